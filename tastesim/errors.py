@@ -1,0 +1,59 @@
+"""Everything that tastesim raises. Each message names the cause and the fix."""
+
+from collections.abc import Sequence
+
+
+class TastesimError(Exception):
+    """The base of every error that tastesim raises."""
+
+
+class InputError(TastesimError):
+    """A value or a file that cannot be used."""
+
+
+class OptionError(InputError):
+    """A wrong call: an option that is out of range or does not fit the others."""
+
+
+class LimitError(InputError):
+    """Input past a stated limit."""
+
+
+class ConflictError(InputError):
+    """A write that would overwrite or mix with what is stored."""
+
+
+class UnknownNameError(InputError):
+    """No user, item or tag has this name."""
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.suggestions = tuple(suggestions)
+
+
+class NotTrainedError(InputError):
+    """The question needs a model that `train` has not stored."""
+
+
+class NotEnoughDataError(InputError):
+    """Too few ratings to train on or to measure with."""
+
+
+class StorageError(TastesimError):
+    """The database cannot be opened, read or written."""
+
+
+class MissingDatabaseError(StorageError):
+    """There is no database at the given place."""
+
+
+class SchemaError(StorageError):
+    """The database is another program's, or of an older or newer tastesim."""
+
+
+class ReadOnlyError(StorageError):
+    """A write where only reading is allowed."""
+
+
+class UnavailableError(StorageError):
+    """The database is busy or out of reach; the same call may work later."""

@@ -1,0 +1,25 @@
+"""What the readers hand to the loader."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class RatingBatch:
+    """Some ratings of a source as columns of equal length, in the source's order.
+
+    Names are clean (`text.clean_name`) and ratings are finite. Unrated cells are left out.
+    """
+
+    users: Sequence[str]
+    items: Sequence[str]
+    ratings: Sequence[float]
+    times: Sequence[int | None] | None  # seconds since 1970, UTC; None where there is no column
+    lines: Sequence[int]  # where each rating stands in the source, for messages
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogEntry:
+    name: str
+    title: str | None
+    tags: tuple[str, ...]

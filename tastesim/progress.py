@@ -1,0 +1,10 @@
+"""How long jobs say where they are."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float | None], None]
+"""Takes the present step in words and the share of the whole job that is done, if known."""
+
+
+def silent(step: str, done: float | None) -> None:
+    """The default: report to nobody."""

@@ -1,0 +1,50 @@
+"""How names are stored, and how they stay text in terminals and spreadsheets."""
+
+import re
+import unicodedata
+
+from tastesim.errors import InputError, LimitError
+
+MAX_NAME_LENGTH = 1_000
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile("'*[=+\\-@\t\r]")
+
+
+def clean_name(name: str, kind: str = "name") -> str:
+    """The stored form of a name: trimmed, in Unicode NFC."""
+    if len(name) > MAX_NAME_LENGTH:
+        raise LimitError(
+            f"The {kind} {quoted(name)} has {len(name):,} characters. "
+            f"Shorten it to {MAX_NAME_LENGTH:,} or fewer."
+        )
+    if _UNSTORABLE.search(name):
+        raise InputError(f"The {kind} {quoted(name)} holds a byte that is not text. Remove it.")
+    cleaned = unicodedata.normalize("NFC", name).strip()
+    if not cleaned:
+        raise InputError(f"The {kind} is empty. Give a name with at least one character.")
+    return cleaned
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a terminal obeys none of them."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(text: str, most: int = 80) -> str:
+    """A user's text, for a message."""
+    return f'"{printable(text[:most])}{"..." if len(text) > most else ""}"'
+
+
+def guard_formula(cell: str) -> str:
+    """A CSV cell that a spreadsheet will not run. `unguard_formula` is its exact inverse."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguard_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
