@@ -1,0 +1,1 @@
+"""Tables, engines, migration, writes and name look-up."""

@@ -1,0 +1,116 @@
+"""A list for every user, a block of users at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from sqlalchemy import ClauseElement, func, select
+
+from tastesim.answering.asking import FILTERED_OUT, NO_RATINGS, Asking, Names
+from tastesim.options import Method, Page
+from tastesim.progress import Progress
+from tastesim.results import Recommendation, Stream
+from tastesim.scoring import facts
+from tastesim.scoring.lists import Filters
+from tastesim.scoring.methods import Plan
+from tastesim.scoring.reasons import recommendations
+from tastesim.scoring.whom import A_BLOCK, many
+from tastesim.storage.scale import has_ratings
+from tastesim.storage.store import Store
+from tastesim.storage.tables import item_totals, user_totals, users
+
+DUCKDB_FROM = 3_000  # ratings; with fewer, starting DuckDB takes longer than the answer
+ROWS_PER_BLOCK = 4_000_000  # of the largest intermediate result
+WEIGHTS_PER_RATING = 60
+
+Run = Callable[..., Sequence[Sequence[Any]]]
+"""Runs a statement with the given values, on the store or on a snapshot."""
+
+
+def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[str, int], float]]:
+    """The values of `A_BLOCK` for blocks of about equal work, each with the share done so far."""
+    count = func.coalesce(user_totals.c.ratings, 0)
+    sizes = run(select(users.c.id, count).outerjoin(user_totals).order_by(users.c.id))
+    [(item_count,)] = run(select(func.count()).select_from(item_totals))
+    widest = max(item_count, len(sizes) if by_people else 0)
+    reach = widest if by_people else WEIGHTS_PER_RATING
+    start, rows = 0, 0
+    for place, (user_id, ratings) in enumerate(sizes):
+        # A listed row is kept as Python objects, which weigh as much as twenty in the engine.
+        rows += min(widest, ratings * reach) + 20 * min(last, item_count)
+        if rows >= ROWS_PER_BLOCK or place == len(sizes) - 1:
+            yield {"first_user": sizes[start][0], "last_user": user_id}, start / len(sizes)
+            start, rows = place + 1, 0
+
+
+def votes_by_people(plan: Plan) -> bool:
+    return plan.method in ("nearest", "users")
+
+
+@contextmanager
+def batch_engine(
+    ask: Asking, end_transaction: Callable[[], None], *statements: ClauseElement
+) -> Iterator[Run]:
+    """Runs `statements` on the store if it is small, else on a snapshot, which frees the store."""
+    if not ask.connection.scalar(select(has_ratings(DUCKDB_FROM))):
+        yield lambda statement, **values: ask.connection.execute(statement, values).all()
+        return
+    from tastesim.storage.snapshot import open_snapshot
+
+    with open_snapshot() as snapshot:
+        snapshot.copy_for(ask.store, ask.connection, select(users), *statements)
+        end_transaction()
+        yield snapshot.rows
+
+
+class Everyone(Stream[Recommendation]):
+    def __init__(
+        self,
+        store: Store,
+        method: Method,
+        tag: Names | None,
+        exclude: Names | None,
+        page: Page,
+        progress: Progress,
+    ) -> None:
+        super().__init__(Recommendation)
+        self.store, self.progress, self.last = store, progress, page.last
+        with store.reading() as connection:
+            ask = Asking(store, connection)
+            self.plan, narrowing = ask.plan(method), ask.narrowing(tag, exclude)
+        self.filters = narrowing.filters
+        self.parameters = {"skipped": page.offset, "last": page.last, **narrowing.values}
+
+    def statement(self, known: facts.Facts = facts.LIVE) -> ClauseElement:
+        """The whole answer as one statement."""
+        return recommendations(known, many(), self.plan, self.filters).params(self.parameters)
+
+    @property
+    def sql(self) -> str:
+        return self.store.render(self.statement())
+
+    def batches(self) -> Iterator[Sequence[Sequence[Any]]]:
+        self.progress("Reading the ratings", None)
+        found = False
+        with ExitStack() as reading:
+            ask = Asking(self.store, reading.enter_context(self.store.reading()))
+            known = ask.connection.execute(facts.LIVE.query()).one()
+            query = recommendations(facts.fixed(known), A_BLOCK, self.plan, self.filters)
+            with batch_engine(ask, reading.close, query) as run:
+                by_people = votes_by_people(self.plan)
+                for block, done in blocks(run, by_people=by_people, last=self.last):
+                    self.progress("Ranking", done)
+                    rows = run(query, **block, **self.parameters)
+                    found |= bool(rows)
+                    yield rows
+        if not found:
+            self.explain_empty(has_ratings=known.mean is not None)
+
+    def explain_empty(self, *, has_ratings: bool) -> None:
+        if not has_ratings:
+            self.reason, self.note = "no-ratings", NO_RATINGS
+        elif self.filters != Filters() or self.parameters["skipped"]:
+            self.reason, self.note = "filtered-out", FILTERED_OUT
+        else:
+            self.reason = "nothing-new"
+            self.note = "There is nothing new for anyone. `tastesim recommend USER` says why."

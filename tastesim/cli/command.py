@@ -1,0 +1,167 @@
+"""What all commands share: the database, the format, errors and exit codes."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from tastesim import __version__
+from tastesim.errors import OptionError, TastesimError
+from tastesim.text import printable
+
+if TYPE_CHECKING:
+    from tastesim.cli.output import Said
+    from tastesim.database import Database
+    from tastesim.progress import Progress
+    from tastesim.results import Answer
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
+
+
+def options(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda f, add: add(f), decorators[::-1], function)
+
+
+_shared = options(
+    click.option(
+        "--db",
+        type=click.Path(readable=False),
+        metavar="PATH_OR_URL",
+        help="The database.  [default: $TASTESIM_DB, else ./tastesim.db]",
+    ),
+    click.option(
+        "--schema", metavar="NAME", help="The schema, on PostgreSQL.  [default: $TASTESIM_SCHEMA]"
+    ),
+    click.option(
+        "--format",
+        type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+        help="How to print the answer.  [default: table]",
+    ),
+)
+
+
+class Sectioned(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section in SECTIONS:
+            rows = [
+                (f"{name:<9}", each.get_short_help_str(70))
+                for name, each in self.commands.items()
+                if getattr(each, "section", None) == section
+            ]
+            if rows:
+                with formatter.section(section):
+                    formatter.write_dl(rows)
+
+
+@click.group(
+    "tastesim",
+    cls=Sectioned,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  tastesim seed\n  tastesim recommend Hailey",
+)
+@click.version_option(__version__, prog_name="tastesim")
+@_shared
+def cli(**_: str | None) -> None:
+    """A recommender that lives in a SQL database."""
+
+
+@dataclass(frozen=True)
+class Call:
+    db: Database
+    progress: Progress
+    format: str
+
+
+def command(
+    section: str,
+    *examples: str,
+    name: str | None = None,
+    creates: bool | Callable[[dict[str, Any]], bool] = False,
+    shows_sql: bool = False,
+    negative_numbers: bool = False,
+) -> Callable[[Callable[..., Answer[Any] | Said | None]], click.Command]:
+    """Make a command of a function that takes a `Call` and its own options, and returns an answer.
+
+    `creates` says whether it may create the database, perhaps going by its options.
+    """
+
+    def register(function: Callable[..., Answer[Any] | Said | None]) -> click.Command:
+        def run(show_sql: bool = False, **given: Any) -> None:
+            from tastesim.cli import output, waiting
+            from tastesim.database import Database
+
+            outer = click.get_current_context().find_root().params
+            db, schema, style = (
+                outer.get(key) if (value := given.pop(key)) is None else value
+                for key in ("db", "schema", "format")
+            )
+            database = Database(
+                (os.environ.get("TASTESIM_DB") or "tastesim.db") if db is None else db,
+                schema=schema or (os.environ.get("TASTESIM_SCHEMA") if _is_server(db) else None),
+                create=creates(given) if callable(creates) else creates,
+            )
+            with database, waiting.Waiting() as progress:
+                result = function(Call(database, progress, style or "table"), **given)
+                if result is not None:
+                    output.show(result, "sql" if show_sql else style or "table", progress)
+
+        made = _shared(run)
+        if shows_sql:
+            help_text = "Print the statement behind the answer, and not the answer."
+            made = click.option("--show-sql", is_flag=True, help=help_text)(made)
+        vars(made)["__click_params__"] += vars(function).get("__click_params__", [])
+        added = cli.command(
+            name or function.__name__,
+            help=function.__doc__,
+            epilog="\b\nExample:\n" + "\n".join(f"  tastesim {line}" for line in examples),
+            context_settings={"ignore_unknown_options": negative_numbers},
+        )(made)
+        vars(added)["section"] = section
+        return added
+
+    return register
+
+
+def _is_server(db: str | None) -> bool:
+    return (db or os.environ.get("TASTESIM_DB", "")).startswith("postgres")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = cli.main(prog_name="tastesim", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        _fail(" ".join(error.format_message().split("\n")) + hint, 2)
+    except click.Abort:
+        _fail("Stopped. Nothing unfinished was stored.", 130)
+    except TastesimError as error:
+        _fail(str(error), 2 if isinstance(error, OptionError) else 1)
+    except MemoryError:
+        _fail("The memory ran out. Free some, or ask for less.", 1)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python flushes again as it exits
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(f"{error.strerror or error}. Check the disk and the paths, then try again.", 1)
+    sys.exit(code)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,106 @@
+"""Printing an answer: rows to stdout, notes to stderr."""
+
+import io
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from tastesim.cli.waiting import Waiting
+from tastesim.formats import write_csv, write_json
+from tastesim.results import Answer, Rows
+from tastesim.text import printable
+
+RICH_UP_TO = 300  # rows; rich lays out only a few hundred a second
+_ALIGNED_BY = 5_000  # rows
+
+
+@dataclass(frozen=True)
+class Said:
+    """An answer that reads better, for people, as lines of text or with a part of its columns."""
+
+    answer: Answer[Any]
+    lines: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def said(report: Any, *lines: str) -> Said:
+    """One record, told in `lines` or else in its own `message`."""
+    return Said(Rows.of(report), lines or [report.message])
+
+
+def show(result: Answer[Any] | Said, style: str, waiting: Waiting) -> None:
+    told = result if isinstance(result, Said) else Said(result, columns=result.columns)
+    answer, on_terminal = told.answer, sys.stdout.isatty()
+
+    def write(text: str) -> None:
+        if on_terminal:
+            waiting.stop()
+            text = "\n".join(map(printable, text.split("\n")))
+        sys.stdout.write(text)
+
+    if style != "table" and not on_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    if style == "sql":
+        write(answer.sql.rstrip("; \n") + ";\n")
+        return
+    if style == "json":
+        write_json(write, answer)
+    elif style == "csv":
+        write_csv(write, answer.columns, answer.values())
+    else:
+        if told.columns:
+            _table(told, write, waiting)
+        for line in told.lines:
+            write(printable(line) + "\n")
+    waiting.stop()
+    if answer.note:
+        sys.stdout.flush()
+        print(printable(answer.note), file=sys.stderr)
+
+
+def shown(value: Any) -> str:
+    """A value as people read it."""
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1 else f"{value:.4f}".rstrip("0").rstrip(".")
+    return "-" if value is None else printable(str(value))
+
+
+def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:
+    rows = told.answer.values()
+    head = list(islice(rows, _ALIGNED_BY))
+    if not head:
+        return
+    places = [
+        place
+        for place, name in enumerate(told.answer.columns)
+        if name in told.columns and (name != "title" or any(row[place] for row in head))
+    ]
+    names = [told.answer.columns[place] for place in places]
+    headers = [printable(told.headers.get(name, name)) for name in names]
+    numeric = [all(isinstance(row[p], int | float | None) for row in head) for p in places]
+    cells = ([shown(row[place]) for place in places] for row in chain(head, rows))
+    if sys.stdout.isatty() and len(head) <= RICH_UP_TO:
+        waiting.stop()
+        _rich_table(headers, numeric, list(cells))
+        return
+    # In a pipe no cell is wrapped, so that grep finds a whole row.
+    first = [headers, *islice(cells, _ALIGNED_BY)]
+    widths = [max(map(len, column)) for column in zip(*first, strict=True)]
+    layout = "  ".join(f"{{:{'>' if r else '<'}{w}}}" for r, w in zip(numeric, widths, strict=True))
+    for line in chain(first, cells):
+        write(layout.format(*line).rstrip() + "\n")
+
+
+def _rich_table(headers: list[str], numeric: list[bool], cells: list[list[str]]) -> None:
+    from rich import box, console, table, text
+
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for header, is_number in zip(headers, numeric, strict=True):
+        side: Any = "right" if is_number else "left"
+        grid.add_column(text.Text(header), justify=side, no_wrap=is_number, overflow="fold")
+    for line in cells:
+        grid.add_row(*map(text.Text, line))
+    console.Console().print(grid)

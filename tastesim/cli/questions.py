@@ -1,0 +1,107 @@
+"""Commands that answer a question."""
+
+from typing import Any
+
+import click
+
+from tastesim.cli import parameters
+from tastesim.cli.command import Call, command
+from tastesim.cli.output import Said, shown
+from tastesim.results import Answer
+from tastesim.text import counted
+
+
+@command("Questions", "explain Hailey Phoenix", shows_sql=True)
+@click.argument("user")
+@click.argument("item")
+@parameters.method
+def explain(call: Call, user: str, item: str, **options: Any) -> Said:
+    """The people or items behind a recommendation's score."""
+    rows = call.db.explain(user, item, **options)
+    total = sum(row.contribution for row in rows)
+    lines = [f"Score {shown(total)}, by the {rows[0].method} method."] if rows else []
+    return Said(rows, lines, ("source", "rating", "contribution", "title"))
+
+
+@command(
+    "Questions",
+    "distance Jordyn Sam",
+    "distance Phoenix Deadmau5 --items --metric pearson",
+    shows_sql=True,
+)
+@click.argument("a")
+@click.argument("b")
+@parameters.metric()
+@click.option("--items", is_flag=True, help="A and B are items.")
+def distance(call: Call, a: str, b: str, **options: Any) -> Answer[Any]:
+    """How far apart two users, or two items, are."""
+    return call.db.measure(a, b, **options)
+
+
+@command("Questions", "neighbors Agus --metric euclidean", shows_sql=True)
+@click.argument("user")
+@parameters.metric()
+@parameters.min_shared(1)
+@parameters.paging
+def neighbors(call: Call, user: str, **options: Any) -> Answer[Any]:
+    """The users whose taste is closest to a user's."""
+    return call.db.neighbors(user, **options)
+
+
+@command("Questions", "compare Jordyn Sam", shows_sql=True)
+@click.argument("a")
+@click.argument("b")
+def compare(call: Call, a: str, b: str) -> Said:
+    """Two users' shared ratings, side by side."""
+    rows = call.db.compare(a, b)
+    lines = [
+        f"Manhattan distance {shown(row.total)} of {shown(row.largest)} possible, "
+        f"over {counted(len(rows), 'shared item')}."
+        for row in rows[:1]
+    ]
+    return Said(rows, lines, rows.columns[:-2], {"rating": a, "other_rating": b})
+
+
+@command("Questions", "similar Phoenix", shows_sql=True)
+@click.argument("item")
+@parameters.metric("[default: affinity, which one or two raters cannot sway]")
+@parameters.min_shared(1)
+@parameters.paging
+def similar(call: Call, item: str, **options: Any) -> Answer[Any]:
+    """The items that are rated most like an item."""
+    return call.db.similar(item, **options)
+
+
+@command("Questions", "top -n 5", shows_sql=True)
+@parameters.filters
+@parameters.paging
+def top(call: Call, **options: Any) -> Answer[Any]:
+    """The best rated items, damped by their number of ratings."""
+    return call.db.top(**options)
+
+
+@command("Questions", "ask Hailey", shows_sql=True)
+@click.argument("user")
+@parameters.filters
+@parameters.paging
+def ask(call: Call, user: str, **options: Any) -> Answer[Any]:
+    """Which items a user should rate next, for better lists."""
+    return call.db.ask(user, **options)
+
+
+@command("Questions", "search hail", "search --items norah", shows_sql=True)
+@click.argument("text", default="")
+@click.option("--items", is_flag=True, help="Search items, and not users.")
+@parameters.paging
+def search(call: Call, text: str, **options: Any) -> Answer[Any]:
+    """Find users or items by a part of their name or title."""
+    return call.db.search(text, **options)
+
+
+@command("Questions", "ratings Hailey", "ratings --item Phoenix", shows_sql=True)
+@click.argument("user", required=False)
+@click.option("--item", metavar="ITEM", help="Only the ratings of this item.")
+@parameters.paging
+def ratings(call: Call, user: str | None, item: str | None, **options: Any) -> Answer[Any]:
+    """A user's or an item's ratings, highest first."""
+    return call.db.ratings(user, item, **options)

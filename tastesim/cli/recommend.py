@@ -1,0 +1,42 @@
+"""The `recommend` command."""
+
+from typing import Any
+
+import click
+
+from tastesim.cli import parameters
+from tastesim.cli.command import Call, command
+from tastesim.cli.output import Said
+from tastesim.errors import OptionError
+from tastesim.options import given_ratings
+from tastesim.results import Answer
+
+
+@command(
+    "Questions",
+    "recommend Hailey",
+    "recommend Hailey Sam Veronica",
+    'recommend --given Phoenix=5 --given "Norah Jones=2"',
+    "recommend --all --format csv",
+    shows_sql=True,
+)
+@click.argument("users", nargs=-1, metavar="[USER]...")
+@click.option("--given", multiple=True, metavar="ITEM=RATING", help="A visitor's rating. Repeats.")
+@click.option("--all", "everyone", is_flag=True, help="A list for every user.")
+@parameters.method
+@parameters.filters
+@parameters.paging
+def recommend(
+    call: Call, users: tuple[str, ...], given: tuple[str, ...], everyone: bool, **options: Any
+) -> Answer[Any] | Said:
+    """What a user, a group or a visitor may like, and why."""
+    if given and all("=" in name for name in users):  # --given A=1 B=2
+        users, given = (), (*given, *users)
+    if bool(users) + bool(given) + everyone != 1:
+        raise OptionError(
+            "Say whom the list is for, in one way: USER..., --given ITEM=RATING, or --all."
+        )
+    if everyone:
+        return call.db.recommend_all(progress=call.progress, **options)
+    rows = call.db.recommend(*users, given=given_ratings(given), **options)
+    return Said(rows, columns=rows.columns[1:])

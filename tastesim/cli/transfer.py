@@ -1,0 +1,1 @@
+"""Commands that bring ratings in and out."""

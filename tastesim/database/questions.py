@@ -1,0 +1,169 @@
+"""Questions about users and items."""
+
+from collections.abc import Mapping
+
+from tastesim.answering import browsing, comparing, recommending
+from tastesim.answering.asking import Names
+from tastesim.database.base import Base
+from tastesim.errors import OptionError
+from tastesim.options import MAX_NAMES, Method, Page, names_in, whole_number
+from tastesim.results import (
+    Contribution,
+    Distance,
+    ItemToRate,
+    Match,
+    Neighbor,
+    Rating,
+    Recommendation,
+    Rows,
+    SharedItem,
+    SimilarItem,
+    TopItem,
+)
+from tastesim.scoring.whom import ITEMS, USERS
+from tastesim.storage import names
+from tastesim.storage.scale import Scale, read_scale
+
+
+class Questions(Base):
+    def distance(
+        self, a: str, b: str, *, metric: str | None = None, items: bool = False
+    ) -> float | None:
+        """None where two users, or items, share nothing or the metric is undefined."""
+        return self.measure(a, b, metric=metric, items=items)[0].value
+
+    def measure(
+        self, a: str, b: str, *, metric: str | None = None, items: bool = False
+    ) -> Rows[Distance]:
+        """`distance` as the row that the command prints."""
+        with self._asking() as ask:
+            return comparing.distance(ask, a, b, metric, items)
+
+    def compare(self, a: str, b: str) -> Rows[SharedItem]:
+        """The items that two users share, with both ratings."""
+        with self._asking() as ask:
+            return comparing.compare(ask, a, b)
+
+    def neighbors(
+        self,
+        user: str,
+        *,
+        metric: str | None = None,
+        min_shared: int = 1,
+        n: int = 10,
+        offset: int = 0,
+    ) -> Rows[Neighbor]:
+        """The users closest to one."""
+        least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
+        with self._asking() as ask:
+            return comparing.closest_users(ask, user, metric, least, page)
+
+    def similar(
+        self,
+        item: str,
+        *,
+        metric: str | None = None,
+        min_shared: int = 1,
+        n: int = 10,
+        offset: int = 0,
+    ) -> Rows[SimilarItem]:
+        """The items closest to one."""
+        least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
+        with self._asking() as ask:
+            return comparing.similar_items(ask, item, metric, least, page)
+
+    def recommend(
+        self,
+        *users: Names,
+        given: Mapping[str, float] | None = None,
+        method: str = "auto",
+        metric: str | None = None,
+        k: int | None = None,
+        min_shared: int | None = None,
+        tag: Names | None = None,
+        exclude: Names | None = None,
+        n: int = 10,
+        offset: int = 0,
+    ) -> Rows[Recommendation]:
+        """A list for one user, for several as a group, or for a visitor who has `given` ratings."""
+        chosen, page = Method.of(method, metric, k, min_shared), Page.of(n, offset)
+        members = [name for each in users for name in names_in(each, "A group", MAX_NAMES)]
+        if bool(members) == bool(given):
+            raise OptionError("Name a user or several, or give a visitor's ratings with --given.")
+        with self._asking() as ask:
+            plan, narrowing = ask.plan(chosen), ask.narrowing(tag, exclude)
+            if given:
+                return recommending.for_visitor(ask, given, plan, narrowing, page)
+            return recommending.for_users(ask, members, plan, narrowing, page)
+
+    def explain(
+        self,
+        user: str,
+        item: str,
+        *,
+        method: str = "auto",
+        metric: str | None = None,
+        k: int | None = None,
+        min_shared: int | None = None,
+    ) -> Rows[Contribution]:
+        """The people or items behind a score. Their contributions add up to it."""
+        chosen = Method.of(method, metric, k, min_shared)
+        with self._asking() as ask:
+            return recommending.explain(ask, user, item, ask.plan(chosen))
+
+    def top(
+        self,
+        *,
+        tag: Names | None = None,
+        exclude: Names | None = None,
+        n: int = 10,
+        offset: int = 0,
+    ) -> Rows[TopItem]:
+        """The best rated items, damped by their number of ratings."""
+        page = Page.of(n, offset)
+        with self._asking() as ask:
+            return browsing.top(ask, ask.narrowing(tag, exclude), page)
+
+    def ask(
+        self,
+        user: str,
+        *,
+        tag: Names | None = None,
+        exclude: Names | None = None,
+        n: int = 10,
+        offset: int = 0,
+    ) -> Rows[ItemToRate]:
+        """Which items to rate next, to learn most about a user."""
+        page = Page.of(n, offset)
+        with self._asking() as ask:
+            return browsing.to_rate(ask, user, ask.narrowing(tag, exclude), page)
+
+    def search(
+        self, text: str = "", *, items: bool = False, n: int = 10, offset: int = 0
+    ) -> Rows[Match]:
+        """Users, or items, whose name or title holds every word."""
+        page = Page.of(n, offset)
+        with self._asking() as ask:
+            return browsing.search(ask, ITEMS if items else USERS, str(text), page)
+
+    def ratings(
+        self, user: str | None = None, item: str | None = None, *, n: int = 10, offset: int = 0
+    ) -> Rows[Rating]:
+        """A user's or an item's ratings, highest first."""
+        page = Page.of(n, offset)
+        with self._asking() as ask:
+            return browsing.ratings_of(ask, user, item, page)
+
+    def hidden(self, user: str) -> Rows[Match]:
+        """The items that a user hid."""
+        with self._asking() as ask:
+            return browsing.hidden(ask, user)
+
+    def tags(self) -> list[str]:
+        with self.store.reading() as connection:
+            return list(names.all_tags(connection))
+
+    def scale(self) -> Scale:
+        """The configured and the stored range of ratings, and whether they are likes."""
+        with self.store.reading() as connection:
+            return read_scale(connection)

@@ -1,0 +1,7 @@
+"""Ratings in and out."""
+
+from tastesim.database.base import Base
+
+
+class Transfer(Base):
+    pass

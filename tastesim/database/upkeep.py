@@ -1,0 +1,48 @@
+"""Looking after the database."""
+
+from typing import Any
+
+from tastesim.database.base import Base
+from tastesim.results import (
+    Rows,
+    Setting,
+    Stats,
+    Upgrade,
+    columns_of,
+)
+from tastesim.storage import settings
+from tastesim.storage.tables import REVISION
+
+
+class Upkeep(Base):
+    def stats(self) -> Stats:
+        """Size, scale and health of the data."""
+        from tastesim.answering.health import stats
+
+        size = self.store.size()
+        with self._asking() as ask:
+            return stats(ask, size)
+
+    def sql(self, statement: str, *, write: bool = False) -> Rows[tuple[Any, ...]]:
+        """Run one statement. Without `write` it can change nothing."""
+        columns, rows = self.store.run_sql(statement, write=write)
+        return Rows(rows, columns, lambda: statement)
+
+    def config(self, key: str | None = None, *values: object) -> Rows[Setting]:
+        """All settings, or one. With values it is set first; "auto" restores its default."""
+        key = None if key is None else settings.key_named(key)
+        if key and values:
+            columns = settings.parse(key, values)
+            with self.store.writing() as connection:
+                settings.store(connection, columns)
+        with self.store.reading() as connection:
+            found = [each for each in settings.read(connection) if key in (None, each.key)]
+        return Rows(found, columns_of(Setting))
+
+    def upgrade(self) -> Upgrade:
+        """Bring an older schema up to date, after a backup. Open it with `Database(place)`."""
+        from tastesim.storage.migrating import upgrade_schema
+
+        previous, backup = upgrade_schema(self.store)
+        done = f"Upgraded from schema {previous}. The database as it was is in {backup}."
+        return Upgrade(previous, REVISION, backup, done if backup else "The schema is up to date.")

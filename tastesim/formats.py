@@ -1,0 +1,53 @@
+"""Rows as CSV and JSON, written as they come."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+from tastesim.results import Answer
+from tastesim.text import guard_formula
+
+Write = Callable[[str], object]
+_BATCH = 2_000
+
+
+def write_csv(write: Write, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    # Before Python 3.11.8, csv quotes a bare carriage return only if lines end with one.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
+    writer.writerow(map(_cell, columns))
+    remaining = iter(rows)
+    while True:
+        writer.writerows(map(_cell, row) for row in islice(remaining, _BATCH))
+        if not lines:
+            return
+        write("".join(lines))
+        lines.clear()
+
+
+def write_json(write: Write, answer: Answer[Any]) -> None:
+    """`answer.as_json()`, without holding its rows."""
+    opening, rows = '{"results": [', answer.values()
+    while batch := [dict(zip(answer.columns, row, strict=True)) for row in islice(rows, _BATCH)]:
+        write(opening + to_json(batch)[1:-1])
+        opening = ", "
+    write(f'{"" if opening == ", " else opening}], "reason": {to_json(answer.reason)}}}\n')
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=_plain, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return str(value)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return guard_formula(value)
+    return to_json(value) if isinstance(value, tuple | list | dict) else value

@@ -1,0 +1,87 @@
+"""The few numbers about the whole database that formulas use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import Double, FromClause, case, cast, func, literal, null, select
+
+from tastesim.storage.dialects import Expression, Query, computed_once, constant, real
+from tastesim.storage.scale import stored_high, stored_low
+from tastesim.storage.tables import item_totals, settings, user_totals
+
+SPARSE_BELOW = 10  # mean ratings per user
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """Subqueries, so that an answer is always current, or a batch's constants."""
+
+    likes: Expression
+    low: Expression
+    span: Expression  # NULL where all ratings are equal, as in like-only data
+    mean: Expression
+    mean_raters: Expression
+    most_popular: Expression
+    sparse: Expression
+    neighbors: Expression
+
+    def z(self, rating: Expression) -> Expression:
+        """A rating's place on the scale, from 0 to 1."""
+        return _z(rating, self.low, self.span)
+
+    def popularity(self, totals: FromClause) -> Expression:
+        """The sum of z over an item's ratings."""
+        return _popularity(totals, self.low, self.span)
+
+    def query(self) -> Query:
+        return select(*(getattr(self, each.name).label(each.name) for each in fields(self)))
+
+
+def fixed(values: Sequence[Any]) -> Facts:
+    """The row of `LIVE.query()` as constants, which spare a batch engine many small subqueries."""
+
+    def written(value: Any) -> Expression:
+        if value is None:
+            return cast(null(), Double)
+        return constant(value) if isinstance(value, float) else literal(value)
+
+    return Facts(*map(written, values))
+
+
+def _z(rating: Expression, low: Expression, span: Expression) -> Expression:
+    return func.coalesce((rating - low) / span, 1, type_=Double)
+
+
+def _popularity(totals: FromClause, low: Expression, span: Expression) -> Expression:
+    count = real(totals.c.ratings)
+    return func.coalesce((totals.c.total - count * low) / span, count, type_=Double)
+
+
+def _live() -> Facts:
+    def one(value: Expression) -> Expression:
+        return select(value).correlate(None).scalar_subquery()
+
+    ends = select(
+        func.coalesce(settings.c.scale_low, stored_low()).label("low"),
+        func.coalesce(settings.c.scale_high, stored_high()).label("high"),
+    )
+    scale = computed_once(ends, "scale")
+    low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
+    density = select((func.avg(user_totals.c.ratings) < SPARSE_BELOW).label("sparse"))
+    sparse = one(computed_once(density, "density").c.sparse)
+    return Facts(
+        likes=one(settings.c.likes),
+        low=low,
+        span=span,
+        mean=one(func.sum(item_totals.c.total) / real(func.sum(item_totals.c.ratings))),
+        mean_raters=one(func.avg(real(item_totals.c.ratings), type_=Double)),
+        most_popular=one(
+            func.nullif(func.max(_popularity(item_totals, low, span)), 0, type_=Double)
+        ),
+        sparse=sparse,
+        neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
+    )
+
+
+LIVE = _live()

@@ -1,0 +1,145 @@
+"""One list for several people: items are ranked by the member whom they suit least."""
+
+from sqlalchemy import (
+    Double,
+    Integer,
+    Text,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
+
+from tastesim.scoring.facts import LIVE
+from tastesim.scoring.lists import LAST, SKIPPED, Filters, best_first, is_new, scored
+from tastesim.scoring.methods import Plan, Vote, is_filled, vote_for
+from tastesim.scoring.reasons import by_popularity
+from tastesim.scoring.whom import comparable, many
+from tastesim.storage.dialects import Expression, Query, as_text, constant, least, real
+from tastesim.storage.tables import hidden_items, item_totals, items, users
+
+DISLIKED_BELOW = 0.5  # on the scale from 0 to 1: a member's own rating
+HATED_BELOW = 0.3  # the mean rating of a member's neighbours
+LEAST_SHARE = 0.8  # of the score comes from the least suited member, the rest from the mean
+
+MEMBERS = many(lambda key: key.in_(bindparam("members", type_=Integer, expanding=True)))
+SIZE = bindparam("size", type_=Integer)
+
+
+def group_recommendations(plan: Plan, filters: Filters) -> Query:
+    vote = vote_for(LIVE, MEMBERS, plan)
+    people = vote if vote and vote.sources is users else vote_for(LIVE, MEMBERS, Plan("users"))
+    assert people is not None
+    fits = _fits(vote).cte("fits")
+    item_id = item_totals.c.item_id
+    seen_by = func.coalesce(fits.c.seen_by, 0)
+    # `nearest` says nothing of most items. The other methods leave out those that do not suit.
+    unknown = constant(0.5 if plan.method == "nearest" else 0)
+    lowest = case((fits.c.known == SIZE, fits.c.lowest), else_=least(fits.c.lowest, unknown))
+    mean = (fits.c.total + real(SIZE - fits.c.known) * unknown) / real(SIZE)
+    blend = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
+    filled = case(
+        (fits.c.known > fits.c.seen_by, 0), else_=1 if is_filled(plan) else fits.c.known - seen_by
+    )
+    score = case((filled == 1, LIVE.popularity(item_totals)), else_=blend)
+    candidates = (
+        select(
+            item_id,
+            seen_by.label("seen_by"),
+            func.coalesce(fits.c.known - fits.c.seen_by, 0).label("suits"),
+            filled.label("filled"),
+            score.label("score"),
+        )
+        .select_from(item_totals.join(fits, fits.c.item_id == item_id, isouter=is_filled(plan)))
+        .where(*filters.allow(item_id), *(item_id.not_in(veto) for veto in _vetoes(people)))
+        .subquery("candidates")
+    )
+    c = candidates.c
+    order = [c.seen_by, c.filled, *best_first(c.score, c.item_id)]
+    best = select(candidates).order_by(*order).limit(LAST).subquery("best")
+    c = best.c
+    order = [c.seen_by, c.filled, *best_first(c.score, c.item_id)]
+    listed = select(func.row_number().over(order_by=order).label("rank"), best).cte("listed")
+    row = listed.c
+    return (
+        select(
+            cast(null(), Text).label("user_name"),
+            row.rank,
+            items.c.name.label("item_name"),
+            items.c.title,
+            row.score,
+            case((row.filled == 1, "popular"), else_=plan.method).label("method"),
+            _because(row.seen_by, row.suits, row.filled).label("because"),
+            row.seen_by,
+        )
+        .join_from(listed, items, items.c.id == row.item_id)
+        .join(item_totals, item_id == row.item_id)
+        .where(row.rank > SKIPPED)
+        .order_by(row.rank)
+    )
+
+
+def _fits(vote: Vote | None) -> Query:
+    """How well each item suits the members of whom anything is known, from 0 to 1."""
+    rated = MEMBERS.rated().subquery("rated_by_members")
+    opinions = [
+        select(
+            rated.c.shared_id.label("item_id"),
+            LIVE.z(rated.c.rating).label("fit"),
+            literal(1).label("seen"),
+        )
+    ]
+    if vote is not None:
+        scores = scored(vote, Filters()).cte("scores")
+        # A longer history gives larger scores, so each member's are set against their best.
+        best = func.max(func.abs(scores.c.score), type_=Double).over(partition_by=scores.c.whose)
+        relative = scores.c.score / func.nullif(best, 0, type_=Double)
+        fit = LIVE.z(scores.c.score) if vote.averaged else func.coalesce(relative, 0)
+        opinions.append(select(scores.c.item_id, fit.label("fit"), literal(0).label("seen")))
+    each = union_all(*opinions).subquery("opinions")
+    return select(
+        each.c.item_id,
+        func.count().label("known"),
+        func.sum(each.c.seen).label("seen_by"),
+        func.min(each.c.fit).label("lowest"),
+        func.sum(each.c.fit).label("total"),
+    ).group_by(each.c.item_id)
+
+
+def _vetoes(people: Vote) -> list[Query]:
+    """Items that a member hid, disliked, or, going by their neighbours, would hate."""
+    rated, voices = MEMBERS.rated().subquery("rated_by_members"), people.voices
+    mean = func.sum(voices.c.strength * people.rating) / func.sum(voices.c.strength)
+    hated = (
+        select(voices.c.whose, people.link_item.label("item_id"))
+        .select_from(people.terms())
+        .group_by(voices.c.whose, people.link_item)
+        .having(_below(mean, HATED_BELOW))
+        .subquery("hated")
+    )
+    return [
+        select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id)),
+        select(rated.c.shared_id).where(_below(rated.c.rating, DISLIKED_BELOW)),
+        select(hated.c.item_id).where(*is_new(MEMBERS, hated)),
+    ]
+
+
+def _below(rating: Expression, share: float) -> Expression:
+    return comparable(LIVE.z(rating)) < comparable(constant(share))
+
+
+def _because(seen_by: Expression, suits: Expression, filled: Expression) -> Expression:
+    def some(count: Expression) -> Expression:
+        return case((count == SIZE, "all of you"), else_=as_text(count) + " of you")
+
+    history = case((seen_by == 0, "new to all"), else_=some(seen_by) + " liked it")
+    return history + case(
+        (filled == 1, "; " + by_popularity(LIVE)),
+        (suits == 0, ""),
+        (seen_by == 0, "; suits " + some(suits)),
+        else_="; suits " + as_text(suits) + " more",
+    )

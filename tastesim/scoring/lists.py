@@ -1,0 +1,142 @@
+"""From scores to a ranked list: filtering, filling and ranking, the same for every method."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import (
+    CTE,
+    FromClause,
+    Integer,
+    bindparam,
+    case,
+    exists,
+    func,
+    literal,
+    select,
+    union_all,
+)
+
+from tastesim.scoring.facts import Facts
+from tastesim.scoring.methods import Plan, Vote, is_filled
+from tastesim.scoring.whom import Whom, comparable
+from tastesim.storage.dialects import Expression, Query, UserText
+from tastesim.storage.tables import hidden_items, item_tags, item_totals, user_totals, users
+
+SKIPPED = bindparam("skipped", type_=Integer)
+LAST = bindparam("last", type_=Integer)
+
+
+@dataclass(frozen=True)
+class Filters:
+    tags: tuple[tuple[str, ...], ...] = ()  # an item needs one spelling of each
+    excludes: bool = False  # the ids are the parameter `excluded`
+
+    def allow(self, item_id: Expression) -> list[Expression]:
+        tests: list[Expression] = [
+            item_id.in_(
+                select(item_tags.c.item_id).where(
+                    item_tags.c.tag.in_([literal(tag, UserText()) for tag in spellings])
+                )
+            )
+            for spellings in self.tags
+        ]
+        if self.excludes:
+            tests.append(item_id.not_in(bindparam("excluded", type_=Integer, expanding=True)))
+        return tests
+
+
+def is_new(whom: Whom, rows: FromClause) -> list[Expression]:
+    """The user has neither rated nor hidden the row's item."""
+    return [
+        ~exists().where(
+            seen.c.user_id == whom.of(rows),
+            seen.c.item_id == rows.c.item_id,
+            # Implied, but it lets a batch engine read one block's rows and not all.
+            *([whom.covers(seen.c.user_id)] if whom.id is None else []),
+        )
+        for seen in (whom.ratings.alias("seen"), hidden_items)
+    ]
+
+
+def best_first(score: Expression, item_id: Expression) -> list[Expression]:
+    return [comparable(score).desc(), item_id]
+
+
+def scored(vote: Vote, filters: Filters) -> Query:
+    """`item_id` and `score` for every new item that the vote is in favour of."""
+    tally = vote.tally()
+    sums = tally.sums
+    return (
+        select(*vote.whom.keys(sums), sums.c.item_id, tally.score.label("score"))
+        .select_from(tally.rows)
+        .where(*tally.in_favour, *filters.allow(sums.c.item_id), *is_new(vote.whom, sums))
+    )
+
+
+def ranked(
+    facts: Facts, whom: Whom, plan: Plan, vote: Vote | None, filters: Filters, last: Expression
+) -> Query:
+    """`rank`, `item_id`, `score` and `method`, for the first `last` items of each list."""
+    parts, voted = [], None
+    if vote is not None:
+        voted = _best(whom, scored(vote, filters), last).cte("voted")
+        parts.append(select(voted, literal(0).label("filled")))
+    if is_filled(plan):
+        fill = _best(whom, _popular(facts, whom, filters, voted, last), last).cte("fill")
+        parts.append(select(fill, literal(1).label("filled")))
+    both = union_all(*parts)
+    # For one user the limit stops the statement before it computes a fill that is not needed.
+    chosen = (both if whom.id is None else both.limit(last)).cte("chosen")
+    order = [chosen.c.filled, *best_first(chosen.c.score, chosen.c.item_id)]
+    listed = select(
+        *whom.keys(chosen),
+        whom.place(chosen, order).label("rank"),
+        chosen.c.item_id,
+        chosen.c.score,
+        case((chosen.c.filled == 1, "popular"), else_=plan.method).label("method"),
+    )
+    if whom.id is not None:
+        return listed
+    every = listed.subquery("every")
+    return select(every).where(every.c.rank <= last)
+
+
+def _best(whom: Whom, query: Query, count: Expression) -> Query:
+    columns = query.selected_columns
+    return whom.best(query, best_first(columns.score, columns.item_id), count)
+
+
+def _popular(
+    facts: Facts, whom: Whom, filters: Filters, voted: CTE | None, last: Expression
+) -> Query:
+    item_id, popularity = item_totals.c.item_id, facts.popularity(item_totals)
+    allowed = select(item_id, popularity.label("score")).where(*filters.allow(item_id))
+    if whom.id is None:
+        # Each user needs only the head of the list: enough to get past what they have seen.
+        place = func.row_number().over(order_by=best_first(popularity, item_id))
+        head = allowed.add_columns(place.label("place")).cte("popular")
+        seen = _seen_counts(whom).cte("seen_counts")
+        allowed = select(seen.c.whose, head.c.item_id, head.c.score).join_from(
+            seen, head, head.c.place - last <= seen.c.seen
+        )
+    offered = allowed.subquery("offered")
+    new = select(offered).where(*is_new(whom, offered))
+    if voted is None:
+        return new
+    return new.where(
+        ~exists().where(whom.same(voted, offered), voted.c.item_id == offered.c.item_id)
+    )
+
+
+def _seen_counts(whom: Whom) -> Query:
+    hidden = (
+        select(hidden_items.c.user_id, func.count().label("hidden"))
+        .group_by(hidden_items.c.user_id)
+        .subquery("hidden_counts")
+    )
+    seen = func.coalesce(user_totals.c.ratings, 0) + func.coalesce(hidden.c.hidden, 0)
+    return (
+        select(users.c.id.label("whose"), seen.label("seen"))
+        .outerjoin_from(users, user_totals, user_totals.c.user_id == users.c.id)
+        .outerjoin(hidden, hidden.c.user_id == users.c.id)
+        .where(whom.covers(users.c.id))
+    )

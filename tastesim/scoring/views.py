@@ -1,0 +1,87 @@
+"""The views, from the same builders as every other interface."""
+
+from sqlalchemy import Dialect, Integer, Table, case, literal, literal_column, select
+
+from tastesim.scoring import browsing
+from tastesim.scoring.facts import LIVE
+from tastesim.scoring.lists import Filters, ranked
+from tastesim.scoring.methods import Plan, automatic_method, vote_for
+from tastesim.scoring.metrics import default_metric
+from tastesim.scoring.neighbors import all_distances, ranked_neighbors
+from tastesim.scoring.whom import ITEMS, USERS, Axis, Whom, one
+from tastesim.storage.dialects import Expression, Query, for_each_row
+from tastesim.storage.tables import items, ratings, users
+
+ROWS_EACH = literal(100)
+
+
+def view_definitions(dialect: Dialect) -> dict[str, Query]:
+    top = browsing.top(Filters(), last=None)
+    return {
+        "named_ratings": named_ratings(),
+        "manhattan_distances": all_distances("manhattan"),
+        "euclidean_distances": all_distances("euclidean"),
+        "recommendations": _recommendations(dialect),
+        "similar_items": _similar_items(dialect),
+        "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
+    }
+
+
+def named_ratings() -> Query:
+    return (
+        select(
+            users.c.name.label("user_name"),
+            items.c.name.label("item_name"),
+            ratings.c.rating,
+            ratings.c.rated_at,
+        )
+        .join_from(ratings, users, users.c.id == ratings.c.user_id)
+        .join(items, items.c.id == ratings.c.item_id)
+    )
+
+
+def _subject(axis: Axis) -> Whom:
+    # Written as text, the outer row brings no FROM of its own into the statements that read it.
+    return one(literal_column("subject.id", Integer), axis)
+
+
+def _looked_up(table: Table, column: str, key: Expression) -> Expression:
+    # With a join here, the planner could put the table first and compute a list for each row of it.
+    return (
+        select(table.c[column]).where(table.c.id == key).correlate_except(table).scalar_subquery()
+    )
+
+
+def _recommendations(dialect: Dialect) -> Query:
+    whom, subject, method = _subject(USERS), users.alias("subject"), automatic_method()
+    plans = {
+        "nearest": Plan("nearest", default_metric(likes=False)),
+        "nearest_by_likes": Plan("nearest", default_metric(likes=True)),
+        **{name: Plan(name) for name in ("users", "items", "popular")},
+    }
+    lists = {
+        name: ranked(LIVE, whom, plan, vote_for(LIVE, whom, plan), Filters(), ROWS_EACH)
+        for name, plan in plans.items()
+    }
+    choice = case(((method == "nearest") & LIVE.likes, "nearest_by_likes"), else_=method)
+    joined, row = for_each_row(dialect, subject, choice, lists)
+    return select(
+        subject.c.name.label("user_name"),
+        row["rank"],
+        _looked_up(items, "name", row["item_id"]).label("item_name"),
+        _looked_up(items, "title", row["item_id"]).label("title"),
+        row["score"],
+        row["method"],
+    ).select_from(joined)
+
+
+def _similar_items(dialect: Dialect) -> Query:
+    subject = items.alias("subject")
+    near = ranked_neighbors(_subject(ITEMS), browsing.SIMILAR_METRIC, ROWS_EACH)
+    joined, row = for_each_row(dialect, subject, literal("similar"), {"similar": near})
+    return select(
+        subject.c.name.label("item_name"),
+        row["rank"],
+        _looked_up(items, "name", row["other_id"]).label("other_name"),
+        row["value"],
+    ).select_from(joined)

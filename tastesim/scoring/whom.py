@@ -1,0 +1,104 @@
+"""Whom a statement scores: one user or item, a visitor, or many users at once.
+
+Builders ask this record how to group, join and rank, so that each formula is written once.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Double, FromClause, Integer, Table, bindparam, func, literal, select, true
+
+from tastesim.storage import tables
+from tastesim.storage.dialects import Expression, Query, inline_rows
+from tastesim.storage.totals import summed
+
+VISITOR_ID = 0  # no stored user has it
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Users are compared over the items that they share, and items over their shared users."""
+
+    key: str
+    names: Table
+    totals: Table
+    shared_key: str
+    shared_totals: Table
+
+
+USERS = Axis("user_id", tables.users, tables.user_totals, "item_id", tables.item_totals)
+ITEMS = Axis("item_id", tables.items, tables.item_totals, "user_id", tables.user_totals)
+
+
+def comparable(score: Expression) -> Expression:
+    """A score in steps of 1e-9, so that rounding noise breaks no tie."""
+    return func.round(score * 1_000_000_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Whom:
+    """Rows about many carry a `whose` column. Rows about one need none, and are faster without."""
+
+    id: Expression | None
+    covers: Callable[[Expression], Expression]
+    axis: Axis
+    ratings: FromClause
+    totals: FromClause
+
+    def keys(self, rows: FromClause) -> list[Expression]:
+        """The columns that keep one subject's rows from another's."""
+        return [rows.c.whose] if self.id is None else []
+
+    def of(self, rows: FromClause) -> Expression:
+        """The id of the subject that a row is about."""
+        return rows.c.whose if self.id is None else self.id
+
+    def same(self, rows: FromClause, others: FromClause) -> Expression:
+        return rows.c.whose == others.c.whose if self.id is None else true()
+
+    def rated(self) -> Query:
+        """`whose`, `shared_id` and `rating`."""
+        own = self.ratings.alias("own")
+        return select(
+            own.c[self.axis.key].label("whose"),
+            own.c[self.axis.shared_key].label("shared_id"),
+            own.c.rating,
+        ).where(self.covers(own.c[self.axis.key]))
+
+    def place(self, rows: FromClause, order: Sequence[Expression]) -> Expression:
+        return func.row_number(type_=Integer).over(
+            partition_by=self.keys(rows) or None, order_by=order
+        )
+
+    def best(self, query: Query, order: Sequence[Expression], count: Expression) -> Query:
+        """The first `count` rows of each subject."""
+        if self.id is not None:
+            return query.order_by(*order).limit(count)
+        place = func.row_number().over(partition_by=query.selected_columns.whose, order_by=order)
+        placed = query.add_columns(place.label("place")).subquery("placed")
+        return select(*list(placed.c)[:-1]).where(placed.c.place <= count)
+
+
+def one(subject_id: Expression, axis: Axis = USERS) -> Whom:
+    return Whom(subject_id, lambda key: key == subject_id, axis, tables.ratings, axis.totals)
+
+
+def many(covers: Callable[[Expression], Expression] = lambda key: true()) -> Whom:
+    return Whom(None, covers, USERS, tables.ratings, tables.user_totals)
+
+
+def visitor(ratings: Mapping[int, float]) -> Whom:
+    rows = [(VISITOR_ID, item_id, rating) for item_id, rating in sorted(ratings.items())]
+    given = inline_rows(rows, "given", user_id=Integer, item_id=Integer, rating=Double)
+    totals = summed(given, "user_id").cte("given_totals")
+    return Whom(literal(VISITOR_ID), lambda key: true(), USERS, given, totals)
+
+
+# Statements are built once and run for any id.
+A_USER = one(bindparam("subject", type_=Integer))
+AN_ITEM = one(bindparam("subject", type_=Integer), ITEMS)
+A_BLOCK = many(
+    lambda key: key.between(
+        bindparam("first_user", type_=Integer), bindparam("last_user", type_=Integer)
+    )
+)

@@ -1,0 +1,201 @@
+"""Every way in which the scoring SQL differs between SQLite, PostgreSQL, DuckDB and Trino."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    CTE,
+    ClauseElement,
+    ColumnElement,
+    Dialect,
+    Double,
+    FromClause,
+    Integer,
+    Join,
+    Select,
+    Text,
+    TypeDecorator,
+    case,
+    cast,
+    column,
+    func,
+    literal,
+    literal_column,
+    select,
+    true,
+    union_all,
+    values,
+)
+from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql import visitors
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from tastesim.text import printable
+
+Expression = ColumnElement[Any]
+Query = Select[*tuple[Any, ...]]
+
+
+class DuckDB(DefaultDialect):
+    """Enough of a dialect to print statements for DuckDB, which runs them as text."""
+
+    name = "duckdb"
+    supports_native_boolean = True
+    supports_statement_cache = True
+    div_is_floordiv = False
+
+
+def render(statement: ClauseElement, dialect: Dialect, schema: str | None = None) -> str:
+    """A statement as text with its values filled in."""
+    placing: dict[str, Any] = {
+        "schema_translate_map": {None: schema},
+        "render_schema_translate": True,
+    }
+    compiled = statement.compile(
+        dialect=type(dialect)(paramstyle="named"),  # type: ignore[call-arg]  # leaves % alone
+        compile_kwargs={"literal_binds": True},
+        **(placing if schema else {}),
+    )
+    return re.sub(" +\n", "\n", str(compiled))
+
+
+class UserText(TypeDecorator[str]):
+    """Text whose literal spells out control characters, so that printed SQL is safe to show."""
+
+    impl = Text
+    cache_ok = True
+
+    def literal_processor(self, dialect: Dialect) -> Any:
+        char = "char" if dialect.name == "sqlite" else "chr"
+
+        def spell(text: str) -> str:
+            body = "".join(
+                c if printable(c) == c else f"' || {char}({ord(c)}) || '"
+                for c in text.replace("'", "''")
+            )
+            return f"'{body}'"
+
+        return spell
+
+
+def _function(name: str, result: Any, default: str, **by_dialect: str) -> Any:
+    """A SQL function from a template for each dialect; `{}` stands for the arguments."""
+    element = type(name, (FunctionElement,), {"name": name, "type": result, "inherit_cache": True})
+
+    @compiles(element)
+    def write(call: FunctionElement[Any], compiler: SQLCompiler, **kw: Any) -> str:
+        template = by_dialect.get(compiler.dialect.name, default)
+        return template.format(compiler.process(call.clauses, **kw))
+
+    return element
+
+
+least = _function("least", Double(), "least({})", sqlite="min({})")
+greatest = _function("greatest", Double(), "greatest({})", sqlite="max({})")
+as_text = _function("as_text", Text(), "CAST({} AS VARCHAR)")
+number_text = _function(  # 4 and 2.5, never 4.0
+    "number_text",
+    Text(),
+    "rtrim(rtrim(CAST(CAST({} AS DECIMAL(18, 4)) AS VARCHAR), '0'), '.')",
+    sqlite="rtrim(rtrim(printf('%.4f', {}), '0'), '.')",
+)
+epoch_seconds = _function(
+    "epoch_seconds",
+    Integer(),
+    "CAST(floor(extract(epoch FROM {})) AS BIGINT)",
+    sqlite="CAST(strftime('%s', {}) AS INTEGER)",
+)
+
+
+def real(number: Expression) -> Expression:
+    """A count as a double, so that no engine does integer or decimal arithmetic with it."""
+    return cast(number, Double)
+
+
+def constant(value: float) -> Expression:
+    """A number written into the statement, as a double on every engine."""
+    digits = repr(float(value))
+    digits = digits if "e" in digits else f"{digits}e0"
+    return literal_column(f"({digits})" if value < 0 else digits, Double)
+
+
+class _Then(Join):
+    inherit_cache = True
+
+
+def then(outer: FromClause, inner: FromClause, on: Expression | None = None) -> Join:
+    """An inner join that reads `outer` first. SQLite has no statistics to find that order by."""
+    return _Then(outer, inner, true() if on is None else on)
+
+
+@compiles(_Then, "sqlite")
+def _write_then(join: _Then, compiler: SQLCompiler, **kw: Any) -> str:
+    kw.pop("asfrom", None)
+    linter = kw.get("from_linter")
+    if linter:
+        linter.edges.update(
+            (left, right) for left in join.left._from_objects for right in join.right._from_objects
+        )
+    outer, inner = (compiler.process(side, asfrom=True, **kw) for side in (join.left, join.right))
+    on = compiler.process(join.onclause, **kw) if join.onclause is not None else "1"
+    return f"{outer} CROSS JOIN {inner}" + ("" if on in ("1", "1 = 1") else f" ON {on}")
+
+
+def computed_once(query: Query, name: str) -> CTE:
+    """A CTE that is not merged into its reader, which would repeat its arithmetic for each row."""
+    step = query.cte(name)
+    for dialect in ("sqlite", "postgresql"):
+        step = step.prefix_with("MATERIALIZED", dialect=dialect)
+    return step
+
+
+def inline_rows(rows: Sequence[tuple[Any, ...]], name: str, **kinds: Any) -> CTE:
+    """Rows given by the caller, as a relation."""
+    columns = [column(label, kind) for label, kind in kinds.items()]
+    listed = values(*columns, literal_binds=True).data(list(rows)).cte(f"{name}_values")
+    return select(*(cast(c, c.type).label(c.name) for c in listed.c)).cte(name)
+
+
+def _self_contained(query: Query, result: Query) -> Query:
+    """`result` with the CTEs of `query` in one flat WITH of its own, where outer rows show."""
+    steps = {id(node): node for node in visitors.iterate(query) if isinstance(node, CTE)}
+    return result.add_cte(*steps.values(), nest_here=True)
+
+
+def for_each_row(
+    dialect: Dialect, outer: FromClause, choice: Expression, lists: Mapping[str, Query]
+) -> tuple[FromClause, dict[str, Expression]]:
+    """Join each row of `outer` to the list that `choice` names, computed for that row alone.
+
+    Returns the join and the lists' columns. A view of this form computes only the rows that its
+    reader asks for. SQLite has no LATERAL, so there the list travels as a JSON array.
+    """
+    found = {name: query.subquery("found") for name, query in lists.items()}
+    if dialect.name != "sqlite":
+        chosen = [
+            select(_self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
+            for name, rows in found.items()
+        ]
+        lateral = union_all(*chosen).lateral("listed")
+        return outer.join(lateral, true()), dict(lateral.c.items())
+
+    def packed(value: Expression) -> Expression:
+        # JSON would otherwise keep 15 digits.
+        exact = func.json(func.printf("%!.17g", value))
+        return exact if isinstance(value.type, Double) else value
+
+    arrays = {
+        name: _self_contained(
+            lists[name], select(func.json_group_array(func.json_array(*map(packed, rows.c))))
+        ).scalar_subquery()
+        for name, rows in found.items()
+    }
+    each = func.json_each(case(arrays, value=choice)).table_valued("value", name="listed")
+    columns = {
+        c.name: cast(func.json_extract(each.c.value, literal(f"$[{place}]")), c.type).label(c.name)
+        for place, c in enumerate(next(iter(found.values())).c)
+    }
+    return outer.join(each, true()), dict(columns)

@@ -1,0 +1,182 @@
+"""SQLite triggers that keep the tables right whichever client writes.
+
+Other clients run with foreign keys off, so the triggers do that work too: no row is ever orphaned,
+and no query has to allow for one.
+"""
+
+from collections.abc import Iterator
+
+from sqlalchemy import ClauseElement, Connection, Dialect, Integer, literal_column, select
+
+from tastesim.storage import tables
+from tastesim.storage.dialects import render
+from tastesim.storage.totals import TOTALS, recount
+
+PREFIX = "tastesim_"
+_BLANKS = "char(9, 10, 11, 12, 13, 32, 160)"
+_TIME = (
+    "CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) "
+    "ELSE datetime(NEW.rated_at, 'unixepoch') END"
+)
+
+
+def install(connection: Connection) -> None:
+    for name, event, body in _triggers(connection.dialect):
+        steps = "".join(f"  {step};\n" for step in body)
+        connection.exec_driver_sql(f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n{steps}END")
+
+
+def drop(connection: Connection) -> None:
+    ours = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB ?"
+    for name in connection.exec_driver_sql(ours, (f"{PREFIX}*",)).scalars().all():
+        connection.exec_driver_sql(f'DROP TRIGGER "{name}"')
+
+
+Trigger = tuple[str, str, list[str]]
+
+
+def _triggers(dialect: Dialect) -> Iterator[Trigger]:
+    yield from _owner_triggers("users")
+    yield from _owner_triggers("items")
+    yield from _rating_triggers(dialect)
+    yield from _named_rating_triggers()
+    yield from _settings_triggers()
+
+
+def _refuse(message: str, when: str = "1") -> str:
+    return f"SELECT RAISE(ABORT, '{message}') WHERE {when}"
+
+
+def _settings_triggers() -> Iterator[Trigger]:
+    one_row = _refuse("there is one row of settings: UPDATE it, to NULL for a default")
+    for event in ("INSERT", "DELETE"):
+        yield f"settings_{event.lower()}", f"BEFORE {event} ON {tables.settings}", [one_row]
+    fits = _refuse(
+        "stored ratings lie outside that scale: correct them first",
+        f"EXISTS (SELECT 1 FROM {tables.item_totals} WHERE low < NEW.scale_low "
+        "OR high > NEW.scale_high OR (NEW.likes AND (low <> 1 OR high <> 1)))",
+    )
+    yield (
+        "settings_update",
+        f"BEFORE UPDATE OF likes, scale_low, scale_high ON {tables.settings}",
+        [fits],
+    )
+
+
+def _owner_triggers(owner: str) -> Iterator[Trigger]:
+    """Deleting or replacing a user or an item takes all their rows along."""
+    dependents = [
+        (table.name, key.parent.name)
+        for table in tables.metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column.table.name == owner
+    ]
+    notes = f"{tables.displaced} WHERE owner = '{owner}'"
+    gone = f"NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)"
+    note = (
+        f"INSERT INTO {tables.displaced} SELECT '{owner}', id FROM {owner} "
+        "WHERE name = NEW.name AND id <> NEW.id"
+    )
+    text = _refuse("a name must be text", "typeof(NEW.name) <> 'text'")
+    reused = _refuse(
+        "ids are never reused: leave id out, and a new one is given",
+        f"NEW.id <> -1 AND NEW.id <= coalesce("
+        f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), 0) "
+        f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
+    )
+    moved = _refuse("an id never changes: change the name instead", "NEW.id <> OLD.id")
+    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [text, reused, note]
+    yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [text, moved, note]
+    for event in ("INSERT", "UPDATE"):
+        yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", [f"DELETE FROM {notes}"]
+    deleted = f"INSERT INTO {tables.displaced} VALUES ('{owner}', OLD.id)"
+    yield f"{owner}_delete", f"AFTER DELETE ON {owner}", [deleted, f"DELETE FROM {notes}"]
+    yield (
+        f"{owner}_cascade",
+        f"AFTER DELETE ON {tables.displaced} WHEN OLD.owner = '{owner}' AND {gone}",
+        [f"DELETE FROM {table} WHERE {key} = OLD.id" for table, key in dependents],
+    )
+
+
+def _rating_triggers(dialect: Dialect) -> Iterator[Trigger]:
+    known = [
+        _refuse(
+            f"no such {side}: insert into named_ratings, which adds unknown names",
+            f"NOT EXISTS (SELECT 1 FROM {side}s WHERE id = NEW.{side}_id)",
+        )
+        for side in ("user", "item")
+    ]
+    checks = [
+        *known,
+        _refuse(
+            "a rating must be a finite number, at most 1e9 in size",
+            "NOT coalesce(NEW.rating BETWEEN -1e9 AND 1e9, 0)",
+        ),
+        _refuse(
+            "the rating is outside the configured scale: see tastesim config scale",
+            f"(SELECT NEW.rating NOT BETWEEN scale_low AND scale_high FROM {tables.settings})",
+        ),
+        _refuse(
+            "this database holds likes: the rating must be 1",
+            f"NEW.rating <> 1 AND (SELECT likes FROM {tables.settings})",
+        ),
+        _refuse(
+            "rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970",
+            f"NEW.rated_at IS NOT NULL AND {_TIME} IS NULL",
+        ),
+    ]
+    tidy_time = (
+        f"UPDATE ratings SET rated_at = {_TIME} "
+        f"WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND rated_at <> {_TIME}"
+    )
+    for event in ("INSERT", "UPDATE"):
+        name = event.lower()
+        yield f"ratings_check_{name}", f"BEFORE {event} ON ratings", checks
+        yield f"ratings_time_{name}", f"AFTER {event} ON ratings", [tidy_time]
+        yield f"hidden_check_{name}", f"BEFORE {event} ON {tables.hidden_items}", known
+    changed = (
+        "WHEN (NEW.user_id, NEW.item_id, NEW.rating) <> (OLD.user_id, OLD.item_id, OLD.rating)"
+    )
+    yield "ratings_insert", "AFTER INSERT ON ratings", _recounts(dialect, "NEW")
+    yield "ratings_update", f"AFTER UPDATE ON ratings {changed}", _recounts(dialect, "OLD", "NEW")
+    yield "ratings_delete", "AFTER DELETE ON ratings", _recounts(dialect, "OLD")
+
+
+def _recounts(dialect: Dialect, *rows: str) -> list[str]:
+    steps: list[ClauseElement] = [
+        tables.settings.update().values(changes=tables.settings.c.changes + 1)
+    ]
+    for totals, owner in zip(TOTALS, (tables.users, tables.items), strict=True):
+        # An owner that is being deleted is passed over, or each rating would count the rest.
+        touched = [literal_column(f"{row}.{totals.c[0].name}", Integer) for row in rows]
+        steps += recount(totals, select(owner.c.id).where(owner.c.id.in_(touched)))
+    return [render(step, dialect) for step in steps]
+
+
+def _named_rating_triggers() -> Iterator[Trigger]:
+    def name(side: str) -> str:
+        return f"trim(NEW.{side}_name, {_BLANKS})"
+
+    def old_id(side: str) -> str:
+        return f"(SELECT id FROM {side}s WHERE name = OLD.{side}_name)"
+
+    def new_id(side: str) -> str:
+        return f"(SELECT id FROM {side}s WHERE name = {name(side)})"
+
+    # Not OR IGNORE: an outer OR REPLACE would override it and replace the user.
+    add_names = [
+        f"INSERT INTO {side}s (name) SELECT {name(side)} WHERE {new_id(side)} IS NULL"
+        for side in ("user", "item")
+    ]
+    new_row = f"{new_id('user')}, {new_id('item')}, NEW.rating, NEW.rated_at"
+    old_pair = f"user_id = {old_id('user')} AND item_id = {old_id('item')}"
+    columns = "(user_id, item_id, rating, rated_at)"
+    upsert = (
+        f"INSERT INTO ratings {columns} VALUES ({new_row}) ON CONFLICT (user_id, item_id) "
+        "DO UPDATE SET rating = excluded.rating, rated_at = excluded.rated_at"
+    )
+    update = f"UPDATE ratings SET {columns} = ({new_row}) WHERE {old_pair}"
+    delete = f"DELETE FROM ratings WHERE {old_pair}"
+    yield "named_insert", "INSTEAD OF INSERT ON named_ratings", [*add_names, upsert]
+    yield "named_update", "INSTEAD OF UPDATE ON named_ratings", [*add_names, update]
+    yield "named_delete", "INSTEAD OF DELETE ON named_ratings", [delete]
