@@ -87,8 +87,7 @@ def _with_strongest_term(vote: Vote, listed: FromClause) -> Query:
 def _by_voice(facts: Facts, vote: Vote, source: FromClause, rows: FromClause) -> Expression:
     rating = number_text(rows.c.rating)
     if vote.sources is users:
-        name: Expression = source.c.name
-        return name + case((facts.likes, " likes it"), else_=" rated it " + rating)
+        return source.c.name.concat(case((facts.likes, " likes it"), else_=" rated it " + rating))
     label = func.coalesce(source.c.title, source.c.name)
     return case((facts.likes, "you like " + label), else_="you rated " + label + " " + rating)
 

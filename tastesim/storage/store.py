@@ -196,7 +196,7 @@ class Store(ABC):
 
     @abstractmethod
     def insert_many(
-        self, connection: Connection, table: Table, Text, columns: Mapping[str, Sequence[Any]]
+        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
     ) -> None:
         """Insert rows, given as columns of plain Python values, the fastest way there is."""
 
