@@ -1,0 +1,131 @@
+"""The metrics and methods in plain Python, sharing no code with tastesim.
+
+Ratings are {user: {item: rating}}. `order` lists names as they were added, which decides ties.
+"""
+
+import math
+from statistics import fmean
+
+DISTANCES = ("manhattan", "euclidean", "chebyshev", "minkowski:3", "minkowski:1.5", "msd")
+SIMILARITIES = ("pearson", "cosine", "cosine-all", "adjusted-cosine", "jaccard", "affinity")
+METRICS = DISTANCES + SIMILARITIES
+
+
+def nested(triples):
+    table = {}
+    for user, item, rating in triples:
+        table.setdefault(user, {})[item] = rating
+    return table
+
+
+def transposed(table):
+    return nested((item, user, r) for user, row in table.items() for item, r in row.items())
+
+
+def scaler(table):
+    every = [rating for row in table.values() for rating in row.values()]
+    low, high = min(every), max(every)
+    return lambda rating: (rating - low) / (high - low) if high > low else 1.0
+
+
+def cosine(xs, ys):
+    if math.hypot(*xs) < 1e-10 or math.hypot(*ys) < 1e-10:
+        return None
+    return sum(x * y for x, y in zip(xs, ys, strict=True)) / math.hypot(*xs) / math.hypot(*ys)
+
+
+def metric(name, table, a, b, damping=10):
+    shared = [key for key in table[a] if key in table[b]]
+    if not shared:
+        return None
+    xs, ys = [table[a][key] for key in shared], [table[b][key] for key in shared]
+    gaps = [abs(x - y) for x, y in zip(xs, ys, strict=True)]
+    match name.split(":"):
+        case ["manhattan"]:
+            return sum(gaps)
+        case ["euclidean"]:
+            return math.hypot(*gaps)
+        case ["chebyshev"]:
+            return max(gaps)
+        case ["minkowski", power]:
+            return sum(gap ** float(power) for gap in gaps) ** (1 / float(power))
+        case ["msd"]:
+            return fmean(gap**2 for gap in gaps)
+        case ["pearson"]:
+            return cosine([x - fmean(xs) for x in xs], [y - fmean(ys) for y in ys])
+        case ["cosine"]:
+            return cosine(xs, ys)
+        case ["cosine-all"]:
+            keys = [*(table[a] | table[b])]
+            return cosine(*([table[who].get(key, 0) for key in keys] for who in (a, b)))
+        case ["adjusted-cosine"]:
+            means = {key: fmean(row.values()) for key, row in transposed(table).items()}
+            return cosine(*([table[who][key] - means[key] for key in shared] for who in (a, b)))
+        case ["jaccard"]:
+            return len(shared) / len(table[a] | table[b])
+        case ["affinity"]:
+            z = scaler(table)
+            agreement = sum(1 - abs(z(x) - z(y)) for x, y in zip(xs, ys, strict=True))
+            return agreement / math.sqrt((len(table[a]) + damping) * (len(table[b]) + damping))
+
+
+def ranking(scores, order, sign=-1):
+    return sorted(scores.items(), key=lambda p: (sign * round(p[1], 9), order.index(p[0])))
+
+
+def neighbors(name, table, who, order, min_shared=1, damping=10):
+    values = {
+        other: metric(name, table, who, other, damping)
+        for other in table
+        if other != who and len(table[who].keys() & table[other].keys()) >= min_shared
+    }
+    defined = {other: value for other, value in values.items() if value is not None}
+    return ranking(defined, order, 1 if name in DISTANCES else -1)
+
+
+def nearest(table, user, users, name="manhattan", k=1, min_shared=1):
+    near = neighbors(name, table, user, users, min_shared)[:k]
+    if k == 1:
+        weights = {other: 1 for other, _ in near}
+    else:
+        weights = {other: 1 / (1 + v) if name in DISTANCES else v for other, v in near}
+    votes = transposed({other: table[other] for other, w in weights.items() if w > 1e-9})
+    return {
+        item: fmean(row.values(), [weights[other] for other in row]) for item, row in votes.items()
+    }
+
+
+def popular(table):
+    z = scaler(table)
+    return {item: sum(map(z, row.values())) for item, row in transposed(table).items()}
+
+
+def by_users(table, user, users):
+    z, sparse = scaler(table), fmean(map(len, table.values())) < 10
+    near = neighbors("affinity", table, user, users, damping=20 if sparse else 0)
+    weights = {other: w ** (3 if sparse else 2) for other, w in near[: 200 if sparse else 100]}
+    popularity, scores = popular(table), {}
+    for item, row in transposed(table).items():
+        total = sum(weights.get(other, 0) * z(rating) ** 1.5 for other, rating in row.items())
+        if total > 1e-20:
+            scores[item] = total / sum(weights.values()) / len(row) ** 0.1
+            scores[item] += 0.001 * popularity[item] / max(popularity.values())
+    return scores
+
+
+def by_items(table, user, weights, priors):
+    z, scores = scaler(table), {}
+    for item, prior in priors.items():
+        total = sum(z(r) ** 1.5 * weights.get((mine, item), 0) for mine, r in table[user].items())
+        if total > 1e-12:
+            scores[item] = total + prior
+    return scores
+
+
+def listed(table, user, items, method, scores):
+    """[(item, score, method)]: what the user has not rated, filled with popular items."""
+    rows = [(item, score, method) for item, score in ranking(scores, items)]
+    if method != "nearest":
+        fill = {item: score for item, score in popular(table).items() if item not in scores}
+        rows += [(item, score, "popular") for item, score in ranking(fill, items)]
+    return [row for row in rows if row[0] not in table[user]]
