@@ -1,21 +1,30 @@
-"""Learn item-to-item weights for the `items` method."""
+"""Learn the item-to-item weights of the `items` method.
 
+With z a rating scaled to 0..1 and x = z ** 1.5, a user's score for item j is the sum of
+x * weight[i, j] over the items i that they rated, plus prior[j].
+
+The most-rated items, the head, are regressed on one another (EASE; Steck, 2019). A pair with an
+item outside the head gets a first-order estimate of the same weight, which needs no inverse.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from tastesim.progress import Progress, silent
+from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Layout, Sparse, Values, gram, invert
 
-Ids = NDArray[np.int64]
-Values = NDArray[np.float64]
-HEAD = 4000
-BLOCK = 2048
+LIKING_POWER = 1.5
+PRIOR_SIZE = 0.001
+"""Small enough that popularity decides only where the weights say next to nothing."""
 
 
 @dataclass(frozen=True)
 class ItemWeights:
-    """Weights sorted by source, then target, and one prior for each rated item."""
+    """Weights sorted by source, then target, and one prior for each rated item, sorted by item."""
 
     source: Ids
     target: Ids
@@ -30,35 +39,135 @@ def solve_item_weights(
     z: Values,
     *,
     regularization: float = 1.0,
-    keep: int = 80,
+    keep: int = 70,
     progress: Progress = silent,
 ) -> ItemWeights:
-    """Regress each item on the others (EASE; Steck, 2019) and keep the largest weights."""
-    _, row, per_user = np.unique(users, return_inverse=True, return_counts=True)
-    item, column, per_item = np.unique(items, return_inverse=True, return_counts=True)
-    head = np.sort(np.argsort(-per_item, kind="stable")[:HEAD])
-    x = z**1.5 * (per_user / per_user.mean())[row] ** -0.15
-    gram = np.zeros((len(head), len(head)), np.float32)
-    in_head = np.isin(column, head)
-    for start in range(0, len(per_user), BLOCK):
-        progress("Comparing items", start / len(per_user) / 2)
-        chosen = in_head & (row >= start) & (row < start + BLOCK)
-        block = np.zeros((BLOCK, len(head)), np.float32)
-        block[row[chosen] - start, np.searchsorted(head, column[chosen])] = x[chosen]
-        gram += block.T @ block
-    np.fill_diagonal(gram, gram.diagonal() + regularization * (100 + 0.3 * gram.diagonal()))
-    progress("Solving", 0.5)
-    inverse = np.linalg.inv(gram)
-    weights = -inverse / inverse.diagonal()
+    """Fit at least one rating, sorted by user.
+
+    `regularization` multiplies the penalty derived from the data, and `keep` is the most weights
+    that one source item gets.
+    """
+    progress("Comparing items", 0.0)
+    layout = Layout.of(users, items)
+    # Heavy raters would otherwise decide most pairs.
+    x = z.astype(np.float32) ** LIKING_POWER
+    x *= layout.spread((layout.per_user / layout.per_user.mean()) ** -0.2)
+    energy = layout.item_sums(x**2)
+    penalty = regularization * _penalty(energy, layout.user_sums(x**2))
+    size = min(head_size(len(z)), len(energy))
+    matrix = layout.matrix(x)
+
+    products = gram(matrix[:, :size])
+    np.fill_diagonal(products, (energy + penalty)[:size])
+    progress("Solving", 0.4)
+    head, unexplained = _regress(products)
+
+    candidates = _candidates(head, matrix, _first_order(layout, x, energy + penalty))
+    weights = _most_useful(candidates, layout.per_item, keep, progress)
+    _refit(weights, products, penalty[:size])
+    # An item that the others explain well would otherwise be counted through each of them.
+    damping = np.ones(len(energy))
+    damping[:size] = (penalty[:size] / unexplained) ** 0.3
+    weights.data *= damping[weights.indices]
+    return _by_id(weights, layout.item, layout.item_sums(z))
+
+
+def head_size(ratings: int) -> int:
+    """How many items are solved exactly: the cost of more outgrows that of reading the ratings."""
+    return int(np.clip(60 * ratings**0.25, 2000, 5000))
+
+
+def _penalty(item_energy: Values, user_energy: Values) -> Values:
+    """Each item's ridge penalty. Chance overlaps grow with both sums of squares."""
+    typical_user = float(np.square(user_energy).sum() / max(user_energy.sum(), 1e-9))
+    return 10 + typical_user + 20 * item_energy**0.4 + 0.6 * item_energy
+
+
+def _regress(products: Dense) -> tuple[Dense, Dense]:
+    """The weight of each row's item for each column's, and each column's remaining loss."""
+    weights = invert(products)
+    unexplained = 1 / weights.diagonal()
+    weights *= -unexplained
     np.fill_diagonal(weights, 0)
-    best = np.sort(np.argsort(-np.abs(weights), axis=1)[:, :keep], axis=1)
-    kept = np.take_along_axis(weights, best, axis=1)
-    source, place = np.nonzero(kept)
-    popularity = np.bincount(column, z)
-    return ItemWeights(
-        item[head[source]],
-        item[head[best[source, place]]],
-        kept[source, place].astype(np.float64),
-        item,
-        0.001 * popularity / max(popularity.max(), 1e-9),
-    )
+    return weights, unexplained
+
+
+def _first_order(layout: Layout, x: Dense, diagonal: Values) -> Sparse:
+    """The items-by-users matrix whose product with the ratings estimates the weights."""
+    share = x / diagonal.astype(np.float32)[layout.column]
+    # A user's items repeat one another's evidence, which the exact solution would discount.
+    share /= layout.spread(1 + 4 * layout.user_sums(share * x))
+    return layout.matrix(share).T.tocsr()
+
+
+def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Iterator[tuple[Ids, Dense]]:
+    """For each source item in turn, its possible targets and their weights."""
+    size = len(head)
+    head_targets = np.arange(size)
+    for exact, (targets, weights) in zip(
+        head, _product_rows(estimator[:size], matrix[:, size:]), strict=True
+    ):
+        yield np.concatenate([head_targets, targets + size]), np.concatenate([exact, weights])
+    for source, (targets, weights) in enumerate(_product_rows(estimator[size:], matrix), size):
+        weights[targets == source] = 0
+        yield targets, weights
+
+
+def _product_rows(left: Sparse, right: Sparse) -> Iterator[tuple[Ids, Dense]]:
+    """The columns and values of each row of a product too large to hold whole."""
+    step = max(4 * BLOCK_CELLS // max(right.shape[1], 1), 1)
+    for start in range(0, left.shape[0], step):
+        block = left[start : start + step] @ right
+        for begin, end in pairwise(block.indptr):
+            yield block.indices[begin:end], block.data[begin:end]
+
+
+def _most_useful(
+    candidates: Iterator[tuple[Ids, Dense]], per_item: Ids, keep: int, progress: Progress
+) -> Sparse:
+    """Keep the weights most likely to change a list: large ones, for often-rated targets."""
+    count = len(per_item)
+    reach = np.sqrt(per_item, dtype=np.float32)
+    # A handful of ratings cannot support many weights, and most items have only a handful.
+    limits = np.minimum(keep, 16 + 4 * per_item)
+    kept_targets, kept_weights = [], []
+    for source, (targets, weights) in enumerate(candidates):
+        if source % 1000 == 0:
+            progress("Choosing weights", 0.6 + 0.3 * source / count)
+        best = np.argpartition(
+            -np.abs(weights) * reach[targets], min(limits[source], len(targets)) - 1
+        )[: limits[source]]
+        best = best[weights[best] != 0]
+        kept_targets.append(targets[best])
+        kept_weights.append(weights[best])
+    starts = np.cumsum([0, *map(len, kept_targets)])
+    kept = np.concatenate(kept_weights), np.concatenate(kept_targets), starts
+    return csr_array(kept, shape=(count, count))
+
+
+def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
+    """Let the head's kept weights stand in for the dropped ones, by one descent step per target."""
+    size = len(products)
+    entries = weights.tocoo()
+    in_head = (entries.row < size) & (entries.col < size)
+    source, target = entries.row[in_head], entries.col[in_head]
+
+    def times_products(values: Dense) -> Dense:
+        by_target = csr_array((values, (target, source)), shape=products.shape)
+        return (by_target @ products)[target, source]
+
+    slope = products[source, target] - times_products(weights.data[in_head])
+    # Dropping weights has already regularised, so the step is sized for a lighter penalty.
+    relief = (0.7 * penalty).astype(np.float32)[source]
+    direction = slope / (products.diagonal()[source] - relief)
+    gain = np.bincount(target, direction * slope)
+    curvature = np.bincount(target, direction * (times_products(direction) - relief * direction))
+    weights.data[in_head] += direction * (gain / np.maximum(curvature, 1e-30))[target]
+
+
+def _by_id(weights: Sparse, item: Ids, popularity: Values) -> ItemWeights:
+    order = np.argsort(item)
+    entries = weights[order][:, order].sorted_indices().tocoo()
+    ids = item[order]
+    prior = PRIOR_SIZE * popularity[order] / max(popularity.max(), 1e-9)
+    return ItemWeights(ids[entries.row], ids[entries.col], entries.data.astype(float), ids, prior)
