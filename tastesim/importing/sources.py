@@ -1,61 +1,80 @@
-"""The ways in: ratings, a catalogue or pairs from any source."""
+"""The ways in: ratings, a catalogue or pairs, from any source.
 
-import csv
+A source is a path, "-" for stdin, an open file, a database URL or Engine (with `query`), rows as
+tuples or dictionaries, a dictionary of dictionaries, or a pandas or Polars frame. It goes through
+three steps: to a `Table` of text, from the table's `Sample` to a layout, and then to rows.
+"""
+
+import io
+import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
-from typing import Any
+from contextlib import ExitStack, contextmanager
 
+from tastesim.errors import OptionError
+from tastesim.importing.catalog import find_catalog, read_catalog
+from tastesim.importing.files import open_file
+from tastesim.importing.long_layout import find_long
+from tastesim.importing.long_ratings import LongRatings
+from tastesim.importing.objects import read_object
 from tastesim.importing.options import ReadOptions
-from tastesim.importing.report import SourceReport
-from tastesim.importing.rows import CatalogEntry, RatingBatch
-from tastesim.text import clean_name
+from tastesim.importing.reading import Reading
+from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.sample import Sample
+from tastesim.importing.table import Table
+from tastesim.importing.tally import Tally
 
+__all__ = ["Reading", "open_catalog", "open_pairs", "open_ratings"]
 
-class Reading:
-    """One pass over a source of ratings."""
-
-    def __init__(self, label: str, rows: Iterator[list[str]]) -> None:
-        self.label = label
-        self.done: float | None = None
-        self.site_scale: tuple[float, float] | None = None
-        self._rows = rows
-        self._columns = tuple(next(rows))
-
-    def batches(self) -> Iterator[RatingBatch]:
-        line = 2
-        while rows := list(islice(self._rows, 10_000)):
-            yield RatingBatch(
-                [clean_name(row[0]) for row in rows],
-                [clean_name(row[1]) for row in rows],
-                [float(row[2]) for row in rows],
-                None,
-                range(line, line + len(rows)),
-            )
-            line += len(rows)
-
-    def understood(self) -> SourceReport:
-        used = dict(zip(("user", "item", "rating"), self._columns, strict=False))
-        return SourceReport(self.label, "a long table", self._columns, used, {}, (), 0, 0, (), ())
+_URL = re.compile(r"[a-zA-Z][\w+.-]+://")
+_RATINGS_FILE = r"(.*[-_])?ratings\.\w+|u\.data"
+_CATALOG_FILE = r"(.*[-_])?(movies|items|books|catalog|catalogue)\.\w+"
+_RATING_OPTIONS = ("rating_col", "time_col", "users_in", "missing", "likes")
 
 
 @contextmanager
-def open_ratings(source: Any, options: ReadOptions) -> Iterator[Reading]:
-    with open(source, encoding="utf-8-sig", newline="") as file:
-        yield Reading(str(source), csv.reader(file))
+def open_ratings(source: object, options: ReadOptions) -> Iterator[Reading]:
+    with ExitStack() as stack:
+        yield Reading(Sample(_open(source, options, _RATINGS_FILE, stack), options))
 
 
 @contextmanager
-def open_catalog(source: Any, options: ReadOptions) -> Iterator[Iterator[CatalogEntry]]:
+def open_catalog(source: object, options: ReadOptions) -> Iterator[Iterator[CatalogEntry]]:
     """Use as `with open_catalog(source, options) as entries:`."""
-    with open(source, encoding="utf-8-sig", newline="") as file:
-        rows = islice(csv.reader(file), 1, None)
-        yield (CatalogEntry(clean_name(row[0]), row[1], tuple(row[2].split("|"))) for row in rows)
+    options.refuse("a catalogue", "user", "user_col", "skip_bad", *_RATING_OPTIONS)
+    with ExitStack() as stack:
+        sample = Sample(_open(source, options, _CATALOG_FILE, stack), options)
+        yield read_catalog(sample, find_catalog(sample)) if sample.columns else iter(())
 
 
 @contextmanager
-def open_pairs(source: Any, options: ReadOptions) -> Iterator[Iterator[tuple[str, str]]]:
-    """Use as `with open_pairs(source, options) as pairs:`."""
-    with open(source, encoding="utf-8-sig", newline="") as file:
-        rows = islice(csv.reader(file), 1, None)
-        yield ((clean_name(row[0]), clean_name(row[1])) for row in rows)
+def open_pairs(source: object, options: ReadOptions) -> Iterator[Iterator[tuple[str, str]]]:
+    """Use as `with open_pairs(source, options) as pairs:`, for each row's user and item."""
+    options.refuse("pairs", "skip_bad", *_RATING_OPTIONS)
+    with ExitStack() as stack:
+        sample = Sample(_open(source, options, _RATINGS_FILE, stack), options)
+        yield _pairs(sample) if sample.columns else iter(())
+
+
+def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
+    batches = LongRatings(sample, find_long(sample, pairs=True), Tally(sample, can_skip=False))
+    return (pair for batch in batches for pair in zip(batch.users, batch.items, strict=True))
+
+
+def _open(source: object, options: ReadOptions, member: str, stack: ExitStack) -> Table:
+    if options.query is not None:
+        from tastesim.importing.queries import read_query
+
+        options.refuse("a query", "sheet", "encoding")
+        return read_query(source, options.query, stack)
+    if (isinstance(source, str) and _URL.match(source)) or hasattr(type(source), "raw_connection"):
+        raise OptionError(
+            "A database needs --query with a SELECT statement. Nothing is fetched from the web: "
+            "download a file first."
+        )
+    if isinstance(source, bytes):
+        source = io.BytesIO(source)
+    if isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None)):
+        return open_file(source, options, member, stack)
+    options.refuse("data that is not a file", "sheet", "encoding")
+    return read_object("the data", source, options)

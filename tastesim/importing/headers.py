@@ -1,0 +1,78 @@
+"""What a header's words say about its column."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
+
+_ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]][\s?:*]*$")
+_ASKS_NAME = re.compile(
+    r"(please)?(whats|whatis|enter|type|write|tellus)your(full|first|nick|user)?name|whoareyou"
+)
+
+PLAIN, WEAK = 1, 3
+"""Ranks of a user or item header: an id is 0, a bare word 1, a name 2, "Name" alone 3, mail 4."""
+
+
+def key(text: str) -> str:
+    """The letters and digits of a header, without case and accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text[:200]).casefold()))
+
+
+@cache
+def _words() -> dict[str, dict[str, int]]:
+    lists = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+    return {
+        kind: {key(word): place for place, word in enumerate(words.split(","))}
+        for kind, words in lists.items()
+    }
+
+
+def is_a(kind: str, header: str) -> bool:
+    """Whether a header is one of the words of that kind in words.toml."""
+    return key(header) in _words()[kind]
+
+
+@lru_cache(maxsize=4_096)
+def meaning(header: str) -> tuple[str | None, int]:
+    """The role that a header names, and its rank: of two columns, the lower fills the role."""
+    header = unicodedata.normalize("NFKC", header[:200])
+    word = key(_ASIDE.sub("", header)) or key(header)
+    words = _words()
+    if word in words["time"]:
+        return "time", words["time"][word]
+    for role, kind, rank in (
+        ("rating", "rating", 0),
+        ("rating", "rating_too", 2),
+        ("count", "count", 0),
+        ("user", "user_id", 0),
+        ("item", "item_id", 0),
+        ("user", "person_name", WEAK),
+        ("user", "first_name", WEAK),
+        ("user", "email", WEAK + 1),
+    ):
+        if word in words[kind]:
+            return role, rank
+    if _ASKS_NAME.fullmatch(word):
+        return "user", WEAK
+    endings = {"": PLAIN, "s": PLAIN} | dict.fromkeys(words["name"], 2)
+    for ending, rank in (endings | dict.fromkeys(words["id"], 0)).items():
+        stem = word.removesuffix(ending)
+        for role in ("user", "item"):
+            # One letter is a word only alone: "Us" and "Is" are titles.
+            if word.endswith(ending) and stem in words[role] and (len(stem) > 1 or not ending):
+                return role, rank
+    if word.removesuffix("rating") in words["item"] or word == "ratings":
+        return "rating", 1
+    return None, 0
+
+
+def role_of(header: str) -> str | None:
+    return meaning(header)[0]
+
+
+def is_margin(name: str, after_margin: bool) -> bool:
+    """Whether a row or column of this name sums up the others."""
+    name = _ASIDE.sub("", name[:200])
+    return is_a("margin", name) or (after_margin and is_a("margin_too", name))

@@ -1,0 +1,80 @@
+"""Choices that long tables and grids share: who a row is, when it is, what is no rating."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from tastesim.importing.cells import CellError
+from tastesim.importing.columns import Column
+from tastesim.importing.dates import DateReader, UnclearDateError, day_comes_first
+from tastesim.importing.headers import WEAK, is_a, key
+from tastesim.importing.layouts import Times
+from tastesim.importing.sample import Sample
+
+UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
+
+_MARKERS = (99.0, 999.0, -99.0, -999.0, -1.0)
+_COUNTS_SECONDS = ("stamp", "unix", "epoch", "ts")
+
+
+def with_last_name(sample: Sample, name: Column) -> tuple[Column, ...]:
+    """A first name's column with the last name's nearest to it."""
+    if name.role != "user" or is_a("email", name.header) or name.rank < WEAK:
+        return (name,)
+    lasts = [c for c in sample.free() if is_a("last_name", c.header) and c.texts and c is not name]
+    if not lasts or "full" in key(name.header):
+        return (name,)
+    return name, min(lasts, key=lambda column: abs(column.index - name.index))
+
+
+def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Times | None:
+    """The first of the candidates that holds dates; by default, those whose header says so."""
+    if given := sample.given.get("time"):
+        return Times(given, _date_reader(given))
+    if candidates is None:
+        named = (column for column in sample.free() if column.role == "time")
+        candidates = sorted(named, key=lambda column: (not column.filled, column.rank))
+    for column in candidates:
+        read = _date_reader(column)
+        if reason := _why_unreadable(column, read):
+            sample.reasons[column] = reason
+        else:
+            return Times(column, read)
+    return None
+
+
+def _date_reader(column: Column) -> DateReader:
+    counts_seconds = not column.header or any(
+        word in key(column.header) for word in _COUNTS_SECONDS
+    )
+    return DateReader(day_comes_first(column.filled), counts_seconds)
+
+
+def _why_unreadable(column: Column, read: DateReader) -> str | None:
+    if column.holds_unix_times:
+        return None
+    faults = 0
+    for cell in column.filled:
+        try:
+            read(cell)
+        except UnclearDateError:
+            return UNCLEAR_DATES
+        except CellError:
+            faults += 1
+    return "not dates in a known spelling" if 2 * faults > len(column.filled) else None
+
+
+def check_for_marker(sample: Sample, columns: Sequence[Column]) -> None:
+    """Stop at a number that stands apart from the scale as a code for "unrated" would."""
+    if sample.options.missing or sample.options.likes or sample.is_own or sample.table.ordered:
+        return
+    counts = Counter(chain.from_iterable(column.numbers for column in columns))
+    for marker in _MARKERS:
+        rest = counts.keys() - {marker}
+        if marker not in counts or not rest or max(map(abs, rest)) > 10:
+            continue
+        if marker != -1 or (min(rest) >= 1 and max(rest) >= 4):
+            raise sample.unclear(
+                f"{marker:g} stands apart from the other ratings. If it means unrated, give "
+                f"--missing {marker:g}; if it is a rating, give --missing none."
+            )

@@ -1,0 +1,89 @@
+"""Whether a table is a site's export, a long table or a grid."""
+
+from tastesim.importing.columns import Column
+from tastesim.importing.grid_layout import find_grid
+from tastesim.importing.header_row import corner_roles
+from tastesim.importing.headers import PLAIN, is_a, key
+from tastesim.importing.layouts import GridLayout, LongLayout
+from tastesim.importing.long_layout import find_long
+from tastesim.importing.questions import find_questions
+from tastesim.importing.sample import Sample
+from tastesim.importing.sites import find_site
+from tastesim.importing.table import OWN_CORNER
+
+
+def find_layout(sample: Sample) -> LongLayout | GridLayout:
+    return find_site(sample) or (find_grid(sample) if _is_grid(sample) else find_long(sample))
+
+
+def _is_grid(sample: Sample) -> bool:
+    options, free = sample.options, sample.free()
+    if sample.is_own:
+        return sample.columns[0].header == OWN_CORNER
+    roles = {column.role for column in free} | set(sample.given)
+    if sample.table.keyed or _is_plainly_long(sample, roles):
+        return False
+    if options.users_in:
+        return True
+    if sample.header is None or options.user or "rating" in sample.given or not free:
+        return False
+    usable = [column for column in free if not column.is_fact and not column.is_row_number]
+    label = sample.given.get("user") or sample.given.get("item") or _first_label(free)
+    if label is None:
+        return False
+    values = [
+        column
+        for column in usable
+        if column is not label and _holds_values(column) and not is_a("margin", column.header)
+    ]
+    unnamed = [column for column in values if column.role not in ("rating", "count")]
+    has_time = "time" in roles
+    asked = [each for each in find_questions([c.header for c in values], has_time) if each]
+    if len(asked) > 1 and "item" not in roles:
+        return True
+    if label.repeats and not (has_time and label.role != "item" and len(unnamed) > 1):
+        # Namesakes in a grid, or a long table under unknown headers.
+        has_no_ids = all(c.is_small and not key(c.header).endswith("id") for c in unnamed)
+        least = 2 if label.texts and has_no_ids and key(label.header) != "user" else 3
+        return len(unnamed) >= least and "rating" not in roles and not {"user", "item"} <= roles
+    # "Beer" or "Guest" above small numbers is one of the grid's names, and no role.
+    roles = set(sample.given) | {
+        column.role
+        for column in free
+        if not is_a("margin", column.header)
+        and (column is label or len(values) < 2 or not _is_just_a_name(column))
+    }
+    if {"user", "item"} <= roles:
+        return len(asked) > 1
+    if roles & {"rating", "count"} and ("item" in roles or len(unnamed) < 2):
+        return bool(asked)
+    if sample.table.ordered and not roles - {None} and label.header:
+        return False
+    texts = [c for c in usable if c is not label and not c.role and not _holds_values(c)]
+    return len(values) > 1 or bool(asked) or (bool(values or not sample.rows) and not texts)
+
+
+def _is_plainly_long(sample: Sample, roles: set[str | None]) -> bool:
+    if {"user", "item"} <= sample.given.keys():
+        return True
+    is_rated = any(column.role == "rating" and not column.rank for column in sample.free())
+    return is_rated and {"user", "item"} <= roles
+
+
+def _first_label(columns: list[Column]) -> Column | None:
+    named = (c for c in columns if corner_roles(c.header)[0] in ("user", "item") and c.texts)
+    others = (c for c in columns if c.filled and not c.is_fact and not c.is_row_number)
+    corner = next((column for column in columns if column.is_row_number), None)
+    first = next(named, None) or next(others, None)
+    if first and first.is_numeric and not corner_roles(first.header)[0]:
+        return corner or next((column for column in columns if column.role == "time"), first)
+    return first or columns[0]
+
+
+def _holds_values(column: Column) -> bool:
+    return len(column.numbers) + column.marks >= len(column.texts)
+
+
+def _is_just_a_name(column: Column) -> bool:
+    is_word = column.role in ("user", "item") and column.rank == PLAIN
+    return is_word and key(column.header) != column.role and not column.texts and column.is_small

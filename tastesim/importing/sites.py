@@ -1,0 +1,110 @@
+"""One person's list: a site's export, or any table read with --user."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from tastesim.errors import LimitError
+from tastesim.importing import limits
+from tastesim.importing.columns import Column
+from tastesim.importing.headers import is_a, key
+from tastesim.importing.layouts import LongLayout, Site
+from tastesim.importing.roles import find_times
+from tastesim.importing.sample import Sample
+from tastesim.importing.table import Chunk
+from tastesim.text import quoted
+
+
+@cache
+def _sites() -> list[Site]:
+    text = Path(__file__).with_name("sites.toml").read_text(encoding="utf-8")
+    return [Site(**site) for site in tomllib.loads(text)["site"]]
+
+
+def _by_key(sample: Sample) -> dict[str, Column]:
+    usable = (c for c in sample.columns if c.header and sample.reasons.get(c) != "--ignore-col")
+    return {key(column.header): column for column in usable}
+
+
+def find_site(sample: Sample) -> LongLayout | None:
+    headers = {key(column.header) for column in sample.columns}
+    site = next((site for site in _sites() if headers >= set(map(key, site.headers))), None)
+    if site is None or sample.is_own:
+        return None
+    columns, options = _by_key(sample), sample.options
+    item, rating = columns.get(key(site.item)), columns.get(key(site.rating))
+    if item is None or sample.given.get("rating", rating) is not rating:
+        return None
+    options.refuse(f"a {site.name} export", "users_in")
+    if rating is None and not options.likes:
+        raise sample.unclear(
+            f"this {site.name} export has no ratings. Give the ratings file, or --likes."
+        )
+    user = sample.given.get("user")
+    if user is None and options.user is None:
+        raise sample.unclear(f"this is one person's {site.name} export. Give --user NAME.")
+    dated = [columns[name] for name in map(key, site.times) if name in columns]
+    times = find_times(sample, sorted(dated, key=lambda column: not column.filled))
+    return LongLayout((user,) if user else (), sample.given.get("item", item), rating, times, site)
+
+
+def with_full_names(sample: Sample, layout: LongLayout, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """The rows with the year in each title, works of one name kept apart, and times filled in."""
+    site, columns = layout.site, _by_key(sample)
+    year, apart, spare_times = None, None, []
+    if site and key(layout.item.header) == key(site.item):
+        year, apart = columns.get(key(site.year)), columns.get(key(site.apart))
+    elif not layout.user and layout.item.rank:
+        apart = next((column for column in sample.free() if is_a("apart", column.header)), None)
+    if site and "time" not in sample.given:
+        spare = (columns.get(key(name)) for name in site.times)
+        spare_times = [column for column in spare if column and column not in sample.reasons]
+    if not site and not apart:
+        yield from chunks
+        return
+    rows, lines = _whole(sample, chunks)
+    at = layout.item.index
+    for row in rows:
+        row[at] = row[at].strip()
+        if year and row[at] and row[year.index].strip():
+            row[at] += f" ({row[year.index].strip().removesuffix('.0')})"
+        if layout.times and spare_times:
+            filled = (row[column.index] for column in spare_times if row[column.index].strip())
+            row[layout.times.column.index] = next(filled, "")
+    if year:
+        sample.reasons[year] = "part of the item's name"
+    if apart:
+        unrated = {"", *(site.missing if site else ())}
+        rating = layout.rating
+        rated = [row for row in rows if not rating or row[rating.index].strip() not in unrated]
+        _keep_apart(sample, rated, at, apart.index)
+    yield Chunk(rows, lines)
+
+
+def _keep_apart(sample: Sample, rows: list[list[str]], at: int, apart: int) -> None:
+    works: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        works[row[at]].add(row[apart].strip())
+    for row in rows:
+        if row[at] and row[apart].strip() and len(works[row[at]]) > 1:
+            title, row[at] = row[at], f"{row[at]} ({row[apart].strip()})"
+            if len(sample.notes) < 20:
+                sample.notes.append(
+                    f"Several works are named {quoted(title)}: one is {quoted(row[at])}."
+                )
+
+
+def _whole(sample: Sample, chunks: Iterator[Chunk]) -> tuple[list[list[str]], list[int]]:
+    rows: list[list[str]] = []
+    lines: list[int] = []
+    for chunk in chunks:
+        rows += map(list, chunk.rows)
+        lines += chunk.lines
+        if len(rows) > limits.SITE_ROWS or len(rows) * len(sample.columns) > 40 * limits.SITE_ROWS:
+            raise LimitError(
+                f"{sample.table.label} has over {limits.SITE_ROWS:,} rows, the limit for one "
+                "person's list. Split it."
+            )
+    return rows, lines

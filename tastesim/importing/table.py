@@ -1,0 +1,67 @@
+"""A source as rows of text: what every format becomes before its layout is known."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Row = Sequence[str]
+
+NESTED = "\0"
+"""Starts the text of a list or a dictionary, so that it passes for neither a name nor a rating."""
+
+OWN_HEADER = ("user_name", "item_name", "rating", "rated_at")
+OWN_CORNER = "user_name \\ item_name"
+
+_CHUNK_CELLS = 4_000
+
+
+class Chunk(NamedTuple):
+    rows: Sequence[Row]
+    lines: Sequence[int]
+
+
+def _unknown() -> float | None:
+    return None
+
+
+@dataclass(slots=True)
+class Table:
+    label: str
+    chunks: Iterator[Chunk]
+    unit: str = "line"  # what `Chunk.lines` counts
+    header: Row | None = None  # where the format keeps it apart from the rows
+    ordered: bool = False  # a program wrote it, so unnamed columns are user, item, rating, time
+    keyed: bool = False  # made from a dictionary by name, which has used `users_in`
+    separator: str | None = None  # of delimited text
+    done: Callable[[], float | None] = _unknown
+    hint: str = ""  # ends a message about the layout
+    notes: list[str] = field(default_factory=list)
+    late_columns: dict[str, int] = field(default_factory=dict)  # key -> first record with it
+
+    def place(self, line: int) -> str:
+        return f"{self.label}, {self.unit} {line}"
+
+
+def chunked(rows: Iterable[tuple[int, Row]]) -> Iterator[Chunk]:
+    """Numbered rows, gathered into chunks of a bounded size."""
+    gathered: list[Row] = []
+    lines: list[int] = []
+    cells = 0
+    for line, row in rows:
+        gathered.append(row)
+        lines.append(line)
+        cells += len(row) + 1
+        if cells >= _CHUNK_CELLS:
+            yield Chunk(gathered, lines)
+            gathered, lines, cells = [], [], 0
+    if gathered:
+        yield Chunk(gathered, lines)
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def is_own_header(row: Row) -> bool:
+    """Whether tastesim wrote the table, so that nothing in it needs a guess."""
+    return tuple(row) == OWN_HEADER or OWN_CORNER in row[:1]
