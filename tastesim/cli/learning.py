@@ -1,9 +1,59 @@
-"""Commands that train models and measure them."""
+"""Commands that predict ratings, train models and measure them."""
+
+from typing import Any
 
 import click
 
-from tastesim.cli.command import Call, command
+from tastesim.cli import parameters
+from tastesim.cli.command import Call, command, options
 from tastesim.cli.output import Said, said
+from tastesim.errors import OptionError
+from tastesim.results import Answer
+
+_file = click.Path(readable=False, allow_dash=True)
+_holding_out = options(
+    click.option("-n", default=10, show_default=True, metavar="N", help="How long each list is."),
+    click.option(
+        "--split",
+        type=click.Choice(["random", "time"], case_sensitive=False),
+        default="random",
+        help="Hold out a fifth at random, or each user's newest fifth.  [default: random]",
+    ),
+    click.option("--seed", default=0, show_default=True, help="Another seed, another split."),
+    click.option(
+        "--liked-from",
+        type=float,
+        metavar="RATING",
+        help="The lowest rating that counts as liked.  [default: the top quarter of the range]",
+    ),
+)
+
+
+@command(
+    "Questions",
+    "predict Hailey Phoenix",
+    "predict Hailey Phoenix --method slope-one",
+    "predict --pairs pairs.csv --format csv",
+    shows_sql=True,
+)
+@click.argument("user", required=False)
+@click.argument("item", required=False)
+@click.option("--pairs", type=_file, metavar="FILE", help="A file with user and item columns.")
+@click.option(
+    "--method",
+    default="default",
+    metavar="NAME",
+    help="baseline, neighbors, trained or slope-one.  [default: trained if it is, else neighbors]",
+)
+def predict(
+    call: Call, user: str | None, item: str | None, pairs: str | None, method: str
+) -> Answer[Any]:
+    """The rating that a user would give an item."""
+    if pairs is not None and user is None:
+        return call.db.predict_pairs(pairs, method=method, progress=call.progress)
+    if pairs is not None or user is None or item is None:
+        raise OptionError("Say what to predict, in one way: USER ITEM, or --pairs FILE.")
+    return call.db.prediction(user, item, method=method)
 
 
 @command("Models", "train", "train --predictor")
@@ -11,3 +61,31 @@ from tastesim.cli.output import Said, said
 def train(call: Call, predictor: bool) -> Said:
     """Learn the model for better lists."""
     return said(call.db.train(predictor=predictor, progress=call.progress))
+
+
+@command(
+    "Models",
+    "evaluate",
+    "evaluate --metric manhattan --metric euclidean",
+    "evaluate --test held-out.csv --method items",
+)
+@click.option("--test", type=_file, metavar="FILE", help="Measure on this file's ratings.")
+@click.option(
+    "--method",
+    multiple=True,
+    metavar="NAME",
+    help="A method of recommend or of predict. Repeats.  [default: all the usual ones]",
+)
+@parameters.metric("For nearest. Repeats.", multiple=True)
+@_holding_out
+def evaluate(call: Call, **given: Any) -> Answer[Any]:
+    """Measure the methods on ratings that they have not seen."""
+    return call.db.evaluate(progress=call.progress, **given)
+
+
+@command("Models", "tune", "tune --save")
+@click.option("--save", is_flag=True, help="Store the best settings, and train with them.")
+@_holding_out
+def tune(call: Call, **given: Any) -> Answer[Any]:
+    """Search for better settings."""
+    return call.db.tune(progress=call.progress, **given)

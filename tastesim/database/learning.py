@@ -1,15 +1,73 @@
-"""Training models, and measuring them."""
+"""Predicting ratings, training models, and measuring them."""
 
+from typing import Any
+
+from tastesim.answering.asking import Names
+from tastesim.answering.predicting import Prediction, predict
 from tastesim.database.base import Base
+from tastesim.evaluation.results import Evaluation, Tuning
 from tastesim.progress import Progress, silent
-from tastesim.results import (
-    Training,
-)
+from tastesim.results import Rows, Stream, Training
 
 
 class Learning(Base):
+    def predict(self, user: str, item: str, *, method: str = "default") -> Prediction:
+        """The rating that a user would give an item. `float()` of it is the number."""
+        return self.prediction(user, item, method=method)[0]
+
+    def prediction(self, user: str, item: str, *, method: str = "default") -> Rows[Prediction]:
+        """The row of `predict` as an answer, which has `.note` and `.sql`."""
+        with self._asking() as ask:
+            return predict(ask, user, item, method)
+
+    def predict_pairs(
+        self, source: Any, *, method: str = "default", progress: Progress = silent
+    ) -> Stream[Prediction]:
+        """A row for each user and item of a file or of tuples, in their order."""
+        from tastesim.answering.predicting_pairs import ManyPredictions
+        from tastesim.importing.options import ReadOptions
+        from tastesim.importing.sources import open_pairs
+
+        return ManyPredictions(
+            self.store, lambda: open_pairs(source, ReadOptions()), method, progress
+        )
+
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
         """Compute and store the model for lists, and on request the one for `predict`."""
         from tastesim.training.storing import train
 
         return train(self.store, predictor=predictor, progress=progress)
+
+    def evaluate(
+        self,
+        test: Any = None,
+        *,
+        method: Names | None = None,
+        metric: Names | None = None,
+        n: int = 10,
+        seed: int = 0,
+        liked_from: float | None = None,
+        split: str = "random",
+        progress: Progress = silent,
+    ) -> Evaluation:
+        """Measure methods on held-out ratings: a `split` of the stored ones, or those of `test`."""
+        from tastesim.evaluation.evaluating import Rules, evaluate
+
+        rules = Rules.of(n, seed, liked_from, split)
+        return evaluate(self.store, method, metric, test, rules, progress)
+
+    def tune(
+        self,
+        *,
+        save: bool = False,
+        n: int = 10,
+        seed: int = 0,
+        liked_from: float | None = None,
+        split: str = "random",
+        progress: Progress = silent,
+    ) -> Tuning:
+        """Try other settings on held-out ratings. With `save`, store the best and train."""
+        from tastesim.evaluation.evaluating import Rules
+        from tastesim.evaluation.tuning import tune
+
+        return tune(self.store, Rules.of(n, seed, liked_from, split), save=save, progress=progress)

@@ -21,6 +21,11 @@ from tastesim.training.item_weights import solve_item_weights
 Model = Mapping[Table, Columns]
 
 
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """Reports a part of a job as its share of the whole."""
+    return lambda step, done: progress(step, start + (end - start) * (done or 0))
+
+
 def on_scale(ratings: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
     """z, as the scoring SQL has it."""
     return (ratings - low) / (high - low) if high > low else np.ones(len(ratings))
@@ -37,23 +42,28 @@ def item_model(rated: Columns, z: NDArray[Any], regularization: float, progress:
     }
 
 
-def train(store: Store, *, predictor: bool, progress: Progress) -> Training:
+def train(
+    store: Store, *, predictor: bool, progress: Progress, settings: Mapping[str, Any] | None = None
+) -> Training:
+    """New `settings` are used, and stored together with the model."""
     started = time.perf_counter()
     store.require_writable()
     progress("Reading the ratings", None)
     with store.reading() as connection:
         scale, rated = read_scale(connection).range, read_ratings(store, connection)
-        settings = connection.execute(select(tables.settings)).one()
+        stored = {**connection.execute(select(tables.settings)).one()._mapping, **(settings or {})}
     count = len(rated["rating"])
     if scale is None or not count:
         message = "There are no ratings to learn from yet. Add some with `tastesim import`."
         return Training(False, 0, 0, 0, False, 0.0, message)
     model = item_model(
-        rated, on_scale(rated["rating"], *scale), settings.regularization or 1, progress
+        rated, on_scale(rated["rating"], *scale), stored["regularization"] or 1, progress
     )
     progress("Storing the model", None)
     with store.writing() as connection:
-        _swap(store, connection, "items", model, count, settings.changes)
+        _swap(store, connection, "items", model, count, stored["changes"])
+        if settings:
+            connection.execute(tables.settings.update().values(**settings))
     items, weights = (len(model[t][t.c[0].name]) for t in (tables.item_priors, tables.item_weights))
     message = (
         f"Learned {counted(weights, 'weight')} for {counted(items, 'item')} "

@@ -1,0 +1,97 @@
+"""Which ratings a method may learn from, and which are held out to judge it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Double, func, select
+
+from tastesim.answering.predicting_pairs import Names
+from tastesim.errors import InputError
+from tastesim.storage import tables
+from tastesim.storage.arrays import Columns, read_columns, read_ratings
+from tastesim.storage.dialects import epoch_seconds, real
+from tastesim.storage.scale import read_scale
+from tastesim.storage.store import Store
+from tastesim.text import counted
+
+HELD_OUT = 0.2
+_UNDATED = -(10**15)  # before any date
+
+
+@dataclass(frozen=True)
+class Split:
+    """Both parts have `user_id`, `item_id` and `rating`. Unknown names have ids below 0."""
+
+    training: Columns
+    test: Columns
+    described: str
+
+
+def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
+    """One number for each pair."""
+    return (users.astype(np.int64) << 32) + items
+
+
+def at_random(rated: Columns, seed: int) -> Split:
+    count = len(rated["rating"])
+    held = np.random.default_rng(seed).permutation(count) < round(HELD_OUT * count)
+    return _divided(rated, held, "picked at random")
+
+
+def by_time(store: Store, connection: Connection, seed: int) -> Split:
+    """Each user's newest ratings. The seed decides between equal times."""
+    stored = tables.ratings.c
+    time = func.coalesce(real(epoch_seconds(stored.rated_at)), _UNDATED, type_=Double)
+    query = select(stored.user_id, stored.item_id, stored.rating, time.label("time"))
+    rated = read_columns(store, connection, query.order_by(stored.user_id, stored.item_id))
+    times, users = rated.pop("time"), rated["user_id"]
+    if len(times) and 2 * np.count_nonzero(times == _UNDATED) > len(times):
+        raise InputError(
+            "Most ratings have no time, so they cannot be split by time. "
+            "Import a file with a time column, or leave --split out."
+        )
+    newest_first = np.lexsort((np.random.default_rng(seed).random(len(times)), -times, users))
+    _, starts, counts = np.unique(users, return_index=True, return_counts=True)
+    age = np.arange(len(users)) - np.repeat(starts, counts)
+    held = np.zeros(len(users), bool)
+    held[newest_first] = age < np.repeat(np.round(HELD_OUT * counts), counts)
+    return _divided(rated, held, "each user's newest")
+
+
+def from_source(store: Store, connection: Connection, source: Any) -> Split:
+    """The ratings of a file. Those of its pairs that are stored too are not learned from."""
+    from tastesim.importing.options import ReadOptions
+    from tastesim.importing.sources import open_ratings
+
+    scale, users, items, values = read_scale(connection), Names(), Names(), []
+    with open_ratings(source, ReadOptions(likes=scale.likes)) as reading:
+        for batch in reading.batches():
+            values.append(np.array(batch.ratings, np.float64))
+            for user, item in zip(batch.users, batch.items, strict=True):
+                users.add(user)
+                items.add(item)
+    if not users:
+        raise InputError("The --test file holds no ratings. Give rows of user, item and rating.")
+    test = {
+        "user_id": users.ids(connection, tables.users),
+        "item_id": items.ids(connection, tables.items),
+        "rating": np.concatenate(values),
+    }
+    for extreme in (test["rating"].min(), test["rating"].max()):
+        scale.check(extreme, "In the --test file: ")
+    rated = read_ratings(store, connection)
+    both = np.isin(*(pair_keys(part["user_id"], part["item_id"]) for part in (rated, test)))
+    described = "from the test file"
+    if both.any():
+        described += f"; its {counted(int(both.sum()), 'stored pair')} not learned from"
+    return Split(_part(rated, ~both), test, described)
+
+
+def _divided(rated: Columns, held: NDArray[np.bool_], described: str) -> Split:
+    return Split(_part(rated, ~held), _part(rated, held), described)
+
+
+def _part(rated: Columns, chosen: NDArray[np.bool_]) -> Columns:
+    return {name: values[chosen] for name, values in rated.items()}
