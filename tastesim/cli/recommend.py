@@ -6,7 +6,7 @@ import click
 
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import Said
+from tastesim.cli.output import Said, said
 from tastesim.errors import OptionError
 from tastesim.options import given_ratings
 from tastesim.results import Answer
@@ -18,16 +18,25 @@ from tastesim.results import Answer
     "recommend Hailey Sam Veronica",
     'recommend --given Phoenix=5 --given "Norah Jones=2"',
     "recommend --all --format csv",
+    "recommend --all --into picks",
     shows_sql=True,
 )
 @click.argument("users", nargs=-1, metavar="[USER]...")
 @click.option("--given", multiple=True, metavar="ITEM=RATING", help="A visitor's rating. Repeats.")
 @click.option("--all", "everyone", is_flag=True, help="A list for every user.")
+@click.option("--into", metavar="TABLE", help="With --all: leave the lists in this table.")
+@click.option("--engine", metavar="URL", help="With --all: compute them on trino://HOST:PORT.")
 @parameters.method
 @parameters.filters
 @parameters.paging
 def recommend(
-    call: Call, users: tuple[str, ...], given: tuple[str, ...], everyone: bool, **options: Any
+    call: Call,
+    users: tuple[str, ...],
+    given: tuple[str, ...],
+    everyone: bool,
+    into: str | None,
+    engine: str | None,
+    **options: Any,
 ) -> Answer[Any] | Said:
     """What a user, a group or a visitor may like, and why."""
     if given and all("=" in name for name in users):  # --given A=1 B=2
@@ -37,6 +46,12 @@ def recommend(
             "Say whom the list is for, in one way: USER..., --given ITEM=RATING, or --all."
         )
     if everyone:
-        return call.db.recommend_all(progress=call.progress, **options)
+        options |= {"engine": engine, "progress": call.progress}
+        if into is None or click.get_current_context().params["show_sql"]:
+            return call.db.recommend_all(**options)
+        return said(call.db.recommend_into(into, **options))
+    for option, value in (("--into", into), ("--engine", engine)):
+        if value is not None:
+            raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
     rows = call.db.recommend(*users, given=given_ratings(given), **options)
     return Said(rows, columns=rows.columns[1:])

@@ -48,6 +48,15 @@ class DuckDB(DefaultDialect):
     div_is_floordiv = False
 
 
+class Trino(DefaultDialect):
+    """The same for Trino."""
+
+    name = "trino"
+    supports_native_boolean = True
+    supports_statement_cache = True
+    div_is_floordiv = False
+
+
 def render(statement: ClauseElement, dialect: Dialect, schema: str | None = None) -> str:
     """A statement as text with its values filled in."""
     placing: dict[str, Any] = {

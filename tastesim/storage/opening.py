@@ -42,7 +42,10 @@ def store_at(
         if not isinstance(place, Engine):
             place = url.database or MEMORY
     if schema:
-        raise OptionError("--schema is for PostgreSQL. Leave it out for a SQLite file.")
+        raise OptionError(
+            "--schema and --to-schema are for PostgreSQL. Leave them out for a SQLite file. "
+            "To name the schema of a backup, use --to-schema."
+        )
     return SQLiteStore(place, views, create=create, read_only=read_only)
 
 

@@ -1,8 +1,6 @@
 """Tables that `recommend --all --into` leaves for an application to join."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
 
 from sqlalchemy import (
     CheckConstraint,
@@ -18,12 +16,14 @@ from sqlalchemy import (
 )
 
 from tastesim.errors import ConflictError, OptionError
-from tastesim.storage.store import VIEWS
+from tastesim.storage.store import VIEWS, Store
 from tastesim.storage.tables import metadata
 from tastesim.text import printable, quoted
 
-# The mark is part of the table, so another table that later takes its name does not inherit it.
-MARK = "made_by_tastesim"
+
+def _mark(name: str) -> str:
+    """The name of a constraint that only our table has: not its successor, nor a renamed copy."""
+    return f"made_by_tastesim_{zlib.crc32(name.encode()):08x}"
 
 
 def output_table(name: str) -> Table:
@@ -37,56 +37,57 @@ def output_table(name: str) -> Table:
         Column("score", Double, nullable=False),
         Column("method", Text, nullable=False),
         Column("because", Text, nullable=False),
-        CheckConstraint("rank > 0", name=MARK),
+        CheckConstraint("rank > 0", name=_mark(name)),
         sqlite_with_rowid=False,
     )
 
 
-def draft_table() -> Table:
-    return output_table(f"tastesim_draft_{os.urandom(4).hex()}")
-
-
 def own_outputs(connection: Connection, schema: str | None) -> list[str]:
     checks = inspect(connection).get_multi_check_constraints(schema)
-    return [name for (_, name), found in checks.items() if any(c["name"] == MARK for c in found)]
+    return [
+        name for (_, name), found in checks.items() if any(c["name"] == _mark(name) for c in found)
+    ]
 
 
-def require_free(connection: Connection, name: str, schema: str | None) -> None:
-    """Refuse a name that is any table's or view's but an earlier output's."""
+def free_name(store: Store, connection: Connection, name: str) -> str:
+    """The name as unquoted SQL means it. Refused if any table or view but an output has it."""
     if not 0 < len(name.encode(errors="replace")) < 64 or printable(name) != name or "." in name:
         raise OptionError(
             f"{quoted(name)} cannot name a table. Give --into up to 63 letters, with no dot."
         )
-    found = inspect(connection)
-    taken = {*found.get_table_names(schema), *found.get_view_names(schema)}
-    others = {*(taken - {*own_outputs(connection, schema)}), *metadata.tables, *VIEWS}
-    if name.lower() in map(str.lower, others) or name.lower().startswith(("tastesim_", "sqlite_")):
+    others = store.table_names(connection) - {*own_outputs(connection, store.schema)}
+    taken = {other.lower() for other in (*others, *metadata.tables, *VIEWS)}
+    if name.lower() in taken or name.lower().startswith(("tastesim_", "sqlite_", "pg_")):
         raise ConflictError(
             f"{quoted(name)} names a table or view that --into did not make, so it was left "
             "alone. Give --into another name."
         )
+    return name.encode().lower().decode()  # SQL folds ASCII only
 
 
-@contextmanager
-def replacing(connection: Connection, name: str, schema: str | None) -> Iterator[Table]:
+def emptied(store: Store, connection: Connection, name: str) -> Table:
     """The output table, empty. Readers see its earlier rows until the transaction commits.
 
     It is emptied and not dropped, so an application's views, indexes and grants on it stay.
     """
-    require_free(connection, name, schema)
-    table = output_table(name)
-    table.create(connection, checkfirst=True)
+    table = output_table(free_name(store, connection, name))
+    if table.name not in store.table_names(connection):
+        table.create(connection)
     connection.execute(table.delete())
-    yield table
+    return table
 
 
 def forget(connection: Connection, user_name: str, schema: str | None) -> None:
     """Take a user's name out of every output."""
     for name in own_outputs(connection, schema):
-        table = output_table(name)
-        connection.execute(table.delete().where(table.c.user_name == user_name))
-        for verb in (" rated it ", " likes it"):
-            opening = user_name + verb
-            rest = func.substr(table.c.because, len(user_name) + 1)
-            names_them = func.substr(table.c.because, 1, len(opening)) == opening
-            connection.execute(table.update().where(names_them).values(because="someone" + rest))
+        erase(connection, output_table(name), user_name)
+
+
+def erase(connection: Connection, table: Table, user_name: str) -> int:
+    """Take a user's name out of one output. Returns how many rows were theirs."""
+    rest = func.substr(table.c.because, len(user_name) + 1)
+    for verb in (" rated it ", " likes it"):
+        opening = user_name + verb
+        names_them = func.substr(table.c.because, 1, len(opening)) == opening
+        connection.execute(table.update().where(names_them).values(because="someone" + rest))
+    return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount

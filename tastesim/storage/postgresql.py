@@ -203,8 +203,13 @@ class PostgresStore(Store):
         return f"the schema {target}"
 
     def erase_traces(self) -> bool:
-        self._vacuum(["users"])  # its statistics quote names too
-        return True
+        from tastesim.storage.outputs import own_outputs
+        from tastesim.storage.postgresql_frozen import sweep
+
+        with self.reading() as connection:
+            named = ["users", *own_outputs(connection, self.schema)]
+        self._vacuum(named)  # their statistics quote names too
+        return sweep(self)
 
     def size(self) -> int:
         total = text(

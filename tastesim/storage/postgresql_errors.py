@@ -48,7 +48,7 @@ def explained(error: BaseException, store: Store) -> TastesimError:
         )
     if state.startswith("54"):
         return LimitError(f"That is past a limit of PostgreSQL ({detail}). Give less at once.")
-    if state.startswith(("22", "23")):
+    if isinstance(error, psycopg.DataError | psycopg.IntegrityError):
         return InputError(f"The database refused the change: {detail}.")
     if state == "2BP01":
         return StorageError(

@@ -15,7 +15,7 @@ from tastesim.storage.totals import TOTALS, recount
 PREFIX = "tastesim_"
 _BLANKS = r"E' \t\n\013\f\r' || chr(160)"
 _EVENTS = "INSERT OR UPDATE OR DELETE OR TRUNCATE"
-_PAUSE = "tastesim.paused"
+_PAUSE, _PUT_OFF = "tastesim.paused", "tastesim.recounts_put_off"
 _RUNNING = f"current_setting('{_PAUSE}', true) IS DISTINCT FROM 'on'"
 # A session keeps a function's first plans, so they must suit one row and a million alike.
 _BY_INDEX = " ".join(
@@ -106,7 +106,10 @@ def _owner_functions(owner: str) -> Iterator[Function]:
     last = f"(SELECT last_value - (NOT is_called)::integer FROM {counter})"
     same_row = f"EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)"
     text = _refuse(refusals.NAME_IS_TEXT, "NEW.name IS NULL")
-    reused = _refuse(refusals.ID_IS_NEW, f"NEW.id < {last} AND {_RUNNING} AND NOT {same_row}")
+    reused = _refuse(
+        refusals.ID_IS_NEW,
+        f"NEW.id < (SELECT last_value FROM {counter}) AND {_RUNNING} AND NOT {same_row}",
+    )
     follow = _if(f"NEW.id > {last}", f"PERFORM setval('{counter}', NEW.id)")
     yield (
         f"{owner}_insert",
@@ -118,23 +121,22 @@ def _owner_functions(owner: str) -> Iterator[Function]:
         [_each_row(f"UPDATE ON {owner}")],
         [text, _refuse(*refusals.MOVED_ID), "RETURN NEW"],
     )
-    # The last id looks like one that was just drawn, so the counter moves on when its row goes.
-    gone = f"NOT EXISTS (SELECT 1 FROM {owner} WHERE id = {last}) AND {last} > 0"
+    # An insert may carry the id that was just drawn. After a delete, none counts as just drawn.
     yield (
         f"{owner}_delete",
         [f"AFTER DELETE OR TRUNCATE ON {owner}"],
-        [_if(gone, f"PERFORM nextval('{counter}')"), "RETURN NULL"],
+        [f"PERFORM setval('{counter}', {last} + 1, false)", "RETURN NULL"],
     )
 
 
-def _recounts(dialect: Dialect) -> list[str]:
+def _recount(dialect: Dialect) -> str:
     """Count `counted` changes, and renew the totals of `user_ids` and `item_ids`."""
     steps = [f"UPDATE {tables.settings} SET changes = changes + counted"]
     for totals, owner in zip(TOTALS, (tables.users, tables.items), strict=True):
         touched = func.any(literal_column(f"{totals.c[0].name}s", Integer))
         alive = select(owner.c.id).where(owner.c.id == touched)
         steps += [render(step, dialect) for step in recount(totals, alive)]
-    return steps
+    return _if("counted > 0", *steps)
 
 
 def _rating_functions(dialect: Dialect) -> Iterator[Function]:
@@ -163,6 +165,11 @@ def _rating_functions(dialect: Dialect) -> Iterator[Function]:
             2,
         ),
     }
+    putting_off = f"current_setting('{_PUT_OFF}', true) = 'on'"
+    note = (
+        f"INSERT INTO {tables.displaced} SELECT 'users', unnest(user_ids) "
+        "UNION ALL SELECT 'items', unnest(item_ids) UNION ALL SELECT 'changes', counted"
+    )
     for event, (names, changed, rows_each) in events.items():
         gather = (
             f"SELECT array_agg(DISTINCT user_id), array_agg(DISTINCT item_id), "
@@ -171,7 +178,7 @@ def _rating_functions(dialect: Dialect) -> Iterator[Function]:
         yield (
             f"ratings_{event.lower()}",
             [f"AFTER {event} ON ratings REFERENCING {names} WHEN ({_RUNNING})"],
-            [gather, _if("counted > 0", *_recounts(dialect)), "RETURN NULL"],
+            [gather, _if(putting_off, note, "RETURN NULL"), _recount(dialect), "RETURN NULL"],
         )
     yield (
         "ratings_truncate",
@@ -216,3 +223,14 @@ def _named_rating_functions(dialect: Dialect) -> Iterator[Function]:
     }
     for event, body in steps.items():
         yield f"named_{event.lower()}", [f"INSTEAD OF {event} ON named_ratings FOR EACH ROW"], body
+    # The view writes row by row. Their recounts are noted, and run once for the whole statement.
+    writes = "INSERT OR UPDATE OR DELETE ON named_ratings"
+    noted = (
+        f"WITH noted AS (DELETE FROM {tables.displaced} RETURNING *) "
+        "SELECT array_agg(DISTINCT id) FILTER (WHERE owner = 'users'), "
+        "array_agg(DISTINCT id) FILTER (WHERE owner = 'items'), "
+        "sum(id) FILTER (WHERE owner = 'changes') INTO user_ids, item_ids, counted FROM noted"
+    )
+    on, off = (f"PERFORM set_config('{_PUT_OFF}', '{state}', true)" for state in ("on", "off"))
+    yield "named_start", [f"BEFORE {writes}"], [on, "RETURN NULL"]
+    yield "named_end", [f"AFTER {writes}"], [off, noted, _recount(dialect), "RETURN NULL"]

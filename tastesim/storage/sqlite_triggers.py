@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import ClauseElement, Connection, Dialect, Integer, literal_column, select
 
-from tastesim.storage import tables
+from tastesim.storage import refusals, tables
 from tastesim.storage.dialects import render
 from tastesim.storage.totals import TOTALS, recount
 
@@ -48,18 +48,13 @@ def _refuse(message: str, when: str = "1") -> str:
 
 
 def _settings_triggers() -> Iterator[Trigger]:
-    one_row = _refuse("there is one row of settings: UPDATE it, to NULL for a default")
+    one_row = _refuse(refusals.ONE_ROW_OF_SETTINGS)
     for event in ("INSERT", "DELETE"):
         yield f"settings_{event.lower()}", f"BEFORE {event} ON {tables.settings}", [one_row]
-    fits = _refuse(
-        "stored ratings lie outside that scale: correct them first",
-        f"EXISTS (SELECT 1 FROM {tables.item_totals} WHERE low < NEW.scale_low "
-        "OR high > NEW.scale_high OR (NEW.likes AND (low <> 1 OR high <> 1)))",
-    )
     yield (
         "settings_update",
         f"BEFORE UPDATE OF likes, scale_low, scale_high ON {tables.settings}",
-        [fits],
+        [_refuse(*refusals.SCALE_TOO_NARROW)],
     )
 
 
@@ -77,14 +72,14 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
         f"INSERT INTO {tables.displaced} SELECT '{owner}', id FROM {owner} "
         "WHERE name = NEW.name AND id <> NEW.id"
     )
-    text = _refuse("a name must be text", "typeof(NEW.name) <> 'text'")
+    text = _refuse(refusals.NAME_IS_TEXT, "typeof(NEW.name) <> 'text'")
     reused = _refuse(
-        "ids are never reused: leave id out, and a new one is given",
+        refusals.ID_IS_NEW,
         f"NEW.id <> -1 AND NEW.id <= coalesce("
         f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), 0) "
         f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
     )
-    moved = _refuse("an id never changes: change the name instead", "NEW.id <> OLD.id")
+    moved = _refuse(*refusals.MOVED_ID)
     yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [text, reused, note]
     yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [text, moved, note]
     for event in ("INSERT", "UPDATE"):
@@ -99,27 +94,9 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
 
 
 def _rating_triggers(dialect: Dialect) -> Iterator[Trigger]:
-    known = [
-        _refuse(
-            f"no such {side}: insert into named_ratings, which adds unknown names",
-            f"NOT EXISTS (SELECT 1 FROM {side}s WHERE id = NEW.{side}_id)",
-        )
-        for side in ("user", "item")
-    ]
+    known = [_refuse(*each) for each in refusals.UNKNOWN_OWNERS]
     checks = [
-        *known,
-        _refuse(
-            "a rating must be a finite number, at most 1e9 in size",
-            "NOT coalesce(NEW.rating BETWEEN -1e9 AND 1e9, 0)",
-        ),
-        _refuse(
-            "the rating is outside the configured scale: see tastesim config scale",
-            f"(SELECT NEW.rating NOT BETWEEN scale_low AND scale_high FROM {tables.settings})",
-        ),
-        _refuse(
-            "this database holds likes: the rating must be 1",
-            f"NEW.rating <> 1 AND (SELECT likes FROM {tables.settings})",
-        ),
+        *(_refuse(*each) for each in refusals.BAD_RATINGS),
         _refuse(
             "rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970",
             f"NEW.rated_at IS NOT NULL AND {_TIME} IS NULL",
