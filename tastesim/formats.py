@@ -18,14 +18,13 @@ def write_csv(write: Write, columns: Sequence[str], rows: Iterable[Sequence[Any]
     # Before Python 3.11.8, csv quotes a bare carriage return only if lines end with one.
     lines: list[str] = []
     writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
-    writer.writerow(map(_cell, columns))
     remaining = iter(rows)
-    while True:
-        writer.writerows(map(_cell, row) for row in islice(remaining, _BATCH))
-        if not lines:
-            return
+    batch = [columns, *islice(remaining, _BATCH)]
+    while batch:
+        writer.writerows(zip(*map(_safe, zip(*batch, strict=True)), strict=True))
         write("".join(lines))
         lines.clear()
+        batch = list(islice(remaining, _BATCH))
 
 
 def write_json(write: Write, answer: Answer[Any]) -> None:
@@ -45,6 +44,16 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
     return str(value)
+
+
+def _safe(column: Sequence[Any]) -> Iterable[Any]:
+    """A column of numbers needs no look, and one of names only a look at each distinct one."""
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds <= {int, float}:
+        return column
+    if kinds == {str}:
+        return map({value: _cell(value) for value in set(column)}.__getitem__, column)
+    return map(_cell, column)
 
 
 def _cell(value: Any) -> Any:

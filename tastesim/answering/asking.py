@@ -16,8 +16,9 @@ from tastesim.scoring.facts import LIVE
 from tastesim.scoring.lists import Filters
 from tastesim.scoring.methods import Plan, automatic_method, is_trained
 from tastesim.scoring.metrics import METRICS, Metric, default_metric, metric_named
+from tastesim.scoring.whom import Whom
 from tastesim.storage.dialects import Query
-from tastesim.storage.names import find_item, find_tag
+from tastesim.storage.names import Named, find_item, find_tag
 from tastesim.storage.store import Store
 
 Row = TypeVar("Row")
@@ -32,6 +33,19 @@ class Narrowing:
 
     filters: Filters
     values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The one user, item or visitor in question, and the values that stand for them."""
+
+    whom: Whom
+    label: str
+    values: Mapping[str, Any]
+
+    @classmethod
+    def stored(cls, whom: Whom, found: Named) -> "Subject":
+        return cls(whom, found.label, {"subject": found.id})
 
 
 UNFILTERED = Narrowing(Filters(), {})

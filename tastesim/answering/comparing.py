@@ -1,13 +1,12 @@
 """How close users, or items, are to each other."""
 
 from functools import cache, lru_cache
-from typing import Any
 
 from sqlalchemy import Integer, bindparam, select
 
-from tastesim.answering.asking import Asking
+from tastesim.answering.asking import Asking, Subject
 from tastesim.options import Page
-from tastesim.results import Distance, Neighbor, Reason, Rows, SharedItem, SimilarItem
+from tastesim.results import Distance, Neighbor, Reason, Row, Rows, SharedItem, SimilarItem
 from tastesim.scoring import browsing, neighbors
 from tastesim.scoring.metrics import METRICS, Metric
 from tastesim.scoring.whom import A_USER, AN_ITEM, ITEMS, Whom
@@ -47,47 +46,41 @@ def compare(ask: Asking, a: str, b: str) -> Rows[SharedItem]:
 def closest_users(
     ask: Asking, user: str, metric_name: str | None, min_shared: int, page: Page
 ) -> Rows[Neighbor]:
-    rows: Rows[Neighbor] = _ranked(
-        ask, Neighbor, A_USER, user, ask.metric(metric_name), min_shared, page
-    )
-    return rows
+    return _ranked(ask, Neighbor, A_USER, user, ask.metric(metric_name), min_shared, page)
 
 
 def similar_items(
     ask: Asking, item: str, metric_name: str | None, min_shared: int, page: Page
 ) -> Rows[SimilarItem]:
     metric = browsing.SIMILAR_METRIC if metric_name is None else ask.metric(metric_name)
-    rows: Rows[SimilarItem] = _ranked(ask, SimilarItem, AN_ITEM, item, metric, min_shared, page)
-    return rows
+    return _ranked(ask, SimilarItem, AN_ITEM, item, metric, min_shared, page)
 
 
 def _ranked(
-    ask: Asking, row_type: Any, whom: Whom, name: str, metric: Metric, min_shared: int, page: Page
-) -> Rows[Any]:
-    subject = find(ask.connection, whom.axis.names, name)
-    query = _closest(whom, metric)
-    rows: Rows[Any] = ask.page(row_type, query, page, subject=subject.id, min_shared=min_shared)
+    ask: Asking,
+    row_type: type[Row],
+    whom: Whom,
+    name: str,
+    metric: Metric,
+    min_shared: int,
+    page: Page,
+) -> Rows[Row]:
+    subject = Subject.stored(whom, find(ask.connection, whom.axis.names, name))
+    rows = ask.page(row_type, _closest(whom, metric), page, min_shared=min_shared, **subject.values)
     if rows or rows.reason:
         return rows
-    return rows.because(*why_alone(ask, whom, subject, metric, min_shared))
+    return rows.because(*why_alone(ask, subject, metric, min_shared))
 
 
-def has_ratings(ask: Asking, whom: Whom, subject: Named) -> bool:
-    first = select(whom.rated().exists())
-    return bool(ask.connection.scalar(first, {"subject": subject.id}))
-
-
-def why_alone(
-    ask: Asking, whom: Whom, subject: Named, metric: Metric, min_shared: int
-) -> tuple[Reason, str]:
+def why_alone(ask: Asking, subject: Subject, metric: Metric, min_shared: int) -> tuple[Reason, str]:
     """Why a user or an item has no neighbour."""
+    name, whom, of_items = subject.label, subject.whom, subject.whom.axis is ITEMS
 
     def shares(count: int) -> bool:
-        values = {"subject": subject.id, "min_shared": count, "skipped": 0, "last": 1}
+        values = {**subject.values, "min_shared": count, "skipped": 0, "last": 1}
         return bool(ask.connection.execute(_closest(whom, METRICS["jaccard"]), values).all())
 
-    name, of_items = subject.label, whom.axis is ITEMS
-    if not has_ratings(ask, whom, subject):
+    if not ask.connection.scalar(select(whom.rated().exists()), subject.values):
         return "no-ratings", f"{name} has no ratings yet. Add some with `tastesim rate`."
     if not shares(1):
         if of_items:
@@ -101,7 +94,7 @@ def why_alone(
         return "no-overlap", f"{others} {min_shared} ratings with {name}. Try a lower --min-shared."
     return "no-overlap", (
         f"{metric.name} finds nothing close to {name}: the shared ratings are too few, too even or "
-        "opposed. Try --metric manhattan."
+        "opposed. Try another --metric."
     )
 
 

@@ -1,12 +1,19 @@
 """Lists for a user, a visitor or a group, and why an item is on one."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 from sqlalchemy import literal, select
 
-from tastesim.answering.asking import FILTERED_OUT, NO_RATINGS, UNFILTERED, Asking, Narrowing
+from tastesim.answering.asking import (
+    FILTERED_OUT,
+    NO_RATINGS,
+    UNFILTERED,
+    Asking,
+    Narrowing,
+    Subject,
+)
 from tastesim.answering.comparing import why_alone
 from tastesim.errors import InputError
 from tastesim.options import MAX_NAMES, Page, finite_rating, names_in
@@ -14,10 +21,10 @@ from tastesim.results import Contribution, GroupRecommendation, Reason, Recommen
 from tastesim.scoring import reasons
 from tastesim.scoring.facts import LIVE
 from tastesim.scoring.lists import Filters
-from tastesim.scoring.methods import Plan, vote_for
-from tastesim.scoring.whom import A_USER, VISITOR_ID, Whom, visitor
+from tastesim.scoring.methods import Plan, nearest
+from tastesim.scoring.whom import A_USER, Whom, visitor, visitor_values
 from tastesim.storage.dialects import Query
-from tastesim.storage.names import Named, find_item, find_user
+from tastesim.storage.names import find_item, find_user
 from tastesim.storage.scale import read_scale
 from tastesim.storage.tables import item_totals, users
 from tastesim.text import quoted
@@ -26,8 +33,8 @@ _explanation = lru_cache(maxsize=64)(reasons.explanation)
 
 
 @lru_cache(maxsize=256)
-def _for_a_user(plan: Plan, filters: Filters) -> Query:
-    return reasons.recommendations(LIVE, A_USER, plan, filters)
+def _for_a_user(whom: Whom, plan: Plan, filters: Filters) -> Query:
+    return reasons.recommendations(LIVE, whom, plan, filters)
 
 
 @lru_cache(maxsize=64)
@@ -41,9 +48,15 @@ def for_users(
     ask: Asking, names: Sequence[str], plan: Plan, narrowing: Narrowing, page: Page
 ) -> Rows[Recommendation]:
     members = list(dict.fromkeys(find_user(ask.connection, name) for name in names))
-    if len(members) > 1:
-        return _for_group(ask, members, plan, narrowing, page)
-    return _for_one(ask, A_USER, members[0], plan, narrowing, page)
+    if len(members) == 1:
+        return _for_one(ask, Subject.stored(A_USER, members[0]), plan, narrowing, page)
+    values = {"members": [member.id for member in members], "size": len(members)}
+    rows = _listed(ask, GroupRecommendation, partial(_for_a_group, plan), values, narrowing, page)
+    if rows or rows.reason:
+        return rows
+    return rows.because(
+        "nothing-new", "Nothing is left that suits them all. Try fewer people or another --method."
+    )
 
 
 def for_visitor(
@@ -55,76 +68,60 @@ def for_visitor(
         scale.check(rating)
         if rated.setdefault(find_item(ask.connection, name).id, rating) != rating:
             raise InputError(f"{quoted(name)} is given two ratings. Keep one.")
-    return _for_one(
-        ask, visitor(rated), Named(VISITOR_ID, "the visitor", None), plan, narrowing, page
-    )
+    subject = Subject(visitor(len(rated)), "The visitor", visitor_values(rated))
+    return _for_one(ask, subject, plan, narrowing, page)
 
 
 def _for_one(
-    ask: Asking, whom: Whom, user: Named, plan: Plan, narrowing: Narrowing, page: Page
+    ask: Asking, user: Subject, plan: Plan, narrowing: Narrowing, page: Page
 ) -> Rows[Recommendation]:
-    def listed(narrowed: Narrowing, ranks: Page) -> Rows[Recommendation]:
-        if whom is A_USER:
-            query = _for_a_user(plan, narrowed.filters)
-        else:
-            query = reasons.recommendations(LIVE, whom, plan, narrowed.filters)
-        return ask.page(Recommendation, query, ranks, subject=user.id, **narrowed.values)
+    build = partial(_for_a_user, user.whom, plan)
+    rows = _listed(ask, Recommendation, build, user.values, narrowing, page)
+    return rows if rows or rows.reason else rows.because(*_why_empty(ask, user, plan))
 
-    rows = listed(narrowing, page)
-    if rows or rows.reason:
+
+def _listed(
+    ask: Asking,
+    row_type: type[Recommendation],
+    build: Callable[[Filters], Query],
+    values: Mapping[str, Any],
+    narrowing: Narrowing,
+    page: Page,
+) -> Rows[Recommendation]:
+    """A page of a list. An empty one has a reason if the page or the filters are the cause."""
+    rows = ask.page(row_type, build(narrowing.filters), page, **values, **narrowing.values)
+    if rows or rows.reason or narrowing == UNFILTERED:
         return rows
-    if narrowing != UNFILTERED and listed(UNFILTERED, Page.of(1)):
-        return rows.because("filtered-out", FILTERED_OUT)
-    reason, note = _why_empty(ask, whom, user, plan)
-    return rows.because(reason, note[0].upper() + note[1:] if whom is not A_USER else note)
+    unfiltered = ask.page(row_type, build(Filters()), Page.of(1), **values)
+    return rows.because("filtered-out", FILTERED_OUT) if unfiltered else rows
 
 
-def _why_empty(ask: Asking, whom: Whom, user: Named, plan: Plan) -> tuple[Reason, str]:
+def _why_empty(ask: Asking, user: Subject, plan: Plan) -> tuple[Reason, str]:
     def first(query: Query) -> Any:
-        return ask.connection.scalar(query.limit(1), {"subject": user.id})
+        return ask.connection.scalar(query.limit(1), user.values)
 
     offered = select(item_totals.c.item_id)
     if first(offered) is None:
         return "no-ratings", NO_RATINGS
-    exhausted = f"{user.name} has rated everything. Add more items, or other people's ratings."
+    exhausted = f"{user.label} has rated everything. Add more items, or other people's ratings."
     if plan.method == "nearest":
-        vote = vote_for(LIVE, whom, plan)
-        assert vote is not None
-        assert plan.metric is not None
+        vote = nearest(LIVE, user.whom, plan)
         voices = select(users.c.name).join(vote.voices, vote.voices.c.source_id == users.c.id)
         closest = first(voices.order_by(vote.voices.c.strength.desc(), users.c.id))
         if closest is None:
-            return why_alone(ask, whom, user, plan.metric, plan.min_shared or 1)
+            return why_alone(ask, user, plan.metric, plan.min_shared or 1)
         offered = select(vote.link_item.label("item_id")).select_from(vote.terms())
         who = f"{closest}, the closest person," if plan.k == 1 else f"the {plan.k} closest people"
         exhausted = (
-            f"{user.name} has already rated everything that {who} rated. "
+            f"{user.label} has already rated everything that {who} rated. "
             f"Try more neighbours with --k {max(3, plan.k * 2)}, or --method users."
         )
-    on_offer, own = offered.subquery(), whom.rated().subquery()
+    on_offer, own = offered.subquery(), user.whom.rated().subquery()
     if first(select(literal(1)).where(on_offer.c.item_id.not_in(select(own.c.shared_id)))):
         return "filtered-out", (
-            f"{user.name} has hidden all that is left. `tastesim unhide` brings an item back."
+            f"{user.label} has hidden all that is left. `tastesim unhide` brings an item back."
         )
     return "nothing-new", exhausted
-
-
-def _for_group(
-    ask: Asking, members: Sequence[Named], plan: Plan, narrowing: Narrowing, page: Page
-) -> Rows[Recommendation]:
-    def listed(narrowed: Narrowing, ranks: Page) -> Rows[Recommendation]:
-        query, ids = _for_a_group(plan, narrowed.filters), [member.id for member in members]
-        values = {"members": ids, "size": len(ids), **narrowed.values}
-        return ask.page(GroupRecommendation, query, ranks, **values)
-
-    rows = listed(narrowing, page)
-    if rows or rows.reason:
-        return rows
-    if narrowing != UNFILTERED and listed(UNFILTERED, Page.of(1)):
-        return rows.because("filtered-out", FILTERED_OUT)
-    return rows.because(
-        "nothing-new", "Nothing is left that suits them all. Try fewer people or another --method."
-    )
 
 
 def explain(ask: Asking, user_name: str, item_name: str, plan: Plan) -> Rows[Contribution]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
+_PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&]+")
 SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
 
 
@@ -163,5 +165,6 @@ def main() -> None:
 
 
 def _fail(message: str, code: int) -> NoReturn:
+    message = _PASSWORD.sub(r"\1\2***", message)  # Click repeats a stray argument, a URL too
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(code)

@@ -3,6 +3,7 @@
 from tastesim.database.bulk import Bulk
 from tastesim.database.changes import Changes
 from tastesim.database.learning import Learning
+from tastesim.database.mapping import TasteMap
 from tastesim.database.questions import Questions
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
@@ -12,7 +13,7 @@ from tastesim.storage.opening import Place
 __all__ = ["METRIC_NAMES", "Database", "connect"]
 
 
-class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep):
+class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep, TasteMap):
     """A database, which threads may share. It opens at first use; `connect` opens it now."""
 
 

@@ -18,7 +18,7 @@ from tastesim.scoring.facts import LIVE
 from tastesim.scoring.lists import LAST, SKIPPED, Filters, best_first, is_new, scored
 from tastesim.scoring.methods import Plan, Vote, is_filled, vote_for
 from tastesim.scoring.reasons import by_popularity
-from tastesim.scoring.whom import comparable, many
+from tastesim.scoring.whom import comparable, id_list, many
 from tastesim.storage.dialects import Expression, Query, as_text, constant, least, real
 from tastesim.storage.tables import hidden_items, item_totals, items, users
 
@@ -26,7 +26,7 @@ DISLIKED_BELOW = 0.5  # on the scale from 0 to 1: a member's own rating
 HATED_BELOW = 0.3  # the mean rating of a member's neighbours
 LEAST_SHARE = 0.8  # of the score comes from the least suited member, the rest from the mean
 
-MEMBERS = many(lambda key: key.in_(bindparam("members", type_=Integer, expanding=True)))
+MEMBERS = many(lambda key: key.in_(id_list("members")))
 SIZE = bindparam("size", type_=Integer)
 
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from tastesim.scoring.facts import Facts
 from tastesim.scoring.methods import Plan, Vote, is_filled
-from tastesim.scoring.whom import Whom, comparable
+from tastesim.scoring.whom import Whom, comparable, id_list
 from tastesim.storage.dialects import Expression, Query, UserText
 from tastesim.storage.tables import hidden_items, item_tags, item_totals, user_totals, users
 
@@ -40,7 +40,7 @@ class Filters:
             for spellings in self.tags
         ]
         if self.excludes:
-            tests.append(item_id.not_in(bindparam("excluded", type_=Integer, expanding=True)))
+            tests.append(item_id.not_in(id_list("excluded")))
         return tests
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from sqlalchemy import CTE, Double, FromClause, Table, case, exists, func, literal, select
 
 from tastesim.scoring.facts import Facts
-from tastesim.scoring.metrics import Metric, affinity
+from tastesim.scoring.metrics import METRICS, Metric, affinity
 from tastesim.scoring.neighbors import closest
 from tastesim.scoring.whom import Whom, comparable
 from tastesim.storage import tables
@@ -34,10 +34,10 @@ NEAREST_BELOW = 100  # ratings
 
 @dataclass(frozen=True)
 class Plan:
-    """A method by its real name, never `auto`, with all that it needs."""
+    """A method by its real name, never `auto`. The rest is for `nearest`."""
 
     method: str
-    metric: Metric | None = None
+    metric: Metric = METRICS["manhattan"]
     k: int = 1
     min_shared: int | None = None
 
@@ -98,7 +98,6 @@ def liking(z: Expression) -> Expression:
 
 def nearest(facts: Facts, whom: Whom, plan: Plan) -> Vote:
     """The mean rating of the k closest users, weighted by similarity or by 1 / (1 + distance)."""
-    assert plan.metric is not None
     min_shared = None if plan.min_shared is None else literal(plan.min_shared)
     near = closest(facts, whom, plan.metric, literal(plan.k), min_shared).cte("closest")
     chosen = select(*whom.keys(near), near.c.other_id.label("source_id"))

@@ -57,7 +57,7 @@ def _products(a: Expression, b: Expression) -> dict[str, Expression]:
 
 
 def _cosine(ab: Expression, aa: Expression, bb: Expression, *defined: Expression) -> Expression:
-    within_bounds = least(greatest(ab / _root(aa * bb), -1), 1)
+    within_bounds = least(greatest(ab / _root(aa * bb), constant(-1)), constant(1))
     return case((and_(aa * bb > 0, aa > 0, *defined), within_bounds))
 
 

@@ -5,11 +5,26 @@ Builders ask this record how to group, join and rank, so that each formula is wr
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import Double, FromClause, Integer, Table, bindparam, func, literal, select, true
+from sqlalchemy import (
+    BindParameter,
+    Double,
+    FromClause,
+    Integer,
+    Table,
+    bindparam,
+    column,
+    func,
+    literal,
+    select,
+    true,
+    values,
+)
 
 from tastesim.storage import tables
-from tastesim.storage.dialects import Expression, Query, inline_rows
+from tastesim.storage.dialects import Expression, Query, real
 from tastesim.storage.totals import summed
 
 VISITOR_ID = 0  # no stored user has it
@@ -87,10 +102,34 @@ def many(covers: Callable[[Expression], Expression] = lambda key: true()) -> Who
     return Whom(None, covers, USERS, tables.ratings, tables.user_totals)
 
 
-def visitor(ratings: Mapping[int, float]) -> Whom:
-    rows = [(VISITOR_ID, item_id, rating) for item_id, rating in sorted(ratings.items())]
-    given = inline_rows(rows, "given", user_id=Integer, item_id=Integer, rating=Double)
-    totals = summed(given, "user_id").cte("given_totals")
+def id_list(name: str) -> BindParameter[Any]:
+    """A parameter for IN. Its ids are written into the text, as engines limit parameters."""
+    return bindparam(name, type_=Integer, expanding=True, literal_execute=True)
+
+
+def visitor_values(ratings: Mapping[int, float]) -> dict[str, float]:
+    """The parameters of `visitor`."""
+    return {
+        f"{kind}_{place}": value
+        for place, pair in enumerate(sorted(ratings.items()))
+        for kind, value in zip(("item", "rating"), pair, strict=True)
+    }
+
+
+@lru_cache(maxsize=64)
+def visitor(count: int) -> Whom:
+    """Someone whose `count` ratings are parameters, and not stored."""
+    rows = [
+        (bindparam(f"item_{place}", type_=Integer), bindparam(f"rating_{place}", type_=Double))
+        for place in range(count)
+    ]
+    listed = values(column("item_id", Integer), column("rating", Double)).data(rows).cte("given")
+    given = select(
+        literal(VISITOR_ID).label("user_id"),
+        listed.c.item_id,
+        real(listed.c.rating).label("rating"),
+    ).subquery()
+    totals = summed(given, "user_id").subquery()
     return Whom(literal(VISITOR_ID), lambda key: true(), USERS, given, totals)
 
 

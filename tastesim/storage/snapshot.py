@@ -12,7 +12,6 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ClauseElement, Connection, DateTime, Table, select
-from sqlalchemy.sql import visitors
 
 from tastesim.errors import StorageError
 from tastesim.formats import to_json
@@ -21,6 +20,7 @@ from tastesim.storage.dialects import DuckDB, render
 from tastesim.storage.store import Store
 from tastesim.storage.tables import metadata, ratings, settings
 from tastesim.storage.totals import TOTALS, recount
+from tastesim.storage.walking import parts_of
 
 MEMORY_LIMIT = "800MB"  # past this, DuckDB spills to a temporary folder
 _TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
@@ -72,8 +72,7 @@ class Snapshot:
 
     def copy_for(self, store: Store, connection: Connection, *statements: ClauseElement) -> None:
         """Copy the tables that the statements read, all from the connection's one transaction."""
-        nodes = (node for statement in statements for node in visitors.iterate(statement))
-        read = {node.name for node in nodes if isinstance(node, Table)}
+        read = {node.name for node in parts_of(*statements) if isinstance(node, Table)}
         for table in metadata.tables.values():
             if table is ratings or (table.name in read and table not in TOTALS):
                 self.copy(store, connection, table)

@@ -21,7 +21,6 @@ from tastesim.errors import (
 from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.text import printable
 
-BUSY_SECONDS = 60.0
 CHECKPOINT_SECONDS = 5.0
 MEMORY = ":memory:"
 _ROWS_PER_INSERT = 500
@@ -79,7 +78,7 @@ class SQLiteStore(Store):
                 mode = "ro" if logged else "ro&immutable=1"
             address = f"{self.path.as_uri()}?mode={mode}"
         raw = sqlite3.connect(
-            address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            address, self.patience, isolation_level=None, check_same_thread=False, uri=True
         )
         # Python sees Ctrl-C only while it runs, so a long statement calls it now and then.
         raw.set_progress_handler(lambda: None, 2_000_000)
@@ -103,7 +102,7 @@ class SQLiteStore(Store):
     def begin(self, connection: Connection, *, write: bool) -> None:
         raw = driver(connection)
         if not raw.in_transaction:  # a borrowed engine may have begun one
-            _patiently(raw, "BEGIN IMMEDIATE") if write else raw.execute("BEGIN")
+            _patiently(raw, "BEGIN IMMEDIATE", self.patience) if write else raw.execute("BEGIN")
         self._has_written |= write
 
     def table_names(self, connection: Connection) -> set[str]:
@@ -120,7 +119,7 @@ class SQLiteStore(Store):
         with self.connection() as connection:
             raw = driver(connection)
             if not self._borrowed:
-                _patiently(raw, "PRAGMA journal_mode = WAL")
+                _patiently(raw, "PRAGMA journal_mode = WAL", self.patience)
             raw.execute("PRAGMA foreign_keys = OFF")  # or rebuilding a table would cascade
             try:
                 with connection.begin():
@@ -189,7 +188,7 @@ class SQLiteStore(Store):
     def erase_traces(self) -> bool:
         # Rebuilding the file also clears what other clients, or a page split, left in free space.
         with self.connection() as connection:
-            _patiently(driver(connection), "VACUUM")
+            _patiently(driver(connection), "VACUUM", self.patience)
         return self._checkpoint()
 
     def size(self) -> int:
@@ -281,13 +280,13 @@ def _short_waits(raw: sqlite3.Connection) -> Iterator[None]:
         raw.execute(f"PRAGMA busy_timeout = {usual}")
 
 
-def _patiently(raw: sqlite3.Connection, statement: str) -> None:
+def _patiently(raw: sqlite3.Connection, statement: str, seconds: float) -> None:
     """Wait for the write lock in short tries.
 
     SQLite's own wait is deaf to Ctrl-C, backs off until busier writers starve it, and does not
     cover a change of journal mode.
     """
-    deadline = time.monotonic() + BUSY_SECONDS
+    deadline = time.monotonic() + seconds
     with _short_waits(raw):
         while True:
             try:

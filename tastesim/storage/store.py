@@ -48,6 +48,7 @@ class Store(ABC):
     engine: Engine
     label: str  # where the database is, without a password
     schema: str | None = None
+    patience = 60.0  # seconds that a write waits for its turn
 
     def __init__(self, views: ViewDefinitions, *, create: bool, read_only: bool) -> None:
         self.views = views

@@ -27,7 +27,7 @@ def test_a_new_user_sees_haileys_list(run):
 
 def test_formats(seeded, run):
     csv = run("distance", "Andi", "Indah", "--metric", "euclidean", "--format", "csv").stdout
-    assert csv == "name,other_name,metric,shared,value\nAndi,Indah,euclidean,2,1.6583123951777\n"
+    assert csv == "name,other_name,metric,shared,value\nAndi,Indah,euclidean,3,1.6583123951777\n"
     assert run("distance", "Agus", "Angga", "--format", "csv").stdout.endswith("manhattan,0,\n")
     empty = run("recommend", "Angga", "--format", "json")
     assert json.loads(empty.stdout) == {"results": [], "reason": "no-overlap"}
