@@ -1,0 +1,100 @@
+"""Carrying a plan out, within the transaction that it was made in."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Table
+
+from tastesim.importing import seeding
+from tastesim.importing.loading.catalog import write_catalog
+from tastesim.importing.loading.names import Matched, add_new
+from tastesim.importing.loading.plan import Plan
+from tastesim.importing.loading.spool import NO_TIME, Records, Spool
+from tastesim.progress import Progress
+from tastesim.storage import staging
+from tastesim.storage.store import Store
+from tastesim.storage.tables import items, ratings, settings, users
+
+BULK_FROM = 20  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
+_ROWS_AT_ONCE = 20_000
+
+
+def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progress) -> None:
+    changes, catalog = plan.changes, plan.catalog_changes
+    if plan.replaces_sample:
+        seeding.remove_sample(store, connection)
+    if plan.fit.scale != plan.stored.scale:
+        connection.execute(settings.update().values(plan.fit.settings()))
+    changed = changes.added + changes.updated + changes.removed
+    is_bulk = changed + len(plan.items.new) + len(catalog.titles) >= BULK_FROM
+    with staging.without_triggers(store, connection) if is_bulk else nullcontext():
+        user_ids = _Ids(store, connection, users, plan.users)
+        item_ids = _Ids(store, connection, items, plan.items)
+        listed = [*catalog.titles, *catalog.tags]
+        real_ids = dict(zip(listed, item_ids.real(np.array(listed, np.int64)), strict=True))
+        write_catalog(store, connection, catalog, real_ids)
+
+        def pairs(rows: Records) -> dict[str, list[Any]]:
+            return {
+                "user_id": user_ids.touch(rows["user"]),
+                "item_id": item_ids.touch(rows["item"]),
+            }
+
+        if len(changes.deleted):
+            progress("Removing ratings", 0)
+            staging.remove_ratings(store, connection, map(pairs, _parts(changes.deleted)))
+        added, done = len(changes.inserted), 0
+        with staging.indexed_afterwards(connection, stored=plan.stored.ratings, added=added):
+            for rows in _parts(changes.inserted):
+                progress("Storing the ratings", 0.5 * done / added)
+                store.insert_many(connection, ratings, pairs(rows) | _values(rows))
+                done += len(rows)
+            progress("Indexing the ratings", 0.5)
+        if is_bulk and changed:
+            progress("Counting the ratings", 0.75)
+            staging.renew_totals(store, connection, user_ids.touched(), item_ids.touched())
+    if changed:  # triggers, where they ran, counted an update twice
+        connection.execute(settings.update().values(changes=plan.stored.changes + changed))
+
+
+class _Ids:
+    """Stores a plan's new names, and turns its ids into the database's."""
+
+    def __init__(self, store: Store, connection: Connection, table: Table, names: Matched) -> None:
+        self._first_new = names.first_new
+        self._new = np.array(add_new(store, connection, table, names), np.int64)
+        self._touched: set[int] = set()
+
+    def real(self, planned: NDArray[Any]) -> list[int]:
+        ids, is_new = planned.astype(np.int64), planned >= self._first_new
+        ids[is_new] = self._new[ids[is_new] - self._first_new]
+        found: list[int] = ids.tolist()
+        return found
+
+    def touch(self, planned: NDArray[Any]) -> list[int]:
+        ids = self.real(planned)
+        self._touched.update(ids)
+        return ids
+
+    def touched(self) -> set[int]:
+        return self._touched
+
+
+def _parts(spool: Spool) -> Iterator[Records]:
+    for start in range(0, len(spool), _ROWS_AT_ONCE):
+        yield spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
+
+
+def _values(rows: Records) -> dict[str, list[Any]]:
+    values = {"rating": rows["rating"].tolist()}
+    undated = rows["time"] == NO_TIME
+    if not undated.all():
+        text = np.where(undated, 0, rows["time"]).astype("datetime64[s]").astype("U19")
+        text.view("U1")[10::19] = " "  # in place of the T
+        times = text.astype(object)
+        times[undated] = None
+        values["rated_at"] = times.tolist()
+    return values
