@@ -18,6 +18,7 @@ from tastesim.progress import Progress, silent
 from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Layout, Sparse, Values, gram, invert
 
 LIKING_POWER = 1.5
+REFIT_STEPS = 3
 PRIOR_SIZE = 0.001
 """Small enough that popularity decides only where the weights say next to nothing."""
 
@@ -39,7 +40,7 @@ def solve_item_weights(
     z: Values,
     *,
     regularization: float = 1.0,
-    keep: int = 70,
+    keep: int = 80,
     progress: Progress = silent,
 ) -> ItemWeights:
     """Fit at least one rating, sorted by user.
@@ -67,7 +68,7 @@ def solve_item_weights(
     _refit(weights, products, penalty[:size])
     # An item that the others explain well would otherwise be counted through each of them.
     damping = np.ones(len(energy))
-    damping[:size] = (penalty[:size] / unexplained) ** 0.3
+    damping[:size] = (penalty[:size] / unexplained) ** 0.5
     weights.data *= damping[weights.indices]
     return _by_id(weights, layout.item, layout.item_sums(z))
 
@@ -146,23 +147,31 @@ def _most_useful(
 
 
 def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
-    """Let the head's kept weights stand in for the dropped ones, by one descent step per target."""
+    """Let the head's kept weights stand in for the dropped ones, by conjugate gradients."""
     size = len(products)
     entries = weights.tocoo()
     in_head = (entries.row < size) & (entries.col < size)
     source, target = entries.row[in_head], entries.col[in_head]
 
     def times_products(values: Dense) -> Dense:
-        by_target = csr_array((values, (target, source)), shape=products.shape)
-        return (by_target @ products)[target, source]
+        transposed = csr_array((values, (target, source)), shape=products.shape)
+        return (transposed @ products)[target, source]
 
-    slope = products[source, target] - times_products(weights.data[in_head])
-    # Dropping weights has already regularised, so the step is sized for a lighter penalty.
+    def by_target(values: Dense) -> Dense:
+        return np.bincount(target, values).astype(np.float32)[target] + np.float32(1e-30)
+
+    # Dropping weights has already regularised, so the steps are sized for a lighter penalty.
     relief = (0.7 * penalty).astype(np.float32)[source]
-    direction = slope / (products.diagonal()[source] - relief)
-    gain = np.bincount(target, direction * slope)
-    curvature = np.bincount(target, direction * (times_products(direction) - relief * direction))
-    weights.data[in_head] += direction * (gain / np.maximum(curvature, 1e-30))[target]
+    diagonal = products.diagonal()[source] - relief
+    slope = products[source, target] - times_products(weights.data[in_head])
+    direction, last_gain = np.zeros_like(slope), np.ones_like(slope)
+    for _ in range(REFIT_STEPS):
+        gain = by_target(slope**2 / diagonal)
+        direction = slope / diagonal + direction / last_gain * gain
+        response = times_products(direction) - relief * direction
+        length = gain / by_target(direction * response)
+        weights.data[in_head] += length * direction
+        slope, last_gain = slope - length * response, gain
 
 
 def _by_id(weights: Sparse, item: Ids, popularity: Values) -> ItemWeights:
