@@ -35,7 +35,7 @@ def _create_data() -> None:
             sa.CheckConstraint(
                 "name = trim(name) AND length(name) BETWEEN 1 AND 1000", f"{table}_name_is_text"
             ),
-            sa.CheckConstraint("id > 0", f"{table}_id_is_positive"),
+            sa.CheckConstraint("id BETWEEN 1 AND 2147483647", f"{table}_id_is_in_range"),
             sqlite_autoincrement=True,
         )
     op.create_table(
@@ -115,3 +115,11 @@ def _create_models() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table("item_priors", _id("item_id", "items"), *_required(sa.Double, "prior"))
+    op.create_table("predictor_items", _id("item_id", "items"), *_required(sa.Double, "expected"))
+    op.create_table(
+        "predictor_factors",
+        _id("item_id", "items"),
+        _id("factor"),
+        *_required(sa.Double, "loading", "information"),
+        sqlite_with_rowid=False,
+    )

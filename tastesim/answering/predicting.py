@@ -70,7 +70,8 @@ def predict(ask: Asking, user_name: str, item_name: str, method: str) -> Rows[Pr
         notes.append(f"{user.name} has already rated {item.label} {stored:g}.")
     if rows[0].method != name:
         notes.append(
-            f"Nothing links {user.name} to {item.label}, so this is the baseline, from averages."
+            f"The {name} predictor has nothing that links {user.name} to {item.label}, "
+            "so this is the baseline, from averages."
         )
     rows.note = " ".join(notes + advice) or None
     return rows

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, Connection, FromClause, Integer, MetaData, Table, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    FromClause,
+    Integer,
+    MetaData,
+    Table,
+    column,
+    select,
+    values,
+)
 
 from tastesim.answering.asking import Asking
 from tastesim.answering.batch import DUCKDB_FROM, blocks
@@ -21,7 +31,7 @@ from tastesim.scoring import facts
 from tastesim.scoring.prediction import predictions
 from tastesim.scoring.whom import A_BLOCK, many
 from tastesim.storage import tables
-from tastesim.storage.dialects import Query, UserText, inline_rows
+from tastesim.storage.dialects import Query, UserText
 from tastesim.storage.names import folded, match
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.store import Store
@@ -53,7 +63,7 @@ class Names:
         self._rows.append(self._codes.setdefault(name, len(self._codes)))
 
     def texts(self) -> NDArray[Any]:
-        return np.array(list(self._codes), object)[np.asarray(self._rows)]
+        return np.array(list(self._codes), object).take(self._rows)
 
     def ids(self, connection: Connection, table: Table) -> Ids:
         """Each row's id, by the rules of `names.match`. Unknown names get distinct ids below 0."""
@@ -71,7 +81,7 @@ class Names:
             return int(chosen.id if chosen else fitting[0])
 
         ids = np.array([id_of(*each) for each in self._codes.items()], np.int32)
-        return ids[np.asarray(self._rows)]
+        return ids.take(self._rows)
 
 
 @dataclass(frozen=True)
@@ -201,5 +211,7 @@ class ManyPredictions(Stream[Prediction]):
 
 
 def _inline(columns: Sequence[NDArray[Any]], **more: Any) -> FromClause:
-    rows = zip(range(len(columns[0])), *(column.tolist() for column in columns), strict=True)
-    return inline_rows(list(rows), "given", **_IDS, **more)
+    """Pairs written into the statement, each with its place."""
+    rows = zip(range(len(columns[0])), *(each.tolist() for each in columns), strict=True)
+    named = (column(name, kind) for name, kind in {**_IDS, **more}.items())
+    return values(*named, literal_binds=True).data(list(rows)).cte("given")

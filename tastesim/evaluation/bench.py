@@ -20,7 +20,7 @@ from tastesim.scoring.methods import Plan, vote_for
 from tastesim.scoring.whom import A_BLOCK
 from tastesim.storage import tables
 from tastesim.storage.snapshot import Snapshot, open_snapshot
-from tastesim.training.storing import Model, item_model, on_scale, within
+from tastesim.training.storing import Model, item_model, predictor_model, within
 
 MIN_RATINGS = 100
 MIN_USERS = 5
@@ -46,9 +46,8 @@ class Bench:
     ) -> Judged:
         started = time.perf_counter()
         if plan.method == "items":
-            rated = self.split.training
-            z = on_scale(rated["rating"], *self.scale)
-            self._load(item_model(rated, z, regularization or 1, within(progress, 0, 0.6)))
+            solving = within(progress, 0, 0.6)
+            self._load(item_model(self.split.training, self.scale, regularization, solving))
             progress = within(progress, 0.6, 1)
         known = replace(self.facts, neighbors=literal(neighbors)) if neighbors else self.facts
         vote = vote_for(known, A_BLOCK, plan)
@@ -65,6 +64,9 @@ class Bench:
         return judge.judged(hits, len(shown), time.perf_counter() - started)
 
     def rmse(self, method: str, progress: Progress) -> float:
+        if method == "trained":
+            self._load(predictor_model(self.split.training, within(progress, 0, 0.8)))
+            progress = within(progress, 0.8, 1)
         test = self.split.test
         found = predict_on(
             self.snapshot, self.facts, test["user_id"], test["item_id"], method, progress

@@ -14,7 +14,6 @@ from tastesim.storage.arrays import Columns, read_columns, read_ratings
 from tastesim.storage.dialects import epoch_seconds, real
 from tastesim.storage.scale import read_scale
 from tastesim.storage.store import Store
-from tastesim.text import counted
 
 HELD_OUT = 0.2
 _UNDATED = -(10**15)  # before any date
@@ -31,7 +30,7 @@ class Split:
 
 def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
     """One number for each pair."""
-    return (users.astype(np.int64) << 32) + items
+    return np.asarray((users.astype(np.int64) << 32) + items)
 
 
 def at_random(rated: Columns, seed: int) -> Split:
@@ -74,7 +73,7 @@ def from_source(store: Store, connection: Connection, source: Any) -> Split:
                 items.add(item)
     if not users:
         raise InputError("The --test file holds no ratings. Give rows of user, item and rating.")
-    test = {
+    test: Columns = {
         "user_id": users.ids(connection, tables.users),
         "item_id": items.ids(connection, tables.items),
         "rating": np.concatenate(values),
@@ -82,10 +81,13 @@ def from_source(store: Store, connection: Connection, source: Any) -> Split:
     for extreme in (test["rating"].min(), test["rating"].max()):
         scale.check(extreme, "In the --test file: ")
     rated = read_ratings(store, connection)
-    both = np.isin(*(pair_keys(part["user_id"], part["item_id"]) for part in (rated, test)))
+    stored, tested = (pair_keys(part["user_id"], part["item_id"]) for part in (rated, test))
+    both = np.isin(stored, tested)
     described = "from the test file"
     if both.any():
-        described += f"; its {counted(int(both.sum()), 'stored pair')} not learned from"
+        described += (
+            f". Left out of the learning, since the file has them too: {int(both.sum()):,} stored"
+        )
     return Split(_part(rated, ~both), test, described)
 
 

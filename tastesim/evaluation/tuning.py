@@ -66,7 +66,16 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
     winners = [_winner(family, tried, rules.seed) for family in FAMILIES]
     best = _winner(winners, tried, rules.seed)
     answer.extend(
-        Trial(*vars(setup).values(), got.ndcg, got.recall, got.coverage, got.seconds, setup == best)
+        Trial(
+            setup.method,
+            setup.regularization,
+            setup.neighbors,
+            got.ndcg,
+            got.recall,
+            got.coverage,
+            got.seconds,
+            setup == best,
+        )
         for setup, got in tried.items()
     )
     answer.settings = {

@@ -22,13 +22,19 @@ from tastesim.storage.dialects import (
     real,
     then,
 )
-from tastesim.storage.tables import item_totals, ratings, user_totals
+from tastesim.storage.tables import (
+    item_totals,
+    predictor_factors,
+    predictor_items,
+    ratings,
+    user_totals,
+)
 
 # Each of these counts as so many ratings' worth of "nothing special".
 ITEM_DAMPING = 5
-USER_DAMPING = 5
+USER_DAMPING = 4
 SHRINKAGE = 50
-NEIGHBOR_DAMPING = 0.5
+NEIGHBOR_DAMPING = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,9 @@ def _bias(totals: FromClause, mean: Expression, damping: float) -> Expression:
 
 
 def _on_scale(facts: Facts, rating: Expression) -> Expression:
-    return least(greatest(rating, facts.low), facts.low + func.coalesce(facts.span, 0))
+    high = facts.low + func.coalesce(facts.span, 0)
+    clamped: Expression = least(greatest(rating, facts.low), high)
+    return clamped
 
 
 def _baselines(asked: Asked) -> Query:
@@ -108,7 +116,8 @@ def _neighbors(asked: Asked) -> Query:
     """How far like-minded people rated the item above their own baselines."""
     joined, near, theirs = _raters(asked, METRICS["pearson"])
     mean, shared = asked.facts.mean, real(near.c.shared)
-    weight = near.c.value * shared / (shared + SHRINKAGE)
+    agreement = near.c.value * shared / (shared + SHRINKAGE)
+    weight = agreement * agreement
     expected = (
         mean + _bias(item_totals, mean, ITEM_DAMPING) + _bias(user_totals, mean, USER_DAMPING)
     )
@@ -165,7 +174,54 @@ def _slope_one(asked: Asked) -> Query:
     )
 
 
+def _tastes(asked: Asked) -> Query:
+    """Each user's `habit`, and their `taste` on each learned factor, from their present ratings."""
+    whom, factors = asked.whom, predictor_factors
+    own = whom.rated().subquery("mine")
+    gap, each_user = own.c.rating - predictor_items.c.expected, whom.keys(own) or None
+    count = real(func.count().over(partition_by=each_user))
+    habit = func.sum(gap).over(partition_by=each_user) / (count + USER_DAMPING)
+    gaps = (
+        select(own.c.whose, own.c.shared_id, gap.label("gap"), habit.label("habit"))
+        .select_from(then(own, predictor_items, predictor_items.c.item_id == own.c.shared_id))
+        .cte("gaps")
+    )
+    pull = func.sum((gaps.c.gap - gaps.c.habit) * factors.c.loading)
+    return (
+        select(
+            gaps.c.whose,
+            factors.c.factor,
+            (pull / (1 + func.sum(factors.c.information))).label("taste"),
+            func.max(gaps.c.habit).label("habit"),
+            func.count().label("ratings"),
+        )
+        .select_from(then(gaps, factors, factors.c.item_id == gaps.c.shared_id))
+        .group_by(gaps.c.whose, factors.c.factor)
+    )
+
+
+def _trained(asked: Asked) -> Query:
+    """The item's expected rating, plus the user's habit, plus Σ taste·loading."""
+    pairs, factors, tastes = asked.pairs, predictor_factors, _tastes(asked).cte("tastes")
+    joined = then(pairs, tastes, tastes.c.whose == pairs.c.whose)
+    same_factor = (factors.c.item_id == pairs.c.item_id) & (factors.c.factor == tastes.c.factor)
+    joined = then(joined, factors, same_factor)
+    for per_item in (predictor_items, item_totals):
+        joined = then(joined, per_item, per_item.c.item_id == pairs.c.item_id)
+    usual = func.max(predictor_items.c.expected + tastes.c.habit)
+    return (
+        select(
+            pairs.c.place,
+            (usual + func.sum(tastes.c.taste * factors.c.loading)).label("value"),
+            func.max(least(tastes.c.ratings, item_totals.c.ratings)).label("support"),
+        )
+        .select_from(joined)
+        .group_by(pairs.c.place)
+    )
+
+
 _PREDICTORS = {
+    "trained": Predictor(_trained, lambda facts, base, rating: _on_scale(facts, rating)),
     "neighbors": Predictor(_neighbors, lambda facts, base, pull: _on_scale(facts, base + pull)),
     "slope-one": Predictor(_slope_one, lambda facts, base, rating: rating),
 }
@@ -176,7 +232,8 @@ def predictions(facts: Facts, whom: Whom, pairs: Query, method: str) -> Query:
     asked = Asked(facts, whom, pairs.cte("pairs"))
     base = _baselines(asked).cte("baselines")
     rows: FromClause = base
-    predicted, support = _on_scale(facts, base.c.value), base.c.support
+    predicted = _on_scale(facts, base.c.value)
+    support: Expression = base.c.support
     label: Expression = literal("baseline")
     if method != "baseline":
         predictor = _PREDICTORS[method]

@@ -47,7 +47,7 @@ def _named(name: str, *more: Column[Any]) -> Table:
         CheckConstraint(
             "name = trim(name) AND length(name) BETWEEN 1 AND 1000", name=f"{name}_name_is_text"
         ),
-        CheckConstraint("id > 0", name=f"{name}_id_is_positive"),
+        CheckConstraint("id BETWEEN 1 AND 2147483647", name=f"{name}_id_is_in_range"),
         sqlite_autoincrement=True,
     )
 
@@ -141,6 +141,19 @@ item_weights = Table(
     sqlite_with_rowid=False,
 )
 item_priors = Table("item_priors", metadata, _key("item_id", "items"), *_numbers("prior"))
+
+# The predictor holds nothing about users: their side is computed from their present ratings.
+predictor_items = Table(
+    "predictor_items", metadata, _key("item_id", "items"), *_numbers("expected")
+)
+predictor_factors = Table(
+    "predictor_factors",
+    metadata,
+    _key("item_id", "items"),
+    Column("factor", Integer, primary_key=True, autoincrement=False),
+    *_numbers("loading", "information"),
+    sqlite_with_rowid=False,
+)
 
 # SQLite's REPLACE runs no delete trigger, so the rows that it may remove are noted here first.
 displaced = Table(
