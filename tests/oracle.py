@@ -104,12 +104,11 @@ def by_users(table, user, users):
     z, sparse = scaler(table), fmean(map(len, table.values())) < 10
     near = neighbors("affinity", table, user, users, damping=20 if sparse else 0)
     weights = {other: w ** (3 if sparse else 2) for other, w in near[: 200 if sparse else 100]}
-    popularity, scores = popular(table), {}
+    scores = {}
     for item, row in transposed(table).items():
         total = sum(weights.get(other, 0) * z(rating) ** 1.5 for other, rating in row.items())
         if total > 1e-20:
             scores[item] = total / sum(weights.values()) / len(row) ** 0.1
-            scores[item] += 0.001 * popularity[item] / max(popularity.values())
     return scores
 
 

@@ -22,17 +22,17 @@ class Facts:
     span: Expression  # NULL where all ratings are equal, as in like-only data
     mean: Expression
     mean_raters: Expression
-    most_popular: Expression
     sparse: Expression
     neighbors: Expression
 
     def z(self, rating: Expression) -> Expression:
         """A rating's place on the scale, from 0 to 1."""
-        return _z(rating, self.low, self.span)
+        return func.coalesce((rating - self.low) / self.span, 1, type_=Double)
 
     def popularity(self, totals: FromClause) -> Expression:
         """The sum of z over an item's ratings."""
-        return _popularity(totals, self.low, self.span)
+        count = real(totals.c.ratings)
+        return func.coalesce((totals.c.total - count * self.low) / self.span, count, type_=Double)
 
     def query(self) -> Query:
         return select(*(getattr(self, each.name).label(each.name) for each in fields(self)))
@@ -47,15 +47,6 @@ def fixed(values: Sequence[Any]) -> Facts:
         return constant(value) if isinstance(value, float) else literal(value)
 
     return Facts(*map(written, values))
-
-
-def _z(rating: Expression, low: Expression, span: Expression) -> Expression:
-    return func.coalesce((rating - low) / span, 1, type_=Double)
-
-
-def _popularity(totals: FromClause, low: Expression, span: Expression) -> Expression:
-    count = real(totals.c.ratings)
-    return func.coalesce((totals.c.total - count * low) / span, count, type_=Double)
 
 
 def _live() -> Facts:
@@ -76,9 +67,6 @@ def _live() -> Facts:
         span=span,
         mean=one(func.sum(item_totals.c.total) / real(func.sum(item_totals.c.ratings))),
         mean_raters=one(func.avg(real(item_totals.c.ratings), type_=Double)),
-        most_popular=one(
-            func.nullif(func.max(_popularity(item_totals, low, span)), 0, type_=Double)
-        ),
         sparse=sparse,
         neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
     )

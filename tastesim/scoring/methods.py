@@ -112,7 +112,7 @@ def nearest(facts: Facts, whom: Whom, plan: Plan) -> Vote:
 
 
 def users(facts: Facts, whom: Whom, plan: Plan) -> Vote:
-    """Σ w·z^1.5 / Σ w / raters^0.1 over the closest users by affinity, plus a little popularity.
+    """Σ w·z^1.5 / Σ w / raters^0.1 over the closest users by affinity.
 
     Where users have few ratings, one shared item proves little, so more of them vote and a short
     history counts for less.
@@ -123,14 +123,11 @@ def users(facts: Facts, whom: Whom, plan: Plan) -> Vote:
     share = weight / func.sum(weight).over(partition_by=whom.keys(near) or None)
     chosen = select(*whom.keys(near), near.c.other_id.label("source_id"), share.label("strength"))
     voices = computed_once(chosen.where(comparable(near.c.value) > 0), "neighbors")
-    totals = tables.item_totals
-    popularity = func.coalesce(facts.popularity(totals) / facts.most_popular, 0, type_=Double)
     return _by_neighbors(
         whom,
         voices,
         lambda rating: liking(facts.z(rating)),
-        factor=func.power(real(totals.c.ratings), constant(-0.1), type_=Double),
-        bonus=constant(0.001) * popularity,
+        factor=func.power(real(tables.item_totals.c.ratings), constant(-0.1), type_=Double),
     )
 
 
@@ -140,7 +137,6 @@ def _by_neighbors(
     worth: Callable[[Expression], Expression],
     *,
     factor: Expression | None = None,
-    bonus: Expression | None = None,
     averaged: bool = False,
 ) -> Vote:
     theirs = tables.ratings.alias("theirs")
@@ -155,7 +151,6 @@ def _by_neighbors(
         term=voices.c.strength * worth(theirs.c.rating),
         per_item=tables.item_totals,
         factor=factor,
-        bonus=bonus,
         averaged=averaged,
     )
 
