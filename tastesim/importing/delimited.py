@@ -32,7 +32,7 @@ def read_delimited(label: str, start: str, blocks: Iterator[str]) -> Table:
 
 
 def _find_separator(text: str) -> str:
-    if text.startswith(f"{OWN_CORNER},"):
+    if text.startswith((f"{OWN_CORNER},", f"{OWN_CORNER}\r", f"{OWN_CORNER}\n")):
         return ","
     fits = {separator: _fit(text, separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
@@ -59,6 +59,9 @@ def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk
     line, rest = 1, ""
     for block in blocks:
         text = rest + block
+        if len(text) <= limits.CELL_CHARACTERS and not text.strip(f"{separator} \r\n"):
+            line += count_lines(text)  # spreadsheets may add a million empty rows
+            continue
         chunk, line, rest = _split(text, line, separator)
         if len(text) > limits.CELL_CHARACTERS:
             _check_cells(label, chunk)

@@ -82,7 +82,7 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
         column
         for column in free
         if column.role in wanted[sample.options.users_in]
-        and not (column.is_numeric and column is not free[0] and column.rank)
+        and not (column.is_numeric and column is not free[0] and column.rank == PLAIN)
         and set(column.filled) != {"anonymous"}
     ]
     if named:

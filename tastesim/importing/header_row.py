@@ -125,7 +125,7 @@ class _Finder:
         is_over_numbers = any(map(self._is_word_over_values, columns))
         has_values = self.kinds.has_number(row) or any(is_date(c.header) for c in columns)
         if self.ordered:
-            return is_corner and is_over_numbers and not has_values
+            return is_corner and is_over_numbers and (not has_values or len(columns) > 4)
         if is_corner and not any(column.texts and not column.is_numeric for column in others):
             return bool(below) or not has_values
         if any(column.header in column.filled for column in columns[:2] if column.texts):

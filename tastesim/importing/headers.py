@@ -64,7 +64,7 @@ def meaning(header: str) -> tuple[str | None, int]:
             if word.endswith(ending) and stem in words[role] and (len(stem) > 1 or not ending):
                 return role, rank
     if word.removesuffix("rating") in words["item"] or word == "ratings":
-        return "rating", 1
+        return "rating", WEAK
     return None, 0
 
 

@@ -31,10 +31,14 @@ def best(sample: Sample, role: str) -> Column | None:
     if role in sample.given:
         return sample.given[role]
     named = [column for column in sample.free() if column.role == role]
-    if role != "rating":
+    if role == "rating":  # a "note" or a "value" may be text
+        named = [c for c in named if not c.rank or c.is_numeric or not c.texts] or named
+    else:
         named = [column for column in named if column.filled] or named
     named.sort(key=lambda column: column.rank)
     tied = [column for column in named if column.rank == named[0].rank]
+    if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
+        tied += [c for c in sample.free() if c not in tied and _may_be_rating(c)]
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
     if len(tied) > 1 and len(exact) != 1:
         what = "rating" if role == "count" else role
@@ -42,6 +46,11 @@ def best(sample: Sample, role: str) -> Column | None:
             f"{tied[0].shown} and {tied[1].shown} could both be the {what}. Give --{what}-col."
         )
     return next(iter(exact or tied), None)
+
+
+def _may_be_rating(column: Column) -> bool:
+    is_other = column.is_fact or is_a("margin", column.header)
+    return "rating" in key(column.header) and not is_other and column.is_numeric
 
 
 def _by_header(sample: Sample, pairs: bool) -> LongLayout:
@@ -115,7 +124,7 @@ def _other_rating(sample: Sample, rest: list[Column]) -> Column | None:
             )
         return count
     numeric = [column for column in rest if column.is_numeric]
-    rated = [column for column in numeric if "rating" in key(column.header)]
+    rated = [column for column in numeric if _may_be_rating(column)]
     if len(rated) == 1 or (len(numeric) == 1 and numeric[0].is_small and not count):
         column = (rated or numeric)[0]
         sample.notes.append(f"The rating is taken from {column.shown}, the only one that fits.")

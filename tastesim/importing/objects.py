@@ -158,7 +158,15 @@ def _read_mapping(label: str, source: Mapping[Any, Any], options: ReadOptions) -
         return read_rows(label, enumerate([source], 1), "record")
     if (names_columns or options.item_col in keys) and (rows := _as_columns(label, values)):
         return _with_header(label, keys, rows)
+    if values and isinstance(values[0], Mapping) and _is_record(values[0]):
+        return read_rows(label, enumerate(values, 1), "record", whole=True)
     return _read_by_name(label, source, options)
+
+
+def _is_record(entry: Mapping[Any, Any]) -> bool:
+    """Whether the outer keys are mere row numbers, as with pandas' orient="index"."""
+    roles = {role_of(cell_text(name)) for name in islice(entry, 50)}
+    return roles >= {"user", "item", "rating"}
 
 
 def _holds_lists(value: Any) -> bool:

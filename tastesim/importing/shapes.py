@@ -71,7 +71,12 @@ def _is_plainly_long(sample: Sample, roles: set[str | None]) -> bool:
 
 
 def _first_label(columns: list[Column]) -> Column | None:
-    named = (c for c in columns if corner_roles(c.header)[0] in ("user", "item") and c.texts)
+    named = (
+        column
+        for column in columns
+        if corner_roles(column.header)[0] in ("user", "item")
+        and (column.texts or (column.filled and column.rank != PLAIN))
+    )
     others = (c for c in columns if c.filled and not c.is_fact and not c.is_row_number)
     corner = next((column for column in columns if column.is_row_number), None)
     first = next(named, None) or next(others, None)

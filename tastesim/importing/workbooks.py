@@ -41,6 +41,8 @@ def read_workbook(label: str, file: IO[bytes], sheet: str | None, stack: ExitSta
     size = output.seek(0, 2)
     output.seek(0)
     about = json.loads(output.readline())
+    if "limit exceeded" in about.get("error", ""):
+        raise too_large
     if "error" in about:
         raise InputError(
             f"Cannot read {label} as a workbook: {printable(about['error'][:200])}. "

@@ -208,6 +208,19 @@ def test_a_query_never_writes_or_creates(shop, tmp_path):
     assert list(tmp_path.iterdir()) == [shop]
 
 
+def test_a_query_on_postgresql_only_reads(postgres):
+    url = postgres.new_database()
+    engine = sa.create_engine(url.replace("://", "+psycopg://"), isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql("CREATE TABLE t AS SELECT 'Sam' a, 311 b, 4.50::numeric c")
+        connection.exec_driver_sql("CREATE SEQUENCE s")
+    for source in (url, engine):
+        for query in ("SELECT nextval('s'), 1, 2", "SELECT * FROM t; COMMIT; DELETE FROM t"):
+            assert "--query" in refusal(source, query=query)
+        assert ratings(source, query="SELECT * FROM t WHERE a LIKE 'S%'") == [("Sam", "311", 4.5)]
+    engine.dispose()
+
+
 @pytest.mark.parametrize("password", ["hunter2", "hun@ter2"])
 @pytest.mark.parametrize("query", [None, "SELECT 1"])
 def test_a_password_is_never_shown(password, query):

@@ -37,13 +37,15 @@ SAME = {
     "grid, groups": ",Rock,\nName,Phoenix,Netral\n" + GRID,
     "grid, short rows": "Name,Phoenix,Netral\nSam,5,3\nSiti,1\n",
     "grid, two-part corner": "Band \\ Person,Sam,Siti\nPhoenix,5,1\nNetral,3,\n",
-    "grid, labels": "Title,Year,Genre,Sam,Siti,Avg\nPhoenix,1999,Pop,5,1,3\nNetral,1991,Rock,3,,3\n",
+    "grid, labels": "Title,Year,Genre,Sam,Siti,Avg\nPhoenix,1999,Pop,5,1,3\n"
+    "Netral,1991,Rock,3,,3\n",
     "grid, margins": "Name,Phoenix,Netral\n" + GRID + "Average,3,3\nMax,5,3\n",
     "grid, label last": "Phoenix,Netral,Name\n5,3,Sam\n1,,Siti\n",
     "grid, scale hints": "Name,Phoenix (1-5),Netral (1-5)\n" + GRID,
     "grid, suffixes": "name,Phoenix_rating,Netral_rating\n" + GRID,
     "pandas pivot": ",rating,rating\nitem,Phoenix,Netral\nuser,,\n" + GRID,
-    "club log": "Date,Film,Picked by,Sam,Siti\n2024-01-05,Phoenix,Sam,5,1\n2024-02-05,Netral,Sam,3,\n",
+    "club log": "Date,Film,Picked by,Sam,Siti\n2024-01-05,Phoenix,Sam,5,1\n"
+    "2024-02-05,Netral,Sam,3,\n",
     "Google Forms": "Timestamp,Email Address,What is your name?,How many gigs did you see?,"
     "How much do you like Phoenix?,How much do you like Netral?,Favourite band\n"
     f"{AT},s@example.com,Sam,2,5,3,Muse\n{AT},t@example.com,Siti,4,1,,Blur\n",

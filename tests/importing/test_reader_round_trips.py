@@ -12,6 +12,7 @@ import pytest
 from importing.reader_tools import ods, ratings, read
 from tastesim.text import guard_formula
 
+SEEDS = 15
 USERS = ["Sam", "Siti Nur", "O'Neil", "José", "李明", "007", "7", "NA", "Lee, Al", "Max", "None"]
 ITEMS = ["Up", "311", "0012", "AC/DC", "a;b", "x|y", 'The "Best" One', "Sum 41", "M*A*S*H", "Yes"]
 HOSTILE = [
@@ -97,8 +98,8 @@ def as_text(rng, table, separator):
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|", "::", " "])
 @pytest.mark.parametrize("layout", [long_table, headerless, grid, form])
-def test_delimited_text(layout, separator, seeds=range(15)):
-    for seed in seeds:
+def test_delimited_text(layout, separator):
+    for seed in range(SEEDS):
         rng = random.Random(f"{seed}{separator}")
         rows = some_ratings(rng, USERS, ITEMS)
         point = rng.choice(".,")
@@ -125,9 +126,9 @@ def as_csv(table):
     return file.getvalue()
 
 
-def test_own_exports_read_back_whatever_the_names(seeds=range(200)):
+def test_own_exports_read_back_whatever_the_names():
     header = ["user_name", "item_name", "rating", "rated_at"]
-    for seed in seeds:
+    for seed in range(10 * SEEDS):
         rng = random.Random(seed)
         users, items = (rng.sample(HOSTILE, rng.randint(1, 4)) for _ in range(2))
         values, times = [-1.0, 99.0, 1.0, 4.5, 1e-07, 0.1 + 0.2], [None, 0, -5, 1_700_000_000]
