@@ -1,6 +1,6 @@
 """Learn the item-to-item weights of the `items` method.
 
-With z a rating scaled to 0..1 and x = z ** 1.5, a user's score for item j is the sum of
+With z a rating scaled to 0..1 and x = z ** power, a user's score for item j is the sum of
 x * weight[i, j] over the items i that they rated, plus prior[j].
 
 The most-rated items, the head, are regressed on one another (EASE; Steck, 2019). A pair with an
@@ -10,14 +10,20 @@ item outside the head gets a first-order estimate of the same weight, which need
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tastesim.progress import Progress, silent
 from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Layout, Sparse, Values, gram, invert
 
-LIKING_POWER = 1.5
+Rows: TypeAlias = Iterator[tuple[NDArray[np.int32], Dense]]
+"""The columns and values of each row of a matrix."""
+
+LIKED_FROM = 0.75
+POWERS = np.arange(15, 41) / 10
 REFIT_STEPS = 3
 PRIOR_SIZE = 0.001
 """Small enough that popularity decides only where the weights say next to nothing."""
@@ -32,6 +38,7 @@ class ItemWeights:
     weight: Values
     item: Ids
     prior: Values
+    power: float
 
 
 def solve_item_weights(
@@ -50,8 +57,9 @@ def solve_item_weights(
     """
     progress("Comparing items", 0.0)
     layout = Layout.of(users, items)
+    power = liking_power(z)
+    x = z.astype(np.float32) ** power
     # Heavy raters would otherwise decide most pairs.
-    x = z.astype(np.float32) ** LIKING_POWER
     x *= layout.spread((layout.per_user / layout.per_user.mean()) ** -0.2)
     energy = layout.item_sums(x**2)
     penalty = regularization * _penalty(energy, layout.user_sums(x**2))
@@ -70,7 +78,15 @@ def solve_item_weights(
     damping = np.ones(len(energy))
     damping[:size] = (penalty[:size] / unexplained) ** 0.5
     weights.data *= damping[weights.indices]
-    return _by_id(weights, layout.item, layout.item_sums(z))
+    return _by_id(weights, layout.item, layout.item_sums(z), power)
+
+
+def liking_power(z: Values) -> float:
+    """The power at which z ** power is, on average, the chance that a rating is a liking."""
+    counts = np.bincount(np.rint(z * 100).astype(np.uint8), minlength=101)
+    levels = np.arange(101) / 100
+    gaps = (levels ** POWERS[:, None] - (levels >= LIKED_FROM)) @ counts
+    return float(POWERS[np.abs(gaps).argmin()])
 
 
 def head_size(ratings: int) -> int:
@@ -87,7 +103,7 @@ def _penalty(item_energy: Values, user_energy: Values) -> Values:
 def _regress(products: Dense) -> tuple[Dense, Dense]:
     """The weight of each row's item for each column's, and each column's remaining loss."""
     weights = invert(products)
-    unexplained = 1 / weights.diagonal()
+    unexplained = np.reciprocal(weights.diagonal())
     weights *= -unexplained
     np.fill_diagonal(weights, 0)
     return weights, unexplained
@@ -101,10 +117,10 @@ def _first_order(layout: Layout, x: Dense, diagonal: Values) -> Sparse:
     return layout.matrix(share).T.tocsr()
 
 
-def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Iterator[tuple[Ids, Dense]]:
+def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Rows:
     """For each source item in turn, its possible targets and their weights."""
     size = len(head)
-    head_targets = np.arange(size)
+    head_targets = np.arange(size, dtype=np.int32)
     for exact, (targets, weights) in zip(
         head, _product_rows(estimator[:size], matrix[:, size:]), strict=True
     ):
@@ -114,7 +130,7 @@ def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Iterator[tupl
         yield targets, weights
 
 
-def _product_rows(left: Sparse, right: Sparse) -> Iterator[tuple[Ids, Dense]]:
+def _product_rows(left: Sparse, right: Sparse) -> Rows:
     """The columns and values of each row of a product too large to hold whole."""
     step = max(4 * BLOCK_CELLS // max(right.shape[1], 1), 1)
     for start in range(0, left.shape[0], step):
@@ -123,9 +139,7 @@ def _product_rows(left: Sparse, right: Sparse) -> Iterator[tuple[Ids, Dense]]:
             yield block.indices[begin:end], block.data[begin:end]
 
 
-def _most_useful(
-    candidates: Iterator[tuple[Ids, Dense]], per_item: Ids, keep: int, progress: Progress
-) -> Sparse:
+def _most_useful(candidates: Rows, per_item: Ids, keep: int, progress: Progress) -> Sparse:
     """Keep the weights most likely to change a list: large ones, for often-rated targets."""
     count = len(per_item)
     reach = np.sqrt(per_item, dtype=np.float32)
@@ -135,9 +149,8 @@ def _most_useful(
     for source, (targets, weights) in enumerate(candidates):
         if source % 1000 == 0:
             progress("Choosing weights", 0.6 + 0.3 * source / count)
-        best = np.argpartition(
-            -np.abs(weights) * reach[targets], min(limits[source], len(targets)) - 1
-        )[: limits[source]]
+        limit = min(limits[source], len(targets))
+        best = np.argpartition(-np.abs(weights) * reach[targets], limit - 1)[:limit]
         best = best[weights[best] != 0]
         kept_targets.append(targets[best])
         kept_weights.append(weights[best])
@@ -174,9 +187,10 @@ def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
         slope, last_gain = slope - length * response, gain
 
 
-def _by_id(weights: Sparse, item: Ids, popularity: Values) -> ItemWeights:
+def _by_id(weights: Sparse, item: Ids, popularity: Values, power: float) -> ItemWeights:
     order = np.argsort(item)
     entries = weights[order][:, order].sorted_indices().tocoo()
     ids = item[order]
     prior = PRIOR_SIZE * popularity[order] / max(popularity.max(), 1e-9)
-    return ItemWeights(ids[entries.row], ids[entries.col], entries.data.astype(float), ids, prior)
+    weight = entries.data.astype(np.float64)
+    return ItemWeights(ids[entries.row], ids[entries.col], weight, ids, prior, power)

@@ -103,8 +103,9 @@ def _leading_directions(by_user: Sparse, by_item: Sparse) -> Dense:
     directions = np.random.default_rng(0).standard_normal((count, FACTORS), np.float32)
     for _ in range(4):
         directions = np.linalg.qr(by_item @ (by_user @ directions)).Q
+    directions *= count**0.5 / 40
     # Fewer items than factors give fewer directions.
-    return np.pad(directions, [(0, 0), (0, FACTORS - directions.shape[1])]) * (count**0.5 / 40)
+    return np.pad(directions, [(0, 0), (0, FACTORS - directions.shape[1])])
 
 
 def _posterior(
