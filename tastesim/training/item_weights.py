@@ -25,6 +25,7 @@ Rows: TypeAlias = Iterator[tuple[NDArray[np.int32], Dense]]
 LIKED_FROM = 0.75
 POWERS = np.arange(15, 41) / 10
 REFIT_STEPS = 3
+TAIL_PAIRS = 100_000_000
 PRIOR_SIZE = 0.001
 """Small enough that popularity decides only where the weights say next to nothing."""
 
@@ -71,7 +72,7 @@ def solve_item_weights(
     progress("Solving", 0.4)
     head, unexplained = _regress(products)
 
-    candidates = _candidates(head, matrix, _first_order(layout, x, energy + penalty))
+    candidates = _candidates(head, matrix, _first_order(layout, x, energy + penalty, size))
     weights = _most_useful(candidates, layout.per_item, keep, progress)
     _refit(weights, products, penalty[:size])
     # An item that the others explain well would otherwise be counted through each of them.
@@ -109,12 +110,27 @@ def _regress(products: Dense) -> tuple[Dense, Dense]:
     return weights, unexplained
 
 
-def _first_order(layout: Layout, x: Dense, diagonal: Values) -> Sparse:
+def _first_order(layout: Layout, x: Dense, diagonal: Values, size: int) -> Sparse:
     """The items-by-users matrix whose product with the ratings estimates the weights."""
     share = x / diagonal.astype(np.float32)[layout.column]
     # A user's items repeat one another's evidence, which the exact solution would discount.
     share /= layout.spread(1 + 4 * layout.user_sums(share * x))
-    return layout.matrix(share).T.tocsr()
+    share *= layout.spread(_affordable_users(layout, size))
+    estimator = layout.matrix(share)
+    estimator.eliminate_zeros()
+    return estimator.T.tocsr()
+
+
+def _affordable_users(layout: Layout, size: int) -> Values:
+    """1 for each user, or 0 for the heaviest once the pairs outside the head grow too many.
+
+    A user's pairs grow with the square of their ratings, while each pair counts for less.
+    """
+    pairs = layout.per_user * layout.user_sums((layout.column >= size).astype(np.float32))
+    lightest = np.argsort(layout.per_user, kind="stable")
+    affordable = np.zeros(len(pairs))
+    affordable[lightest] = np.cumsum(pairs[lightest]) <= max(TAIL_PAIRS, 15 * len(layout.column))
+    return affordable
 
 
 def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Rows:

@@ -67,6 +67,15 @@ def test_items_outside_the_head_give_and_get_weights_within_their_camp(monkeypat
     assert (as_matrix(model).argmax(axis=1) % 2 == np.arange(30) % 2).all()
 
 
+def test_the_heaviest_user_is_left_out_of_the_tail_when_pairs_are_too_many(monkeypatch):
+    monkeypatch.setattr(item_weights, "head_size", lambda ratings: 1)
+    grid = np.full((2, 40), 1.0)
+    grid[1, 3:] = np.nan
+    assert set(solve(grid).source) == set(range(40))
+    monkeypatch.setattr(item_weights, "TAIL_PAIRS", 100)
+    assert set(solve(grid).source) == {0, 1, 2}
+
+
 def test_block_size_and_the_choice_of_product_change_nothing(monkeypatch):
     monkeypatch.setattr(item_weights, "head_size", lambda ratings: 10)
     whole = as_matrix(solve(two_camps()))
