@@ -12,7 +12,7 @@ from tastesim.text import clean_name, quoted, unguard_formula
 
 T = TypeVar("T")
 
-_MEMORY = 50_000  # spellings
+_MEMORY = 100_000  # spellings
 _UNRATED = {"", "null", "na", "n/a", "n.a.", "#n/a", "none", "\\n", "-", "--", "?", ".", "<na>"}
 _NOT_KNOWN = re.compile(
     r"(i )?(have |'ve )?(never|not|haven'?t|didn'?t|did not) (yet )?"
@@ -24,14 +24,21 @@ _YES = {"x", "y", "yes", "true", "t", "like", "liked", "✓", "✔", "✅", "�
 _NO = {"n", "no", "false", "f", "dislike", "disliked", "👎", "tidak", "unchecked"}
 
 _NUMBER = r"(?P<number>[+-]?(?:\d++(?:[.,]\d++)?|[.,]\d++))"
+# Beside words only a small number is a rating: "Dune (2021)" and "300: Rise" are titles.
+_SMALL = r"(?P<number>[+-]?(?:10|\d(?:[.,]\d\d?)?))"
+_VERDICTS = (
+    "(dis)?liked?|loved?|hated?|very|really|not|ok|okay|good|great|bad|poor|fair|neutral|meh"
+    "|excellent|awful|terrible|amazing|strongly|somewhat|(dis)?agree"
+)
 _SPELLINGS = [
     re.compile(pattern)
     for pattern in (
         r"(?P<number>[+-]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:e[+-]?\d++)?)",
         _NUMBER + r" ?(?:/|out of|of) ?(?P<top>5|10|20|100)(?: stars)?",
         _NUMBER + r"(?: ?(?:stars?|points?|pts|bintang|[*★⭐])\.?)",
-        _NUMBER + r"(?: stars?)?(?: ?[:=(]|[.,)] | ?- | -) ?(?P<words>[^\d\s]\D*)",
-        r"(?P<words>[^\W\d]\D*?) ?\(" + _NUMBER + r"\)",
+        _SMALL + r"(?: stars?)?(?: ?[:=(]|[.,)] | ?- | -) ?(?P<words>(?!or |to )[^\d\s.+-].*)",
+        _SMALL + rf" (?P<words>(?:{_VERDICTS})\b\D*)",
+        r"(?P<words>[^\W\d]\D*?) ?\(" + _SMALL + r"\)",
     )
 ]
 _STARS = re.compile("([★⭐]*)(\\.5)?☆*")

@@ -14,6 +14,7 @@ from tastesim.text import quoted
 
 Kind = float | Literal["unrated", "mark", "text"]
 
+_NEAR_NUMBER = re.compile(r"(?i)[~<>+-]?(\d([.,]\d)? ?([-/+?]|or|to) ?\d?|inf|nan|#.*!)")
 _UNIX_TIME = re.compile(r"\d{9,10}(\d{3})?(\.\d+)?")
 
 
@@ -88,6 +89,11 @@ class Column:
         return bool(self.numbers) and len(self.numbers) >= len(self.texts)
 
     @property
+    def has_only_near_numbers(self) -> bool:
+        """Whether all its text, such as "3-4", was meant as ratings."""
+        return all(map(_NEAR_NUMBER.fullmatch, self.texts))
+
+    @property
     def is_small(self) -> bool:
         """Whether the numbers could be on a scale of up to ten."""
         return all(abs(number) <= 10 for number in self.numbers)
@@ -125,4 +131,9 @@ class Column:
 
     @property
     def is_fact(self) -> bool:
-        return is_a("fact", self.header) or is_a("last_name", self.header) or self.role == "time"
+        return is_a("fact", self.header) or is_a("last_name", self.header) or self.is_time
+
+    @property
+    def is_time(self) -> bool:
+        """A "Time" above small numbers is a title."""
+        return self.role == "time" and not (self.is_numeric and self.is_small)

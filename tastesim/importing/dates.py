@@ -68,6 +68,7 @@ class UnclearDateError(CellError):
 class DateReader:
     day_first: bool | None = None
     counts_seconds: bool = False  # the header says so, so even a small number is a time
+    serials: bool = False  # numbers count days, as in a spreadsheet
 
     def __call__(self, cell: str) -> int | None:
         try:
@@ -96,7 +97,7 @@ class DateReader:
 
     def _from_number(self, text: str) -> int | None:
         number = float(text.replace(",", "."))
-        if 20_000 <= number < 80_000:
+        if self.serials and 20_000 <= number < 80_000:
             return round((number - _SERIAL_OF_EPOCH) * 86_400)
         if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?", text):
             return self._seconds(f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:] or '00'}")

@@ -6,7 +6,7 @@ from typing import Literal
 from tastesim.importing.cells import CellError, read_name
 from tastesim.importing.columns import Column
 from tastesim.importing.header_row import corner_roles
-from tastesim.importing.headers import PLAIN, WEAK, is_margin
+from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin
 from tastesim.importing.layouts import GridLayout
 from tastesim.importing.questions import (
     find_questions,
@@ -53,8 +53,7 @@ def find_grid(sample: Sample) -> GridLayout:
         names = {column: column.header for column in columns if column not in sample.reasons}
         return GridLayout(options.users_in or "rows", (corner,), _cleaned(sample, names), None)
     is_dated = "time" in sample.given or any(
-        column.role == "time" and column.filled and not (column.is_numeric and column.is_small)
-        for column in sample.free()
+        column.is_time and column.filled for column in sample.free()
     )
     label = _find_label(sample, is_dated)
     side = _find_side(sample, label, is_dated)
@@ -66,7 +65,7 @@ def find_grid(sample: Sample) -> GridLayout:
     if not any(column.numbers or column.marks for column in names) and sample.rows:
         _explain_no_ratings(sample, names)
     _check_scales(sample, list(names))
-    check_for_marker(sample, list(names))
+    check_for_marker(sample, list(names), is_grid=True)
     return GridLayout(side, parts, _cleaned(sample, names), times, is_form)
 
 
@@ -86,8 +85,7 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
         and set(column.filled) != {"anonymous"}
     ]
     if named:
-        # A name reads better than an id, and a row's owner comes before their favourite film.
-        return min(named, key=lambda c: (c.role != "user", c.is_numeric, c.rank > WEAK, c.index))
+        return _best_label(sample, named)
     if sample.header is None:
         return free[0] if free and free[0].texts else None
     texts = [c for c in free if c.texts and not (c.is_numeric or c.is_fact or c.is_row_number)]
@@ -102,6 +100,21 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
     if texts and not (first.is_row_number and texts[0] is not free[1]):
         return texts[0]
     return first if first.is_row_number or corner_roles(first.header)[0] else None
+
+
+def _best_label(sample: Sample, named: list[Column]) -> Column:
+    def order(column: Column) -> tuple[int, ...]:
+        # A name reads better than an id, and a row's owner comes before their favourite film.
+        if column.role == "user":
+            return 0, column.is_numeric, column.rank > WEAK
+        return 1, column.is_numeric, -len(set(column.filled)), not is_a("title", column.header)
+
+    first, *others = sorted(named, key=order)
+    if first.role == "item" and others and order(others[0]) == order(first):
+        raise sample.unclear(
+            f"{first.shown} and {others[0].shown} could both name the items. Give --item-col."
+        )
+    return first
 
 
 def _is_mine(column: Column) -> bool:
@@ -134,6 +147,9 @@ def _find_side(sample: Sample, label: Column | None, is_dated: bool) -> Side:
 def _rating_columns(sample: Sample, columns: list[Column]) -> list[Column]:
     kept: list[Column] = []
     after_margin = False
+    questions = find_questions([column.header for column in columns], is_form=False)
+    stems = {c: each.stem for c, each in zip(columns, questions, strict=True) if each}
+    rated_stems = {stem for column, stem in stems.items() if column.numbers}
     for column in columns:
         reason = None
         if is_margin(column.header, after_margin) or column.header.casefold() in _OVERALL:
@@ -142,7 +158,7 @@ def _rating_columns(sample: Sample, columns: list[Column]) -> list[Column]:
             reason = "not a rating"
         elif sample.header and column.is_row_number and (not kept or column.counts_rows):
             reason = "row numbers"
-        elif _is_free_text(column, sample.options.likes):
+        elif _is_free_text(column, sample.options.likes) and stems.get(column) not in rated_stems:
             reason = "text, not ratings"
         elif sample.header and not column.header:
             raise sample.unclear(
@@ -164,7 +180,7 @@ def _is_about_the_row(column: Column) -> bool:
 def _is_free_text(column: Column, likes: bool) -> bool:
     values = len(column.numbers) + (column.marks if likes else 0)
     if not values:
-        return bool(column.texts or column.marks)
+        return bool(column.marks) or not column.has_only_near_numbers
     return len(set(column.texts)) > max(2, values)
 
 

@@ -10,6 +10,10 @@ _ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]][\s?:*]*$")
 _ASKS_NAME = re.compile(
     r"(please)?(whats|whatis|enter|type|write|tellus)your(full|first|nick|user)?name|whoareyou"
 )
+_SUMMARY = re.compile(
+    r"(?i)(average|avg\.?|mean|total) (per|of|for|by|all|ratings?|scores?|votes|stars)\b.*"
+    r"|\w+[ _](average|avg|total)"
+)
 
 PLAIN, WEAK = 1, 3
 """Ranks of a user or item header: an id is 0, a bare word 1, a name 2, "Name" alone 3, mail 4."""
@@ -37,7 +41,9 @@ def is_a(kind: str, header: str) -> bool:
 @lru_cache(maxsize=4_096)
 def meaning(header: str) -> tuple[str | None, int]:
     """The role that a header names, and its rank: of two columns, the lower fills the role."""
-    header = unicodedata.normalize("NFKC", header[:200])
+    header = (
+        unicodedata.normalize("NFKC", header[:200]).removesuffix(":token").removesuffix(":float")
+    )
     word = key(_ASIDE.sub("", header)) or key(header)
     words = _words()
     if word in words["time"]:
@@ -75,4 +81,6 @@ def role_of(header: str) -> str | None:
 def is_margin(name: str, after_margin: bool) -> bool:
     """Whether a row or column of this name sums up the others."""
     name = _ASIDE.sub("", name[:200])
+    if _SUMMARY.fullmatch(name):
+        return True
     return is_a("margin", name) or (after_margin and is_a("margin_too", name))

@@ -169,7 +169,7 @@ def _by_place(sample: Sample, pairs: bool) -> LongLayout:
         free.remove(rating)
     if len(free) < len(names) or (len(free) > len(names) > 0 and not pairs):
         raise _no_header(sample, names)
-    if pairs and len(free) == 3 and free[1].is_numeric and not free[2].is_numeric:
+    if pairs and len(free) > len(names) and _has_rating_second(sample, free):
         del free[1]
     found = given | dict(zip(names, free, strict=False))
     if "user" in names and "item" in names:
@@ -182,10 +182,16 @@ def _by_place(sample: Sample, pairs: bool) -> LongLayout:
     return LongLayout(user, found["item"], rating, times)
 
 
+def _has_rating_second(sample: Sample, columns: list[Column]) -> bool:
+    if len(columns) != 3 or sample.table.ordered:
+        return False
+    return columns[1].is_numeric and columns[1].is_small and bool(columns[2].texts)
+
+
 def _starts_with_row_numbers(columns: list[Column]) -> bool:
-    """Users 1, 2, 3 look the same, unless the next column repeats or holds names."""
+    """Among numbers only, a few users named 1, 2, 3 would look the same."""
     first, second = columns[:2]
-    return first.counts_rows and len(first.numbers) > 1 and (second.repeats or bool(second.texts))
+    return first.counts_rows and len(first.numbers) >= (2 if second.texts else 10)
 
 
 def _rating_by_place(sample: Sample, free: list[Column], names: int) -> Column:

@@ -102,7 +102,8 @@ class LongRatings:
         elif not (user and item) and any(is_margin(cell, False) for cell in row):
             tally.leave_out(line, f"sums up the other rows: {quoted(' '.join(row).strip())}")
         elif fault := self.ratings.fault(rating):
-            tally.bad(line, layout.rating, fault)
+            whose = f"{quoted(user)} on {quoted(item)}: " if self.sample.table.keyed else ""
+            tally.bad(line, layout.rating, whose + fault)
         elif self.ratings[rating] is None:
             tally.unrated += 1
         elif layout.user and (fault := self.users.fault(user)):

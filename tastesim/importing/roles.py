@@ -13,7 +13,7 @@ from tastesim.importing.sample import Sample
 
 UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
 
-_MARKERS = (99.0, 999.0, -99.0, -999.0, -1.0)
+_MARKERS = (99.0, 999.0, -99.0, -999.0, -1.0, 0.0)
 _COUNTS_SECONDS = ("stamp", "unix", "epoch", "ts")
 
 
@@ -47,7 +47,12 @@ def _date_reader(column: Column) -> DateReader:
     counts_seconds = not column.header or any(
         word in key(column.header) for word in _COUNTS_SECONDS
     )
-    return DateReader(day_comes_first(column.filled), counts_seconds)
+    serials = all(20_000 <= number < 80_000 for number in map(_number, column.filled) if number)
+    return DateReader(day_comes_first(column.filled), counts_seconds, serials)
+
+
+def _number(cell: str) -> float:
+    return float(cell) if cell.isdecimal() else 0.0
 
 
 def _why_unreadable(column: Column, read: DateReader) -> str | None:
@@ -64,16 +69,19 @@ def _why_unreadable(column: Column, read: DateReader) -> str | None:
     return "not dates in a known spelling" if 2 * faults > len(column.filled) else None
 
 
-def check_for_marker(sample: Sample, columns: Sequence[Column]) -> None:
+def check_for_marker(sample: Sample, columns: Sequence[Column], is_grid: bool = False) -> None:
     """Stop at a number that stands apart from the scale as a code for "unrated" would."""
     if sample.options.missing or sample.options.likes or sample.is_own or sample.table.ordered:
         return
     counts = Counter(chain.from_iterable(column.numbers for column in columns))
+    is_full = all(len(column.numbers) == len(column.cells) for column in columns)
     for marker in _MARKERS:
         rest = counts.keys() - {marker}
         if marker not in counts or not rest or max(map(abs, rest)) > 10:
             continue
-        if marker != -1 or (min(rest) >= 1 and max(rest) >= 4):
+        is_below = min(rest) > 0 and max(rest) >= 4
+        is_filler = is_grid and is_full and 2 * counts[marker] > counts.total()
+        if abs(marker) > 10 or (is_below and (marker == -1 or is_filler)):
             raise sample.unclear(
                 f"{marker:g} stands apart from the other ratings. If it means unrated, give "
                 f"--missing {marker:g}; if it is a rating, give --missing none."

@@ -60,6 +60,8 @@ def _is_grid(sample: Sample) -> bool:
     if sample.table.ordered and not roles - {None} and label.header:
         return False
     texts = [c for c in usable if c is not label and not c.role and not _holds_values(c)]
+    if len(texts) > 1 and not values:
+        return bool(label.role)  # worded answers: the grid's message says what they need
     return len(values) > 1 or bool(asked) or (bool(values or not sample.rows) and not texts)
 
 
@@ -86,7 +88,7 @@ def _first_label(columns: list[Column]) -> Column | None:
 
 
 def _holds_values(column: Column) -> bool:
-    return len(column.numbers) + column.marks >= len(column.texts)
+    return len(column.numbers) + column.marks >= len(column.texts) or column.has_only_near_numbers
 
 
 def _is_just_a_name(column: Column) -> bool:

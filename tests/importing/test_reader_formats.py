@@ -90,6 +90,7 @@ def test_a_dictionary_may_be_keyed_by_item_or_list_likes():
 
 def test_json_faults_are_named():
     assert "line 3" in refusal('{"user": "a", "item": "b", "rating": 1}\n' * 2 + '{"user": \n')
+    assert '"Sam" on "Up"' in refusal('{"Sam": {"Up": "good"}}')
     assert '"Sam" twice' in refusal('{"Sam": {"Up": 1}, "Sam": {"It": 2}}')
     late = (
         {"name": f"u{n}", "Up": 1, "Jaws": 2} | ({"It": 2} if n > 2_500 else {})
