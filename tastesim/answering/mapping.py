@@ -1,0 +1,144 @@
+"""Everyone's tastes as points on a plane. The picture is an approximation, and no score."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import func, select
+
+from tastesim.answering.asking import NO_RATINGS, Asking
+from tastesim.results import Rows, columns_of
+from tastesim.storage.dialects import Query
+from tastesim.storage.names import find_user
+from tastesim.storage.tables import item_totals, items, ratings, user_totals, users
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+
+MAP_USERS = 300
+MAP_ITEMS = 500
+STEP_SAMPLE = 2_000  # ratings
+_DIMENSIONS = 8  # what lies beyond them is mostly noise
+_MOST_CLUSTERS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """`x` and `y` lie between 0 and 1. `cluster_likes` names the items that set a cluster apart."""
+
+    user_name: str
+    x: float
+    y: float
+    cluster: int
+    cluster_likes: tuple[str, ...]
+
+
+def rating_step(ask: Asking) -> float | None:
+    sample = select(ratings.c.rating).limit(STEP_SAMPLE).subquery()
+    values = ask.connection.scalars(select(sample.c.rating).distinct()).all()
+    return next((step for step in (1.0, 0.5) if all(v % step == 0 for v in values)), None)
+
+
+def taste_map(ask: Asking, user_name: str | None) -> Rows[Position]:
+    import numpy as np
+
+    raters = ask.connection.scalar(select(func.count()).select_from(user_totals)) or 0
+    wanted = 0 if user_name is None else find_user(ask.connection, user_name).id
+    query = _sample(max(1, -(-raters // MAP_USERS)), wanted)
+    found = ask.connection.execute(query).all()
+    rows = Rows[Position]([], columns_of(Position), lambda: ask.store.render(query))
+    if not found:
+        return rows.because("no-ratings", NO_RATINGS)
+    user_ids, item_ids, values = map(np.array, zip(*found, strict=True))
+    people, row = np.unique(user_ids, return_inverse=True)
+    things, column = np.unique(item_ids, return_inverse=True)
+    grid = np.full((len(people), len(things)), np.nan)
+    grid[row, column] = values
+    points = _project(grid)
+    clusters = _clusters(points)
+
+    def labels(ids: "Array", table: Any, label: Any) -> list[str]:
+        listed = select(label).where(table.c.id.in_(ids.tolist())).order_by(table.c.id)
+        return list(ask.connection.scalars(listed))
+
+    titles = labels(things, items, func.coalesce(items.c.title, items.c.name))
+    likes = {
+        cluster: tuple(titles[place] for place in _telling_items(grid, clusters == cluster))
+        for cluster in set(clusters.tolist())
+    }
+    names = labels(people, users, users.c.name)
+    for name, (x, y), cluster in zip(names, points.tolist(), clusters.tolist(), strict=True):
+        rows.append(Position(name, x, y, cluster + 1, likes[cluster]))
+    if len(rows) < raters:
+        rows.note = f"This is a sample: {len(rows):,} of {raters:,} people."
+    return rows
+
+
+def _sample(every: int, wanted: int) -> Query:
+    """The ratings that every nth user, and the wanted one, gave to the most rated items."""
+    place = func.row_number().over(order_by=user_totals.c.user_id).label("place")
+    numbered = select(user_totals.c.user_id, place).subquery("numbered")
+    chosen = select(numbered.c.user_id).where(
+        (numbered.c.place % every == 0) | (numbered.c.user_id == wanted)
+    )
+    known = select(item_totals.c.item_id).order_by(item_totals.c.ratings.desc(), "item_id")
+    return select(ratings.c.user_id, ratings.c.item_id, ratings.c.rating).where(
+        ratings.c.user_id.in_(chosen), (ratings.c.item_id + 0).in_(known.limit(MAP_ITEMS))
+    )
+
+
+def _project(grid: "Array") -> "Array":
+    """Principal components of what each person rated and how, flattened by stress majorization."""
+    import numpy as np
+
+    opinion = np.nan_to_num(grid - np.nanmean(grid, axis=0)) / (np.nanstd(grid) or 1)
+    tastes = np.hstack([~np.isnan(grid), opinion])
+    tastes /= np.linalg.norm(tastes, axis=1, keepdims=True)
+    tastes -= tastes.mean(axis=0)
+    strengths, axes = np.linalg.eigh(tastes @ tastes.T)
+    tastes = (axes * np.sqrt(strengths.clip(0)))[:, ::-1][:, :_DIMENSIONS]
+    tastes = np.pad(tastes * np.where(tastes[0] < 0, -1, 1), [(0, 0), (0, 1)])
+
+    def distances(points: "Array") -> "Array":
+        squares = (points * points).sum(axis=1)
+        gaps: Array = np.sqrt((squares[:, None] + squares - 2 * points @ points.T).clip(0))
+        return gaps
+
+    # The nudge lets people who start on one spot move apart.
+    points = tastes[:, :2] + np.random.default_rng(0).normal(0, 1e-3, (len(grid), 2))
+    wanted = distances(tastes)
+    for _ in range(60):
+        pull = wanted / distances(points).clip(1e-6)
+        np.fill_diagonal(pull, 0)
+        points = (pull.sum(axis=1)[:, None] * points - pull @ points) / len(grid)
+    low, high = points.min(axis=0), points.max(axis=0)
+    placed: Array = 0.5 + (points - (low + high) / 2) / max((high - low).max(), 1e-3)
+    return placed.clip(0, 1).round(4)
+
+
+def _clusters(points: "Array") -> "Array":
+    """k-means, started from points that lie far apart. Clusters are numbered from 0."""
+    import numpy as np
+
+    def gaps(centres: "Array") -> "Array":
+        found: Array = np.linalg.norm(points[:, None] - centres, axis=2)
+        return found
+
+    centres = points[[points[:, 0].argmin()]]
+    while len(centres) < min(_MOST_CLUSTERS, int((len(points) / 3) ** 0.5)):
+        centres = np.vstack([centres, points[gaps(centres).min(axis=1).argmax()]])
+    for _ in range(20):
+        kept, nearest = np.unique(gaps(centres).argmin(axis=1), return_inverse=True)
+        centres = np.array([points[nearest == each].mean(axis=0) for each in range(len(kept))])
+    return nearest
+
+
+def _telling_items(grid: "Array", members: "Array") -> list[int]:
+    """The columns that members like more often than everyone does."""
+    import numpy as np
+
+    liked = grid >= np.nanmean(grid) - 1e-9
+    share = liked[members].mean(axis=0)
+    lead = share - 0.9 * liked.mean(axis=0)
+    return [int(place) for place in (-lead).argsort(kind="stable")[:3] if lead[place] > 0]

@@ -1,0 +1,40 @@
+"""The routes, the error handlers and the guard, put together."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from tastesim import __version__
+from tastesim.web import api, browse_pages, data_pages, failures, model_pages, people_pages, signin
+from tastesim.web.guard import Guard
+from tastesim.web.site import Site
+
+
+def create_app(site: Site) -> Guard:
+    app = FastAPI(
+        title="tastesim",
+        version=__version__,
+        docs_url=None,  # both load scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.site = site
+    app.include_router(api.router)
+    for pages in (browse_pages, people_pages, data_pages, model_pages, signin):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in failures.HANDLED:
+        app.add_exception_handler(kind, failures.respond_to)
+    describe = app.openapi
+
+    def describe_with_token() -> dict[str, Any]:
+        description = describe()
+        bearer = {"token": {"type": "http", "scheme": "bearer"}}
+        description["components"]["securitySchemes"] = bearer
+        description["security"] = [{"token": []}] if site.token else []
+        return description
+
+    app.openapi = describe_with_token  # type: ignore[method-assign]
+    return Guard(app, site)

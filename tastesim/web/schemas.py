@@ -1,0 +1,207 @@
+"""What the API takes and gives, as OpenAPI shows it. The Python API checks the values."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, Generic, TypeVar, get_origin, get_type_hints
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
+
+from tastesim.database import METRIC_NAMES
+from tastesim.errors import OptionError
+from tastesim.options import METHODS
+from tastesim.results import Answer, Reason
+from tastesim.text import quoted
+from tastesim.web.failures import json_response
+
+Row = TypeVar("Row")
+MAX_BULK = 5_000  # ratings in one request
+
+
+class Results(BaseModel, Generic[Row]):
+    results: list[Row]
+    reason: Reason | None = Field(description="Why there are no rows.")
+
+
+class Failure(BaseModel):
+    message: str
+    suggestions: list[str] = Field(description="Close names, where a name is unknown.")
+
+
+FAILURES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Failure, "description": meaning}
+    for status, meaning in {
+        401: "The token is missing or wrong",
+        403: "A write to a read-only server, a foreign Host, or another site's request",
+        404: "An unknown user, item or tag",
+        413: "A body past the limit",
+        422: "A bad value",
+        503: "The database is busy or out of reach; see Retry-After",
+    }.items()
+}
+
+
+def answered(answer: Answer[Any]) -> Response:
+    """What `--format json` prints. FastAPI sends a Response on without validating it again."""
+    return json_response(answer.as_json())
+
+
+class StrictRoute(APIRoute):
+    """Refuses a query parameter that is not in the endpoint's `query`, or is wrongly repeated."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known = get_type_hints(self.endpoint).get("query", Closed).model_fields
+        takes = f"It takes {', '.join(known)}." if known else "It takes none."
+
+        async def handle_strictly(request: Request) -> Response:
+            seen = set()
+            for name, _ in request.query_params.multi_items():
+                if name not in known:
+                    raise OptionError(f"This route has no parameter {quoted(name)}. {takes}")
+                if name in seen and get_origin(known[name].annotation) is not list:
+                    raise OptionError(f"The parameter {quoted(name)} is repeated. Give it once.")
+                seen.add(name)
+            return await handle(request)
+
+        return handle_strictly
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+Count = Annotated[int, Field(ge=1)]
+Metric = Annotated[str | None, Field(description=f"One of {', '.join(METRIC_NAMES)}.")]
+
+
+class Paged(Closed):
+    n: Count = 10
+    offset: Annotated[int, Field(ge=0)] = 0
+
+
+class Filtered(Paged):
+    tag: list[str] = Field([], description="Only items with this tag. Repeats.")
+    exclude: list[str] = Field([], description="Leave this item out. Repeats.")
+
+
+class ByMethod(Closed):
+    method: str = Field("auto", json_schema_extra={"enum": list(METHODS)})
+    metric: Metric = None
+    k: Count | None = Field(None, description="How many neighbours vote in nearest.")
+    min_shared: Count | None = None
+
+
+class OfUser(Closed):
+    user: str
+
+
+class OfItem(Closed):
+    item: str
+
+
+class Closest(Paged):
+    metric: Metric = None
+    min_shared: Count = 1
+
+
+class Recommend(ByMethod, Filtered):
+    user: list[str] = Field([], description="Repeat it for a group.")
+    given: list[str] = Field([], description="A visitor's rating, as ITEM=RATING. Repeats.")
+    all: bool = Field(False, description="A list for every user, streamed.")
+
+
+class Explain(ByMethod, OfItem, OfUser):
+    pass
+
+
+class Predict(OfItem, OfUser):
+    method: str = Field("default", description="baseline, neighbors, trained or slope-one.")
+
+
+class Compare(Closed):
+    a: str
+    b: str
+
+
+class Measure(Compare):
+    metric: Metric = None
+    items: bool = Field(False, description="a and b are items.")
+
+
+class Neighbors(Closest, OfUser):
+    pass
+
+
+class Similar(Closest, OfItem):
+    pass
+
+
+class Ask(Filtered, OfUser):
+    pass
+
+
+class Search(Paged):
+    text: str = ""
+    items: bool = Field(False, description="Search items, and not users.")
+
+
+class Ratings(Paged):
+    user: str | None = None
+    item: str | None = None
+
+
+class Map(Closed):
+    user: str | None = Field(None, description="Someone whom a sample must hold.")
+
+
+class Config(Closed):
+    key: str | None = None
+
+
+class HoldOut(Closed):
+    n: Count = 10
+    seed: Annotated[int, Field(ge=0)] = 0
+    liked_from: Annotated[float | None, Field(allow_inf_nan=False)] = None
+    split: str = Field("random", json_schema_extra={"enum": ["random", "time"]})
+
+
+class Evaluate(HoldOut):
+    method: list[str] = []
+    metric: list[str] = []
+
+
+class Tune(HoldOut):
+    save: bool = False
+
+
+class Train(Closed):
+    predictor: bool = False
+
+
+class User(Closed):
+    user: StrictStr | StrictInt
+
+
+class Pair(User):
+    item: StrictStr | StrictInt
+
+
+class Rate(Pair):
+    rating: Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+class RateMany(Closed):
+    ratings: list[Rate] = Field(json_schema_extra={"maxItems": MAX_BULK})
+
+
+class Health(BaseModel):
+    status: str
+    version: str
+    read_only: bool
+
+
+class JobState(BaseModel):
+    name: str
+    step: str
+    done: float | None = Field(description="The share that is done, if known.")

@@ -1,0 +1,60 @@
+// A box marked data-suggest offers the names that match what is typed, however many are stored.
+const listOf = (input) => input.parentElement.querySelector("[role=listbox]");
+const isBox = (element) => element.matches?.("[data-suggest]");
+
+function close(input) {
+  listOf(input)?.remove();
+  input.ariaExpanded = "false";
+  input.removeAttribute("aria-activedescendant");
+}
+
+function choose(input, name) {
+  input.value = name;
+  close(input);
+  if ("submits" in input.dataset) input.form.requestSubmit();
+}
+
+function open(input, names) {
+  const list = input.parentElement.appendChild(document.createElement("ul"));
+  list.id = `${input.id}-names`;
+  list.setAttribute("role", "listbox");
+  for (const [place, name] of names.entries()) {
+    const option = list.appendChild(document.createElement("li"));
+    Object.assign(option, { id: `${list.id}-${place}`, textContent: name });
+    option.setAttribute("role", "option");
+    option.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus
+    option.addEventListener("click", () => choose(input, name));
+  }
+  input.setAttribute("aria-controls", list.id);
+  input.ariaExpanded = "true";
+}
+
+document.addEventListener("input", async ({ target: input }) => {
+  if (!isBox(input)) return;
+  const text = input.value;
+  const found = await fetch(`/api/search?${new URLSearchParams({ text, n: 7 })}`)
+    .then((response) => response.json())
+    .catch(() => ({}));
+  if (input.value !== text || document.activeElement !== input) return;
+  close(input);
+  if (found.results?.length) open(input, found.results.map((match) => match.name));
+});
+
+document.addEventListener("focusout", ({ target }) => isBox(target) && close(target));
+
+document.addEventListener("keydown", (event) => {
+  const input = event.target, list = isBox(input) && listOf(input);
+  if (!list) return;
+  const chosen = list.querySelector("[aria-selected=true]");
+  const next = {
+    ArrowDown: chosen?.nextElementSibling ?? list.firstElementChild,
+    ArrowUp: chosen?.previousElementSibling ?? list.lastElementChild,
+  }[event.key];
+  if (next) {
+    for (const option of list.children) option.ariaSelected = String(option === next);
+    input.setAttribute("aria-activedescendant", next.id);
+  } else if (event.key === "Enter" && chosen) choose(input, chosen.textContent);
+  else if (event.key === "Escape") close(input);
+  else return;
+  event.preventDefault();
+});
