@@ -115,6 +115,7 @@ def _create_models() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table("item_priors", _id("item_id", "items"), *_required(sa.Double, "prior"))
+    op.create_table("item_curve", *_required(sa.Double, "power"))
     op.create_table("predictor_items", _id("item_id", "items"), *_required(sa.Double, "expected"))
     op.create_table(
         "predictor_factors",

@@ -93,11 +93,12 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
 def _winner(setups: list[Setup], tried: Mapping[Setup, Judged], seed: int) -> Setup:
     """The best of those that beat the first by more than chance, else the first."""
     usual, *others = setups
+    rivals = len(tried) - 1  # any of them could lead by luck
     clear = [
         setup
         for setup in others
         if tried[setup].ndcg > tried[usual].ndcg
-        and lead(tried[setup], tried[usual], picked_from=len(others), seed=seed).is_clear
+        and lead(tried[setup], tried[usual], picked_from=rivals, seed=seed).is_clear
     ]
     return max(clear, key=lambda setup: tried[setup].ndcg, default=usual)
 

@@ -141,6 +141,8 @@ item_weights = Table(
     sqlite_with_rowid=False,
 )
 item_priors = Table("item_priors", metadata, _key("item_id", "items"), *_numbers("prior"))
+# One row: the weights were fitted to z ** power.
+item_curve = Table("item_curve", metadata, *_numbers("power"))
 
 # The predictor holds nothing about users: their side is computed from their present ratings.
 predictor_items = Table(

@@ -43,6 +43,7 @@ def item_model(
     return {
         tables.item_weights: weights,
         tables.item_priors: {"item_id": solved.item, "prior": solved.prior},
+        tables.item_curve: {"power": np.array([solved.power], np.float64)},
     }
 
 
@@ -99,10 +100,8 @@ def train(
         if settings:
             connection.execute(tables.settings.update().values(**settings))
 
-    items, weights = (
-        len(lists[tables.item_priors]["prior"]),
-        len(lists[tables.item_weights]["weight"]),
-    )
+    items = len(lists[tables.item_priors]["prior"])
+    weights = len(lists[tables.item_weights]["weight"])
     message = (
         f"Learned {counted(weights, 'weight')} for {counted(items, 'item')}"
         f"{', and the predictor,' if both else ''} from {counted(count, 'rating')}."
