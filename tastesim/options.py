@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from tastesim.errors import InputError, LimitError, OptionError
@@ -43,7 +44,7 @@ def whole_number(value: Any, option: str, least: int) -> int:
 def names_in(names: str | int | Iterable[str | int], option: str, most: int) -> tuple[str, ...]:
     """One name or several, as text."""
     several = isinstance(names, Iterable) and not isinstance(names, str)
-    listed = tuple(map(str, names)) if several else (str(names),)  # type: ignore[arg-type]
+    listed = tuple(map(str, islice(names, most + 1))) if several else (str(names),)  # type: ignore[arg-type]
     if len(listed) > most:
         raise LimitError(f"{option} takes at most {most:,} names. Give fewer.")
     return listed

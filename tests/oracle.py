@@ -112,10 +112,10 @@ def by_users(table, user, users):
     return scores
 
 
-def by_items(table, user, weights, priors):
+def by_items(table, user, weights, priors, power):
     z, scores = scaler(table), {}
     for item, prior in priors.items():
-        total = sum(z(r) ** 1.5 * weights.get((mine, item), 0) for mine, r in table[user].items())
+        total = sum(z(r) ** power * weights.get((mine, item), 0) for mine, r in table[user].items())
         if total > 1e-12:
             scores[item] = total + prior
     return scores

@@ -18,8 +18,9 @@ from tastesim.scoring.methods import Plan, automatic_method, is_trained
 from tastesim.scoring.metrics import METRICS, Metric, default_metric, metric_named
 from tastesim.scoring.whom import Whom
 from tastesim.storage.dialects import Query
-from tastesim.storage.names import Named, find_item, find_tag
+from tastesim.storage.names import Named, find_all, find_tag
 from tastesim.storage.store import Store
+from tastesim.storage.tables import items
 
 Row = TypeVar("Row")
 Names = str | Iterable[str]
@@ -111,7 +112,7 @@ class Asking:
     def narrowing(self, tag: Names | None, exclude: Names | None) -> Narrowing:
         tags = names_in(() if tag is None else tag, "--tag", MAX_TAGS)
         names = names_in(() if exclude is None else exclude, "--exclude", MAX_NAMES)
-        excluded = [find_item(self.connection, name).id for name in names]
+        excluded = [item.id for item in find_all(self.connection, items, names)]
         spellings = tuple(tuple(find_tag(self.connection, each)) for each in tags)
         values = {"excluded": excluded} if excluded else {}
         return Narrowing(Filters(spellings, bool(excluded)), values)

@@ -1,10 +1,10 @@
 """A list for every user, a block of users at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any
 
-from sqlalchemy import ClauseElement, func, select
+from sqlalchemy import ClauseElement, Connection, func, select
 
 from tastesim.answering.asking import FILTERED_OUT, NO_RATINGS, Asking, Names
 from tastesim.options import Method, Page
@@ -24,7 +24,7 @@ ROWS_PER_BLOCK = 4_000_000  # of the largest intermediate result
 WEIGHTS_PER_RATING = 60
 
 Run = Callable[..., Sequence[Sequence[Any]]]
-"""Runs a statement with the given values, on the store or on a snapshot."""
+"""Runs a statement with the given values, on a snapshot."""
 
 
 def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[str, int], float]]:
@@ -45,22 +45,6 @@ def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[s
 
 def votes_by_people(plan: Plan) -> bool:
     return plan.method in ("nearest", "users")
-
-
-@contextmanager
-def batch_engine(
-    ask: Asking, end_transaction: Callable[[], None], *statements: ClauseElement
-) -> Iterator[Run]:
-    """Runs `statements` on the store if it is small, else on a snapshot, which frees the store."""
-    if not ask.connection.scalar(select(has_ratings(DUCKDB_FROM))):
-        yield lambda statement, **values: ask.connection.execute(statement, values).all()
-        return
-    from tastesim.storage.snapshot import open_snapshot
-
-    with open_snapshot() as snapshot:
-        snapshot.copy_for(ask.store, ask.connection, select(users), *statements)
-        end_transaction()
-        yield snapshot.rows
 
 
 class Everyone(Stream[Recommendation]):
@@ -92,19 +76,38 @@ class Everyone(Stream[Recommendation]):
     def batches(self) -> Iterator[Sequence[Sequence[Any]]]:
         self.progress("Reading the ratings", None)
         found = False
-        with ExitStack() as reading:
-            ask = Asking(self.store, reading.enter_context(self.store.reading()))
-            known = ask.connection.execute(facts.LIVE.query()).one()
-            query = recommendations(facts.fixed(known), A_BLOCK, self.plan, self.filters)
-            with batch_engine(ask, reading.close, query) as run:
-                by_people = votes_by_people(self.plan)
-                for block, done in blocks(run, by_people=by_people, last=self.last):
-                    self.progress("Ranking", done)
-                    rows = run(query, **block, **self.parameters)
-                    found |= bool(rows)
-                    yield rows
+        with ExitStack() as cleanup:
+            # The store is free again before the first row goes out, however slowly they are read.
+            with self.store.reading() as connection:
+                known = connection.execute(facts.LIVE.query()).one()
+                parts: Iterable[Sequence[Sequence[Any]]]
+                if connection.scalar(select(has_ratings(DUCKDB_FROM))):
+                    parts = self._on_snapshot(connection, facts.fixed(known), cleanup)
+                else:
+                    parts = [connection.execute(self.statement(facts.fixed(known))).all()]
+            for rows in parts:
+                found |= bool(rows)
+                yield rows
         if not found:
             self.explain_empty(has_ratings=known.mean is not None)
+
+    def _on_snapshot(
+        self, connection: Connection, known: facts.Facts, cleanup: ExitStack
+    ) -> Iterator[Sequence[Sequence[Any]]]:
+        """Copy the tables now, and rank block by block when asked."""
+        from tastesim.storage.snapshot import open_snapshot
+
+        query = recommendations(known, A_BLOCK, self.plan, self.filters)
+        snapshot = cleanup.enter_context(open_snapshot())
+        snapshot.copy_for(self.store, connection, query)
+
+        def ranked() -> Iterator[Sequence[Sequence[Any]]]:
+            by_people = votes_by_people(self.plan)
+            for block, done in blocks(snapshot.rows, by_people=by_people, last=self.last):
+                self.progress("Ranking", done)
+                yield snapshot.rows(query, **block, **self.parameters)
+
+        return ranked()
 
     def explain_empty(self, *, has_ratings: bool) -> None:
         if not has_ratings:

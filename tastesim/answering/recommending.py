@@ -24,9 +24,9 @@ from tastesim.scoring.lists import Filters
 from tastesim.scoring.methods import Plan, nearest
 from tastesim.scoring.whom import A_USER, Whom, visitor, visitor_values
 from tastesim.storage.dialects import Query
-from tastesim.storage.names import find_item, find_user
+from tastesim.storage.names import find_all, find_item, find_user
 from tastesim.storage.scale import read_scale
-from tastesim.storage.tables import item_totals, users
+from tastesim.storage.tables import item_totals, items, users
 from tastesim.text import quoted
 
 _explanation = lru_cache(maxsize=64)(reasons.explanation)
@@ -47,7 +47,7 @@ def _for_a_group(plan: Plan, filters: Filters) -> Query:
 def for_users(
     ask: Asking, names: Sequence[str], plan: Plan, narrowing: Narrowing, page: Page
 ) -> Rows[Recommendation]:
-    members = list(dict.fromkeys(find_user(ask.connection, name) for name in names))
+    members = list(dict.fromkeys(find_all(ask.connection, users, names)))
     if len(members) == 1:
         return _for_one(ask, Subject.stored(A_USER, members[0]), plan, narrowing, page)
     values = {"members": [member.id for member in members], "size": len(members)}
@@ -63,11 +63,12 @@ def for_visitor(
     ask: Asking, given: Mapping[str, float], plan: Plan, narrowing: Narrowing, page: Page
 ) -> Rows[Recommendation]:
     scale, rated = read_scale(ask.connection), dict[int, float]()
-    for name, value in zip(names_in(given, "--given", MAX_NAMES), given.values(), strict=True):
+    found = find_all(ask.connection, items, names_in(given, "--given", MAX_NAMES))
+    for item, value in zip(found, given.values(), strict=True):
         rating = finite_rating(value)
         scale.check(rating)
-        if rated.setdefault(find_item(ask.connection, name).id, rating) != rating:
-            raise InputError(f"{quoted(name)} is given two ratings. Keep one.")
+        if rated.setdefault(item.id, rating) != rating:
+            raise InputError(f"{quoted(item.label)} is given two ratings. Keep one.")
     subject = Subject(visitor(len(rated)), "The visitor", visitor_values(rated))
     return _for_one(ask, subject, plan, narrowing, page)
 

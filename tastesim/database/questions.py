@@ -87,7 +87,8 @@ class Questions(Base):
     ) -> Rows[Recommendation]:
         """A list for one user, for several as a group, or for a visitor who has `given` ratings."""
         chosen, page = Method.of(method, metric, k, min_shared), Page.of(n, offset)
-        members = [name for each in users for name in names_in(each, "A group", MAX_NAMES)]
+        flat = (name for each in users for name in names_in(each, "A group", MAX_NAMES))
+        members = names_in(flat, "A group", MAX_NAMES)
         if bool(members) == bool(given):
             raise OptionError("Name a user or several, or give a visitor's ratings with --given.")
         with self._asking() as ask:

@@ -92,10 +92,6 @@ class Tally:
     score: Expression
 
 
-def liking(z: Expression) -> Expression:
-    return func.power(z, constant(1.5), type_=Double)
-
-
 def nearest(facts: Facts, whom: Whom, plan: Plan) -> Vote:
     """The mean rating of the k closest users, weighted by similarity or by 1 / (1 + distance)."""
     min_shared = None if plan.min_shared is None else literal(plan.min_shared)
@@ -126,7 +122,7 @@ def users(facts: Facts, whom: Whom, plan: Plan) -> Vote:
     return _by_neighbors(
         whom,
         voices,
-        lambda rating: liking(facts.z(rating)),
+        lambda rating: func.power(facts.z(rating), constant(1.5), type_=Double),
         factor=func.power(real(tables.item_totals.c.ratings), constant(-0.1), type_=Double),
     )
 
@@ -156,15 +152,16 @@ def _by_neighbors(
 
 
 def items(facts: Facts, whom: Whom, plan: Plan) -> Vote:
-    """Σ x·weight over the user's present ratings, plus the item's learned prior."""
+    """Σ z^power·weight over the user's present ratings, plus the item's learned prior."""
     own = whom.rated().subquery("mine")
     z = least(greatest(facts.z(own.c.rating), 0), 1)  # a visitor may rate off the scale
+    power = select(tables.item_curve.c.power).scalar_subquery()
     voices = computed_once(
         select(
             *whom.keys(own),
             own.c.shared_id.label("source_id"),
             own.c.rating,
-            liking(z).label("strength"),
+            func.power(z, power, type_=Double).label("strength"),
         ),
         "rated",
     )

@@ -60,11 +60,12 @@ def test_users_items_and_popular(world):
     names = dict(db.sql("SELECT id, name FROM items"))
     weights = {(names[s], names[t]): w for s, t, w in db.sql("SELECT * FROM item_weights")}
     priors = {names[item]: prior for item, prior in db.sql("SELECT * FROM item_priors")}
+    [(power,)] = db.sql("SELECT power FROM item_curve")
     assert weights
     for user in users:
         for method, scores in (
             ("users", oracle.by_users(table, user, users)),
-            ("items", oracle.by_items(table, user, weights, priors)),
+            ("items", oracle.by_items(table, user, weights, priors, power)),
             ("popular", {}),
         ):
             found = db.recommend(user, method=method, n=EVERYTHING)
