@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from tastesim.evaluation.splits import Split, pair_keys
 
@@ -82,5 +83,9 @@ def lead(first: Judged, second: Judged, *, picked_from: int, seed: int) -> Lead:
     gaps, random = first.each_ndcg - second.each_ndcg, np.random.default_rng(seed)
     means = [gaps[random.integers(len(gaps), size=len(gaps))].mean() for _ in range(RESAMPLES)]
     tail = DOUBT / 2 / max(picked_from, 1)
-    low, high = map(float, np.quantile(means, [tail, 1 - tail]))
-    return Lead(float(gaps.mean()), low, high, low > 1e-9 and len(gaps) >= TRUSTED_FROM)
+    # Percentiles are too narrow where few users differ, by about Student's t over the normal.
+    stretch = stdtrit(max(int(np.count_nonzero(gaps)) - 1, 1), tail) / ndtri(tail)
+    gain = float(gaps.mean())
+    ends = gain + stretch * (np.quantile(means, [tail, 1 - tail]) - gain)
+    low, high = map(float, ends.clip(-1, 1))
+    return Lead(gain, low, high, low > 1e-9 and len(gaps) >= TRUSTED_FROM)
