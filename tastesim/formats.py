@@ -37,13 +37,21 @@ def write_json(write: Write, answer: Answer[Any]) -> None:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, default=_plain, allow_nan=False)
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False)
+    except ValueError:  # JSON has no infinity or NaN, which `sql` can select: write them as text
+        return json.dumps(json.loads(json.dumps(value, default=_plain), parse_constant=str))
+
+
+def as_text(value: Any) -> str:
+    """Bytes are written as SQL writes them."""
+    return f"X'{value.hex().upper()}'" if isinstance(value, bytes) else str(value)
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
-    return str(value)
+    return as_text(value)
 
 
 def _safe(column: Sequence[Any]) -> Iterable[Any]:
@@ -57,6 +65,6 @@ def _safe(column: Sequence[Any]) -> Iterable[Any]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return guard_formula(value)
+    if isinstance(value, str | bytes):
+        return guard_formula(as_text(value))
     return to_json(value) if isinstance(value, tuple | list | dict) else value

@@ -14,14 +14,17 @@ _FORMULA = re.compile("'*[=+\\-@\t\r]")
 
 def clean_name(name: str, kind: str = "name") -> str:
     """The stored form of a name: trimmed, in Unicode NFC."""
-    if len(name) > MAX_NAME_LENGTH:
+    # NFC can lengthen a name, and is slow on a huge one.
+    cleaned = (
+        name if len(name) > 4 * MAX_NAME_LENGTH else unicodedata.normalize("NFC", name).strip()
+    )
+    if len(cleaned) > MAX_NAME_LENGTH:
         raise LimitError(
-            f"The {kind} {quoted(name)} has {len(name):,} characters. "
+            f"The {kind} {quoted(name)} has {len(cleaned):,} characters. "
             f"Shorten it to {MAX_NAME_LENGTH:,} or fewer."
         )
     if _UNSTORABLE.search(name):
         raise InputError(f"The {kind} {quoted(name)} holds a byte that is not text. Remove it.")
-    cleaned = unicodedata.normalize("NFC", name).strip()
     if not cleaned:
         raise InputError(f"The {kind} is empty. Give a name with at least one character.")
     return cleaned

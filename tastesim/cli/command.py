@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -138,6 +139,9 @@ def _is_server(db: str | None) -> bool:
 
 
 def main() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, as with >&-
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -166,5 +170,6 @@ def main() -> None:
 
 def _fail(message: str, code: int) -> NoReturn:
     message = _PASSWORD.sub(r"\1\2***", message)  # Click repeats a stray argument, a URL too
-    print(f"Error: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(code)

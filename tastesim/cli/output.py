@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from tastesim.cli.waiting import Waiting
-from tastesim.formats import write_csv, write_json
+from tastesim.formats import as_text, write_csv, write_json
 from tastesim.results import Answer, Rows
 from tastesim.text import printable
 
@@ -64,8 +64,8 @@ def show(result: Answer[Any] | Said, style: str, waiting: Waiting) -> None:
 def shown(value: Any) -> str:
     """A value as people read it."""
     if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1 else f"{value:.4f}".rstrip("0").rstrip(".")
-    return "-" if value is None else printable(str(value))
+        return f"{value:.4f}".rstrip("0").rstrip(".") if 1 <= abs(value) < 1e16 else f"{value:.4g}"
+    return "-" if value is None else printable(as_text(value))
 
 
 def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:

@@ -1,9 +1,11 @@
 """Changes to one rating, item or user."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from tastesim.database.base import Base
+from tastesim.errors import InputError, StorageError
 from tastesim.options import finite_rating
 from tastesim.results import (
     Change,
@@ -14,6 +16,13 @@ from tastesim.storage import writes
 from tastesim.text import clean_name
 
 
+def _name(name: object, kind: str) -> str:
+    """None or NaN, as from an empty cell, would otherwise be added as someone named so."""
+    if name is None or isinstance(name, bytes) or (isinstance(name, float) and math.isnan(name)):
+        raise InputError(f"The {kind} name is missing or is not text. Give a name.")
+    return clean_name(str(name), f"{kind} name")
+
+
 class Changes(Base):
     def rate(self, user: str, item: str, rating: float) -> Change:
         """Store a rating, adding unknown names."""
@@ -22,12 +31,8 @@ class Changes(Base):
     def rate_many(self, ratings: Iterable[tuple[str, str, float]]) -> Rows[Change]:
         """`rate` for each, all or nothing."""
         checked = [
-            (
-                clean_name(str(user), "user name"),
-                clean_name(str(item), "item name"),
-                finite_rating(r),
-            )
-            for user, item, r in ratings
+            (_name(user, "user"), _name(item, "item"), finite_rating(rating))
+            for user, item, rating in ratings
         ]
         with self.store.writing() as connection:
             return Rows([writes.rate(connection, *each) for each in checked], columns_of(Change))
@@ -49,7 +54,15 @@ class Changes(Base):
         """Erase a user and all their rows."""
         with self.store.writing() as connection:
             change = writes.forget(connection, user, self.store.schema)
-        if self.store.erase_traces():
-            return change
-        caveat = " Another client is reading: the name leaves the file when the last one closes."
+        try:
+            if self.store.erase_traces():
+                return change
+            caveat = (
+                " Another client is reading: the name leaves the file when the last one closes."
+            )
+        except StorageError:  # its message would say that nothing was changed
+            caveat = (
+                " The file is busy or its disk is full, so the name may linger in unused space. "
+                "Clear that with `tastesim sql --write VACUUM`."
+            )
         return replace(change, message=change.message + caveat)

@@ -1,5 +1,6 @@
 """Looking after the database."""
 
+from itertools import count
 from typing import Any
 
 from tastesim.database.base import Base
@@ -12,6 +13,18 @@ from tastesim.results import (
 )
 from tastesim.storage import settings
 from tastesim.storage.tables import REVISION
+from tastesim.text import counted
+
+_COUNTS = ("rows inserted", "rows updated", "rows deleted")
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A repeated name gets a number, as in name:1, or a JSON object would keep only the last."""
+    names: dict[str, None] = {}
+    for column in columns:
+        tries = (f"{column}:{number}" if number else column for number in count())
+        names[next(name for name in tries if name not in names)] = None
+    return list(names)
 
 
 class Upkeep(Base):
@@ -26,7 +39,13 @@ class Upkeep(Base):
     def sql(self, statement: str, *, write: bool = False) -> Rows[tuple[Any, ...]]:
         """Run one statement. Without `write` it can change nothing."""
         columns, rows = self.store.run_sql(statement, write=write)
-        return Rows(rows, columns, lambda: statement)
+        note = "Committed." if write else None if rows else "The statement gave no rows."
+        if write and len(columns) == 1 and columns[0] in _COUNTS:
+            note = f"Committed: {counted(rows[0][0], 'row')} {columns[0].split()[1]}."
+            columns, rows = [], []
+        answer = Rows(rows, _distinct(columns), lambda: statement)
+        answer.note = note
+        return answer
 
     def config(self, key: str | None = None, *values: object) -> Rows[Setting]:
         """All settings, or one. With values it is set first; "auto" restores its default."""

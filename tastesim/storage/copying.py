@@ -13,7 +13,7 @@ from tastesim.errors import ConflictError, OptionError
 from tastesim.progress import Progress
 from tastesim.storage import outputs, tables
 from tastesim.storage.files import whole_file
-from tastesim.storage.migrating import _migrate
+from tastesim.storage.migrating import migrate
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.sqlite import SQLiteStore
 from tastesim.storage.store import Store
@@ -88,7 +88,7 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
     """One transaction creates the tables and fills them."""
     with target.writing() if target.revision() else target.migrating() as connection:
         if target.revision_in(connection) is None:
-            _migrate(target, connection)
+            migrate(target, connection)
         _require_empty(target, connection)
         target.drop_triggers(connection)
         last_ids: dict[str, int] = {}

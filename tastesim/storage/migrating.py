@@ -20,7 +20,7 @@ from tastesim.text import quoted
 def create_schema(store: Store) -> str:
     """Create the schema unless another process just did. Returns the revision that stands."""
     with store.migrating() as connection:
-        return store.revision_in(connection) or _migrate(store, connection)
+        return store.revision_in(connection) or migrate(store, connection)
 
 
 def upgrade_schema(store: Store) -> tuple[str, str | None]:
@@ -44,11 +44,11 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
         store.drop_triggers(connection)
         for name in VIEWS:
             _run(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
-        _migrate(store, connection)
+        migrate(store, connection)
     return found, backup
 
 
-def _migrate(store: Store, connection: Connection) -> str:
+def migrate(store: Store, connection: Connection) -> str:
     config = _config()
     config.attributes.update(
         connection=connection, version_table=VERSION_TABLE, version_table_schema=store.schema

@@ -1,9 +1,10 @@
 """Finding users, items and tags by the names that people type."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, func, null, or_, select
@@ -14,6 +15,7 @@ from tastesim.storage.tables import item_tags, items, users
 from tastesim.text import clean_name, quoted
 
 SUGGESTIONS = 5
+_FEW = 10  # names; for more, an index of the table is quicker than a search for each
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +38,50 @@ def find_item(connection: Connection, name: str) -> Named:
 
 
 def find(connection: Connection, table: Table, name: str) -> Named:
-    found = match(connection, table, name)
-    if found:
-        return found
-    everyone = connection.execute(_listing(table)).all()
-    labels = [text for row in everyone for text in (row.name, row.title) if text]
-    view = f'tastesim sql "SELECT name FROM {table.name}"'
-    raise _unknown(_kind(table), str(name), labels, f"List them with `{view}`.")
+    return find_all(connection, table, [name])[0]
 
 
-def match(connection: Connection, table: Table, name: str) -> Named | None:
+def find_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named]:
+    """`find` for each name. Many that are not exact cost one reading of the table."""
+    index: dict[str, list[Named]] = {}
+
+    def indexed(name: str) -> list[Named]:
+        if not index:
+            for row in starmap(Named, connection.execute(_listing(table))):
+                for key in {folded(row.name), folded(row.label)}:
+                    index.setdefault(key, []).append(row)
+        return index.get(folded(name), [])
+
+    found = []
+    for name in names:
+        row = match(connection, table, name, indexed if len(names) > _FEW else None)
+        if row is None:
+            everyone = connection.execute(_listing(table)).all()
+            labels = [text for each in everyone for text in (each.name, each.title) if text]
+            view = f'tastesim sql "SELECT name FROM {table.name}"'
+            raise _unknown(_kind(table), str(name), labels, f"List them with `{view}`.")
+        found.append(row)
+    return found
+
+
+def match(
+    connection: Connection,
+    table: Table,
+    name: str,
+    candidates: Callable[[str], list[Named]] | None = None,
+) -> Named | None:
     """The exact name, else a unique match ignoring case, else a unique title."""
-    name = clean_name(str(name), f"{_kind(table)} name")
-    exact = connection.execute(_exact(table), {"name": name}).first()
-    if exact:
-        return Named(*exact)
+    typed, name = str(name), clean_name(str(name), f"{_kind(table)} name")
+    for spelling in dict.fromkeys((typed, name)):  # raw SQL may store a name that is not clean
+        if exact := connection.execute(_exact(table), {"name": spelling}).first():
+            return Named(*exact)
     key = folded(name)
-    # SQL's lower() is sure only of ASCII, so other names are compared here.
-    narrowed = _lowered(table) if name.isascii() else _listing(table)
-    rows = [Named(*row) for row in connection.execute(narrowed, {"name": key})]
+    if candidates:
+        rows = candidates(name)
+    else:
+        # SQL's lower() is sure only of ASCII, so other names are compared here.
+        narrowed = _lowered(table) if name.isascii() else _listing(table)
+        rows = [Named(*row) for row in connection.execute(narrowed, {"name": key})]
     for found in (
         [row for row in rows if folded(row.name) == key],
         [row for row in rows if row.title == name],

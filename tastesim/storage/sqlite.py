@@ -1,23 +1,43 @@
 """SQLite as the store."""
 
-import math
 import os
 import sqlite3
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, Engine, NullPool, QueuePool, Table, create_engine
+from sqlalchemy import (
+    ClauseElement,
+    Connection,
+    Engine,
+    NullPool,
+    QueuePool,
+    StaticPool,
+    Table,
+    create_engine,
+    event,
+)
 
 from tastesim.errors import (
-    InputError,
-    ReadOnlyError,
+    MissingDatabaseError,
     SchemaError,
     StorageError,
     TastesimError,
+    UnavailableError,
 )
+from tastesim.storage import sqlite_file
+from tastesim.storage.sqlite_driver import (
+    add_math_functions,
+    checkpoint,
+    driver,
+    patiently,
+    pragma,
+)
+from tastesim.storage.sqlite_errors import damaged, explained
 from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.text import printable
 
@@ -25,18 +45,6 @@ CHECKPOINT_SECONDS = 5.0
 MEMORY = ":memory:"
 _ROWS_PER_INSERT = 500
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "cache_size = -65536")
-_MATH: dict[str, tuple[int, Callable[..., float]]] = {
-    "sqrt": (1, math.sqrt),
-    "ln": (1, math.log),
-    "floor": (1, math.floor),
-    "power": (2, math.pow),
-}
-
-
-def driver(connection: Connection) -> sqlite3.Connection:
-    found = connection.connection.dbapi_connection
-    assert isinstance(found, sqlite3.Connection)
-    return found
 
 
 class SQLiteStore(Store):
@@ -48,35 +56,36 @@ class SQLiteStore(Store):
         self._has_written = False
         name = (place.url.database or MEMORY) if isinstance(place, Engine) else place
         self.label = printable(name)
-        self.path = None if name == MEMORY else Path(name).expanduser().resolve()
+        self.path = None if name == MEMORY else Path(os.path.realpath(os.path.expanduser(name)))
+        self._file = None if self._borrowed else self.path  # one that tastesim opens itself
+        self._turn = threading.RLock()
         self.engine = place if isinstance(place, Engine) else self._new_engine()
 
     def _new_engine(self) -> Engine:
-        if self.path is None:  # one connection is the whole database, so callers take turns
+        if self._file is None:  # one connection is the whole database, so callers take turns
             pooling = {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
-        elif self._is_locked_down():
+        elif sqlite_file.is_locked_down(self._file):
             pooling = {"poolclass": NullPool}
         else:
             pooling = {"poolclass": QueuePool, "max_overflow": -1, "pool_use_lifo": True}
-        return create_engine("sqlite://", creator=self._connect, **pooling)
+        engine = create_engine("sqlite://", creator=self._connect, **pooling)
+        # SQLAlchemy would close the connection on Ctrl-C, and a database in memory with it.
+        event.listen(engine, "handle_error", lambda error: setattr(error, "is_disconnect", False))
+        return engine
 
-    def _is_locked_down(self) -> bool:
-        return (
-            self.path is not None
-            and self.exists()
-            and not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK))
-        )
+    def _is_unwatched(self) -> bool:
+        """Whether the file is read without locks, which would need new files beside it."""
+        file = self._file
+        return bool(file and sqlite_file.is_locked_down(file) and not sqlite_file.has_log(file))
 
     def _connect(self) -> sqlite3.Connection:
         address = MEMORY
-        if self.path is not None:
-            mode = "rwc" if self._create else "rw"
-            if self._is_locked_down():
-                # Reading a WAL database creates files beside it, unless it is called immutable.
-                # It is so while no log stands there, and each question looks again.
-                logged = any(Path(f"{self.path}-{end}").exists() for end in ("wal", "journal"))
-                mode = "ro" if logged else "ro&immutable=1"
-            address = f"{self.path.as_uri()}?mode={mode}"
+        if self._file:
+            sqlite_file.require_file(self._file, self.label)
+            mode = "rwc" if self._create and not self._is_open else "rw"
+            if sqlite_file.is_locked_down(self._file):
+                mode = "ro&immutable=1" if self._is_unwatched() else "ro"
+            address = f"{self._file.as_uri()}?mode={mode}"
         raw = sqlite3.connect(
             address, self.patience, isolation_level=None, check_same_thread=False, uri=True
         )
@@ -85,25 +94,68 @@ class SQLiteStore(Store):
         return raw
 
     def exists(self) -> bool:
-        return self._borrowed or self.path is None or os.path.exists(self.path)
+        return self._file is None or sqlite_file.status(self._file) is not None
+
+    def revision_in(self, connection: Connection) -> str | None:
+        revision = super().revision_in(connection)
+        if self._file and revision:
+            (page_size,) = driver(connection).execute("PRAGMA page_size").fetchone()
+            sqlite_file.require_whole_pages(self._file, self.label, page_size)
+        return revision
+
+    def missing(self) -> MissingDatabaseError:
+        if self._file and self.exists():
+            return MissingDatabaseError(
+                f"{self.label} is empty, so there is no tastesim database in it. Fill it with "
+                "`tastesim seed` or `tastesim import FILE`, or restore a backup."
+            )
+        return super().missing()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        with ExitStack() as stack:
+            if isinstance(self.engine.pool, StaticPool):  # it gives all threads one connection
+                stack.enter_context(self._turn)
+            if self._file and isinstance(self.engine.pool, NullPool) and self._is_unwatched():
+                stack.callback(self._require_unchanged, self._file, sqlite_file.version(self._file))
+            connection = stack.enter_context(super().connection())
+            if self._borrowed:  # it goes back to its application as it came
+                stack.enter_context(pragma(driver(connection), "foreign_keys"))
+            yield connection
+
+    def _require_unchanged(self, file: Path, version: object) -> None:
+        if sqlite_file.version(file) != version:
+            raise UnavailableError(
+                f"{self.label} was written to while it was read without locks, as a read-only "
+                "file is. Ask again."
+            )
 
     def prepare(self, connection: Connection) -> None:
         if "tastesim" in connection.info:
             return
         raw = driver(connection)
-        for pragma in _PRAGMAS:
-            raw.execute(f"PRAGMA {pragma}")
+        for setting in () if self._borrowed else _PRAGMAS:
+            raw.execute(f"PRAGMA {setting}")
         try:
             raw.execute("SELECT sqrt(1)")
         except sqlite3.OperationalError:
             add_math_functions(raw)
-        connection.info["tastesim"] = True
+        connection.info["tastesim"] = self._file and sqlite_file.identity(self._file)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         raw = driver(connection)
         if not raw.in_transaction:  # a borrowed engine may have begun one
-            _patiently(raw, "BEGIN IMMEDIATE", self.patience) if write else raw.execute("BEGIN")
-        self._has_written |= write
+            patiently(raw, "BEGIN IMMEDIATE", self.patience) if write else raw.execute("BEGIN")
+        if not write:
+            return
+        # SQLite would go on writing to the old file, where nobody finds the ratings again.
+        if self._file and sqlite_file.identity(self._file) != connection.info["tastesim"]:
+            raise StorageError(
+                f"{self.label} was moved, replaced or deleted while it was open, so nothing was "
+                "changed. Open it again."
+            )
+        self.require_same_schema(connection)
+        self._has_written = True
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
@@ -116,23 +168,25 @@ class SQLiteStore(Store):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
+        from tastesim.storage.sqlite_upgrading import has_orphans, keeping_attachments
+
         with self.connection() as connection:
             raw = driver(connection)
             if not self._borrowed:
-                _patiently(raw, "PRAGMA journal_mode = WAL", self.patience)
-            raw.execute("PRAGMA foreign_keys = OFF")  # or rebuilding a table would cascade
-            try:
-                with connection.begin():
-                    self.begin(connection, write=True)
+                patiently(raw, "PRAGMA journal_mode = WAL", self.patience)
+            with (
+                pragma(raw, "foreign_keys", 0),  # or rebuilding a table would cascade
+                pragma(raw, "legacy_alter_table", 1),  # or a user's view of it would be in the way
+                connection.begin(),
+            ):
+                self.begin(connection, write=True)
+                with keeping_attachments(raw):
                     yield connection
-                    if raw.execute("PRAGMA foreign_key_check").fetchone():
-                        raise SchemaError(
-                            f"{self.label} has rows that refer to no user or item, so it was left "
-                            "as it was. List them with PRAGMA foreign_key_check and delete them."
-                        )
-            finally:
-                with suppress(sqlite3.ProgrammingError):  # Ctrl-C closes the connection
-                    raw.execute("PRAGMA foreign_keys = ON")
+                if has_orphans(raw):
+                    raise SchemaError(
+                        f"{self.label} has rows that refer to no user or item, so it was left as "
+                        "it was. List them with PRAGMA foreign_key_check and delete them."
+                    )
 
     def install_triggers(self, connection: Connection) -> None:
         from tastesim.storage import sqlite_triggers
@@ -163,33 +217,40 @@ class SQLiteStore(Store):
         return driver(connection).execute(self.render(query))
 
     def run_sql(self, statement: str, *, write: bool) -> tuple[list[str], list[tuple[Any, ...]]]:
-        from tastesim.storage.sqlite_statements import run_statement
+        from tastesim.storage.sqlite_statements import run_statement, stands_alone
 
-        with self.writing() if write else self.reading() as connection:
+        opened = self.writing() if write else self.reading()
+        with self.connection() if write and stands_alone(statement) else opened as connection:
+            self._has_written |= write
+            if write and self._file:
+                connection.detach()  # with it go its pragmas, attached files and temporary tables
             return run_statement(driver(connection), statement, write=write)
 
     def copy_to(self, target: Path) -> None:
-        """Write a consistent copy to a new file, which appears only once it is whole."""
+        """Write a consistent copy to a new file, which appears only once it is whole and sound."""
         from tastesim.storage.files import whole_file
 
-        with (
-            whole_file(target) as draft,
-            self.transaction(write=False) as connection,
-            closing(sqlite3.connect(draft)) as copy,
-        ):
+        with whole_file(target, like=self._file) as draft, closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
-            driver(connection).backup(copy)
+            with self.transaction(write=False) as connection:
+                # Pages are copied unread. This also pins the state that is copied.
+                (verdict,) = driver(connection).execute("PRAGMA quick_check(1)").fetchone()
+                if verdict != "ok":
+                    raise damaged(self.label, verdict.splitlines()[-1])
+                driver(connection).backup(copy, pages=2_000, progress=lambda *_: None)
 
     def backup_before_upgrade(self, revision: str) -> str:
-        target = Path(f"{self.path}.{revision}-{time.strftime('%Y%m%d-%H%M%S')}.backup")
-        self.copy_to(target)
-        return str(target)
+        stem = f"{self.path or 'memory'}.{revision}-{time.strftime('%Y%m%d-%H%M%S')}"
+        names = (f"{stem}{-number or ''}.backup" for number in count())
+        target = next(name for name in names if not os.path.exists(name))
+        self.copy_to(Path(target))
+        return target
 
     def erase_traces(self) -> bool:
         # Rebuilding the file also clears what other clients, or a page split, left in free space.
         with self.connection() as connection:
-            _patiently(driver(connection), "VACUUM", self.patience)
-        return self._checkpoint()
+            patiently(driver(connection), "VACUUM", self.patience)
+            return checkpoint(driver(connection), CHECKPOINT_SECONDS, empty=True)
 
     def size(self) -> int:
         with self.reading() as connection:
@@ -199,100 +260,11 @@ class SQLiteStore(Store):
     def close(self) -> None:
         if self._has_written:
             self._has_written = False
-            with suppress(StorageError):  # the commits are safe in the log either way
-                self._checkpoint()
+            # The commits are safe in the log either way.
+            with suppress(StorageError), self.connection() as connection:
+                checkpoint(driver(connection), CHECKPOINT_SECONDS, empty=False)
         if not self._borrowed:
             self.engine.dispose()
 
-    def _checkpoint(self) -> bool:
-        """Move the log into the file, so that the file alone is complete."""
-        with self.connection() as connection:
-            raw = driver(connection)
-            deadline = time.monotonic() + CHECKPOINT_SECONDS
-            with _short_waits(raw):
-                while raw.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    if time.monotonic() > deadline:
-                        return False
-                    time.sleep(0.01)
-        return True
-
     def explain(self, error: BaseException) -> TastesimError:
-        detail = printable(str(error))
-        match _code(error):
-            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-                return self.busy()
-            case sqlite3.SQLITE_INTERRUPT:
-                raise KeyboardInterrupt from None
-            case sqlite3.SQLITE_NOTADB:
-                return SchemaError(
-                    f"{self.label} is not a database, so it was left alone. Name a tastesim "
-                    "database with --db; to read ratings from a file, use `tastesim import`."
-                )
-            case sqlite3.SQLITE_CORRUPT:
-                return StorageError(
-                    f"{self.label} is damaged ({detail}), so it was left alone. Restore a backup, "
-                    "or save what is left with the sqlite3 shell's .recover."
-                )
-            case sqlite3.SQLITE_READONLY:
-                return ReadOnlyError(
-                    f"{self.label} or its folder is read-only, so nothing was changed. "
-                    "Make both writable, or work on a copy."
-                )
-            case sqlite3.SQLITE_CANTOPEN:
-                return StorageError(
-                    f"{self.label} cannot be opened. Check that it names a file, in a folder "
-                    "that exists and that you may use."
-                )
-            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                return StorageError(
-                    f"The disk is full or failing ({detail}), so {self.label} was not changed. "
-                    "Free some space there and in the temporary folder, then try again."
-                )
-            case sqlite3.SQLITE_CONSTRAINT:
-                return InputError(f"The database refused the change: {detail}.")
-        return StorageError(
-            f"{self.label} could not answer: {detail}. If another program changed its tables, "
-            "restore a backup."
-        )
-
-
-def add_math_functions(raw: sqlite3.Connection) -> None:
-    """For SQLite builds that lack them."""
-
-    def null_safe(function: Callable[..., float]) -> Callable[..., float | None]:
-        return lambda *numbers: None if None in numbers else function(*numbers)
-
-    for name, (arguments, function) in _MATH.items():
-        raw.create_function(name, arguments, null_safe(function), deterministic=True)
-
-
-def _code(error: BaseException) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-@contextmanager
-def _short_waits(raw: sqlite3.Connection) -> Iterator[None]:
-    (usual,) = raw.execute("PRAGMA busy_timeout").fetchone()
-    raw.execute("PRAGMA busy_timeout = 10")
-    try:
-        yield
-    finally:
-        raw.execute(f"PRAGMA busy_timeout = {usual}")
-
-
-def _patiently(raw: sqlite3.Connection, statement: str, seconds: float) -> None:
-    """Wait for the write lock in short tries.
-
-    SQLite's own wait is deaf to Ctrl-C, backs off until busier writers starve it, and does not
-    cover a change of journal mode.
-    """
-    deadline = time.monotonic() + seconds
-    with _short_waits(raw):
-        while True:
-            try:
-                raw.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
+        return explained(error, self)

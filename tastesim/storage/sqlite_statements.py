@@ -1,9 +1,13 @@
 """Running a caller's own SQL on SQLite."""
 
+import re
 import sqlite3
+from contextlib import ExitStack
 from typing import Any
 
 from tastesim.errors import InputError, ReadOnlyError
+from tastesim.storage.sqlite_driver import pragma
+from tastesim.storage.sqlite_errors import code_of
 from tastesim.text import printable
 
 _READS = {
@@ -36,9 +40,15 @@ _READABLE_PRAGMAS = {
 }
 
 
+def stands_alone(statement: str) -> bool:
+    """Whether a statement cannot run within a transaction."""
+    return bool(re.match(r"\s*(vacuum|pragma)\b", statement, re.IGNORECASE))
+
+
 def run_statement(
     raw: sqlite3.Connection, statement: str, *, write: bool
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """A write without RETURNING answers with a column such as "rows deleted", and the count."""
     refused = False
 
     def authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -48,27 +58,28 @@ def run_statement(
         refused = True
         return sqlite3.SQLITE_DENY
 
-    if not write:
-        raw.execute("PRAGMA query_only = ON")
-        raw.set_authorizer(authorize)
     try:
-        cursor = raw.execute(statement)
-        return [column[0] for column in cursor.description or ()], cursor.fetchall()
-    except (sqlite3.Error, UnicodeError) as error:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
-        if refused or (not write and code == sqlite3.SQLITE_READONLY):
+        with ExitStack() as settings:
+            # Unlike the cursor's count, this one includes the rows of a view.
+            settings.enter_context(pragma(raw, "count_changes" if write else "query_only", 1))
+            if not write:
+                settings.callback(raw.set_authorizer, None)
+                raw.set_authorizer(authorize)
+            cursor = raw.execute(statement)
+            return [column[0] for column in cursor.description or ()], cursor.fetchall()
+    except (sqlite3.Error, ValueError) as error:
+        code = code_of(error)
+        changes = code == sqlite3.SQLITE_READONLY or str(error).startswith("cannot VACUUM")
+        if refused or (not write and changes):
             raise ReadOnlyError(
                 "This statement would change something, so it was not run. Add --write to allow it."
             ) from error
-        if code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH):
+        if code in (0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH):
             raise InputError(
                 f"SQLite could not run the statement: {printable(str(error)).rstrip('.')}. "
                 "Correct it and run it again."
             ) from error
         raise
-    finally:
-        raw.set_authorizer(None)
-        raw.execute("PRAGMA query_only = OFF")
 
 
 def _only_reads(action: int, subject: str, argument: str | None) -> bool:

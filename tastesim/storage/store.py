@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any
 
 from sqlalchemy import (
@@ -40,6 +41,11 @@ VIEWS = (
     "similar_items",
     "top_items",
 )
+
+
+@cache
+def _revision_query(schema: str | None) -> dialects.Query:
+    return select(column("version_num", Text)).select_from(table(VERSION_TABLE, schema=schema))
 
 
 class Store(ABC):
@@ -101,10 +107,7 @@ class Store(ABC):
     def revision_in(self, connection: Connection) -> str | None:
         names = self.table_names(connection)
         if VERSION_TABLE in names:
-            stored = select(column("version_num", Text)).select_from(
-                table(VERSION_TABLE, schema=self.schema)
-            )
-            return str(connection.scalar(stored))
+            return self._stored_revision(connection)
         if foreign := self.foreign_tables(names):
             listed = ", ".join(map(quoted, sorted(foreign)[:3]))
             raise SchemaError(
@@ -112,6 +115,20 @@ class Store(ABC):
                 f"{self.advice_for_sharing()}"
             )
         return None
+
+    def _stored_revision(self, connection: Connection) -> str:
+        found = str(connection.scalar(_revision_query(self.schema)))
+        if not found.isdigit():
+            raise SchemaError(
+                f"{self.label} does not say which tastesim wrote it ({VERSION_TABLE} was changed), "
+                "so it was left alone. Restore a backup."
+            )
+        return found
+
+    def require_same_schema(self, connection: Connection) -> None:
+        """A newer tastesim may have upgraded the database since it was opened here."""
+        if self._is_open and (found := self._stored_revision(connection)) != REVISION:
+            raise self.other_version(found)
 
     def foreign_tables(self, names: set[str]) -> set[str]:
         """Those of another program's tables that keep tastesim out."""
