@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tastesim.cli import parameters
-from tastesim.cli.command import Call, command, options
+from tastesim.cli.command import Call, Decorator, command, options
 from tastesim.cli.output import Said, said
 from tastesim.errors import OptionError
 from tastesim.results import Answer
@@ -29,6 +29,17 @@ _holding_out = options(
 )
 
 
+def _reading(*roles: str) -> Decorator:
+    return options(
+        *(
+            click.option(f"--{role}-col", metavar="COLUMN", help=f"The file's column of {role}s.")
+            for role in roles
+        ),
+        click.option("--sheet", metavar="NAME", help="The workbook's sheet.  [default: the first]"),
+        click.option("--encoding", metavar="NAME", help="The file's encoding.  [default: UTF-8]"),
+    )
+
+
 @command(
     "Questions",
     "predict Hailey Phoenix",
@@ -45,14 +56,18 @@ _holding_out = options(
     metavar="NAME",
     help="baseline, neighbors, trained or slope-one.  [default: trained if it is, else neighbors]",
 )
+@_reading("user", "item")
 def predict(
-    call: Call, user: str | None, item: str | None, pairs: str | None, method: str
+    call: Call, user: str | None, item: str | None, pairs: str | None, method: str, **reading: Any
 ) -> Answer[Any]:
     """The rating that a user would give an item."""
     if pairs is not None and user is None:
-        return call.db.predict_pairs(pairs, method=method, progress=call.progress)
+        return call.db.predict_pairs(pairs, method=method, progress=call.progress, **reading)
     if pairs is not None or user is None or item is None:
         raise OptionError("Say what to predict, in one way: USER ITEM, or --pairs FILE.")
+    for name, value in reading.items():
+        if value is not None:
+            raise OptionError(f"--{name.replace('_', '-')} applies only to --pairs. Leave it out.")
     return call.db.prediction(user, item, method=method)
 
 
@@ -78,6 +93,7 @@ def train(call: Call, predictor: bool) -> Said:
 )
 @parameters.metric("For nearest. Repeats.", multiple=True)
 @_holding_out
+@_reading("user", "item", "rating")
 def evaluate(call: Call, **given: Any) -> Answer[Any]:
     """Measure the methods on ratings that they have not seen."""
     return call.db.evaluate(progress=call.progress, **given)

@@ -21,16 +21,23 @@ class Learning(Base):
             return predict(ask, user, item, method)
 
     def predict_pairs(
-        self, source: Any, *, method: str = "default", progress: Progress = silent
+        self,
+        source: Any,
+        *,
+        method: str = "default",
+        user_col: str | int | None = None,
+        item_col: str | int | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        progress: Progress = silent,
     ) -> Stream[Prediction]:
         """A row for each user and item of a file or of tuples, in their order."""
         from tastesim.answering.predicting_pairs import ManyPredictions
         from tastesim.importing.options import ReadOptions
         from tastesim.importing.sources import open_pairs
 
-        return ManyPredictions(
-            self.store, lambda: open_pairs(source, ReadOptions()), method, progress
-        )
+        options = ReadOptions(user_col=user_col, item_col=item_col, sheet=sheet, encoding=encoding)
+        return ManyPredictions(self.store, lambda: open_pairs(source, options), method, progress)
 
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
         """Compute and store the model for lists, and on request the one for `predict`."""
@@ -48,13 +55,26 @@ class Learning(Base):
         seed: int = 0,
         liked_from: float | None = None,
         split: str = "random",
+        user_col: str | int | None = None,
+        item_col: str | int | None = None,
+        rating_col: str | int | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
         progress: Progress = silent,
     ) -> Evaluation:
         """Measure methods on held-out ratings: a `split` of the stored ones, or those of `test`."""
         from tastesim.evaluation.evaluating import Rules, evaluate
+        from tastesim.importing.options import ReadOptions
 
         rules = Rules.of(n, seed, liked_from, split)
-        return evaluate(self.store, method, metric, test, rules, progress)
+        options = ReadOptions(
+            user_col=user_col,
+            item_col=item_col,
+            rating_col=rating_col,
+            sheet=sheet,
+            encoding=encoding,
+        )
+        return evaluate(self.store, method, metric, test, options, rules, progress)
 
     def tune(
         self,

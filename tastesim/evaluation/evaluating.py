@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sqlalchemy import select
@@ -16,6 +16,7 @@ from tastesim.evaluation.bench import Bench, open_bench, steps, too_little
 from tastesim.evaluation.measures import Judge, Judged
 from tastesim.evaluation.results import Evaluation, Measurement, Verdict
 from tastesim.evaluation.splits import Split
+from tastesim.importing.options import ReadOptions
 from tastesim.options import METHODS, Method, finite_rating, names_in, whole_number
 from tastesim.progress import Progress, silent
 from tastesim.results import columns_of
@@ -62,11 +63,14 @@ def evaluate(
     methods: Names | None,
     metrics: Names | None,
     test: Any,
+    options: ReadOptions,
     rules: Rules,
     progress: Progress,
 ) -> Evaluation:
     if test is not None and rules.by_time:
         raise OptionError("--test and --split both say what to hold out. Give only one of them.")
+    if test is None:
+        options.refuse("evaluate without --test", *(each.name for each in fields(options)))
     with ExitStack() as reading:
         ask = Asking(store, reading.enter_context(store.reading()))
         stored = ask.connection.execute(select(settings)).one()
@@ -75,7 +79,9 @@ def evaluate(
         )
         progress("Reading the ratings", None)
         split = (
-            rules.split(ask) if test is None else splits.from_source(store, ask.connection, test)
+            rules.split(ask)
+            if test is None
+            else splits.from_source(store, ask.connection, test, options)
         )
         judge = Judge(split, rules.n, rules.liked_from)
         lack = (
@@ -131,7 +137,7 @@ def _contenders(
         else:
             plan = Plan(name) if name == "items" else ask.plan(Method(name))
             plans[plan.method] = plan
-    if metrics and not any(plan.metric for plan in plans.values()):
+    if metrics and not any(plan.method == "nearest" for plan in plans.values()):
         raise OptionError("Only nearest can use --metric. Leave it out, or add --method nearest.")
     return plans, predictors
 

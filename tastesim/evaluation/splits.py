@@ -1,6 +1,6 @@
 """Which ratings a method may learn from, and which are held out to judge it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Double, func, select
 
 from tastesim.answering.predicting_pairs import Names
 from tastesim.errors import InputError
+from tastesim.importing.options import ReadOptions
 from tastesim.storage import tables
 from tastesim.storage.arrays import Columns, read_columns, read_ratings
 from tastesim.storage.dialects import epoch_seconds, real
@@ -59,13 +60,12 @@ def by_time(store: Store, connection: Connection, seed: int) -> Split:
     return _divided(rated, held, "each user's newest")
 
 
-def from_source(store: Store, connection: Connection, source: Any) -> Split:
+def from_source(store: Store, connection: Connection, source: Any, options: ReadOptions) -> Split:
     """The ratings of a file. Those of its pairs that are stored too are not learned from."""
-    from tastesim.importing.options import ReadOptions
     from tastesim.importing.sources import open_ratings
 
     scale, users, items, values = read_scale(connection), Names(), Names(), []
-    with open_ratings(source, ReadOptions(likes=scale.likes)) as reading:
+    with open_ratings(source, replace(options, likes=scale.likes)) as reading:
         for batch in reading.batches():
             values.append(np.array(batch.ratings, np.float64))
             for user, item in zip(batch.users, batch.items, strict=True):
@@ -84,6 +84,8 @@ def from_source(store: Store, connection: Connection, source: Any) -> Split:
     stored, tested = (pair_keys(part["user_id"], part["item_id"]) for part in (rated, test))
     both = np.isin(stored, tested)
     described = "from the test file"
+    if unknown := np.count_nonzero((test["user_id"] < 0) | (test["item_id"] < 0)):
+        described += f" ({unknown:,} with a user or an item that is not stored)"
     if both.any():
         described += (
             f". Left out of the learning, since the file has them too: {int(both.sum()):,} stored"

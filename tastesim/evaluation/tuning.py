@@ -56,7 +56,7 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
             tried = {
                 setup: bench.lists(
                     judge,
-                    Plan(setup.method, metric if setup.method == "nearest" else None),
+                    Plan(setup.method, metric),
                     share,
                     regularization=setup.regularization,
                     neighbors=setup.neighbors,

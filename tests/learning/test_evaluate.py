@@ -189,6 +189,7 @@ def test_a_class_survey_gets_figures_and_an_honest_verdict(db):
         {"method": "items", "metric": "pearson"},
         {"metric": "closeness"},
         {"n": 0},
+        {"sheet": "ratings"},
         {"seed": -1},
         {"split": "user"},
         {"split": "time", "test": TEST},

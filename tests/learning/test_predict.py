@@ -204,8 +204,19 @@ def test_shown_sql_gives_the_commands_rows(bands, place, run, shell, method, ask
     ]
 
 
+def test_pairs_in_other_columns_and_another_encoding(run):
+    run("seed")
+    Path("pairs.csv").write_text("b;a\nPhoenix;Hailey\nPhoenix;Zoë\n", encoding="cp1252")
+    reading = ["--user-col", "a", "--item-col", "1", "--encoding", "cp1252"]
+    done = run("predict", "--pairs", "pairs.csv", *reading, "--format", "json")
+    rows = [(row["user_name"], row["method"]) for row in json.loads(done.stdout)["results"]]
+    assert rows == [("Hailey", "neighbors"), ("Zoë", "baseline")]
+    assert "1 of 2 pairs" in done.stderr
+
+
 def test_wrong_calls(run):
     run("seed")
+    assert "--pairs" in run("predict", "Hailey", "Phoenix", "--sheet", "a", code=2).stderr
     assert "Hailey" in run("predict", "Haley", "Phoenix", code=1).stderr
     assert "USER ITEM" in run("predict", "Hailey", code=2).stderr
     assert "no pairs" in run("predict", "--pairs", "-", stdin="user,item\n", code=1).stderr
