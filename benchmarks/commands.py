@@ -1,0 +1,48 @@
+"""tastesim as its users run it."""
+
+import csv
+import io
+import sqlite3
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from benchmarks.timing import Run, run_process
+
+PROGRAM = Path(sys.executable).with_name("tastesim")
+TOP_TEN_VIEW = "SELECT * FROM recommendations WHERE user_name = ? AND rank <= 10"
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder under $TMPDIR. Writes are only timed fairly if that is on a real disk."""
+    with tempfile.TemporaryDirectory(prefix="tastesim-benchmark-") as folder:
+        yield Path(folder)
+
+
+def tastesim(database: Path, *words: object) -> Run:
+    return run_process(PROGRAM, "--db", database, *words)
+
+
+def remove(database: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        Path(f"{database}{ending}").unlink(missing_ok=True)
+
+
+def import_anew(database: Path, ratings: Path) -> Run:
+    remove(database)
+    return tastesim(database, "import", ratings)
+
+
+def rows_of(database: Path, *words: object) -> Iterator[dict[str, str]]:
+    return csv.DictReader(io.StringIO(tastesim(database, "--format", "csv", *words).output))
+
+
+def sizes_of(database: Path, column: str) -> Counter[str]:
+    """The number of ratings of each `user_name` or `item_name`."""
+    with closing(sqlite3.connect(database)) as connection:
+        query = f"SELECT {column}, count(*) FROM named_ratings GROUP BY 1"
+        return Counter(dict(connection.execute(query)))

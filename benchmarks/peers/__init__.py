@@ -1,0 +1,1 @@
+"""tastesim beside LensKit, implicit and Surprise."""

@@ -1,0 +1,1 @@
+"""Every command through every interface."""
