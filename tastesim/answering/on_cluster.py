@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from sqlalchemy import ClauseElement, Table, func, select
-from sqlalchemy.sql import visitors
 
 from tastesim.answering.batch import Everyone
 from tastesim.errors import OptionError
@@ -11,6 +10,7 @@ from tastesim.results import Recommendation, Stream
 from tastesim.scoring import facts
 from tastesim.storage.spool import Batch, spooled
 from tastesim.storage.trino import Cluster, over
+from tastesim.storage.walking import parts_of
 
 
 class OnCluster(Stream[Recommendation]):
@@ -62,4 +62,4 @@ class OnCluster(Stream[Recommendation]):
 
 
 def _tables_in(statement: ClauseElement) -> list[str]:
-    return sorted({node.name for node in visitors.iterate(statement) if isinstance(node, Table)})
+    return sorted({node.name for node in parts_of(statement) if isinstance(node, Table)})

@@ -18,21 +18,21 @@ from sqlalchemy import (
     TypeDecorator,
     case,
     cast,
-    column,
+    false,
     func,
     literal,
     literal_column,
+    null,
     select,
     true,
     union_all,
-    values,
 )
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql import visitors
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from tastesim.storage.walking import parts_of
 from tastesim.text import printable
 
 Expression = ColumnElement[Any]
@@ -161,17 +161,24 @@ def computed_once(query: Query, name: str) -> CTE:
     return step
 
 
-def inline_rows(rows: Sequence[tuple[Any, ...]], name: str, **kinds: Any) -> CTE:
-    """Rows given by the caller, as a relation."""
-    columns = [column(label, kind) for label, kind in kinds.items()]
-    listed = values(*columns, literal_binds=True).data(list(rows)).cte(f"{name}_values")
-    return select(*(cast(c, c.type).label(c.name) for c in listed.c)).cte(name)
-
-
 def _self_contained(query: Query, result: Query) -> Query:
     """`result` with the CTEs of `query` in one flat WITH of its own, where outer rows show."""
-    steps = {id(node): node for node in visitors.iterate(query) if isinstance(node, CTE)}
-    return result.add_cte(*steps.values(), nest_here=True)
+    steps = [node for node in parts_of(query) if isinstance(node, CTE)]
+    return result.add_cte(*steps, nest_here=True)
+
+
+def _thought_cheap(lists: Sequence[Query]) -> Query:
+    """The rows of all `lists`, at a hundredth of their cost in PostgreSQL's estimate.
+
+    It adds up the lists though only one runs, and for a few users that sum sets off its JIT
+    compiler, which takes seconds. A view cannot turn that off. But it expects a LIMIT that it
+    cannot foresee to save nine tenths of the work after the first branch, here an empty one.
+    """
+    nothing = select(*(cast(null(), c.type).label(c.name) for c in lists[0].selected_columns))
+    every = union_all(nothing.where(select(false()).scalar_subquery()), *lists)
+    no_limit = select(cast(null(), Integer)).scalar_subquery()
+    once = every.limit(no_limit).subquery("unlimited")
+    return select(once).limit(no_limit)
 
 
 def for_each_row(
@@ -188,7 +195,7 @@ def for_each_row(
             select(_self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
             for name, rows in found.items()
         ]
-        lateral = union_all(*chosen).lateral("listed")
+        lateral = _thought_cheap(chosen).lateral("listed")
         return outer.join(lateral, true()), dict(lateral.c.items())
 
     def packed(value: Expression) -> Expression:

@@ -24,7 +24,6 @@ from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.storage.tables import VERSION_TABLE, metadata
 from tastesim.text import printable, quoted
 
-BUSY_SECONDS = 60.0
 CONNECT_SECONDS = 10
 _BULK_FROM = 1_000  # rows; fewer change no plan
 _ROWS_PER_FETCH = 20_000
@@ -80,9 +79,10 @@ class PostgresStore(Store):
         steps = [
             f"{opening} ISOLATION LEVEL {mode}",
             "SET LOCAL jit = off",  # compiling a list's statement takes longer than running it
+            "SET LOCAL enable_memoize = off",  # no list looks a key up twice
             "SET LOCAL cursor_tuple_fraction = 1",
             "SET LOCAL work_mem = '32MB'",
-            f"SET LOCAL lock_timeout = {int(BUSY_SECONDS * 1000)}",
+            f"SET LOCAL lock_timeout = {max(1, int(self.patience * 1000))}",
         ]
         if self.schema:
             steps.append(f"SET LOCAL search_path = {identifier(self.schema)}")
@@ -90,6 +90,8 @@ class PostgresStore(Store):
             name = Literal(self.schema).as_string() if self.schema else "current_schema()"
             steps.append(f"SELECT {triggers.write_lock(name)}")
         run(connection, "; ".join(steps))
+        if write:
+            self.require_same_schema(connection)
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
@@ -242,5 +244,4 @@ def _new_engine(url: URL) -> Engine:
         pool_use_lifo=True,
         pool_size=8,
         max_overflow=24,
-        pool_timeout=BUSY_SECONDS,
     )

@@ -23,6 +23,7 @@ _VOLATILE = (
     "AND (pronamespace <> 'pg_catalog'::regnamespace OR proname !~ "
     "'^(random|gen_random_uuid|clock_timestamp|timeofday|pg_sleep|pg_[a-z_]+_size)$')"
 )
+_DONE = {"INSERT": "inserted", "UPDATE": "updated", "DELETE": "deleted"}
 _KEPT_TYPES = ("bool", "int2", "int4", "int8", "float4", "float8")
 _OWN_FAULTS = ("0A", "21", "22", "25", "26", "2B", "34", "3B", "3F", "42", "54", "P0")
 
@@ -48,7 +49,10 @@ def run_statement(
                 cursor.adapters.register_loader(kind.oid, TextLoader)
         cursor.adapters.register_loader("numeric", _Number)
         columns = cursor.execute(statement).description
-        return ([each.name for each in columns], cursor.fetchall()) if columns else ([], [])
+        if columns:
+            return [each.name for each in columns], cursor.fetchall()
+        done = _DONE.get((cursor.statusmessage or "").partition(" ")[0])
+        return ([f"rows {done}"], [(cursor.rowcount,)]) if done else ([], [])
     except ReadOnlySqlTransaction as error:
         if write:
             raise

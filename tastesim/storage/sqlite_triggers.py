@@ -18,6 +18,11 @@ _TIME = (
     "CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) "
     "ELSE datetime(NEW.rated_at, 'unixepoch') END"
 )
+# datetime() also takes the year 0, February 30 and a bare time. The shell imports NULL as ''.
+_BAD_TIME = (
+    f"NEW.rated_at <> '' AND NOT coalesce({_TIME} >= '0001' AND {_TIME} = datetime({_TIME}, "
+    "'+0 days') AND typeof(NEW.rated_at) <> 'blob' AND NEW.rated_at NOT GLOB '??:*', FALSE)"
+)
 
 
 def install(connection: Connection) -> None:
@@ -47,6 +52,24 @@ def _refuse(message: str, when: str = "1") -> str:
     return f"SELECT RAISE(ABORT, '{message}') WHERE {when}"
 
 
+def _text_checks(*columns: str) -> list[str]:
+    """SQLite stores any bytes as text, as from a Latin-1 file, and Python cannot read them back."""
+    checks = []
+    for column in columns:
+        value = f"NEW.{column}"
+        misspelled = (
+            f"WITH RECURSIVE tails(rest) AS (SELECT {value} UNION ALL SELECT substr(rest, 2) "
+            "FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' "
+            "AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))"
+        )
+        bad = (
+            f"typeof({value}) = 'blob' OR instr({value}, char(0)) "
+            f"OR ({value} GLOB '*[^ -~]*' AND EXISTS ({misspelled}))"
+        )
+        checks.append(_refuse(f"a {column} must be text, in UTF-8", bad))
+    return checks
+
+
 def _settings_triggers() -> Iterator[Trigger]:
     one_row = _refuse(refusals.ONE_ROW_OF_SETTINGS)
     for event in ("INSERT", "DELETE"):
@@ -66,22 +89,28 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
         for key in table.foreign_keys
         if key.column.table.name == owner
     ]
+    if owner == "items":  # a client that empties sqlite_sequence has ids given out again
+        dependents.append((tables.item_weights.name, "source_id"))
     notes = f"{tables.displaced} WHERE owner = '{owner}'"
     gone = f"NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)"
     note = (
         f"INSERT INTO {tables.displaced} SELECT '{owner}', id FROM {owner} "
         "WHERE name = NEW.name AND id <> NEW.id"
     )
-    text = _refuse(refusals.NAME_IS_TEXT, "typeof(NEW.name) <> 'text'")
+    text = [
+        _refuse(refusals.NAME_IS_TEXT, "typeof(NEW.name) <> 'text'"),
+        *_text_checks("name", *(["title"] if owner == "items" else [])),
+    ]
     reused = _refuse(
         refusals.ID_IS_NEW,
         f"NEW.id <> -1 AND NEW.id <= coalesce("
-        f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), 0) "
+        f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), "
+        f"(SELECT max(id) FROM {owner}), 0) "
         f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
     )
     moved = _refuse(*refusals.MOVED_ID)
-    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [text, reused, note]
-    yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [text, moved, note]
+    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [*text, reused, note]
+    yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [*text, moved, note]
     for event in ("INSERT", "UPDATE"):
         yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", [f"DELETE FROM {notes}"]
     deleted = f"INSERT INTO {tables.displaced} VALUES ('{owner}', OLD.id)"
@@ -99,17 +128,20 @@ def _rating_triggers(dialect: Dialect) -> Iterator[Trigger]:
         *(_refuse(*each) for each in refusals.BAD_RATINGS),
         _refuse(
             "rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970",
-            f"NEW.rated_at IS NOT NULL AND {_TIME} IS NULL",
+            _BAD_TIME,
         ),
     ]
+    dated = "WHEN NEW.rated_at IS NOT NULL"
     tidy_time = (
         f"UPDATE ratings SET rated_at = {_TIME} "
-        f"WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND rated_at <> {_TIME}"
+        f"WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND rated_at IS NOT {_TIME}"
     )
     for event in ("INSERT", "UPDATE"):
         name = event.lower()
+        tag_checks = [known[1], *_text_checks("tag")]
+        yield f"tags_check_{name}", f"BEFORE {event} ON {tables.item_tags}", tag_checks
         yield f"ratings_check_{name}", f"BEFORE {event} ON ratings", checks
-        yield f"ratings_time_{name}", f"AFTER {event} ON ratings", [tidy_time]
+        yield f"ratings_time_{name}", f"AFTER {event} ON ratings {dated}", [tidy_time]
         yield f"hidden_check_{name}", f"BEFORE {event} ON {tables.hidden_items}", known
     changed = (
         "WHEN (NEW.user_id, NEW.item_id, NEW.rating) <> (OLD.user_id, OLD.item_id, OLD.rating)"

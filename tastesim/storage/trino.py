@@ -1,5 +1,6 @@
 """A Trino cluster, which spreads one statement over machines."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -127,4 +128,5 @@ class Cluster:
 
 
 def _cause(error: Any) -> str:
-    return f"{error.error_name}: {error.message.splitlines()[0][:200].rstrip('.')}"
+    first_sentence = re.split(r"\.(?:\s|$)|\n", error.message)[0]
+    return f"{error.error_name}: {first_sentence[:200]}"
