@@ -55,8 +55,8 @@ def taste_map(ask: Asking, user_name: str | None) -> Rows[Position]:
     things, column = np.unique(item_ids, return_inverse=True)
     grid = np.full((len(people), len(things)), np.nan)
     grid[row, column] = values
-    points = _project(grid)
-    clusters = _clusters(points)
+    tastes = _tastes(grid)
+    points, clusters = _flattened(tastes), _clusters(tastes)
 
     def labels(ids: "Array", table: Any, label: Any) -> list[str]:
         listed = select(label).where(table.c.id.in_(ids.tolist())).order_by(table.c.id)
@@ -88,8 +88,8 @@ def _sample(every: int, wanted: int) -> Query:
     )
 
 
-def _project(grid: "Array") -> "Array":
-    """Principal components of what each person rated and how, flattened by stress majorization."""
+def _tastes(grid: "Array") -> "Array":
+    """The first principal components of what each person rated, and how."""
     import numpy as np
 
     opinion = np.nan_to_num(grid - np.nanmean(grid, axis=0)) / (np.nanstd(grid) or 1)
@@ -97,8 +97,15 @@ def _project(grid: "Array") -> "Array":
     tastes /= np.linalg.norm(tastes, axis=1, keepdims=True)
     tastes -= tastes.mean(axis=0)
     strengths, axes = np.linalg.eigh(tastes @ tastes.T)
-    tastes = (axes * np.sqrt(strengths.clip(0)))[:, ::-1][:, :_DIMENSIONS]
-    tastes = np.pad(tastes * np.where(tastes[0] < 0, -1, 1), [(0, 0), (0, 1)])
+    kept = min(_DIMENSIONS, max(2, round(len(grid) ** 0.4)))
+    tastes = (axes * np.sqrt(strengths.clip(0)))[:, ::-1][:, :kept]
+    # A component's sign is arbitrary, and one person alone has only one component.
+    return np.pad(tastes * np.where(tastes[0] < 0, -1, 1), [(0, 0), (0, 1)])
+
+
+def _flattened(tastes: "Array") -> "Array":
+    """Points in the unit square whose distances are near those of `tastes` (SMACOF)."""
+    import numpy as np
 
     def distances(points: "Array") -> "Array":
         squares = (points * points).sum(axis=1)
@@ -106,12 +113,12 @@ def _project(grid: "Array") -> "Array":
         return gaps
 
     # The nudge lets people who start on one spot move apart.
-    points = tastes[:, :2] + np.random.default_rng(0).normal(0, 1e-3, (len(grid), 2))
+    points = tastes[:, :2] + np.random.default_rng(0).normal(0, 1e-3, (len(tastes), 2))
     wanted = distances(tastes)
     for _ in range(60):
         pull = wanted / distances(points).clip(1e-6)
         np.fill_diagonal(pull, 0)
-        points = (pull.sum(axis=1)[:, None] * points - pull @ points) / len(grid)
+        points = (pull.sum(axis=1)[:, None] * points - pull @ points) / len(tastes)
     low, high = points.min(axis=0), points.max(axis=0)
     placed: Array = 0.5 + (points - (low + high) / 2) / max((high - low).max(), 1e-3)
     return placed.clip(0, 1).round(4)

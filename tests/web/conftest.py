@@ -1,0 +1,67 @@
+import json
+import threading
+from contextlib import ExitStack, closing
+
+import httpx
+import pytest
+import uvicorn
+from click.testing import CliRunner
+
+import tastesim
+from tastesim.cli import cli
+from tastesim.web.app import create_app
+from tastesim.web.serving import listen
+from tastesim.web.site import Site
+
+
+@pytest.fixture
+def serve():
+    """Serves a database on a loopback port from a thread, and returns a client for it."""
+    with ExitStack() as stack:
+
+        def start(database, token=None):
+            listener = stack.enter_context(listen("127.0.0.1", 0))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            site = stack.enter_context(closing(Site(database, token)))
+            config = uvicorn.Config(create_app(site), log_config=None, lifespan="off", ws="none")
+            server = uvicorn.Server(config)
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+            client.site = site
+            return stack.enter_context(client)
+
+        yield start
+
+
+@pytest.fixture
+def empty(tmp_path):
+    """A SQLite database, for what does not depend on the store."""
+    with tastesim.connect(tmp_path / "web.db", create=True) as database:
+        yield database
+
+
+@pytest.fixture
+def seeded(empty):
+    empty.seed()
+    return empty
+
+
+@pytest.fixture
+def client(seeded, serve):
+    return serve(seeded)
+
+
+@pytest.fixture
+def printed():
+    """What a command prints with --format json."""
+
+    def run(place, *arguments):
+        done = CliRunner().invoke(cli, [*arguments, "--db", str(place), "--format", "json"])
+        assert done.exit_code == 0, done.exception
+        assert json.loads(done.stdout).keys() == {"results", "reason"}
+        return done.stdout
+
+    return run
