@@ -29,6 +29,8 @@ class PostgresServer:
         if self.owner:
             shutil.chown(self.folder, self.owner)
         self.run("initdb", "--username=tastesim", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        rules = self.folder / "data/pg_hba.conf"  # the role `guarded` alone needs a password
+        rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
 
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder / "data", *arguments]

@@ -89,6 +89,8 @@ class PostgresStore(Store):
         if write:
             name = Literal(self.schema).as_string() if self.schema else "current_schema()"
             steps.append(f"SELECT {triggers.write_lock(name)}")
+        else:  # a list's plan for no user in particular can be ten times slower
+            steps.append("SET LOCAL plan_cache_mode = force_custom_plan")
         run(connection, "; ".join(steps))
         if write:
             self.require_same_schema(connection)

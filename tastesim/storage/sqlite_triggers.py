@@ -108,8 +108,10 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
         f"(SELECT max(id) FROM {owner}), 0) "
         f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
     )
+    # OR IGNORE skips the CHECK and still moves the counter, after which no id is left.
+    large = _refuse("an id is at most 2147483647", "NEW.id > 2147483647")
     moved = _refuse(*refusals.MOVED_ID)
-    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [*text, reused, note]
+    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [*text, large, reused, note]
     yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [*text, moved, note]
     for event in ("INSERT", "UPDATE"):
         yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", [f"DELETE FROM {notes}"]
