@@ -208,7 +208,9 @@ def _name_columns(sample: Sample, columns: list[Column], is_form: bool) -> dict[
     elif is_form or questions:
         names = _plainly(plain) | {column: each.item for column, each in questions.items()}
     else:
-        names = _plainly([c for c in columns if c in plain or not c.header.endswith("?")])
+        names = _plainly(
+            [c for c in columns if not (c.header.endswith("?") and is_about_the_person(c.header))]
+        )
     sample.reasons |= {column: "another question" for column in columns if column not in names}
     return {column: names[column] for column in columns if column in names}
 

@@ -38,7 +38,7 @@ def best(sample: Sample, role: str) -> Column | None:
     named.sort(key=lambda column: column.rank)
     tied = [column for column in named if column.rank == named[0].rank]
     if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
-        tied += [c for c in sample.free() if c not in tied and _may_be_rating(c)]
+        tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
     if len(tied) > 1 and len(exact) != 1:
         what = "rating" if role == "count" else role

@@ -55,7 +55,7 @@ def is_rating_stem(stem: str) -> bool:
 
 def without_scale(header: str) -> str:
     """The header "Phoenix (1-5)" as "Phoenix". Years, as in "Lost (2004-2010)", stay."""
-    return re.sub(r" *\((?:[01] *(?:-|\u2013|to) *(?:[3-9]|10|100)|out of \d+)\)$", "", header)
+    return re.sub(r" ?\((?:[01] ?(?:-|\u2013|to) ?(?:[3-9]|10|100)|out of \d+)\)$", "", header)
 
 
 def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | None]:

@@ -39,12 +39,14 @@ def _is_grid(sample: Sample) -> bool:
     unnamed = [column for column in values if column.role not in ("rating", "count")]
     has_time = "time" in roles
     asked = [each for each in find_questions([c.header for c in values], has_time) if each]
-    if len(asked) > 1 and "item" not in roles:
+    if len(asked) > 1 and "item" not in roles and (has_time or not label.repeats):
         return True
     if label.repeats and not (has_time and label.role != "item" and len(unnamed) > 1):
         # Namesakes in a grid, or a long table under unknown headers.
         has_no_ids = all(c.is_small and not key(c.header).endswith("id") for c in unnamed)
         least = 2 if label.texts and has_no_ids and key(label.header) != "user" else 3
+        if any(c is not label and not _holds_values(c) and not c.role for c in usable):
+            return False
         return len(unnamed) >= least and "rating" not in roles and not {"user", "item"} <= roles
     # "Beer" or "Guest" above small numbers is one of the grid's names, and no role.
     roles = set(sample.given) | {
@@ -54,9 +56,9 @@ def _is_grid(sample: Sample) -> bool:
         and (column is label or len(values) < 2 or not _is_just_a_name(column))
     }
     if {"user", "item"} <= roles:
-        return len(asked) > 1
+        return False
     if roles & {"rating", "count"} and ("item" in roles or len(unnamed) < 2):
-        return bool(asked)
+        return bool(asked) and "item" not in roles
     if sample.table.ordered and not roles - {None} and label.header:
         return False
     texts = [c for c in usable if c is not label and not c.role and not _holds_values(c)]

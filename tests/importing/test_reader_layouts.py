@@ -159,6 +159,18 @@ def test_the_item_in_a_header(header, item):
         ("Name,Up,It\nA,5,3-4\n", '"3-4"', {"skip_bad": True}, ("A", "Up", 5)),
         ("Name,Rate [Up],Rate [It]\nA,5,Eh\n", '"Eh"', {"missing": ["Eh"]}, ("A", "Up", 5)),
         ("Artist,Album,Al,Bo\nA,B,4,2\n", "--item-col", {"item_col": 2}, ("Al", "B", 4)),
+        (
+            "user,item,food_rating,service_rating\nA,B,1,2\n",
+            "--rating-col",
+            {"rating_col": 4},
+            ("A", "B", 2),
+        ),
+        (
+            "Name,Cafe,Taste,Service\nA,B,1,2\nA,C,1,2\n",
+            "--rating-col",
+            {"rating_col": "Taste"},
+            ("A", "B", 1),
+        ),
         ("Title,Rating\nUp,4\n", "--user", {"user": "Amy"}, ("Amy", "Up", 4)),
         ("Name,Year,Rating\nUp,2009,4\n", "--user", {"user": "Amy"}, ("Amy", "Up", 4)),
         ("Cheese,Al,Bo\nBrie,4,2\n", "--users-in", {"users_in": "columns"}, ("Al", "Brie", 4)),
