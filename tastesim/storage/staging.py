@@ -1,22 +1,13 @@
 """Writing many ratings at once. The caller has checked them, so the tables need not."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    Integer,
-    MetaData,
-    Table,
-    func,
-    select,
-    tuple_,
-)
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, select, tuple_
 
 from tastesim.storage.store import Store
-from tastesim.storage.tables import item_totals, ratings, ratings_by_item, user_totals
+from tastesim.storage.tables import ratings, ratings_by_item
 from tastesim.storage.totals import recount
 
 Columns = Mapping[str, Sequence[Any]]
@@ -112,13 +103,10 @@ def remove_ratings(store: Store, connection: Connection, pairs: Iterable[Columns
 
 
 def renew_totals(
-    store: Store, connection: Connection, users: Collection[int], items: Collection[int]
+    store: Store, connection: Connection, totals: Table, ids: Sequence[int] | None
 ) -> None:
-    for totals, ids in ((user_totals, users), (item_totals, items)):
-        if len(ids) > connection.execute(select(func.count()).select_from(totals)).scalar_one() / 2:
-            for statement in recount(totals, None):
-                connection.execute(statement)
-            continue
-        with staged(store, connection, [{"id": sorted(ids)}], Column("id", Integer)) as touched:
-            for statement in recount(totals, select(touched)):
-                connection.execute(statement)
+    """Count the ratings of `ids` afresh, or everyone's."""
+    key = Column("id", Integer)
+    with nullcontext() if ids is None else staged(store, connection, [{"id": ids}], key) as listed:
+        for statement in recount(totals, None if listed is None else select(listed)):
+            connection.execute(statement)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, Table
 
 from tastesim.importing import seeding
 from tastesim.importing.loading.catalog import write_catalog
+from tastesim.importing.loading.changes import Changes
 from tastesim.importing.loading.names import Matched, add_new
 from tastesim.importing.loading.plan import Plan
 from tastesim.importing.loading.spool import NO_TIME, Records, Spool
@@ -17,8 +19,9 @@ from tastesim.progress import Progress
 from tastesim.storage import staging
 from tastesim.storage.store import Store
 from tastesim.storage.tables import items, ratings, settings, users
+from tastesim.storage.totals import TOTALS
 
-BULK_FROM = 20  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
+BULK_FROM = 40  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
 _ROWS_AT_ONCE = 20_000
 
 
@@ -39,8 +42,8 @@ def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progre
 
         def pairs(rows: Records) -> dict[str, list[Any]]:
             return {
-                "user_id": user_ids.touch(rows["user"]),
-                "item_id": item_ids.touch(rows["item"]),
+                "user_id": user_ids.real(rows["user"]),
+                "item_id": item_ids.real(rows["item"]),
             }
 
         if len(changes.deleted):
@@ -55,7 +58,12 @@ def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progre
             progress("Indexing the ratings", 0.5)
         if is_bulk and changed:
             progress("Counting the ratings", 0.75)
-            staging.renew_totals(store, connection, user_ids.touched(), item_ids.touched())
+            is_most = changed > plan.stored.ratings / 4
+            for totals, side, ids in zip(
+                TOTALS, ("user", "item"), (user_ids, item_ids), strict=True
+            ):
+                touched = None if is_most else ids.real(_touched(changes, side))
+                staging.renew_totals(store, connection, totals, touched)
     if changed:  # triggers, where they ran, counted an update twice
         connection.execute(settings.update().values(changes=plan.stored.changes + changed))
 
@@ -66,7 +74,6 @@ class _Ids:
     def __init__(self, store: Store, connection: Connection, table: Table, names: Matched) -> None:
         self._first_new = names.first_new
         self._new = np.array(add_new(store, connection, table, names), np.int64)
-        self._touched: set[int] = set()
 
     def real(self, planned: NDArray[Any]) -> list[int]:
         ids, is_new = planned.astype(np.int64), planned >= self._first_new
@@ -74,13 +81,12 @@ class _Ids:
         found: list[int] = ids.tolist()
         return found
 
-    def touch(self, planned: NDArray[Any]) -> list[int]:
-        ids = self.real(planned)
-        self._touched.update(ids)
-        return ids
 
-    def touched(self) -> set[int]:
-        return self._touched
+def _touched(changes: Changes, side: str) -> NDArray[Any]:
+    ids = np.zeros(0, np.int32)
+    for rows in chain(changes.inserted, changes.deleted):
+        ids = np.union1d(ids, rows[side])
+    return ids
 
 
 def _parts(spool: Spool) -> Iterator[Records]:
