@@ -87,6 +87,8 @@ def _guess(
 ) -> Column:
     """The one column that is left for a role that no header names. It leaves `rest`."""
     left = [column for column in rest if column.role is None and (rating or not column.is_numeric)]
+    if len(left) > 1 and "rating" in sample.given:  # the other small numbers are ratings too
+        left = [column for column in left if column.texts or not column.is_small]
     if len(left) == 1:
         is_id = key(left[0].header).endswith("id") or sample.table.ordered
         is_clear = other.rank < WEAK or other.repeats if other else bool(sample.options.user)
