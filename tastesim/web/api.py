@@ -1,7 +1,6 @@
 """The JSON routes. Each is one call of the method of the same name."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -13,12 +12,12 @@ from tastesim.errors import OptionError
 from tastesim.evaluation.results import Measurement, Trial
 from tastesim.formats import write_json
 from tastesim.options import given_ratings
-from tastesim.progress import Progress
 from tastesim.results import Change, Rows
 from tastesim.web import schemas
 from tastesim.web.failures import json_response
+from tastesim.web.jobs import Job
 from tastesim.web.schemas import FAILURES, MAX_BULK, Results, StrictRoute, answered
-from tastesim.web.site import Site, TheDatabase, TheSite
+from tastesim.web.site import TheDatabase, TheSite
 from tastesim.web.streaming import Streamed
 
 router = APIRouter(
@@ -184,23 +183,19 @@ async def forget(site: TheSite, body: schemas.User) -> Response:
 @router.post("/train", response_model=Results[results.Training])
 async def train(site: TheSite, body: schemas.Train | None = None) -> Response:
     """Learn the model for better lists. Answers when it is stored."""
-    options = dict(body or {})
-    done = await _job(site, "train", lambda p: site.db.train(progress=p, **options))
-    return answered(Rows.of(done))
+    return answered(Rows.of(await _outcome(site.learn("train", **dict(body or {})))))
 
 
 @router.get("/evaluate", response_model=Results[Measurement])
 async def evaluate(site: TheSite, query: Annotated[schemas.Evaluate, Query()]) -> Response:
     """Measure the methods on held-out ratings. Changes nothing."""
-    options = dict(query)
-    return answered(await _job(site, "evaluate", lambda p: site.db.evaluate(progress=p, **options)))
+    return answered(await _outcome(site.learn("evaluate", **dict(query))))
 
 
 @router.post("/tune", response_model=Results[Trial])
 async def tune(site: TheSite, body: schemas.Tune | None = None) -> Response:
     """Search for better settings, and with `save` store them."""
-    options = dict(body or {})
-    return answered(await _job(site, "tune", lambda p: site.db.tune(progress=p, **options)))
+    return answered(await _outcome(site.learn("tune", **dict(body or {}))))
 
 
 @router.get("/job", response_model=Results[schemas.JobState])
@@ -211,5 +206,5 @@ async def job(site: TheSite) -> Response:
     return json_response({"results": rows, "reason": None})
 
 
-async def _job(site: Site, name: str, work: Callable[[Progress], Any]) -> Any:
-    return await asyncio.wrap_future(site.jobs.start(name, work).outcome)
+async def _outcome(job: Job) -> Any:
+    return await asyncio.wrap_future(job.outcome)

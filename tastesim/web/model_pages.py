@@ -18,11 +18,11 @@ def models(request: Request, site: TheSite) -> Response:
 
 @router.post("/train")
 def train(site: TheSite) -> Response:
-    site.jobs.start("train", lambda progress: site.db.train(progress=progress))
+    site.learn("train")
     return go_to("/models")
 
 
 @router.post("/evaluate")
 def evaluate(site: TheSite) -> Response:
-    site.jobs.start("evaluate", lambda progress: site.db.evaluate(progress=progress))
+    site.learn("evaluate")
     return go_to("/models")

@@ -24,6 +24,7 @@ METHOD_LABELS = {
     "popular": "Most popular",
 }
 HUES = 6  # classes in the style sheet
+_METHOD = re.compile(r"\b(nearest|popular)\b|(^|(?<=over )|(?<=\. ))(users|items)\b")
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -37,6 +38,10 @@ def number(value: float | None) -> str:
         return "\N{EN DASH}"
     text = f"{value:.3g}" if abs(value) < 1 else f"{value:,.2f}".rstrip("0").rstrip(".")
     return "0" if abs(value) < 1e-9 else text.replace("-", "\N{MINUS SIGN}")
+
+
+def with_method_labels(verdict: str) -> str:
+    return _METHOD.sub(lambda found: f"“{METHOD_LABELS[found[0]]}”", verdict)
 
 
 def digest(name: str) -> int:
@@ -58,6 +63,7 @@ _templates.filters |= {
     "digest": digest,
     "hue": lambda name: digest(name) % HUES,
     "label": lambda row: row.title or getattr(row, "item_name", None) or row.name,
+    "with_method_labels": with_method_labels,
     "zip": zip,
     "numbered": lambda columns: [(f"column {n}", name) for n, name in enumerate(columns, 1)],
     "cause": wording.cause_of,

@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
 from tastesim.database import Database
 from tastesim.errors import UnavailableError
-from tastesim.web.jobs import Jobs
+from tastesim.web import worker
+from tastesim.web.jobs import Job, Jobs
 from tastesim.web.uploads import Uploads
 
 Result = TypeVar("Result")
@@ -36,6 +38,10 @@ class Site:
             return await to_thread.run_sync(change, self.db, limiter=self._writer)
         finally:
             self._turn.release()
+
+    def learn(self, method: str, /, **options: Any) -> Job:
+        """Start train, evaluate or tune."""
+        return self.jobs.start(method, partial(worker.learn, self.db, method, options))
 
     def close(self) -> None:
         self.jobs.close()

@@ -81,6 +81,22 @@ def test_jobs_return_what_the_command_prints(empty, serve, printed, verb, name):
     assert served == expected != []
 
 
+def test_a_job_in_its_own_process(db, serve, monkeypatch):
+    db.import_ratings([(f"u{u}", f"i{i}", 1 + u * i % 5) for u in range(30) for i in range(u % 9)])
+    expected = [row.ndcg for row in db.evaluate(method="users")]
+    monkeypatch.setattr("tastesim.web.worker.APART_FROM", 2)
+    for name in ("train", "evaluate"):
+        monkeypatch.setattr(db, name, None)  # so that this process cannot do the work
+    client = serve(db)
+    measured = client.get("/api/evaluate?method=users").json()["results"]
+    assert [row["ndcg"] for row in measured] == expected != []
+    assert client.site.jobs.latest["evaluate"].result.verdict.message
+    assert client.get("/api/evaluate?method=nonesuch").status_code == 422
+    client.site.jobs.stopping.set()
+    assert client.post("/api/train").status_code == 503
+    assert db.stats().trained_at is None
+
+
 def test_routes_that_have_no_command(client):
     client.post("/api/hide", json={"user": "Hailey", "item": "Phoenix"})
     assert client.get("/api/hidden?user=Hailey").json()["results"][0]["name"] == "Phoenix"
