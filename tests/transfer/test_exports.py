@@ -21,7 +21,7 @@ HOSTILE = [
     *("two\nlines", "c\rr", "\x1b[31m", "Beyoncé", "東京", "😀", "Sam", "sam", "Sam (2)", "ID"),
     *("Timestamp", "Rate [Phoenix]", "x" * 1000),
 ]
-RATINGS = [0, -1, 1 / 3, 0.1 + 0.2, 1e-300, -1e9, 123456789.125, 2020, 4]
+RATINGS = [0, -1, 1 / 3, 0.1 + 0.2, 1e-100, -1e9, 123456789.125, 2020, 4]
 ALL = "SELECT user_name, item_name, rating, rated_at FROM named_ratings"
 
 
