@@ -97,7 +97,7 @@ def _tastes(grid: "Array") -> "Array":
     tastes /= np.linalg.norm(tastes, axis=1, keepdims=True)
     tastes -= tastes.mean(axis=0)
     strengths, axes = np.linalg.eigh(tastes @ tastes.T)
-    kept = min(_DIMENSIONS, max(2, round(len(grid) ** 0.4)))
+    kept = min(_DIMENSIONS, max(2, round(len(grid) ** 0.65)))
     tastes = (axes * np.sqrt(strengths.clip(0)))[:, ::-1][:, :kept]
     # A component's sign is arbitrary, and one person alone has only one component.
     return np.pad(tastes * np.where(tastes[0] < 0, -1, 1), [(0, 0), (0, 1)])
@@ -124,21 +124,21 @@ def _flattened(tastes: "Array") -> "Array":
     return placed.clip(0, 1).round(4)
 
 
-def _clusters(points: "Array") -> "Array":
-    """k-means, started from points that lie far apart. Clusters are numbered from 0."""
+def _clusters(tastes: "Array") -> "Array":
+    """The best of several runs of k-means. Clusters are numbered from 0."""
     import numpy as np
 
-    def gaps(centres: "Array") -> "Array":
-        found: Array = np.linalg.norm(points[:, None] - centres, axis=2)
-        return found
+    chance, count = np.random.default_rng(0), min(_MOST_CLUSTERS, round(len(tastes) ** 0.5))
 
-    centres = points[[points[:, 0].argmin()]]
-    while len(centres) < min(_MOST_CLUSTERS, int((len(points) / 3) ** 0.5)):
-        centres = np.vstack([centres, points[gaps(centres).min(axis=1).argmax()]])
-    for _ in range(20):
-        kept, nearest = np.unique(gaps(centres).argmin(axis=1), return_inverse=True)
-        centres = np.array([points[nearest == each].mean(axis=0) for each in range(len(kept))])
-    return nearest
+    def run() -> tuple[float, "Array"]:
+        centres = chance.choice(tastes, count, replace=False)
+        for _ in range(12):
+            gaps = np.linalg.norm(tastes[:, None] - centres, axis=2)
+            kept, nearest = np.unique(gaps.argmin(axis=1), return_inverse=True)
+            centres = np.array([tastes[nearest == n].mean(axis=0) for n in range(len(kept))])
+        return float(np.square(tastes - centres[nearest]).sum()), nearest
+
+    return min((run() for _ in range(20)), key=lambda outcome: outcome[0])[1]
 
 
 def _telling_items(grid: "Array", members: "Array") -> list[int]:

@@ -35,7 +35,7 @@ def picker_for(db: Database) -> Picker:
         return Picker("stars", low, high, step)
     if step and (high - low) / step < _MOST_BUTTONS:
         return Picker("numbers", low, high, step)
-    return Picker("slider", low, high, step or 10 ** math.floor(math.log10((high - low or 1) / 20)))
+    return Picker("slider", low, high, step or 10 ** math.floor(math.log10((high - low or 1) / 50)))
 
 
 def _likely(low: float, high: float, *, guarded: bool) -> tuple[float, float]:

@@ -39,7 +39,7 @@ class Streamed(Response):
         site = site_of(request)
 
         async def pass_on(text: str, more: bool = True) -> None:
-            if await request.is_disconnected() or site.jobs.stopping.is_set():
+            if await request.is_disconnected() or (self.started and site.jobs.stopping.is_set()):
                 raise _AbandonedError
             if not self.started:
                 self.started = True

@@ -8,6 +8,10 @@ from tastesim import errors
 _QUOTED_OR_FLAG = re.compile(r'"[^"]*"|`[^`]*`|(?<![\w-])(--[a-z]+(?:-[a-z]+)*|-n\b)')
 _SENTENCE = re.compile(r'(?:"[^"]*"|`[^`]*`|.)+?(?:[.?](?=\s)|$)\s*', re.DOTALL)
 _COMMAND = re.compile(r"`[a-z]|tastesim (config|sql) ")
+_FOR_TERMINALS = re.compile(
+    r",? or [^,.\"]*another --db| from `tastesim seed`| rows or --users-in columns"
+    r"|(?<=--user) NAME|(?<=--prefix) TEXT|(?<=--scale) LOW HIGH"
+)
 _COMMAND_LINE_ONLY = ("--db", "--schema")
 CONTROLS = {
     "--method": "Method",
@@ -69,11 +73,10 @@ def in_page_terms(message: str, step: str = "", controls: Mapping[str, str] = CO
     def as_label(found: re.Match[str]) -> str:
         return f"“{controls[found[1]]}”" if found[1] in controls else found[0]
 
-    # Another database is no way on from the page, but the rest of such a sentence is.
-    message = re.sub(r",? or [^,.\"]*another --db| from `tastesim seed`", "", message)
-    cause, *advice = _SENTENCE.findall(message) or [""]
+    cause, *advice = _SENTENCE.findall(_FOR_TERMINALS.sub("", message)) or [""]
     kept = [sentence for sentence in advice if fits(sentence)]
     text = _QUOTED_OR_FLAG.sub(as_label, "".join([cause, *kept])).strip()
+    text = text.replace("Give “", "Set “").replace("give “", "set “")
     return text if kept == advice else f"{text} {step}".strip()
 
 

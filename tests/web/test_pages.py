@@ -20,7 +20,7 @@ SCALES = {
     "ten": ([0, 10, 7], Picker("numbers", 0, 10, 1)),
     "thumbs": ([0, 1, 1], Picker("numbers", 0, 1, 1)),
     "signed": ([-1, 1, 1], Picker("numbers", -1, 1, 1)),
-    "continuous": ([-9.5, 8.25, 1], Picker("slider", -10, 10, 1)),
+    "continuous": ([-9.5, 8.25, 1], Picker("slider", -10, 10, 0.1)),
     "huge": ([-1e9, 1e9, 1], Picker("slider", -1e9, 1e9, 1)),
 }
 

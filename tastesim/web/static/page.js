@@ -95,7 +95,7 @@ main.addEventListener("submit", (event) => {
   if (!("live" in form.dataset) || event.submitter?.hasAttribute("formaction")) return;
   event.preventDefault();
   const fields = [...new FormData(form, event.submitter)].filter(([, value]) => value !== "");
-  if (form.method === "post") change(fields);
+  if (form.getAttribute("method") === "post") change(fields); // a field is named method
   else show(`${location.pathname}?${new URLSearchParams(fields)}`);
 });
 
