@@ -192,7 +192,7 @@ def _active_nodes(port: int) -> int:
         if not json.load(probe.getresponse())["starting"]:
             import trino
 
-            with trino.dbapi.connect(LOOPBACK, port, "tastesim") as cluster:
+            with trino.dbapi.Connection(LOOPBACK, port, "tastesim") as cluster:
                 active = "SELECT count(*) FROM system.runtime.nodes WHERE state = 'active'"
                 with suppress(trino.exceptions.TrinoQueryError):
                     return int(cluster.cursor().execute(active).fetchall()[0][0])

@@ -84,7 +84,7 @@ class Cluster:
 
         url = self._url
         user = url.username or "tastesim"
-        connection = dbapi.connect(
+        connection = dbapi.Connection(
             url.host,
             self._port,
             user,

@@ -3,8 +3,11 @@
 import json
 import subprocess
 import sys
+import time
 import traceback
+from pathlib import Path
 
+import httpx
 import pytest
 from sqlalchemy import create_engine, text
 
@@ -75,6 +78,35 @@ def test_a_lost_server_is_reported_and_found_again(served, postgres):
     postgres.stop()
     postgres.start()
     assert served.recommend("u1") == before  # on a connection that the pool still held
+
+
+def test_serve_recovers_and_logs_no_password(served, url, postgres):
+    port, program = free_port(), Path(sys.executable).with_name("tastesim")
+    command = [program, "serve", f"--port={port}", "--db", url.replace("@", f":{SECRET}@")]
+
+    def ask():
+        address = f"http://127.0.0.1:{port}/api/recommend?user=u1"
+        return httpx.get(address, trust_env=False, timeout=60)
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+        try:
+            before = None
+            while before is None and server.poll() is None:
+                try:
+                    before = ask().json()
+                except httpx.ConnectError:
+                    time.sleep(0.2)
+            postgres.stop()
+            try:
+                down = ask()
+            finally:
+                postgres.start()
+            assert down.status_code == 503
+            assert before["results"]
+            assert ask().json() == before
+        finally:
+            server.terminate()
+        assert SECRET not in server.communicate()[0].decode() + down.text
 
 
 @pytest.mark.parametrize("isolation", ["SERIALIZABLE", "AUTOCOMMIT"])

@@ -16,6 +16,7 @@ from postgres_server import free_port
 from samples import add_tags, awkward_ratings
 
 SCRIPT = [sys.executable, Path(__file__).parents[2] / "scripts/trino_cluster.py"]
+QUICK = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}  # too short a run for Java to optimise
 FROZEN = "SELECT tablename FROM pg_tables WHERE tablename LIKE 'tastesim_frozen%'"
 
 
@@ -34,7 +35,7 @@ def cluster(postgres, tmp_path_factory):
         where = ["--folder", folder / "cluster"]
         start = [*SCRIPT, "start", "--db", url, "--workers=0", f"--port={free_port()}", *where]
         try:
-            engine = subprocess.check_output(start, text=True).strip()
+            engine = subprocess.check_output(start, text=True, env=os.environ | QUICK).strip()
             with tastesim.connect(url, schema="Taste") as large:
                 yield small, large, engine
         finally:
