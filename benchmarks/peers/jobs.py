@@ -1,6 +1,7 @@
 """The jobs that are timed or scored inside a worker. Each returns what it found, for JSON."""
 
 import json
+import random
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -90,7 +91,8 @@ def predict(system: System, folder: Path) -> Found:
 def write_plan(folder: Path, split: Split, sample: list[str]) -> None:
     plan = {
         "users": sorted({int(user) for user, _, _ in split.train}),
-        "sample": [int(user) for user in sample],
+        # Shuffled, so that a job which stops early has met users of all sizes.
+        "sample": random.Random(0).sample([int(user) for user in sample], len(sample)),
         "highest": max(rating for _, _, rating in split.train),
     }
     (folder / "plan.json").write_text(json.dumps(plan))

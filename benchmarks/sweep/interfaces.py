@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
@@ -29,7 +30,10 @@ class Interfaces:
         self.db = stack.enter_context(tastesim.connect(database))
         self.sqlite = stack.enter_context(closing(sqlite3.connect(database)))
         if HTTP in names:
+            started = time.perf_counter()
             self.http = stack.enter_context(serving(database))
+            self._reconnect()
+            self.seconds_to_serve = time.perf_counter() - started
 
     def offering(self, call: Call) -> list[str]:
         offered = {VIEW: bool(call.view), HTTP: bool(call.verb)}
@@ -64,11 +68,13 @@ class Interfaces:
             if response.status != 200:
                 raise BenchmarkError(f"{path} answered {response.status}: {text.decode()}")
 
-        # The server drops an idle connection, so each call makes sure of one before it is timed.
+        self._reconnect()  # the server drops a connection that was idle during a long job
+        return seconds_of(exchange)
+
+    def _reconnect(self) -> None:
         self.http.close()
         self.http.request("GET", "/api/health")
         self.http.getresponse().read()
-        return seconds_of(exchange)
 
 
 def words_of(call: Call) -> list[str]:

@@ -92,6 +92,9 @@ def sweep(
     timings = [time_loading(database, ratings, names)]
     with ExitStack() as stack:
         interfaces = Interfaces(database, names, stack)
+        if HTTP in names and "serve" in chosen:
+            start = {HTTP: interfaces.seconds_to_serve}
+            timings.append(Timing("`serve`, to its first answer", "all", "untrained", start))
 
         def add(these: Iterable[Call], case: str, state: str, *, warm: bool = True) -> None:
             for call in these:
@@ -101,7 +104,7 @@ def sweep(
 
         for state in ("untrained", "trained"):
             if state == "trained":
-                add(calls.training_jobs(), "all", "", warm=False)
+                add(calls.training_jobs(), "all", "untrained", warm=False)
                 if interfaces.db.stats().predictor_lag is None:
                     interfaces.db.train(predictor=True)
             for case in calls.cases(database):
