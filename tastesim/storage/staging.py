@@ -26,7 +26,6 @@ def loading(store: Store) -> Iterator[Connection]:
     with store.connection() as connection:
         raw: Any = connection.connection.dbapi_connection
         raw.execute("PRAGMA foreign_keys = OFF")  # it cannot change within a transaction
-        raw.execute("PRAGMA threads = 2")  # for sorting an index
         try:
             with connection.begin():
                 store.begin(connection, write=True)
@@ -34,7 +33,6 @@ def loading(store: Store) -> Iterator[Connection]:
         finally:
             with suppress(connection.dialect.loaded_dbapi.ProgrammingError):  # closed by Ctrl-C
                 raw.execute("PRAGMA foreign_keys = ON")
-                raw.execute("PRAGMA threads = 0")
 
 
 @contextmanager

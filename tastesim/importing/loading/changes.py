@@ -155,7 +155,8 @@ def _standing(rows: Records, again: Mask) -> Records:
     is_last = np.append(~again[1:], True)
     times = np.where(is_last & (rows["time"] == NO_TIME), -NO_TIME, rows["time"])
     order: NDArray[np.intp] = np.lexsort((times, np.cumsum(~again)))
-    return rows[order[is_last]]
+    standing: Records = rows[order[is_last]]
+    return standing
 
 
 def _note_clashes(changes: Changes, old: Records, new: Records, *, is_stored: bool) -> None:
