@@ -17,7 +17,7 @@ from tastesim.progress import Progress
 from tastesim.scoring import facts
 from tastesim.scoring.lists import LAST, Filters, ranked
 from tastesim.scoring.methods import Plan, vote_for
-from tastesim.scoring.whom import A_BLOCK
+from tastesim.scoring.whom import A_BLOCK, many
 from tastesim.storage import tables
 from tastesim.storage.snapshot import Snapshot, open_snapshot
 from tastesim.training.storing import Model, item_model, predictor_model, within
@@ -30,6 +30,11 @@ class Bench:
     def __init__(self, snapshot: Snapshot, split: Split) -> None:
         self.snapshot, self.split = snapshot, split
         snapshot.load(tables.ratings, split.training)
+        self.whom = A_BLOCK
+        if split.sample is not None:
+            snapshot.load(tables.users, {"id": split.sample})
+            sampled = select(tables.users.c.id).correlate(None)
+            self.whom = many(lambda key: A_BLOCK.covers(key) & key.in_(sampled))
         [known] = snapshot.rows(facts.LIVE.query())
         self.facts = facts.fixed(known)
         [(low, span)] = snapshot.rows(select(self.facts.low, self.facts.span))
@@ -50,8 +55,8 @@ class Bench:
             self._load(item_model(self.split.training, self.scale, regularization, solving))
             progress = within(progress, 0.6, 1)
         known = replace(self.facts, neighbors=literal(neighbors)) if neighbors else self.facts
-        vote = vote_for(known, A_BLOCK, plan)
-        listed = ranked(known, A_BLOCK, plan, vote, Filters(), LAST).subquery("listed")
+        vote = vote_for(known, self.whom, plan)
+        listed = ranked(known, self.whom, plan, vote, Filters(), LAST).subquery("listed")
         query = select(listed.c.whose, listed.c.item_id, listed.c.rank)
         hits, shown = np.zeros((2, len(judge.users))), set[int]()
         for block, done in blocks(

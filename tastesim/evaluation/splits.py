@@ -17,6 +17,8 @@ from tastesim.storage.scale import read_scale
 from tastesim.storage.store import Store
 
 HELD_OUT = 0.2
+SAMPLED_FROM = 200_000  # ratings; past this, comparing everyone with everyone takes minutes
+SAMPLE = 1_000  # users
 _UNDATED = -(10**15)  # before any date
 
 
@@ -27,6 +29,7 @@ class Split:
     training: Columns
     test: Columns
     described: str
+    sample: NDArray[Any] | None = None  # the users to score, if not all
 
 
 def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
@@ -37,7 +40,7 @@ def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
 def at_random(rated: Columns, seed: int) -> Split:
     count = len(rated["rating"])
     held = np.random.default_rng(seed).permutation(count) < round(HELD_OUT * count)
-    return _divided(rated, held, "picked at random")
+    return _divided(rated, held, "picked at random", seed)
 
 
 def by_time(store: Store, connection: Connection, seed: int) -> Split:
@@ -57,7 +60,7 @@ def by_time(store: Store, connection: Connection, seed: int) -> Split:
     age = np.arange(len(users)) - np.repeat(starts, counts)
     held = np.zeros(len(users), bool)
     held[newest_first] = age < np.repeat(np.round(HELD_OUT * counts), counts)
-    return _divided(rated, held, "each user's newest")
+    return _divided(rated, held, "each user's newest", seed)
 
 
 def from_source(store: Store, connection: Connection, source: Any, options: ReadOptions) -> Split:
@@ -93,8 +96,14 @@ def from_source(store: Store, connection: Connection, source: Any, options: Read
     return Split(_part(rated, ~both), test, described)
 
 
-def _divided(rated: Columns, held: NDArray[np.bool_], described: str) -> Split:
-    return Split(_part(rated, ~held), _part(rated, held), described)
+def _divided(rated: Columns, held: NDArray[np.bool_], described: str, seed: int) -> Split:
+    """In a large database, only a sample of users has ratings held out."""
+    users, sample = np.unique(rated["user_id"][held]), None
+    if len(held) > SAMPLED_FROM and len(users) > SAMPLE:
+        sample = np.random.default_rng(seed).choice(users, SAMPLE, replace=False)
+        held = held & np.isin(rated["user_id"], sample)
+        described += f", for a sample of {SAMPLE:,} users"
+    return Split(_part(rated, ~held), _part(rated, held), described, sample)
 
 
 def _part(rated: Columns, chosen: NDArray[np.bool_]) -> Columns:

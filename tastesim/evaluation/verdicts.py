@@ -13,8 +13,8 @@ def on_lists(lists: Mapping[str, Judged], popular: Judged, judge: Judge, seed: i
     best, rivals = order[0], len(lists.keys() - {"popular"})
     over = lead(lists[best], popular, picked_from=rivals, seed=seed)
     users = len(judge.users)
-    words = f"{best} makes the best lists" if len(lists) > 1 else f"{best} makes lists"
-    words += f" (nDCG@{judge.n} {lists[best].ndcg:.3f}, over {counted(users, 'user')})."
+    words = f"{best} makes the best lists, with" if len(lists) > 1 else f"{best} scores"
+    words += f" nDCG@{judge.n} {lists[best].ndcg:.3f} over {counted(users, 'user')}."
     figures = f"({over.gain:+.3f}, likely between {over.low:+.3f} and {over.high:+.3f})"
     if users < TRUSTED_FROM:
         words += " That is too little data to tell a real lead over popular from chance."
@@ -36,8 +36,8 @@ def on_lists(lists: Mapping[str, Judged], popular: Judged, judge: Judge, seed: i
 
 def on_predictors(errors: Mapping[str, float]) -> tuple[str, str]:
     best = min(errors, key=errors.__getitem__)
-    how = "best" if len(errors) > 1 else "with an error"
-    return best, f"{best} predicts ratings {how} (RMSE {errors[best]:.3f})."
+    how = "is the best, with" if len(errors) > 1 else "has"
+    return best, f"The {best} predictor {how} RMSE {errors[best]:.3f}."
 
 
 def on_split(split: Split) -> str:

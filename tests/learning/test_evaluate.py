@@ -11,7 +11,9 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
+from tastesim.evaluation import splits
 from tastesim.evaluation.measures import Judged, lead
+from tastesim.storage.arrays import read_ratings
 
 ROWS = clustered_ratings(users=90, each=16)
 TRAINING = [row for place, row in enumerate(ROWS) if place % 5]
@@ -88,6 +90,22 @@ def test_noise_cannot_be_learned(db):
     result = db.evaluate()
     assert result.verdict.beats_popular is False
     assert all(row.rmse > 1.95 if row.rmse else row.ndcg < 0.06 for row in result)
+
+
+def test_a_large_database_is_measured_on_a_sample(db, monkeypatch):
+    monkeypatch.setattr(splits, "SAMPLED_FROM", 100)
+    monkeypatch.setattr(splits, "SAMPLE", 25)
+    db.import_ratings(ROWS)
+    with db.store.reading() as connection:
+        held = splits.at_random(read_ratings(db.store, connection), seed=0).test
+    users, items = (dict(db.sql(f"SELECT id, name FROM {side}")) for side in ("users", "items"))
+    test = [(users[u], items[i], r) for u, i, r in zip(*held.values(), strict=True)]
+    sampled, everyone = db.evaluate(n=2), db.evaluate(test, n=2)
+    assert len({row[0] for row in test}) == 25
+    assert "sample of 25 users" in sampled.note
+    for few, every in zip(sampled, everyone, strict=True):
+        assert (few.ndcg, few.rmse) == pytest.approx((every.ndcg, every.rmse))
+    assert sampled[1].coverage < everyone[1].coverage
 
 
 def test_it_is_seeded_and_only_reads(db, place):
