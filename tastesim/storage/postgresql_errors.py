@@ -46,6 +46,8 @@ def explained(error: BaseException, store: Store) -> TastesimError:
             f"The server of {label} ran out of room ({detail}), so nothing was changed. "
             "Free some there, then try again."
         )
+    if state.startswith("54") and "index row" in detail:
+        return LimitError("PostgreSQL takes a name or a tag of up to 2,600 bytes. Shorten it.")
     if state.startswith("54"):
         return LimitError(f"That is past a limit of PostgreSQL ({detail}). Give less at once.")
     if isinstance(error, psycopg.DataError | psycopg.IntegrityError):

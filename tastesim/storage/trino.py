@@ -84,8 +84,8 @@ class Cluster:
 
         url = self._url
         user = url.username or "tastesim"
-        connection = dbapi.Connection(
-            url.host,
+        connection: Any = dbapi.Connection(
+            str(url.host),
             self._port,
             user,
             source="tastesim",

@@ -209,3 +209,10 @@ def test_an_upgrade_keeps_a_backup_and_the_triggers(served, client, monkeypatch)
     assert client.execute(f"SELECT count(*) FROM {schema}.ratings").fetchone() == (count,)
     client.execute("INSERT INTO named_ratings VALUES ('a', 'b', 1)")
     assert served.stats().ratings == count + 1
+
+
+def test_a_name_too_large_to_index_is_refused(served):
+    name = "".join(chr(0x4E00 + number * 7919 % 20_000) for number in range(1_000))
+    with pytest.raises(tastesim.LimitError, match="Shorten"):
+        served.rate(name, "i1", 3)
+    assert served.rate(name[: 2_600 // 3], "i1", 3).changed
