@@ -104,7 +104,7 @@ class Everyone(Stream[Recommendation]):
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
             by_people = votes_by_people(self.plan)
             for block, done in blocks(snapshot.rows, by_people=by_people, last=self.last):
-                self.progress("Ranking", done)
+                self.progress("Ranking", done or None)
                 yield snapshot.rows(query, **block, **self.parameters)
 
         return ranked()

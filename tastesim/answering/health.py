@@ -11,6 +11,7 @@ from tastesim.answering.asking import Asking
 from tastesim.options import Method
 from tastesim.results import Stats
 from tastesim.scoring.facts import LIVE
+from tastesim.scoring.methods import STALE_FROM
 from tastesim.storage import tables
 from tastesim.storage.dialects import Query
 from tastesim.storage.scale import read_scale
@@ -18,7 +19,6 @@ from tastesim.storage.tables import item_totals, ratings, user_totals, users
 from tastesim.text import counted, quoted
 
 CONSTANT_FROM = 3  # equal ratings, before a rater counts as constant
-STALE_FROM = 0.1  # of the ratings changed since `train`
 _NOISE = re.compile(r"[\s.,'’_\-\u0300-\u036f]+")  # noqa: RUF001
 
 

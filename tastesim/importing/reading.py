@@ -18,13 +18,21 @@ from tastesim.text import counted, quoted
 
 class Reading:
     def __init__(self, sample: Sample) -> None:
-        self.label = sample.table.label
+        self.label, self.unit = sample.table.label, sample.table.unit
         self._sample, self._tally = sample, Tally(sample)
         self._layout = layout = find_layout(sample) if sample.columns else None
         site = layout.site if isinstance(layout, LongLayout) else None
         self.site_scale: tuple[float, float] | None = None
         if site and not sample.options.likes:
             self.site_scale = site.scale[0], site.scale[1]
+
+    @property
+    def item_order(self) -> list[str]:
+        """The items of a grid that tastesim wrote, whose columns keep the order of ties."""
+        layout = self._layout
+        if isinstance(layout, GridLayout) and layout.users_in == "rows" and self._sample.is_own:
+            return list(layout.names.values())
+        return []
 
     @property
     def done(self) -> float | None:

@@ -1,13 +1,13 @@
 """Ranked answers other than recommendations: neighbours, similar items, the top, what to ask."""
 
-from sqlalchemy import Double, case, func, select
+from sqlalchemy import case, func, select
 
 from tastesim.scoring.facts import LIVE
 from tastesim.scoring.lists import LAST, SKIPPED, Filters, best_first, is_new
 from tastesim.scoring.metrics import METRICS, Metric
 from tastesim.scoring.neighbors import ranked_neighbors
 from tastesim.scoring.whom import A_USER, ITEMS, Whom
-from tastesim.storage.dialects import Expression, Query, greatest, real, then
+from tastesim.storage.dialects import Expression, Query, real, then
 from tastesim.storage.tables import item_totals, items
 
 SIMILAR_METRIC = METRICS["affinity"]
@@ -40,11 +40,8 @@ def top(filters: Filters, last: Expression | None = LAST) -> Query:
 
 
 def to_rate(filters: Filters) -> Query:
-    """Items that many know and on which they differ."""
-    count = real(item_totals.c.ratings)
-    mean = item_totals.c.total / count
-    spread = func.sqrt(greatest(item_totals.c.squares / count - mean * mean, 0), type_=Double)
-    score = count * func.coalesce(spread / LIVE.span, 1)
+    """Items that the user most likely both knows and likes, since likings are what move a list."""
+    score = LIVE.popularity(item_totals)
     scores = select(item_totals.c.item_id, score.label("score")).where(
         *filters.allow(item_totals.c.item_id), *is_new(A_USER, item_totals)
     )

@@ -30,6 +30,7 @@ from tastesim.storage.dialects import (
 from tastesim.storage.scale import has_ratings
 
 NEAREST_BELOW = 100  # ratings
+STALE_FROM = 0.1  # of the ratings changed since `train`
 
 
 @dataclass(frozen=True)

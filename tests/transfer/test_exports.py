@@ -58,7 +58,7 @@ def test_hostile_names_and_exact_ratings_come_back(db, other, stored, style):
     assert db.import_ratings("out").unchanged == report.ratings
 
 
-@pytest.mark.parametrize("style", ["csv", "json"])
+@pytest.mark.parametrize("style", ["csv", "json", "grid"])
 def test_the_order_of_ties_comes_back(db, other, style):
     chance = random.Random(2)
     db.import_ratings(

@@ -104,7 +104,8 @@ def _read(
             yield batch
 
     with open_ratings(source, options) as reading:
-        read = Source(reading.label, scale or reading.site_scale)
+        read = Source(reading.label, scale or reading.site_scale, reading.unit)
+        request.incoming.items.of(reading.item_order)
         request.incoming.add(read, batches(reading))
         understood = reading.understood()
     request.understood.append(understood)

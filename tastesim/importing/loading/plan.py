@@ -15,11 +15,10 @@ from tastesim.importing.loading.spool import Incoming, Records
 from tastesim.importing.loading.state import Stored, read_ratings_of
 from tastesim.importing.report import SourceReport
 from tastesim.progress import Progress
+from tastesim.scoring.methods import NEAREST_BELOW, STALE_FROM
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, counted, quoted
 
-TRAIN_FROM = 100  # ratings; below that, lists come from the nearest neighbour
-RETRAIN_FROM = 0.1  # of the ratings changed since `train`
 _TWINS_LISTED = 100
 
 
@@ -204,12 +203,12 @@ class Plan:
     def _should_train(self) -> bool:
         changes, stored = self.changes, self.stored
         changed = changes.added + changes.updated + changes.removed
-        if not changed or stored.ratings + changes.added - changes.removed < TRAIN_FROM:
+        if not changed or stored.ratings + changes.added - changes.removed < NEAREST_BELOW:
             return False
         if stored.model is None:
             return True
         ratings, changes_then = stored.model
-        return stored.changes + changed - changes_then > RETRAIN_FROM * ratings
+        return stored.changes + changed - changes_then > STALE_FROM * ratings
 
     def _remarks(self) -> list[str]:
         remarks, changes = [], self.changes
