@@ -26,7 +26,7 @@ FACTORS = 16
 ROUNDS = 10
 NOISE = 0.8
 """The share of the residuals' variance that no factor is expected to explain."""
-LOADING_PRECISION = 300.0
+MOST_PRECISION = 300.0
 AUDIENCE_PENALTY = 2.0
 
 
@@ -85,25 +85,27 @@ def _factorise(layout: Layout, residual: Dense, progress: Progress) -> tuple[Den
     )
     audience = layout.matrix(layout.per_item.astype(np.float32)[layout.column] ** -0.5)
 
-    loading = _leading_directions(by_user[1], by_item[1])
+    # Under a prior that is tight for the amount of data, every factor shrinks to nothing.
+    precision = min(MOST_PRECISION, len(residual) ** 0.5, 5 + len(layout.item))
+    loading = _leading_directions(by_user[1], by_item[1]) / (5 * precision) ** 0.5
     moments = loading[:, :, None] * loading[:, None, :]
     expected = np.zeros_like(loading)
     no_taste = np.zeros((len(layout.per_user), FACTORS), np.float32)
     for done in range(ROUNDS):
         progress("Fitting factors", (done + 1) / (ROUNDS + 1))
         tastes = _posterior(*by_user, loading, moments, no_taste, 1.0)
-        loading, moments = _posterior(*by_item, *tastes, expected, LOADING_PRECISION)
+        loading, moments = _posterior(*by_item, *tastes, expected, precision)
         expected = _expected_from_audience(audience, loading)
     return loading, moments
 
 
 def _leading_directions(by_user: Sparse, by_item: Sparse) -> Dense:
-    """Small loadings to start from, along the residuals' strongest patterns."""
+    """Loadings of unit size to start from, along the residuals' strongest patterns."""
     count = by_item.shape[0]
     directions = np.random.default_rng(0).standard_normal((count, FACTORS), np.float32)
     for _ in range(4):
         directions = np.linalg.qr(by_item @ (by_user @ directions)).Q
-    directions *= count**0.5 / 40
+    directions *= count**0.5
     # Fewer items than factors give fewer directions.
     return np.pad(directions, [(0, 0), (0, FACTORS - directions.shape[1])])
 

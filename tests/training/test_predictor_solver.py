@@ -37,6 +37,20 @@ def test_users_that_training_never_saw_get_their_planted_tastes(planted):
     assert np.sqrt(np.mean(errors**2)) < 0.06
 
 
+@pytest.mark.parametrize(
+    ("shape", "bound"), [((20, 10), 0.32), ((30, 12), 0.22), ((120, 18), 0.15)]
+)
+def test_a_class_survey_is_enough_to_learn_two_camps(shape, bound):
+    random = np.random.default_rng(0)
+    agrees = np.add.outer(np.arange(shape[0]), np.arange(shape[1])) % 2
+    truth = 0.125 + 0.75 * agrees
+    rated = random.random(shape) < 0.7
+    grid = np.where(rated, truth + random.choice([-0.125, 0.125], shape), np.nan)
+    errors = (predict(solve(grid), grid) - truth)[~rated]
+    # Biases alone would leave 0.375.
+    assert np.sqrt(np.mean(errors**2)) < bound
+
+
 def test_biases_are_the_ridge_solution(planted):
     grid = planted[1][:40, :12]
     users, items = np.nonzero(~np.isnan(grid))
