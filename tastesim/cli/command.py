@@ -6,9 +6,10 @@ import functools
 import io
 import os
 import re
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -138,6 +139,25 @@ def _is_server(db: str | None) -> bool:
     return (db or os.environ.get("TASTESIM_DB", "")).startswith("postgres")
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Compiled libraries report Ctrl-C as errors of their own, so note it as it comes."""
+    presses = []
+
+    def note(number: int, frame: object) -> NoReturn:
+        presses.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except Exception as error:
+        if presses:
+            raise KeyboardInterrupt from error
+        raise
+
+
 def main() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, as with >&-
@@ -146,15 +166,16 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        code = cli.main(prog_name="tastesim", standalone_mode=False)
-        sys.stdout.flush()
+        with _interruptible():
+            code = cli.main(prog_name="tastesim", standalone_mode=False)
+            sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
         _fail(" ".join(error.format_message().split("\n")) + hint, 2)
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         _fail("Stopped. Nothing unfinished was stored.", 130)
     except TastesimError as error:
         _fail(str(error), 2 if isinstance(error, OptionError) else 1)

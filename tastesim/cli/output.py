@@ -1,6 +1,7 @@
 """Printing an answer: rows to stdout, notes to stderr."""
 
 import io
+import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from tastesim.text import printable
 
 RICH_UP_TO = 300  # rows; rich lays out only a few hundred a second
 _ALIGNED_BY = 5_000  # rows
+_WRAPPED_TO = 10  # characters, at the least
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,16 @@ def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:
     headers = [printable(told.headers.get(name, name)) for name in names]
     numeric = [all(isinstance(row[p], int | float | None) for row in head) for p in places]
     cells = ([shown(row[place]) for place in places] for row in chain(head, rows))
-    if sys.stdout.isatty() and len(head) <= RICH_UP_TO:
-        waiting.stop()
-        _rich_table(headers, numeric, list(cells))
-        return
-    # In a pipe no cell is wrapped, so that grep finds a whole row.
     first = [headers, *islice(cells, _ALIGNED_BY)]
     widths = [max(map(len, column)) for column in zip(*first, strict=True)]
+    # Rich cuts off what it cannot wrap into the window.
+    narrowest = [w if r else min(w, _WRAPPED_TO) for r, w in zip(numeric, widths, strict=True)]
+    fits = sum(narrowest) + 2 * (len(widths) - 1) <= shutil.get_terminal_size().columns
+    if sys.stdout.isatty() and len(head) <= RICH_UP_TO and fits:
+        waiting.stop()
+        _rich_table(headers, numeric, first[1:])
+        return
+    # In a pipe no cell is wrapped, so that grep finds a whole row.
     layout = "  ".join(f"{{:{'>' if r else '<'}{w}}}" for r, w in zip(numeric, widths, strict=True))
     for line in chain(first, cells):
         write(layout.format(*line).rstrip() + "\n")

@@ -14,7 +14,6 @@ from sqlalchemy import (
     ClauseElement,
     Connection,
     Engine,
-    NullPool,
     QueuePool,
     StaticPool,
     Table,
@@ -27,7 +26,6 @@ from tastesim.errors import (
     SchemaError,
     StorageError,
     TastesimError,
-    UnavailableError,
 )
 from tastesim.storage import sqlite_file
 from tastesim.storage.sqlite_driver import (
@@ -64,8 +62,6 @@ class SQLiteStore(Store):
     def _new_engine(self) -> Engine:
         if self._file is None:  # one connection is the whole database, so callers take turns
             pooling = {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
-        elif sqlite_file.is_locked_down(self._file):
-            pooling = {"poolclass": NullPool}
         else:
             pooling = {"poolclass": QueuePool, "max_overflow": -1, "pool_use_lifo": True}
         engine = create_engine("sqlite://", creator=self._connect, **pooling)
@@ -73,25 +69,11 @@ class SQLiteStore(Store):
         event.listen(engine, "handle_error", lambda error: setattr(error, "is_disconnect", False))
         return engine
 
-    def _is_unwatched(self) -> bool:
-        """Whether the file is read without locks, which would need new files beside it."""
-        file = self._file
-        return bool(file and sqlite_file.is_locked_down(file) and not sqlite_file.has_log(file))
-
     def _connect(self) -> sqlite3.Connection:
-        address = MEMORY
-        if self._file:
-            sqlite_file.require_file(self._file, self.label)
-            mode = "rwc" if self._create and not self._is_open else "rw"
-            if sqlite_file.is_locked_down(self._file):
-                mode = "ro&immutable=1" if self._is_unwatched() else "ro"
-            address = f"{self._file.as_uri()}?mode={mode}"
-        raw = sqlite3.connect(
-            address, self.patience, isolation_level=None, check_same_thread=False, uri=True
-        )
-        # Python sees Ctrl-C only while it runs, so a long statement calls it now and then.
-        raw.set_progress_handler(lambda: None, 2_000_000)
-        return raw
+        if self._file is None:
+            return sqlite_file.connect(MEMORY, self.patience, sqlite3.Connection)
+        create = self._create and not self._is_open
+        return sqlite_file.open_file(self._file, self.label, self.patience, create=create)
 
     def exists(self) -> bool:
         return self._file is None or sqlite_file.status(self._file) is not None
@@ -116,19 +98,14 @@ class SQLiteStore(Store):
         with ExitStack() as stack:
             if isinstance(self.engine.pool, StaticPool):  # it gives all threads one connection
                 stack.enter_context(self._turn)
-            if self._file and isinstance(self.engine.pool, NullPool) and self._is_unwatched():
-                stack.callback(self._require_unchanged, self._file, sqlite_file.version(self._file))
             connection = stack.enter_context(super().connection())
+            raw = driver(connection)
             if self._borrowed:  # it goes back to its application as it came
-                stack.enter_context(pragma(driver(connection), "foreign_keys"))
+                stack.enter_context(pragma(raw, "foreign_keys"))
+            if self._file and isinstance(raw, sqlite_file.Unlocked):
+                connection.detach()
+                stack.callback(raw.require_unchanged, self._file, self.label)
             yield connection
-
-    def _require_unchanged(self, file: Path, version: object) -> None:
-        if sqlite_file.version(file) != version:
-            raise UnavailableError(
-                f"{self.label} was written to while it was read without locks, as a read-only "
-                "file is. Ask again."
-            )
 
     def prepare(self, connection: Connection) -> None:
         if "tastesim" in connection.info:
@@ -144,7 +121,11 @@ class SQLiteStore(Store):
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         raw = driver(connection)
-        if not raw.in_transaction:  # a borrowed engine may have begun one
+        if write and isinstance(raw, sqlite_file.Unlocked) and raw.cause:
+            raise raw.cause
+        if write:
+            _leave_transaction(raw)
+        if not raw.in_transaction:
             patiently(raw, "BEGIN IMMEDIATE", self.patience) if write else raw.execute("BEGIN")
         if not write:
             return
@@ -172,6 +153,7 @@ class SQLiteStore(Store):
 
         with self.connection() as connection:
             raw = driver(connection)
+            _leave_transaction(raw)
             if not self._borrowed:
                 patiently(raw, "PRAGMA journal_mode = WAL", self.patience)
             with (
@@ -268,3 +250,9 @@ class SQLiteStore(Store):
 
     def explain(self, error: BaseException) -> TastesimError:
         return explained(error, self)
+
+
+def _leave_transaction(raw: sqlite3.Connection) -> None:
+    """A borrowed engine may have begun one, which could not wait for the write lock."""
+    if raw.in_transaction:
+        raw.execute("COMMIT")

@@ -9,14 +9,26 @@ from tastesim.storage.tables import metadata
 _OTHERS_TRIGGERS = (
     "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND name NOT GLOB 'tastesim_*'"
 )
+_INDEXES_ON_EXPRESSIONS = (
+    "SELECT name, sql, tbl_name FROM sqlite_master AS m WHERE type = 'index' "
+    "AND EXISTS (SELECT 1 FROM pragma_index_xinfo(m.name) WHERE cid = -2)"
+)
 
 
 @contextmanager
 def keeping_attachments(raw: sqlite3.Connection) -> Iterator[None]:
-    """Put back what goes with a dropped table or view: its next id, and users' own triggers."""
+    """Put back what goes with a dropped table or view: its next id, and users' own triggers.
+
+    Alembic carries indexes over, but not those on expressions.
+    """
+    indexes = [row for row in raw.execute(_INDEXES_ON_EXPRESSIONS) if row[2] in metadata.tables]
+    for name, *_ in indexes:
+        raw.execute('DROP INDEX "{}"'.format(name.replace('"', '""')))
     triggers, last_ids = dict(raw.execute(_OTHERS_TRIGGERS)), _last_ids(raw)
     yield
     kept, now = dict(raw.execute(_OTHERS_TRIGGERS)), _last_ids(raw)
+    for _, definition, _ in indexes:
+        raw.execute(definition)
     for name, definition in triggers.items():
         if name not in kept:
             raw.execute(definition)
