@@ -12,17 +12,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from tastesim.errors import OptionError
-from tastesim.importing.catalog import find_catalog, read_catalog
-from tastesim.importing.files import open_file
-from tastesim.importing.long_layout import find_long
-from tastesim.importing.long_ratings import LongRatings
-from tastesim.importing.objects import read_object
+from tastesim.importing.extracting.catalog import find_catalog, read_catalog
+from tastesim.importing.extracting.long_ratings import LongRatings
+from tastesim.importing.extracting.reading import Reading
+from tastesim.importing.extracting.tally import Tally
+from tastesim.importing.layout.long_layout import find_long
+from tastesim.importing.layout.sample import Sample
 from tastesim.importing.options import ReadOptions
-from tastesim.importing.reading import Reading
+from tastesim.importing.parsing.files import open_file
+from tastesim.importing.parsing.objects import read_object
 from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.sample import Sample
 from tastesim.importing.table import Table
-from tastesim.importing.tally import Tally
 
 __all__ = ["Reading", "open_catalog", "open_pairs", "open_ratings"]
 
@@ -63,7 +63,7 @@ def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
 
 def _open(source: object, options: ReadOptions, member: str, stack: ExitStack) -> Table:
     if options.query is not None:
-        from tastesim.importing.queries import read_query
+        from tastesim.importing.parsing.queries import read_query
 
         options.refuse("a query", "sheet", "encoding")
         return read_query(source, options.query, stack)

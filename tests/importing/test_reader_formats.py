@@ -166,7 +166,7 @@ def test_input_past_a_limit_is_refused(make):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("tastesim.importing.cells._MEMORY", 1_000)
+    monkeypatch.setattr("tastesim.importing.layout.cells._MEMORY", 1_000)
     peaks = []
     for count in (10_000, 40_000):
         path = tmp_path / f"{count}.csv"

@@ -10,7 +10,7 @@ from typing import IO
 
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
-from tastesim.importing.files import check_unpacked, unreadable
+from tastesim.importing.parsing.files import check_unpacked, unreadable
 from tastesim.text import printable, quoted
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}

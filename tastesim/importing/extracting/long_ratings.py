@@ -6,17 +6,17 @@ from itertools import compress, repeat
 from operator import is_, itemgetter, not_
 from typing import Any, TypeVar
 
-from tastesim.importing.cells import Memo, RatingReader, read_name
-from tastesim.importing.columns import Column
-from tastesim.importing.dates import unix_times
-from tastesim.importing.header_row import is_comment
+from tastesim.importing.extracting.tally import Tally
 from tastesim.importing.headers import is_margin
-from tastesim.importing.layouts import LongLayout
+from tastesim.importing.layout.cells import Memo, RatingReader, read_name
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.dates import unix_times
+from tastesim.importing.layout.header_row import is_comment
+from tastesim.importing.layout.layouts import LongLayout
+from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.sites import with_full_names
 from tastesim.importing.rows import RatingBatch
-from tastesim.importing.sample import Sample
-from tastesim.importing.sites import with_full_names
 from tastesim.importing.table import Chunk, Row, is_blank
-from tastesim.importing.tally import Tally
 from tastesim.text import quoted
 
 T = TypeVar("T")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from tastesim.errors import InputError
-from tastesim.importing.columns import Column
-from tastesim.importing.header_row import is_comment
-from tastesim.importing.sample import Sample
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.header_row import is_comment
+from tastesim.importing.layout.sample import Sample
 from tastesim.importing.table import Chunk, Row, is_blank
 from tastesim.text import quoted
 

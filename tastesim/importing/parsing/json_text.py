@@ -10,8 +10,8 @@ from typing import Any
 
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
-from tastesim.importing.objects import read_object, read_rows
 from tastesim.importing.options import ReadOptions
+from tastesim.importing.parsing.objects import read_object, read_rows
 from tastesim.importing.table import Table
 from tastesim.text import quoted
 

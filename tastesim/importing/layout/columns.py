@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from tastesim.importing.cells import CellError, RatingReader
-from tastesim.importing.dates import is_date
 from tastesim.importing.headers import is_a, meaning
+from tastesim.importing.layout.cells import CellError, RatingReader
+from tastesim.importing.layout.dates import is_date
 from tastesim.text import quoted
 
 Kind = float | Literal["unrated", "mark", "text"]

@@ -1,10 +1,15 @@
 """The layout of a table with one rating in each row."""
 
-from tastesim.importing.columns import Column
 from tastesim.importing.headers import PLAIN, WEAK, is_a, key
-from tastesim.importing.layouts import LongLayout
-from tastesim.importing.roles import UNCLEAR_DATES, check_for_marker, find_times, with_last_name
-from tastesim.importing.sample import Sample
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.layouts import LongLayout
+from tastesim.importing.layout.roles import (
+    UNCLEAR_DATES,
+    check_for_marker,
+    find_times,
+    with_last_name,
+)
+from tastesim.importing.layout.sample import Sample
 
 _GRID = "If it is a grid, give --users-in rows or --users-in columns."
 

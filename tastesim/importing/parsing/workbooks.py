@@ -10,7 +10,7 @@ from typing import IO
 
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
-from tastesim.importing.objects import row_text
+from tastesim.importing.parsing.objects import row_text
 from tastesim.importing.table import Table, chunked
 from tastesim.text import printable, quoted
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tastesim.errors import LimitError
 from tastesim.importing import limits
-from tastesim.importing.columns import Column
 from tastesim.importing.headers import is_a, key
-from tastesim.importing.layouts import LongLayout, Site
-from tastesim.importing.roles import find_times
-from tastesim.importing.sample import Sample
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.layouts import LongLayout, Site
+from tastesim.importing.layout.roles import find_times
+from tastesim.importing.layout.sample import Sample
 from tastesim.importing.table import Chunk
 from tastesim.text import quoted
 

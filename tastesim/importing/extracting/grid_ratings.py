@@ -5,16 +5,16 @@ from itertools import compress, repeat
 from operator import is_not
 from typing import Any
 
-from tastesim.importing.cells import Memo, RatingReader
-from tastesim.importing.grid_layout import Namesakes
-from tastesim.importing.header_row import is_comment
+from tastesim.importing.extracting.long_ratings import joined, name_memo
+from tastesim.importing.extracting.tally import Tally
 from tastesim.importing.headers import is_margin
-from tastesim.importing.layouts import GridLayout
-from tastesim.importing.long_ratings import joined, name_memo
+from tastesim.importing.layout.cells import Memo, RatingReader
+from tastesim.importing.layout.grid_layout import Namesakes
+from tastesim.importing.layout.header_row import is_comment
+from tastesim.importing.layout.layouts import GridLayout
+from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import RatingBatch
-from tastesim.importing.sample import Sample
 from tastesim.importing.table import Chunk, Row, is_blank
-from tastesim.importing.tally import Tally
 from tastesim.text import quoted
 
 

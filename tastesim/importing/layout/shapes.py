@@ -1,14 +1,14 @@
 """Whether a table is a site's export, a long table or a grid."""
 
-from tastesim.importing.columns import Column
-from tastesim.importing.grid_layout import find_grid
-from tastesim.importing.header_row import corner_roles
 from tastesim.importing.headers import PLAIN, is_a, key
-from tastesim.importing.layouts import GridLayout, LongLayout
-from tastesim.importing.long_layout import find_long
-from tastesim.importing.questions import find_questions
-from tastesim.importing.sample import Sample
-from tastesim.importing.sites import find_site
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.grid_layout import find_grid
+from tastesim.importing.layout.header_row import corner_roles
+from tastesim.importing.layout.layouts import GridLayout, LongLayout
+from tastesim.importing.layout.long_layout import find_long
+from tastesim.importing.layout.questions import find_questions
+from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.sites import find_site
 from tastesim.importing.table import OWN_CORNER
 
 

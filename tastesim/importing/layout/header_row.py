@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tastesim.importing.columns import Column, Kinds
-from tastesim.importing.dates import is_date
 from tastesim.importing.headers import is_a, key, role_of
+from tastesim.importing.layout.columns import Column, Kinds
+from tastesim.importing.layout.dates import is_date
 from tastesim.importing.options import ReadOptions
 from tastesim.importing.table import Row, Table, is_own_header
 

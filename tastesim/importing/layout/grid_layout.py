@@ -3,19 +3,19 @@
 from statistics import median_low
 from typing import Literal
 
-from tastesim.importing.cells import CellError, read_name
-from tastesim.importing.columns import Column
-from tastesim.importing.header_row import corner_roles
 from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin
-from tastesim.importing.layouts import GridLayout
-from tastesim.importing.questions import (
+from tastesim.importing.layout.cells import CellError, read_name
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.header_row import corner_roles
+from tastesim.importing.layout.layouts import GridLayout
+from tastesim.importing.layout.questions import (
     find_questions,
     is_about_the_person,
     is_rating_stem,
     without_scale,
 )
-from tastesim.importing.roles import check_for_marker, find_times, with_last_name
-from tastesim.importing.sample import Sample
+from tastesim.importing.layout.roles import check_for_marker, find_times, with_last_name
+from tastesim.importing.layout.sample import Sample
 from tastesim.text import quoted
 
 Side = Literal["rows", "columns"]

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
-from tastesim.importing.delimited import count_lines, read_delimited
 from tastesim.importing.options import ReadOptions
+from tastesim.importing.parsing.delimited import count_lines, read_delimited
 from tastesim.importing.table import Table
 from tastesim.text import printable
 
@@ -82,7 +82,7 @@ def open_file(source: Any, options: ReadOptions, member: str, stack: ExitStack) 
         unpacked = stack.enter_context(gzip.GzipFile(fileobj=io.BufferedReader(stream)))
         stream = _Bytes(label, unpacked, packed=stream)
     if stream.head.startswith((_ZIP, _OLD_EXCEL)):
-        from tastesim.importing import archives, workbooks
+        from tastesim.importing.parsing import archives, workbooks
 
         copy = archives.spool(label, stream, stack)
         if stream.head.startswith(_OLD_EXCEL) or archives.is_workbook(label, copy):
@@ -120,7 +120,7 @@ def _size_left(file: IO[bytes]) -> int | None:
 def _read_text(label: str, blocks: Iterator[str], options: ReadOptions) -> Table:
     start = next(blocks, "").removeprefix("\ufeff")
     if _JSON.match(start) or (_JSON_NAME.search(label) and start.strip()):
-        from tastesim.importing.json_text import read_json
+        from tastesim.importing.parsing.json_text import read_json
 
         return read_json(label, chain([start], blocks), options)
     return read_delimited(label, start, blocks)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from tastesim.errors import InputError
-from tastesim.importing.columns import Column
-from tastesim.importing.grid_ratings import GridRatings
+from tastesim.importing.extracting.grid_ratings import GridRatings
+from tastesim.importing.extracting.long_ratings import LongRatings
+from tastesim.importing.extracting.tally import Tally
 from tastesim.importing.headers import is_a, role_of
-from tastesim.importing.layouts import GridLayout, LongLayout
-from tastesim.importing.long_ratings import LongRatings
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.layouts import GridLayout, LongLayout
+from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.shapes import find_layout
 from tastesim.importing.report import SourceReport
 from tastesim.importing.rows import RatingBatch
-from tastesim.importing.sample import Sample
-from tastesim.importing.shapes import find_layout
-from tastesim.importing.tally import Tally
 from tastesim.text import counted, quoted
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tastesim.importing.columns import Column
-from tastesim.importing.dates import DateReader
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.dates import DateReader
 
 
 @dataclass(frozen=True, slots=True)

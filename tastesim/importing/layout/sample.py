@@ -7,9 +7,9 @@ from itertools import chain, repeat, zip_longest
 
 from tastesim.errors import LimitError
 from tastesim.importing import limits
-from tastesim.importing.columns import Column, Kinds
-from tastesim.importing.header_row import find_start
 from tastesim.importing.headers import key, role_of
+from tastesim.importing.layout.columns import Column, Kinds
+from tastesim.importing.layout.header_row import find_start
 from tastesim.importing.options import ReadOptions, flag
 from tastesim.importing.report import LayoutError
 from tastesim.importing.table import NESTED, Chunk, Row, Table, is_blank, is_own_header

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from tastesim.importing.cells import CellError
+from tastesim.importing.layout.cells import CellError
 from tastesim.text import quoted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tastesim.importing.columns import Column
+from tastesim.importing.extracting.long_ratings import name_memo
+from tastesim.importing.extracting.tally import Tally
 from tastesim.importing.headers import PLAIN, is_a
-from tastesim.importing.long_ratings import name_memo
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.sample import Sample
 from tastesim.importing.table import NESTED, is_blank
-from tastesim.importing.tally import Tally
 
 _NO_TAG = {"", "(no genres listed)", "\\n", "null", "n/a", "na", "none", "nan"}
 _PYTHON_LIST = re.compile(r"\[(['\"].*['\"])?\]", re.DOTALL)

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tastesim.errors import InputError, OptionError
-from tastesim.importing.objects import row_text
+from tastesim.importing.parsing.objects import row_text
 from tastesim.importing.table import Row, Table, chunked
 from tastesim.text import printable
 

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from tastesim.importing.cells import CellError
-from tastesim.importing.columns import Column
-from tastesim.importing.dates import DateReader, UnclearDateError, day_comes_first
 from tastesim.importing.headers import WEAK, is_a, key
-from tastesim.importing.layouts import Times
-from tastesim.importing.sample import Sample
+from tastesim.importing.layout.cells import CellError
+from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.dates import DateReader, UnclearDateError, day_comes_first
+from tastesim.importing.layout.layouts import Times
+from tastesim.importing.layout.sample import Sample
 
 UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
 

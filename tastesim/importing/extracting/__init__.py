@@ -1,0 +1,1 @@
+"""A table and its layout to ratings, or to a catalogue."""

@@ -1,0 +1,1 @@
+"""Bytes or Python values to a table of text."""
