@@ -8,3 +8,8 @@ Progress = Callable[[str, float | None], None]
 
 def silent(step: str, done: float | None) -> None:
     """The default: report to nobody."""
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """Reports a part of a job as its share of the whole."""
+    return lambda step, done: progress(step, start + (end - start) * (done or 0))

@@ -117,7 +117,7 @@ def by_items(table, user, weights, priors, power):
     for item, prior in priors.items():
         total = sum(z(r) ** power * weights.get((mine, item), 0) for mine, r in table[user].items())
         if total > 1e-12:
-            scores[item] = total + prior
+            scores[item] = total * len(table[user]) / (len(table[user]) + 20) + prior
     return scores
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from tastesim.answering.asking import FILTERED_OUT, NO_RATINGS, Asking, Names
 from tastesim.options import Method, Page
@@ -15,6 +15,7 @@ from tastesim.scoring.lists import Filters
 from tastesim.scoring.methods import Plan
 from tastesim.scoring.reasons import recommendations
 from tastesim.scoring.whom import A_BLOCK, many
+from tastesim.storage.dialects import Query
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.store import Store
 from tastesim.storage.tables import item_totals, user_totals, users
@@ -65,7 +66,7 @@ class Everyone(Stream[Recommendation]):
         self.filters = narrowing.filters
         self.parameters = {"skipped": page.offset, "last": page.last, **narrowing.values}
 
-    def statement(self, known: facts.Facts = facts.LIVE) -> ClauseElement:
+    def statement(self, known: facts.Facts = facts.LIVE) -> Query:
         """The whole answer as one statement."""
         return recommendations(known, many(), self.plan, self.filters).params(self.parameters)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import gc
 import io
 import os
 import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -80,9 +81,19 @@ def cli(**_: str | None) -> None:
 
 @dataclass(frozen=True)
 class Call:
-    db: Database
+    place: str
+    schema: str | None
+    creates: bool
     progress: Progress
     format: str
+    cleanup: ExitStack
+
+    @functools.cached_property
+    def db(self) -> Database:
+        from tastesim.database import Database
+
+        database = Database(self.place, schema=self.schema, create=self.creates)
+        return self.cleanup.enter_context(database)
 
 
 def command(
@@ -101,20 +112,19 @@ def command(
     def register(function: Callable[..., Answer[Any] | Said | None]) -> click.Command:
         def run(show_sql: bool = False, **given: Any) -> None:
             from tastesim.cli import output, waiting
-            from tastesim.database import Database
 
             outer = click.get_current_context().find_root().params
             db, schema, style = (
                 outer.get(key) if (value := given.pop(key)) is None else value
                 for key in ("db", "schema", "format")
             )
-            database = Database(
-                (os.environ.get("TASTESIM_DB") or "tastesim.db") if db is None else db,
-                schema=schema or (os.environ.get("TASTESIM_SCHEMA") if _is_server(db) else None),
-                create=creates(given) if callable(creates) else creates,
-            )
-            with database, waiting.Waiting() as progress:
-                result = function(Call(database, progress, style or "table"), **given)
+            place = (os.environ.get("TASTESIM_DB") or "tastesim.db") if db is None else db
+            if place.startswith("postgres"):
+                schema = schema or os.environ.get("TASTESIM_SCHEMA")
+            create = creates(given) if callable(creates) else creates
+            with ExitStack() as cleanup, waiting.Waiting() as progress:
+                call = Call(place, schema, create, progress, style or "table", cleanup)
+                result = function(call, **given)
                 if result is not None:
                     output.show(result, "sql" if show_sql else style or "table", progress)
 
@@ -133,10 +143,6 @@ def command(
         return added
 
     return register
-
-
-def _is_server(db: str | None) -> bool:
-    return (db or os.environ.get("TASTESIM_DB", "")).startswith("postgres")
 
 
 @contextmanager
@@ -159,6 +165,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing libraries makes many objects and no garbage
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, as with >&-
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -186,6 +193,7 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         _fail(f"{error.strerror or error}. Check the disk and the paths, then try again.", 1)
+    gc.freeze()  # or Python searches them all once more as it exits
     sys.exit(code)
 
 

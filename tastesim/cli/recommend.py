@@ -8,7 +8,7 @@ from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import Said, said
 from tastesim.errors import OptionError
-from tastesim.options import given_ratings
+from tastesim.options import Page, given_ratings
 from tastesim.results import Answer
 
 
@@ -45,13 +45,23 @@ def recommend(
         raise OptionError(
             "Say whom the list is for, in one way: USER..., --given ITEM=RATING, or --all."
         )
+    show_sql = click.get_current_context().params["show_sql"]
     if everyone:
         options |= {"engine": engine, "progress": call.progress}
-        if into is None or click.get_current_context().params["show_sql"]:
+        if into is None or show_sql:
             return call.db.recommend_all(**options)
         return said(call.db.recommend_into(into, **options))
     for option, value in (("--into", into), ("--engine", engine)):
         if value is not None:
             raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
-    rows = call.db.recommend(*users, given=given_ratings(given), **options)
+    rows = None
+    if len(users) == 1 and not (show_sql or call.schema) and _are_plain(**options):
+        from tastesim.answering.shortcut import plain_list
+
+        rows = plain_list(call.place, users[0], Page.of(options["n"], options["offset"]))
+    rows = rows or call.db.recommend(*users, given=given_ratings(given), **options)
     return Said(rows, columns=rows.columns[1:])
+
+
+def _are_plain(method: str, n: int, offset: int, **others: object) -> bool:
+    return method == "auto" and all(value in (None, ()) for value in others.values())

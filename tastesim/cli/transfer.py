@@ -70,6 +70,7 @@ _storing = options(
     click.option("--update", is_flag=True, help="Overwrite stored ratings that differ."),
     click.option("--sync", is_flag=True, help="Also remove stored ratings that the source lacks."),
     click.option("--prefix", metavar="TEXT", help="Put this before each user's name."),
+    click.option("--train", is_flag=True, help="Then train, in less time than `train` takes."),
     click.option("--dry-run", is_flag=True, help="Report what would happen, and write nothing."),
 )
 

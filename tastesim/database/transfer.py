@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from tastesim.database.base import Base
-from tastesim.progress import Progress, silent
+from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
     from tastesim.importing.exporting import Export, ExportReport, Target
@@ -44,13 +45,14 @@ class Transfer(Base):
         update: bool = False,
         sync: bool = False,
         prefix: str | None = None,
+        train: bool = False,
         dry_run: bool = False,
         progress: Progress = silent,
     ) -> ImportReport:
         """Store the ratings of every source, and a catalogue if one is given, all or nothing.
 
         A source is a path, an open file, tuples, dictionaries, a DataFrame, or with `query` a
-        database URL or Engine.
+        database URL or Engine. With `train`, the model for lists is then renewed.
         """
         from tastesim.importing.loading.job import LoadOptions, load
         from tastesim.importing.options import ReadOptions
@@ -71,7 +73,19 @@ class Transfer(Base):
             query=query,
         )
         storing = LoadOptions(scale, update, sync, prefix, dry_run)
-        return load(self.store, sources, catalog, reading, storing, progress)
+        if dry_run or not train:
+            return load(self.store, sources, catalog, reading, storing, progress)
+
+        from tastesim.training import head_start
+        from tastesim.training import storing as training
+
+        with head_start.HeadStart() as early:
+            loading = within(progress, 0, 0.7)
+            report = load(self.store, sources, catalog, reading, storing, loading, early.begin)
+            learned = training.train(
+                self.store, predictor=False, progress=within(progress, 0.7, 1), head_start=early
+            )
+        return replace(report, should_train=False, notes=(*report.notes, learned.message))
 
     def import_catalog(
         self,

@@ -12,7 +12,7 @@ from tastesim.results import (
     columns_of,
 )
 from tastesim.storage import settings
-from tastesim.storage.tables import REVISION
+from tastesim.storage.revision import REVISION
 from tastesim.text import counted
 
 _COUNTS = ("rows inserted", "rows updated", "rows deleted")

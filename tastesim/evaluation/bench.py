@@ -13,14 +13,14 @@ from tastesim.answering.batch import blocks, votes_by_people
 from tastesim.answering.predicting_pairs import predict_on
 from tastesim.evaluation.measures import Judge, Judged
 from tastesim.evaluation.splits import Split
-from tastesim.progress import Progress
+from tastesim.progress import Progress, within
 from tastesim.scoring import facts
 from tastesim.scoring.lists import LAST, Filters, ranked
 from tastesim.scoring.methods import Plan, vote_for
 from tastesim.scoring.whom import A_BLOCK, many
 from tastesim.storage import tables
 from tastesim.storage.snapshot import Snapshot, open_snapshot
-from tastesim.training.storing import Model, item_model, predictor_model, within
+from tastesim.training.models import Model, item_model, predictor_model
 
 MIN_RATINGS = 100
 MIN_USERS = 5

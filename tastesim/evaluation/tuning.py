@@ -9,12 +9,12 @@ from tastesim.evaluation.bench import open_bench, steps, too_little
 from tastesim.evaluation.evaluating import Rules
 from tastesim.evaluation.measures import TRUSTED_FROM, Judge, Judged, lead
 from tastesim.evaluation.results import Trial, Tuning
-from tastesim.progress import Progress
+from tastesim.progress import Progress, within
 from tastesim.results import columns_of
 from tastesim.scoring.methods import Plan
 from tastesim.storage.store import Store
 from tastesim.text import counted
-from tastesim.training.storing import train, within
+from tastesim.training.storing import train
 
 
 @dataclass(frozen=True)

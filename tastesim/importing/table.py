@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 Row = Sequence[str]
 
@@ -18,6 +19,31 @@ _CHUNK_CELLS = 4_000
 class Chunk(NamedTuple):
     rows: Sequence[Row]
     lines: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class EvenRows(Sequence[Row]):
+    """Rows of one width, kept as columns, which spares a long table a list for each row."""
+
+    columns: list[list[str]]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __iter__(self) -> Iterator[Row]:
+        return zip(*self.columns, strict=True)
+
+    def __getitem__(self, at: Any) -> Any:
+        picked = [column[at] for column in self.columns]
+        return EvenRows(picked) if isinstance(at, slice) else picked
+
+
+def cells_at(rows: Sequence[Row], index: int) -> list[str]:
+    return rows.columns[index] if isinstance(rows, EvenRows) else list(map(itemgetter(index), rows))
+
+
+def widths_of(rows: Sequence[Row]) -> set[int]:
+    return {len(rows.columns)} if isinstance(rows, EvenRows) else set(map(len, rows))
 
 
 def _unknown() -> float | None:

@@ -59,7 +59,9 @@ def _live() -> Facts:
     )
     scale = computed_once(ends, "scale")
     low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
-    density = select((func.avg(user_totals.c.ratings) < SPARSE_BELOW).label("sparse"))
+    density = select(
+        (func.coalesce(func.avg(user_totals.c.ratings), 0) < SPARSE_BELOW).label("sparse")
+    )
     sparse = one(computed_once(density, "density").c.sparse)
     return Facts(
         likes=one(settings.c.likes),

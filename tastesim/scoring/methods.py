@@ -153,17 +153,21 @@ def _by_neighbors(
 
 
 def items(facts: Facts, whom: Whom, plan: Plan) -> Vote:
-    """Σ z^power·weight over the user's present ratings, plus the item's learned prior."""
+    """n / (n + 20) · Σ z^power·weight over the user's n ratings, plus the item's learned prior.
+
+    The prior is popularity, which so counts most for a newcomer.
+    """
     own = whom.rated().subquery("mine")
     z = least(greatest(facts.z(own.c.rating), 0), 1)  # a visitor may rate off the scale
     power = select(tables.item_curve.c.power).scalar_subquery()
+    count = real(whom.totals.c.ratings)
     voices = computed_once(
         select(
             *whom.keys(own),
             own.c.shared_id.label("source_id"),
             own.c.rating,
-            func.power(z, power, type_=Double).label("strength"),
-        ),
+            (func.power(z, power, type_=Double) * count / (count + 20)).label("strength"),
+        ).join_from(own, whom.totals, whom.totals.c.user_id == own.c.whose),
         "rated",
     )
     weights = tables.item_weights

@@ -26,10 +26,17 @@ from tastesim.storage.tables import item_totals, items, ratings, users
 ITEM = bindparam("item", type_=Integer)
 
 
-def recommendations(facts: Facts, whom: Whom, plan: Plan, filters: Filters) -> Query:
+def recommendations(
+    facts: Facts,
+    whom: Whom,
+    plan: Plan,
+    filters: Filters,
+    skipped: Expression = SKIPPED,
+    last: Expression = LAST,
+) -> Query:
     """The rows of `recommend`. Names and reasons are looked up after the limit."""
     vote = vote_for(facts, whom, plan)
-    listed = ranked(facts, whom, plan, vote, filters, LAST).cte("listed")
+    listed = ranked(facts, whom, plan, vote, filters, last).cte("listed")
     rows: FromClause = listed
     because = by_popularity(facts)
     if vote is not None:
@@ -39,7 +46,7 @@ def recommendations(facts: Facts, whom: Whom, plan: Plan, filters: Filters) -> Q
         .outerjoin(users, users.c.id == whom.of(rows))
         .outerjoin(item_totals, item_totals.c.item_id == rows.c.item_id)
     )
-    wanted = [rows.c.rank > SKIPPED]
+    wanted = [rows.c.rank > skipped]
     if vote is not None:
         source = vote.sources.alias("source")
         joined = joined.outerjoin(source, source.c.id == rows.c.source_id)
@@ -96,12 +103,13 @@ def by_popularity(facts: Facts) -> Expression:
     count, total = item_totals.c.ratings, item_totals.c.total
     tenths = func.floor(total / real(count) * 10 + constant(0.500001), type_=Double)
     mean = number_text(tenths / constant(10))
-    return as_text(count) + case(
+    phrase: Expression = as_text(count) + case(
         (facts.likes & (count == 1), " person likes it"),
         (facts.likes, " people like it"),
         (count == 1, " person rated it " + number_text(total)),
         else_=" people rated it " + mean + " on average",
     )
+    return phrase
 
 
 def explanation(plan: Plan) -> Query:

@@ -8,16 +8,24 @@ from tastesim.scoring.lists import Filters, ranked
 from tastesim.scoring.methods import Plan, automatic_method, vote_for
 from tastesim.scoring.metrics import default_metric
 from tastesim.scoring.neighbors import all_distances, ranked_neighbors
+from tastesim.scoring.reasons import recommendations
 from tastesim.scoring.whom import ITEMS, USERS, Axis, Whom, one
-from tastesim.storage.dialects import Expression, Query, for_each_row
+from tastesim.storage.dialects import Expression, Query, for_each_row, render
+from tastesim.storage.revision import STATEMENTS_VIEW
 from tastesim.storage.tables import items, ratings, users
 
 ROWS_EACH = literal(100)
+_PLANS = {
+    "nearest": Plan("nearest", default_metric(likes=False)),
+    "nearest_by_likes": Plan("nearest", default_metric(likes=True)),
+    **{name: Plan(name) for name in ("users", "items", "popular")},
+}
 
 
 def view_definitions(dialect: Dialect) -> dict[str, Query]:
     top = browsing.top(Filters(), last=None)
-    return {
+    own = {STATEMENTS_VIEW: _statements(dialect)} if dialect.name == "sqlite" else {}
+    return own | {
         "named_ratings": named_ratings(),
         "manhattan_distances": all_distances("manhattan"),
         "euclidean_distances": all_distances("euclidean"),
@@ -52,19 +60,34 @@ def _looked_up(table: Table, column: str, key: Expression) -> Expression:
     )
 
 
-def _recommendations(dialect: Dialect) -> Query:
-    whom, subject, method = _subject(USERS), users.alias("subject"), automatic_method()
-    plans = {
-        "nearest": Plan("nearest", default_metric(likes=False)),
-        "nearest_by_likes": Plan("nearest", default_metric(likes=True)),
-        **{name: Plan(name) for name in ("users", "items", "popular")},
+def _automatic_plan() -> Expression:
+    """A key of `_PLANS`."""
+    method = automatic_method()
+    return case(((method == "nearest") & LIVE.likes, "nearest_by_likes"), else_=method)
+
+
+def _statements(dialect: Dialect) -> Query:
+    """The text of `recommend USER` for the usual plans, which spares that command the builders."""
+    subject, skipped, last = (
+        literal_column(f":{name}", Integer) for name in ("subject", "skipped", "last")
+    )
+    texts = {
+        name: render(
+            recommendations(LIVE, one(subject), _PLANS[name], Filters(), skipped, last), dialect
+        )
+        for name in ("nearest", "users", "items")
     }
+    statement = case(texts, value=_automatic_plan()).label("statement")
+    return select(users.c.name.label("user_name"), users.c.id.label("user_id"), statement)
+
+
+def _recommendations(dialect: Dialect) -> Query:
+    whom, subject = _subject(USERS), users.alias("subject")
     lists = {
         name: ranked(LIVE, whom, plan, vote_for(LIVE, whom, plan), Filters(), ROWS_EACH)
-        for name, plan in plans.items()
+        for name, plan in _PLANS.items()
     }
-    choice = case(((method == "nearest") & LIVE.likes, "nearest_by_likes"), else_=method)
-    joined, row = for_each_row(dialect, subject, choice, lists)
+    joined, row = for_each_row(dialect, subject, _automatic_plan(), lists)
     return select(
         subject.c.name.label("user_name"),
         row["rank"],

@@ -12,8 +12,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
+from tastesim.storage.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
 from tastesim.storage.store import VIEWS, Store
-from tastesim.storage.tables import REVISION, VERSION_TABLE
 from tastesim.text import quoted
 
 
@@ -42,7 +42,7 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
     backup = store.backup_before_upgrade(found)
     with store.migrating() as connection:
         store.drop_triggers(connection)
-        for name in VIEWS:
+        for name in (*VIEWS, STATEMENTS_VIEW):
             _run(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
         migrate(store, connection)
     return found, backup

@@ -20,8 +20,9 @@ from tastesim.errors import OptionError, StorageError, TastesimError
 from tastesim.storage import postgresql_triggers as triggers
 from tastesim.storage.dialects import render
 from tastesim.storage.postgresql_errors import explained
+from tastesim.storage.revision import VERSION_TABLE
 from tastesim.storage.store import Store, ViewDefinitions
-from tastesim.storage.tables import VERSION_TABLE, metadata
+from tastesim.storage.tables import metadata
 from tastesim.text import printable, quoted
 
 CONNECT_SECONDS = 10

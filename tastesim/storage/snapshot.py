@@ -115,3 +115,5 @@ def open_snapshot() -> Iterator[Snapshot]:
                 if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB reports Ctrl-C
                     raise KeyboardInterrupt from None
                 raise
+            finally:
+                engine.interrupt()  # or closing waits for a statement that Ctrl-C left running

@@ -57,6 +57,9 @@ class SQLiteStore(Store):
         self.path = None if name == MEMORY else Path(os.path.realpath(os.path.expanduser(name)))
         self._file = None if self._borrowed else self.path  # one that tastesim opens itself
         self._turn = threading.RLock()
+        # Once it has freed a large block, glibc stops returning SQLite's scratch memory to the
+        # system after each statement, which costs a tenth of a short answer's time.
+        bytes(4_000_000)
         self.engine = place if isinstance(place, Engine) else self._new_engine()
 
     def _new_engine(self) -> Engine:
@@ -81,8 +84,7 @@ class SQLiteStore(Store):
     def revision_in(self, connection: Connection) -> str | None:
         revision = super().revision_in(connection)
         if self._file and revision:
-            (page_size,) = driver(connection).execute("PRAGMA page_size").fetchone()
-            sqlite_file.require_whole_pages(self._file, self.label, page_size)
+            sqlite_file.require_whole_pages(self._file, self.label, driver(connection))
         return revision
 
     def missing(self) -> MissingDatabaseError:
@@ -186,7 +188,8 @@ class SQLiteStore(Store):
         # Many rows to a statement cost a third of one row to a statement.
         quote = connection.dialect.identifier_preparer.quote
         width, raw = len(columns), driver(connection)
-        head = f"INSERT INTO {quote(table.name)} ({', '.join(map(quote, columns))}) VALUES "
+        # A failure ends the transaction, so a statement needs no journal to undo itself by.
+        head = f"INSERT OR FAIL INTO {quote(table.name)} ({', '.join(map(quote, columns))}) VALUES "
         marks = f"({', '.join('?' * width)})"
         for start in range(0, len(next(iter(columns.values()))), _ROWS_PER_INSERT):
             parts = [values[start : start + _ROWS_PER_INSERT] for values in columns.values()]

@@ -1,6 +1,7 @@
 """SQLite's errors as messages with the cause and the fix."""
 
 import sqlite3
+from typing import TYPE_CHECKING
 
 from tastesim.errors import (
     InputError,
@@ -9,8 +10,10 @@ from tastesim.errors import (
     StorageError,
     TastesimError,
 )
-from tastesim.storage.store import Store
 from tastesim.text import printable
+
+if TYPE_CHECKING:
+    from tastesim.storage.store import Store
 
 
 def code_of(error: BaseException) -> int:
@@ -31,7 +34,7 @@ def damaged(label: str, detail: str) -> StorageError:
     )
 
 
-def explained(error: BaseException, store: Store) -> TastesimError:
+def explained(error: BaseException, store: "Store") -> TastesimError:
     label, detail = store.label, printable(str(error))
     match code_of(error):
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:

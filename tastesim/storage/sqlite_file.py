@@ -112,8 +112,8 @@ def _require_file(path: Path, label: str) -> None:
         raise not_a_database(label)
 
 
-def require_whole_pages(path: Path, label: str, page_size: int) -> None:
+def require_whole_pages(path: Path, label: str, raw: sqlite3.Connection) -> None:
     """SQLite reads the missing end of a last page as zeros. A log may hold that page, though."""
-    found = status(path)
+    found, (page_size,) = status(path), raw.execute("PRAGMA page_size").fetchone()
     if found and found.st_size % page_size and not _is_logged(path):
         raise damaged(label, "its end is cut off")

@@ -5,8 +5,10 @@ and no query has to allow for one.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 from sqlalchemy import ClauseElement, Connection, Dialect, Integer, literal_column, select
+from sqlalchemy.dialects import sqlite
 
 from tastesim.storage import refusals, tables
 from tastesim.storage.dialects import render
@@ -26,9 +28,16 @@ _BAD_TIME = (
 
 
 def install(connection: Connection) -> None:
-    for name, event, body in _triggers(connection.dialect):
-        steps = "".join(f"  {step};\n" for step in body)
-        connection.exec_driver_sql(f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n{steps}END")
+    for definition in _definitions():
+        connection.exec_driver_sql(definition)
+
+
+@cache
+def _definitions() -> list[str]:
+    return [
+        f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n  " + ";\n  ".join(body) + ";\nEND"
+        for name, event, body in _triggers(sqlite.dialect())
+    ]
 
 
 def drop(connection: Connection) -> None:

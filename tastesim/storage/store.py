@@ -29,7 +29,8 @@ from tastesim.errors import (
     UnavailableError,
 )
 from tastesim.storage import dialects
-from tastesim.storage.tables import REVISION, VERSION_TABLE, metadata
+from tastesim.storage.revision import REVISION, VERSION_TABLE
+from tastesim.storage.tables import metadata
 from tastesim.text import quoted
 
 ViewDefinitions = Callable[[Dialect], Mapping[str, ClauseElement]]

@@ -17,9 +17,6 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
-VERSION_TABLE = "tastesim_version"
-
 metadata = MetaData()
 
 

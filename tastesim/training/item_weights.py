@@ -1,7 +1,8 @@
 """Learn the item-to-item weights of the `items` method.
 
 With z a rating scaled to 0..1 and x = z ** power, a user's score for item j is the sum of
-x * weight[i, j] over the items i that they rated, plus prior[j].
+x * weight[i, j] over the items i that they rated, plus prior[j]. Scoring scales that sum down for a
+short history, so that the prior, which is popularity, counts most for newcomers.
 
 The most-rated items, the head, are regressed on one another (EASE; Steck, 2019). A pair with an
 item outside the head gets a first-order estimate of the same weight, which needs no inverse.
@@ -17,7 +18,17 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tastesim.progress import Progress, silent
-from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Layout, Sparse, Values, gram, invert
+from tastesim.training.matrices import (
+    BLOCK_CELLS,
+    Dense,
+    Ids,
+    Layout,
+    Sparse,
+    Values,
+    ahead,
+    gram,
+    invert,
+)
 
 Rows: TypeAlias = Iterator[tuple[NDArray[np.int32], Dense]]
 """The columns and values of each row of a matrix."""
@@ -26,8 +37,9 @@ LIKED_FROM = 0.75
 POWERS = np.arange(15, 41) / 10
 REFIT_STEPS = 3
 TAIL_PAIRS = 100_000_000
-PRIOR_SIZE = 0.001
-"""Small enough that popularity decides only where the weights say next to nothing."""
+PRIOR_SIZE = 0.002
+"""Small enough to leave a long history's list to the weights, where those are reliable."""
+PROBED_ITEMS = 500
 
 
 @dataclass(frozen=True)
@@ -48,18 +60,19 @@ def solve_item_weights(
     z: Values,
     *,
     regularization: float = 1.0,
-    keep: int = 80,
+    keep: int = 52,
     progress: Progress = silent,
 ) -> ItemWeights:
     """Fit at least one rating, sorted by user.
 
-    `regularization` multiplies the penalty derived from the data, and `keep` is the most weights
-    that one source item gets.
+    `regularization` multiplies the penalty derived from the data, and `keep` is how many weights
+    the average rating reaches, which sets the time that an answer takes.
     """
     progress("Comparing items", 0.0)
     layout = Layout.of(users, items)
     power = liking_power(z)
     x = z.astype(np.float32) ** power
+    popularity = layout.item_sums(x)
     # Heavy raters would otherwise decide most pairs.
     x *= layout.spread((layout.per_user / layout.per_user.mean()) ** -0.2)
     energy = layout.item_sums(x**2)
@@ -68,7 +81,8 @@ def solve_item_weights(
     matrix = layout.matrix(x)
 
     products = gram(matrix[:, :size])
-    np.fill_diagonal(products, (energy + penalty)[:size])
+    prior = _prior(popularity, matrix, products)
+    products[np.diag_indices(size)] += penalty[:size]
     progress("Solving", 0.4)
     head, unexplained = _regress(products)
 
@@ -79,7 +93,7 @@ def solve_item_weights(
     damping = np.ones(len(energy))
     damping[:size] = (penalty[:size] / unexplained) ** 0.5
     weights.data *= damping[weights.indices]
-    return _by_id(weights, layout.item, layout.item_sums(z), power)
+    return _by_id(weights, layout.item, prior, power)
 
 
 def liking_power(z: Values) -> float:
@@ -99,6 +113,31 @@ def _penalty(item_energy: Values, user_energy: Values) -> Values:
     """Each item's ridge penalty. Chance overlaps grow with both sums of squares."""
     typical_user = float(np.square(user_energy).sum() / max(user_energy.sum(), 1e-9))
     return 10 + typical_user + 20 * item_energy**0.4 + 0.6 * item_energy
+
+
+def _prior(popularity: Values, matrix: Sparse, products: Dense) -> Values:
+    """The mean liking of each item, scaled up where overlaps are mostly chance."""
+    users = matrix.shape[0]
+    # Among few users, popularity is no surer than overlaps are.
+    trust = max(_reliability(matrix, products), 0.03) + 50 / users
+    return popularity * float(PRIOR_SIZE / users / trust**1.5)
+
+
+def _reliability(matrix: Sparse, products: Dense) -> float:
+    """How far two halves of the users agree on which items go together: 1 fully, 0 by chance."""
+    size = min(PROBED_ITEMS, len(products))
+    half = np.flatnonzero(np.random.default_rng(0).random(matrix.shape[0]) < 0.5)
+    of_half = gram(matrix[half, :size])
+    one, other = _beyond_popularity(of_half), _beyond_popularity(products[:size, :size] - of_half)
+    return float(4 * np.vdot(one, other) / max(np.square(one + other).sum(), 1e-9))
+
+
+def _beyond_popularity(products: Dense) -> Values:
+    """Each pair's overlap, less what it would be if users chose by popularity alone."""
+    pairs = 1 - np.eye(len(products))
+    totals = (products * pairs).sum(axis=0)
+    beyond: Values = pairs * (products - np.outer(totals, totals) / max(totals.sum(), 1e-9))
+    return beyond
 
 
 def _regress(products: Dense) -> tuple[Dense, Dense]:
@@ -148,9 +187,8 @@ def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Rows:
 
 def _product_rows(left: Sparse, right: Sparse) -> Rows:
     """The columns and values of each row of a product too large to hold whole."""
-    step = max(4 * BLOCK_CELLS // max(right.shape[1], 1), 1)
-    for start in range(0, left.shape[0], step):
-        block = left[start : start + step] @ right
+    step = max(BLOCK_CELLS // 4 // max(right.shape[1], 1), 1)
+    for block in ahead(lambda at: left[at : at + step] @ right, range(0, left.shape[0], step)):
         for begin, end in pairwise(block.indptr):
             yield block.indices[begin:end], block.data[begin:end]
 
@@ -158,21 +196,31 @@ def _product_rows(left: Sparse, right: Sparse) -> Rows:
 def _most_useful(candidates: Rows, per_item: Ids, keep: int, progress: Progress) -> Sparse:
     """Keep the weights most likely to change a list: large ones, for often-rated targets."""
     count = len(per_item)
-    reach = np.sqrt(per_item, dtype=np.float32)
+    reach = per_item.astype(np.float32) ** 0.3
+
+    def use(targets: NDArray[np.int32], weights: Dense) -> Dense:
+        uses: Dense = np.maximum(weights, -0.6 * weights) * reach[targets]
+        return uses
+
     # A handful of ratings cannot support many weights, and most items have only a handful.
-    limits = np.minimum(keep, 16 + 4 * per_item)
+    limits = np.minimum(2 * keep, 16 + 4 * per_item)
     kept_targets, kept_weights = [], []
     for source, (targets, weights) in enumerate(candidates):
         if source % 1000 == 0:
             progress("Choosing weights", 0.6 + 0.3 * source / count)
         limit = min(limits[source], len(targets))
-        best = np.argpartition(-np.abs(weights) * reach[targets], limit - 1)[:limit]
+        best = np.argpartition(-use(targets, weights), limit - 1)[:limit]
         best = best[weights[best] != 0]
         kept_targets.append(targets[best])
         kept_weights.append(weights[best])
-    starts = np.cumsum([0, *map(len, kept_targets)])
-    kept = np.concatenate(kept_weights), np.concatenate(kept_targets), starts
-    return csr_array(kept, shape=(count, count))
+    sources = np.repeat(np.arange(count), list(map(len, kept_targets)))
+    targets, weights = np.concatenate(kept_targets), np.concatenate(kept_weights)
+
+    # Each weight is read once for each rating of its source. Sources with weak ones give way.
+    uses = use(targets, weights).astype(np.float64)
+    order = np.argsort(-uses / np.bincount(sources, uses**2)[sources] ** 0.125)
+    best = order[np.cumsum(per_item[sources[order]]) <= keep * per_item.sum()]
+    return csr_array((weights[best], (sources[best], targets[best])), shape=(count, count))
 
 
 def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
@@ -184,7 +232,8 @@ def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
 
     def times_products(values: Dense) -> Dense:
         transposed = csr_array((values, (target, source)), shape=products.shape)
-        return (transposed @ products)[target, source]
+        halves = transposed[: size // 2], transposed[size // 2 :]
+        return np.vstack([*ahead(lambda half: half @ products, halves)])[target, source]
 
     def by_target(values: Dense) -> Dense:
         return np.bincount(target, values).astype(np.float32)[target] + np.float32(1e-30)
@@ -203,10 +252,9 @@ def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
         slope, last_gain = slope - length * response, gain
 
 
-def _by_id(weights: Sparse, item: Ids, popularity: Values, power: float) -> ItemWeights:
+def _by_id(weights: Sparse, item: Ids, prior: Values, power: float) -> ItemWeights:
     order = np.argsort(item)
     entries = weights[order][:, order].sorted_indices().tocoo()
     ids = item[order]
-    prior = PRIOR_SIZE * popularity[order] / max(popularity.max(), 1e-9)
     weight = entries.data.astype(np.float64)
-    return ItemWeights(ids[entries.row], ids[entries.col], weight, ids, prior, power)
+    return ItemWeights(ids[entries.row], ids[entries.col], weight, ids, prior[order], power)

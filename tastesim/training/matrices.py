@@ -1,7 +1,10 @@
 """The matrix steps that both solvers share."""
 
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +15,8 @@ Ids: TypeAlias = NDArray[np.int64]
 Values: TypeAlias = NDArray[np.float64]
 Dense: TypeAlias = NDArray[np.float32]
 Sparse: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 BLOCK_CELLS = 4_000_000
 """The most cells that a working block holds."""
@@ -55,6 +60,17 @@ class Layout:
     def spread(self, by_user: Values) -> Dense:
         """Repeat each user's value for each of their ratings."""
         return np.repeat(by_user.astype(np.float32), self.per_user)
+
+
+def ahead(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """`map` in threads that stay two parts ahead, since a sparse product uses only one core."""
+    with ThreadPoolExecutor(2) as threads:
+        started = deque[Future[Result]]()
+        for part in parts:
+            started.append(threads.submit(work, part))
+            if len(started) > 2:
+                yield started.popleft().result()
+        yield from map(Future.result, started)
 
 
 def gram(matrix: Sparse) -> Dense:

@@ -5,87 +5,49 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, select
 
-from tastesim.progress import Progress
+from tastesim.progress import Progress, within
 from tastesim.results import Training
 from tastesim.storage import tables
-from tastesim.storage.arrays import Columns, read_columns, read_ratings, write_columns
+from tastesim.storage.arrays import read_columns, read_ratings, write_columns
 from tastesim.storage.scale import read_scale
 from tastesim.storage.store import Store
 from tastesim.storage.writes import now
 from tastesim.text import counted
-
-Model = Mapping[Table, Columns]
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    """Reports a part of a job as its share of the whole."""
-    return lambda step, done: progress(step, start + (end - start) * (done or 0))
-
-
-def _on_scale(ratings: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
-    """z, as the scoring SQL has it."""
-    return (ratings - low) / (high - low) if high > low else np.ones(len(ratings))
-
-
-def item_model(
-    rated: Columns, scale: tuple[float, float], regularization: float | None, progress: Progress
-) -> Model:
-    from tastesim.training.item_weights import solve_item_weights
-
-    z = _on_scale(rated["rating"], *scale)
-    solved = solve_item_weights(
-        rated["user_id"], rated["item_id"], z, regularization=regularization or 1, progress=progress
-    )
-    weights = {"source_id": solved.source, "target_id": solved.target, "weight": solved.weight}
-    return {
-        tables.item_weights: weights,
-        tables.item_priors: {"item_id": solved.item, "prior": solved.prior},
-        tables.item_curve: {"power": np.array([solved.power], np.float64)},
-    }
-
-
-def predictor_model(rated: Columns, progress: Progress) -> Model:
-    """In the ratings' own units, so that it stays right when the scale changes."""
-    from tastesim.training.predictor import solve_predictor
-
-    low, high = rated["rating"].min(), rated["rating"].max()
-    z = _on_scale(rated["rating"], low, high)
-    solved = solve_predictor(rated["user_id"], rated["item_id"], z, progress=progress)
-    expected = low + (high - low) * (solved.mean + solved.bias)
-    items, factors = solved.loading.shape
-    return {
-        tables.predictor_items: {"item_id": solved.item, "expected": expected},
-        tables.predictor_factors: {
-            "item_id": np.repeat(solved.item, factors),
-            "factor": np.tile(np.arange(factors), items),
-            "loading": solved.loading.ravel(),
-            "information": solved.information.ravel(),
-        },
-    }
+from tastesim.training.head_start import HeadStart
+from tastesim.training.models import Model, Problem, item_model, predictor_model
 
 
 def train(
-    store: Store, *, predictor: bool, progress: Progress, settings: Mapping[str, Any] | None = None
+    store: Store,
+    *,
+    predictor: bool,
+    progress: Progress,
+    settings: Mapping[str, Any] | None = None,
+    head_start: HeadStart | None = None,
 ) -> Training:
     """New `settings` are used, and stored together with the model."""
     started = time.perf_counter()
     store.require_writable()
     progress("Reading the ratings", None)
     with store.reading() as connection:
-        scale, rated = read_scale(connection), read_ratings(store, connection)
-        stored = connection.execute(select(tables.settings)).one()
-    count = len(rated["rating"])
+        scale, stored = read_scale(connection), connection.execute(select(tables.settings)).one()
+        regularization = (settings or stored._mapping)["regularization"]
+        problem = Problem(stored.changes, scale.range, regularization)
+        started_on = head_start and head_start.ratings_for(problem)
+        rated = {} if started_on and not predictor else read_ratings(store, connection)
+    count = started_on or len(rated["rating"])
     if scale.range is None or not count:
         message = "There are no ratings to learn from yet. Add some with `tastesim import`."
         return Training(False, 0, 0, 0, False, 0.0, message)
 
     both = predictor and not scale.likes
-    regularization = (settings or stored._mapping)["regularization"]
     solving = within(progress, 0.1, 0.4 if both else 0.9)
-    lists = item_model(rated, scale.range, regularization, solving)
+    if head_start and started_on:
+        lists = head_start.model_for(problem, solving)
+    else:
+        lists = item_model(rated, scale.range, regularization, solving)
     models = {"items": lists}
     if both:
         models["predictor"] = predictor_model(rated, within(progress, 0.4, 0.9))

@@ -95,6 +95,7 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(seeded):
     assert not imported_by("--help") & {"sqlalchemy", "numpy", "rich"}
-    loaded = imported_by("recommend", "Hailey")
+    assert not imported_by("recommend", "Hailey") & {"sqlalchemy", "numpy"}
+    loaded = imported_by("recommend", "Hailey", "--k", "2")
     assert "sqlalchemy" in loaded
     assert not loaded & {"alembic", "numpy", "duckdb", "fastapi", "psycopg", "sqlalchemy.orm"}

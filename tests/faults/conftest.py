@@ -7,7 +7,7 @@ import tastesim
 from samples import clustered_ratings
 from tastesim.database import upkeep
 from tastesim.storage import migrating, store
-from tastesim.storage.tables import REVISION
+from tastesim.storage.revision import REVISION
 
 NEXT_MIGRATION = """
 import sqlalchemy as sa

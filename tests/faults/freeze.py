@@ -6,7 +6,7 @@ Run it once for each new schema revision, and never for one that has been releas
 from pathlib import Path
 
 import tastesim
-from tastesim.storage.tables import REVISION
+from tastesim.storage.revision import REVISION
 
 if __name__ == "__main__":
     target = Path(__file__).with_name("frozen") / f"{REVISION}.sqlite"

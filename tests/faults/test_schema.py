@@ -10,7 +10,8 @@ from sqlalchemy import NullPool, create_engine
 import tastesim
 from faults.tools import clauses, command, files_in, query, script, state
 from tastesim.storage import migrating
-from tastesim.storage.tables import REVISION, VERSION_TABLE, metadata
+from tastesim.storage.revision import REVISION, VERSION_TABLE
+from tastesim.storage.tables import metadata
 
 FROZEN = Path(__file__).with_name("frozen")
 HISTORY = ScriptDirectory.from_config(migrating._config())

@@ -55,7 +55,9 @@ def test_refitting_brings_pruned_scores_closer_to_the_unpruned(monkeypatch):
     full, refitted = as_matrix(solve(grid)), as_matrix(solve(grid, keep=6))
     monkeypatch.setattr(item_weights, "REFIT_STEPS", 0)
     pruned = as_matrix(solve(grid, keep=6))
-    assert (np.count_nonzero(refitted, axis=1) == 6).all()
+    assert np.average((refitted != 0).sum(axis=1), weights=(grid > 0).sum(axis=0)) == pytest.approx(
+        6, abs=0.05
+    )
     assert np.linalg.norm(x @ (refitted - full)) < 0.9 * np.linalg.norm(x @ (pruned - full))
 
 
@@ -96,8 +98,19 @@ def test_database_ids_come_back_sorted_with_the_same_weights():
     assert (model.source == plain.source * 10**12 + 5).all()
     assert (model.item == np.arange(30) * 10**12 + 5).all()
     assert (model.weight == plain.weight).all()
-    popularity = np.nansum(grid, axis=0)
-    assert model.prior == pytest.approx(0.001 * popularity / popularity.max())
+    popularity = np.nansum(grid**model.power, axis=0)
+    assert model.prior / model.prior.max() == pytest.approx(popularity / popularity.max())
+
+
+def test_popularity_counts_for_more_where_overlaps_are_chance():
+    grid = two_camps(users=1000)
+    # Each item keeps its ratings, but they go to users at random.
+    shuffled = np.random.default_rng(0).permuted(grid, axis=0)
+    assert (solve(shuffled).prior > 10 * solve(grid).prior).all()
+
+
+def test_popularity_counts_for_less_among_few_users():
+    assert solve(two_camps(users=20)).prior.max() < solve(two_camps(users=1000)).prior.min()
 
 
 @pytest.mark.parametrize(
@@ -129,3 +142,12 @@ def test_degenerate_data_gives_a_finite_model(grid, weights, head, monkeypatch):
     assert ((model.weight > 0) & (model.weight < 1)).all()
     assert len(model.prior) == len(grid[0])
     assert np.isfinite(model.prior).all()
+
+
+@pytest.mark.parametrize("regularization", [0.001, 1000])
+@pytest.mark.parametrize("shape", [(1, 300), (3, 300), (300, 100), (50_000, 3)])
+@pytest.mark.filterwarnings("error")
+def test_identical_items_get_sound_weights_at_either_end_of_the_range(shape, regularization):
+    model = solve(np.full(shape, 0.9), regularization=regularization)
+    assert len(set(model.source)) == shape[1]
+    assert ((model.weight > 0) & (model.weight < 1)).all()

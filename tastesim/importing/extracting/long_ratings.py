@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import compress, repeat
-from operator import is_, itemgetter, not_
+from operator import is_, not_
 from typing import Any, TypeVar
 
 from tastesim.importing.extracting.tally import Tally
@@ -16,7 +16,7 @@ from tastesim.importing.layout.layouts import LongLayout
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.sites import with_full_names
 from tastesim.importing.rows import RatingBatch
-from tastesim.importing.table import Chunk, Row, is_blank
+from tastesim.importing.table import Chunk, Row, cells_at, is_blank
 from tastesim.text import quoted
 
 T = TypeVar("T")
@@ -59,13 +59,13 @@ class LongRatings:
         # Each list holds None for a cell without a value, until those rows are dropped below.
         users: list[Any] = [self.sample.options.user] * len(rows)
         if len(layout.user) == 1:
-            users = self.users.of(_cells(rows, layout.user[0]))
+            users = self.users.of(cells_at(rows, layout.user[0].index))
         elif layout.user:
             users = self.users.of(joined(row, layout.user) for row in rows)
-        items: list[Any] = self.items.of(_cells(rows, layout.item))
+        items: list[Any] = self.items.of(cells_at(rows, layout.item.index))
         ratings: list[Any] = [1.0] * len(rows)
         if layout.rating:
-            ratings = self.ratings.of(_cells(rows, layout.rating))
+            ratings = self.ratings.of(cells_at(rows, layout.rating.index))
         gaps = _gaps(users, self.users) | _gaps(items, self.items) | _gaps(ratings, self.ratings)
         if gaps:
             for at in sorted(gaps):
@@ -79,7 +79,7 @@ class LongRatings:
         if self.layout.times is None or self.times is None:
             return None
         column = self.layout.times.column
-        cells = list(_cells(rows, column))
+        cells = cells_at(rows, column.index)
         times = unix_times(cells) or self.times.of(cells)
         if self.times.has_faults:
             for at in sorted(_gaps(times, self.times)):
@@ -110,10 +110,6 @@ class LongRatings:
             tally.bad(line, layout.user[0], fault)
         else:
             tally.bad(line, layout.item, self.items.fault(row[layout.item.index]) or "No name")
-
-
-def _cells(rows: Sequence[Row], column: Column) -> Iterator[str]:
-    return map(itemgetter(column.index), rows)
 
 
 def _gaps(values: list[Any], memo: Memo[Any]) -> set[int]:

@@ -6,7 +6,7 @@ from tastesim.errors import InputError
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.header_row import is_comment
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.table import Chunk, Row, is_blank
+from tastesim.importing.table import Chunk, Row, is_blank, widths_of
 from tastesim.text import quoted
 
 _LISTED = 10
@@ -47,7 +47,7 @@ class Tally:
         if self._sample.table.separator == " ":  # a gap would shift the cells after it
             least = max(c.index for c in self._sample.columns if c.header or c.filled) + 1
         for chunk in self._sample.chunks():
-            if set(map(len, chunk.rows)) != {width}:
+            if widths_of(chunk.rows) != {width}:
                 fitted = [
                     (row, line)
                     for given, line in zip(*chunk, strict=True)

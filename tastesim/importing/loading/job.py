@@ -19,11 +19,11 @@ from tastesim.importing.loading.plan import Plan, Request
 from tastesim.importing.loading.report import ImportReport, SeedReport
 from tastesim.importing.loading.spool import Source
 from tastesim.importing.loading.state import Stored, read_state
-from tastesim.importing.loading.writes import carry_out
+from tastesim.importing.loading.writes import Foresight, carry_out
 from tastesim.importing.options import ReadOptions
 from tastesim.importing.rows import RatingBatch
 from tastesim.options import finite_rating
-from tastesim.progress import Progress, silent
+from tastesim.progress import Progress, silent, within
 from tastesim.storage.staging import loading
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, counted
@@ -50,6 +50,7 @@ def load(
     reading: ReadOptions,
     options: LoadOptions,
     progress: Progress,
+    foresight: Foresight | None = None,
 ) -> ImportReport:
     from tastesim.importing.sources import open_catalog
 
@@ -66,10 +67,9 @@ def load(
                 request.catalog = gathered(entries)
         for number, source in enumerate(sources):
             start, end = (_READ * each / len(sources) for each in (number, number + 1))
-            _read(request, source, reading, scale, _within(progress, start, end))
-        return _store(store, request, progress, dry_run=options.dry_run).report(
-            dry_run=options.dry_run
-        )
+            _read(request, source, reading, scale, within(progress, start, end))
+        plan = _store(store, request, progress, foresight, dry_run=options.dry_run)
+        return plan.report(dry_run=options.dry_run)
 
 
 def seed(store: Store, names: Sequence[str]) -> SeedReport:
@@ -77,7 +77,7 @@ def seed(store: Store, names: Sequence[str]) -> SeedReport:
     with closing(Request("keep")) as request:
         for name in sets:
             request.incoming.add(Source(f"the sample set {name}"), [seeding.batch(name)])
-        plan = _store(store, request, silent, dry_run=False)
+        plan = _store(store, request, silent, None, dry_run=False)
     changes, listed = plan.changes, " and ".join(sets)
     message = f"Added {counted(changes.added, 'sample rating')} from {listed}."
     if not changes.added:
@@ -121,12 +121,19 @@ def _read(
         )
 
 
-def _store(store: Store, request: Request, progress: Progress, *, dry_run: bool) -> Plan:
+def _store(
+    store: Store,
+    request: Request,
+    progress: Progress,
+    foresight: Foresight | None,
+    *,
+    dry_run: bool,
+) -> Plan:
     with ExitStack() as stack:
 
         def plan_for(stored: Stored, connection: Connection | None) -> Plan:
             changes = stack.enter_context(closing(Changes()))
-            planning = _within(progress, _READ, 1 if dry_run else _PLANNED)
+            planning = within(progress, _READ, 1 if dry_run else _PLANNED)
             return Plan(request, stored, store, connection, changes, planning)
 
         plan = None if _is_there(store, dry_run=dry_run) else plan_for(Stored(), None)
@@ -139,7 +146,7 @@ def _store(store: Store, request: Request, progress: Progress, *, dry_run: bool)
             if plan is None or stored != plan.stored:  # another client may have come first
                 plan = plan_for(stored, connection)
             if not dry_run:
-                carry_out(store, connection, plan, _within(progress, _PLANNED, 1))
+                carry_out(store, connection, plan, within(progress, _PLANNED, 1), foresight)
         return plan
 
 
@@ -151,10 +158,6 @@ def _is_there(store: Store, *, dry_run: bool) -> bool:
         return False
     store.open()
     return True
-
-
-def _within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda step, done: progress(step, None if done is None else start + done * (end - start))
 
 
 def _check(

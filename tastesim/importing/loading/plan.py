@@ -165,7 +165,7 @@ class Plan:
         changes, request = self.changes, self.request
         twins = case_twins(self.user_names, self.stored.users)
         twins += case_twins([*self.item_names, *self.catalog], self.stored.items)
-        low, high = self._scale() or (None, None)
+        low, high = self.scale() or (None, None)
         rated = set(self.items.ids[: len(self.item_names)])
         return ImportReport(
             dry_run=dry_run,
@@ -191,7 +191,7 @@ class Plan:
             catalog=None if request.catalog is None else self._catalog_report(rated),
         )
 
-    def _scale(self) -> tuple[float, float] | None:
+    def scale(self) -> tuple[float, float] | None:
         """The database's scale afterwards."""
         scale, changes = self.fit.scale, self.changes
         if scale.configured or not len(self.request.incoming):

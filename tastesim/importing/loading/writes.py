@@ -1,6 +1,6 @@
 """Carrying a plan out, within the transaction that it was made in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from typing import Any
@@ -24,8 +24,17 @@ from tastesim.storage.totals import TOTALS
 BULK_FROM = 40  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
 _ROWS_AT_ONCE = 20_000
 
+Foresight = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
+"""Is shown a first load before it is stored: the ratings, their scale and the count of changes."""
 
-def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progress) -> None:
+
+def carry_out(
+    store: Store,
+    connection: Connection,
+    plan: Plan,
+    progress: Progress,
+    foresight: Foresight | None,
+) -> None:
     changes, catalog = plan.changes, plan.catalog_changes
     if plan.replaces_sample:
         seeding.remove_sample(store, connection)
@@ -37,15 +46,20 @@ def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progre
         user_ids = _Ids(store, connection, users, plan.users)
         item_ids = _Ids(store, connection, items, plan.items)
         listed = [*catalog.titles, *catalog.tags]
-        real_ids = dict(zip(listed, item_ids.real(np.array(listed, np.int64)), strict=True))
+        real_ids = dict(
+            zip(listed, item_ids.real(np.array(listed, np.int64)).tolist(), strict=True)
+        )
         write_catalog(store, connection, catalog, real_ids)
 
         def pairs(rows: Records) -> dict[str, list[Any]]:
             return {
-                "user_id": user_ids.real(rows["user"]),
-                "item_id": item_ids.real(rows["item"]),
+                "user_id": user_ids.real(rows["user"]).tolist(),
+                "item_id": item_ids.real(rows["item"]).tolist(),
             }
 
+        if foresight and changed and not plan.stored.ratings and (scale := plan.scale()):
+            rated = _by_user(changes.inserted, user_ids, item_ids)
+            foresight(connection, rated, scale, plan.stored.changes + changed)
         if len(changes.deleted):
             progress("Removing ratings", 0)
             staging.remove_ratings(store, connection, map(pairs, _parts(changes.deleted)))
@@ -62,7 +76,7 @@ def carry_out(store: Store, connection: Connection, plan: Plan, progress: Progre
             for totals, side, ids in zip(
                 TOTALS, ("user", "item"), (user_ids, item_ids), strict=True
             ):
-                touched = None if is_most else ids.real(_touched(changes, side))
+                touched = None if is_most else ids.real(_touched(changes, side)).tolist()
                 staging.renew_totals(store, connection, totals, touched)
     if changed:  # triggers, where they ran, counted an update twice
         connection.execute(settings.update().values(changes=plan.stored.changes + changed))
@@ -75,11 +89,18 @@ class _Ids:
         self._first_new = names.first_new
         self._new = np.array(add_new(store, connection, table, names), np.int64)
 
-    def real(self, planned: NDArray[Any]) -> list[int]:
+    def real(self, planned: NDArray[Any]) -> NDArray[np.int64]:
         ids, is_new = planned.astype(np.int64), planned >= self._first_new
         ids[is_new] = self._new[ids[is_new] - self._first_new]
-        found: list[int] = ids.tolist()
-        return found
+        return ids
+
+
+def _by_user(spool: Spool, user_ids: _Ids, item_ids: _Ids) -> dict[str, NDArray[Any]]:
+    """The ratings as `train` would read them back."""
+    rows = spool.read(0, len(spool))
+    user, item = user_ids.real(rows["user"]), item_ids.real(rows["item"])
+    order = np.argsort(user << 32 | item, kind="stable")
+    return {"user_id": user[order], "item_id": item[order], "rating": rows["rating"][order]}
 
 
 def _touched(changes: Changes, side: str) -> NDArray[Any]:

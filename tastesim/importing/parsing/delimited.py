@@ -10,9 +10,10 @@ from itertools import chain
 
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
-from tastesim.importing.table import OWN_CORNER, Chunk, Row, Table
+from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Row, Table
 
 _SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
+_NARROW = 20  # columns
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -86,6 +87,8 @@ def _check_cells(label: str, chunk: Chunk) -> None:
 
 def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
     """The whole rows of `text`, the number of the next line, and the text that is left."""
+    if even := _split_evenly(text, separator):
+        return Chunk(even, range(line, line + len(even))), line + len(even), ""
     lines = io.StringIO(text, newline="")
     rows: list[Row]
     if separator == "::":
@@ -101,6 +104,21 @@ def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
             if reader.line_num == len(rows):
                 return Chunk(rows, range(line, line + len(rows))), line + len(rows), ""
     return _split_by_cell(text, line, separator)
+
+
+def _split_evenly(text: str, separator: str) -> EvenRows | None:
+    """One split for all rows, where they are narrow, alike and free of quotes and padding."""
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    width = text.count(separator, 0, text.find("\n")) + 1
+    if not 1 < width <= _NARROW or separator == " " or '"' in text or "\r" in text:
+        return None
+    marked = text.replace("\n", f"{separator}\n{separator}")  # a line end is a cell too
+    if " " in text and f"{separator} " in separator + marked:
+        return None
+    cells, rows, step = marked.split(separator), text.count("\n"), width + 1
+    if cells.pop() or len(cells) != rows * step or cells[width::step].count("\n") != rows:
+        return None
+    return EvenRows([cells[index::step] for index in range(width)])
 
 
 @cache
