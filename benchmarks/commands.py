@@ -32,9 +32,9 @@ def remove(database: Path) -> None:
         Path(f"{database}{ending}").unlink(missing_ok=True)
 
 
-def import_anew(database: Path, ratings: Path) -> Run:
+def import_anew(database: Path, ratings: Path, *options: str) -> Run:
     remove(database)
-    return tastesim(database, "import", ratings)
+    return tastesim(database, "import", ratings, *options)
 
 
 def rows_of(database: Path, *words: object) -> Iterator[dict[str, str]]:

@@ -34,6 +34,7 @@ _ALL_THREADS = (("LK_NUM_BACKEND_THREADS", str(os.cpu_count())),)
 TASTESIM = Contestant("tastesim, Python", "tastesim", "auto")
 USERS = Contestant("tastesim, Python, `users`", "tastesim", "users")
 COMMANDS = Contestant("tastesim, commands", "tastesim")
+IN_TWO_STEPS = Contestant("tastesim, `import` and then `train`", "tastesim")
 SHELL = Contestant("tastesim, view in `sqlite3`", "tastesim")
 ALS = Contestant("implicit ALS", "implicit", env=_ONE_THREAD)
 ITEM_KNN = Contestant("LensKit ItemKNN", "lenskit", "knn")
@@ -101,7 +102,8 @@ class Contest:
 
         calls: dict[Contestant, Callable[[], Run]] = {}
         if by_commands and TASTESIM in self.systems:
-            calls[COMMANDS] = import_then_train
+            calls[IN_TWO_STEPS] = import_then_train
+            calls[COMMANDS] = partial(import_anew, self.database, self.train, "--train")
         self.race("build", calls | {who: partial(by_worker, who) for who in self.systems}, runs)
 
     def cold(self, runs: int) -> None:

@@ -6,6 +6,7 @@ from benchmarks import report
 from benchmarks.peers.contest import (
     COMMANDS,
     EASE,
+    IN_TWO_STEPS,
     ITEM_KNN,
     PEERS,
     SHELL,
@@ -20,11 +21,12 @@ from benchmarks.report import Target, duration, megabytes, score, times
 
 TIMED_JOBS = ("build", "cold", "warm", "fresh", "batch")
 EVERY_PEER = tuple(PEERS.values())
-OURS = (COMMANDS, TASTESIM, USERS, SHELL)
+OURS = (COMMANDS, IN_TWO_STEPS, TASTESIM, USERS, SHELL)
 
 # The job, who does it, against the fastest of whom, and how many times as fast.
 SPEED_TARGETS = (
     ("build", COMMANDS, EVERY_PEER, 1),
+    ("build", IN_TWO_STEPS, EVERY_PEER, 1),
     ("build", TASTESIM, EVERY_PEER, 1),
     ("cold", COMMANDS, EVERY_PEER, 1),
     ("cold", SHELL, EVERY_PEER, 10),

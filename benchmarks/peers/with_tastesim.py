@@ -10,8 +10,7 @@ from benchmarks.peers.system import Lists, System
 class Adapter(System):
     def build(self, ratings: Path) -> None:
         with tastesim.connect(self.model, create=True) as db:
-            db.import_ratings(ratings)
-            db.train()
+            db.import_ratings(ratings, train=True)
 
     def load(self) -> None:
         self.db = tastesim.connect(self.model)

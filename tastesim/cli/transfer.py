@@ -1,6 +1,7 @@
 """Commands that bring ratings in and out."""
 
 import io
+import os
 import sys
 from contextlib import closing
 from typing import Any, cast
@@ -94,6 +95,8 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Said:
     A file is a table with one rating in each row, a grid, a form's responses, or an export from
     Goodreads, Letterboxd or IMDb: as text, a workbook or JSON. - is standard input.
     """
+    if given["train"]:  # the database needs one core meanwhile, and BLAS spins on all of its own
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(max((os.cpu_count() or 1) - 1, 1)))
     report = call.db.import_ratings(*files, **given, progress=call.progress)
     return said(report, *report.lines())
 

@@ -20,7 +20,16 @@ from tastesim.scoring.facts import LIVE, Facts
 from tastesim.scoring.lists import LAST, SKIPPED, Filters, ranked
 from tastesim.scoring.methods import Plan, Vote, is_filled, vote_for
 from tastesim.scoring.whom import A_USER, Whom, comparable
-from tastesim.storage.dialects import Expression, Query, as_text, constant, number_text, real, then
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_text,
+    computed_once,
+    constant,
+    number_text,
+    real,
+    then,
+)
 from tastesim.storage.tables import item_totals, items, ratings, users
 
 ITEM = bindparam("item", type_=Integer)
@@ -46,13 +55,11 @@ def recommendations(
         .outerjoin(users, users.c.id == whom.of(rows))
         .outerjoin(item_totals, item_totals.c.item_id == rows.c.item_id)
     )
-    wanted = [rows.c.rank > skipped]
     if vote is not None:
         source = vote.sources.alias("source")
         joined = joined.outerjoin(source, source.c.id == rows.c.source_id)
         voiced = _by_voice(facts, vote, source, rows)
         because = case((rows.c.method == "popular", because), else_=voiced)
-        wanted.append(rows.c.pick == 1)
     return (
         select(
             users.c.name.label("user_name"),
@@ -64,31 +71,36 @@ def recommendations(
             because.label("because"),
         )
         .select_from(joined)
-        .where(*wanted)
+        .where(rows.c.rank > skipped)
         .order_by(*whom.keys(rows), rows.c.rank)
     )
 
 
 def _with_strongest_term(vote: Vote, listed: FromClause) -> Query:
-    """Each listed item with its terms. `pick` is 1 on the largest."""
+    """Each listed item with the `source_id` and `rating` of its largest term, if it has one."""
     whom, voices = vote.whom, vote.voices
-    filled = listed.c.method == "popular"
-    each_item = [*whom.keys(listed), listed.c.rank]
     strongest = [comparable(vote.term).desc(), voices.c.source_id]
-    return (
-        select(
-            listed,
-            voices.c.source_id,
-            vote.rating.label("rating"),
-            func.row_number().over(partition_by=each_item, order_by=strongest).label("pick"),
-        )
-        .outerjoin_from(listed, voices, whom.same(listed, voices) & ~filled)
+    is_voice = whom.same(listed, voices) & (listed.c.method != "popular")
+    if whom.id is not None:  # a search for each row takes half the time of ranking all terms
+        terms = select(voices.c.source_id).select_from(vote.terms())
+        own = terms.where(is_voice, vote.link_item == listed.c.item_id).correlate(listed)
+        best = own.order_by(*strongest).limit(1).scalar_subquery()
+        listed = computed_once(select(listed, best.label("best_id")), "searched")
+        is_voice = voices.c.source_id == listed.c.best_id
+    joined = (
+        select(listed, voices.c.source_id, vote.rating.label("rating"))
+        .outerjoin_from(listed, voices, is_voice)
         .outerjoin(
             vote.links,
             (vote.link_source == voices.c.source_id) & (vote.link_item == listed.c.item_id),
         )
-        .where(filled | vote.link_item.is_not(None))
     )
+    if whom.id is not None:
+        return joined
+    pick = func.row_number().over(partition_by=[listed.c.whose, listed.c.rank], order_by=strongest)
+    is_term = (listed.c.method == "popular") | vote.link_item.is_not(None)
+    picked = joined.add_columns(pick.label("pick")).where(is_term).subquery("picked")
+    return select(picked).where(picked.c.pick == 1)
 
 
 def _by_voice(facts: Facts, vote: Vote, source: FromClause, rows: FromClause) -> Expression:

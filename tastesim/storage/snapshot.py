@@ -3,10 +3,11 @@
 The copy has the stored tables' names, so no builder needs to know where it runs.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
@@ -22,6 +23,7 @@ from tastesim.storage.tables import metadata, ratings, settings
 from tastesim.storage.totals import TOTALS, recount
 from tastesim.storage.walking import parts_of
 
+Result = TypeVar("Result")
 MEMORY_LIMIT = "800MB"  # past this, DuckDB spills to a temporary folder
 _TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
 
@@ -29,15 +31,15 @@ _TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
 class Snapshot:
     """Starts with every table empty."""
 
-    def __init__(self, engine: duckdb.DuckDBPyConnection) -> None:
-        self._engine = engine
+    def __init__(self, engine: duckdb.DuckDBPyConnection, thread: Executor) -> None:
+        self._engine, self._thread = engine, thread
         for table in metadata.tables.values():
             self.create(table)
 
     def create(self, table: Table) -> None:
         """An empty table of this shape, in place of any with its name."""
         columns = ", ".join(f'"{c.name}" {_TYPES[c.type.python_type]}' for c in _copied(table))
-        self._engine.execute(f'CREATE OR REPLACE TABLE "{table.name}" ({columns})')
+        self._execute(f'CREATE OR REPLACE TABLE "{table.name}" ({columns})')
 
     def load(self, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
         """Replace a table's rows. New ratings bring their totals along."""
@@ -50,10 +52,10 @@ class Snapshot:
                 f"""unnest(from_json(?, '["{kind}"]')) AS "{name}" """
                 for name, kind in kinds.items()
             )
-            self._engine.execute(insert + lists, [to_json(v.tolist()) for v in columns.values()])
+            self._execute(insert + lists, [to_json(v.tolist()) for v in columns.values()])
         else:
             self._engine.register("incoming", dict(columns))
-            self._engine.execute(insert + "* FROM incoming")
+            self._execute(insert + "* FROM incoming")
             self._engine.unregister("incoming")
         if table is ratings:
             for totals in TOTALS:
@@ -78,11 +80,18 @@ class Snapshot:
                 self.copy(store, connection, table)
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:
-        return self._run(statement, values).fetchall()
+        return self._apart(lambda: self._run(statement, values).fetchall())
 
     def columns(self, statement: ClauseElement, **values: Any) -> Mapping[str, Any]:
         """The answer as NumPy arrays, masked where a value is NULL."""
-        return self._run(statement, values).fetchnumpy()
+        return self._apart(lambda: self._run(statement, values).fetchnumpy())
+
+    def _execute(self, text: str, values: Sequence[Any] = ()) -> None:
+        self._apart(lambda: self._engine.execute(text, values))
+
+    def _apart(self, work: Callable[[], Result]) -> Result:
+        """In another thread, since DuckDB is deaf to Ctrl-C while it waits for its own."""
+        return self._thread.submit(work).result()
 
     def _run(self, statement: Any, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         return self._engine.execute(
@@ -102,18 +111,14 @@ def open_snapshot() -> Iterator[Snapshot]:
             "temp_directory": spill,
             "autoinstall_known_extensions": False,
         }
-        with duckdb.connect(config=config) as engine:
+        with duckdb.connect(config=config) as engine, ThreadPoolExecutor(1) as thread:
             engine.execute("SET enable_progress_bar = false")
             try:
-                yield Snapshot(engine)
+                yield Snapshot(engine, thread)
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
                 raise StorageError(
                     "The batch ran out of memory or of room in the temporary folder. "
                     "Free some, or ask for fewer rows with -n."
                 ) from error
-            except RuntimeError as error:
-                if isinstance(error.__cause__, KeyboardInterrupt):  # how DuckDB reports Ctrl-C
-                    raise KeyboardInterrupt from None
-                raise
             finally:
                 engine.interrupt()  # or closing waits for a statement that Ctrl-C left running

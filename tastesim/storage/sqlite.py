@@ -41,7 +41,7 @@ from tastesim.text import printable
 
 CHECKPOINT_SECONDS = 5.0
 MEMORY = ":memory:"
-_ROWS_PER_INSERT = 500
+_ROWS_PER_INSERT = 4_000  # SQLite takes 32,766 values in one statement
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "cache_size = -65536")
 
 

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 Ids: TypeAlias = NDArray[np.int64]
@@ -79,12 +79,12 @@ def gram(matrix: Sparse) -> Dense:
     pairs = np.square(np.diff(matrix.indptr), dtype=np.float64).sum()
     if pairs * DENSE_SPEEDUP < height * width**2:
         return (matrix.T.tocsr() @ matrix).toarray()
-    total = np.zeros((width, width), np.float32, order="F")
+    total = np.zeros((width, width), np.float32)
     step = BLOCK_CELLS // width
     for start in range(0, height, step):
         block = matrix[start : start + step].toarray()
-        total = blas.ssyrk(1.0, block.T, beta=1.0, c=total, overwrite_c=True)
-    return _mirror(total.T)
+        total += block.T @ block
+    return total
 
 
 def invert(positive_definite: Dense) -> Dense:

@@ -5,6 +5,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
+from tastesim.answering import shortcut
 from tastesim.database import upkeep
 from tastesim.storage import migrating, store
 from tastesim.storage.revision import REVISION
@@ -62,7 +63,7 @@ def next_release(monkeypatch, tmp_path_factory):
         config.set_main_option("path_separator", "newline")
         config.set_main_option("version_locations", f"{shipped}\n{folder}")
         monkeypatch.setattr(migrating, "_config", lambda: config)
-        for module in (migrating, store, upkeep):
+        for module in (migrating, shortcut, store, upkeep):
             monkeypatch.setattr(module, "REVISION", revision)
         return revision
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import random
 import sqlite3
 import sys
 import tracemalloc
@@ -19,6 +20,7 @@ from importing.reader_tools import ods, ratings, read, refusal, seconds, upload,
 from tastesim.errors import InputError, LimitError
 from tastesim.importing import limits
 from tastesim.importing.options import ReadOptions
+from tastesim.importing.parsing import delimited
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.sources import open_catalog, open_pairs, open_ratings
 
@@ -312,3 +314,20 @@ def test_pairs(text):
 def test_options_are_checked(options):
     with pytest.raises(InputError, match="--"):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "::"])
+def test_one_split_for_all_rows_agrees_with_a_split_for_each(separator, monkeypatch):
+    chance, quick = random.Random(0), 0
+    pieces = ["a", "b c", "7", "", ":", " ", separator, "\n", "\r\n", "\r", '"']
+    for _ in range(1500):
+        cells = [chance.choices(pieces, [40] * 4 + [1] * 7, k=3) for _ in range(3)]
+        text = "".join(separator.join(row) + chance.choice(["\n", "\r\n"]) for row in cells)
+        text = text[: chance.choice([None, None, None, -1])]
+        (rows, lines), *rest = delimited._split(text, 1, separator)
+        quick += not isinstance(rows, list)
+        with monkeypatch.context() as patch:
+            patch.setattr(delimited, "_NARROW", 0)
+            (usual, usual_lines), *usual_rest = delimited._split(text, 1, separator)
+        assert ([*map(list, rows)], [*lines], rest) == (usual, [*usual_lines], usual_rest), text
+    assert quick > 300

@@ -115,3 +115,56 @@ def test_a_plain_train_imports_nothing_of_the_predictor():
         "print([m for m in ('tastesim.training.predictor', 'duckdb') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+MODEL = "SELECT * FROM item_weights ORDER BY 1, 2"
+
+
+@pytest.mark.parametrize("before", ["nothing", "seed", "names", "settings", "ratings"])
+def test_import_with_train_gives_the_model_of_the_two_steps(db, before, monkeypatch):
+    if before == "seed":
+        db.seed()
+    elif before == "names":  # so that ids are not in the order of the file
+        db.sql("INSERT INTO users (name) VALUES ('u9'), ('u2')", write=True)
+        db.sql("INSERT INTO items (name) VALUES ('i9'), ('i2')", write=True)
+    elif before == "settings":
+        db.config("scale", 0, 10)
+        db.config("regularization", 3)
+    elif before == "ratings":
+        db.rate("early", "i1", 4)
+    with monkeypatch.context() as patch:
+        if before != "ratings":  # a first load is solved from memory
+            patch.setattr(storing, "read_ratings", None)
+        report = db.import_ratings(clustered_ratings(), train=True)
+    assert report.lines()[-1].startswith("Learned")
+    assert db.stats().model_lag == 0
+    at_once = db.sql(MODEL)
+    db.train()
+    assert at_once == db.sql(MODEL) != []
+
+
+def test_import_with_train_learns_a_rating_that_comes_between_the_two(db):
+    waiting = [lambda: db.rate("u0", "novelty", 5)]
+
+    def between(step, done):
+        if step == "Reading the ratings":
+            waiting.pop()()
+
+    db.import_ratings(clustered_ratings(), train=True, progress=between)
+    assert db.sql("SELECT 1 FROM item_priors JOIN items ON id = item_id WHERE name = 'novelty'")
+
+
+def test_a_dry_run_trains_nothing(bands):
+    bands.import_ratings(clustered_ratings(), train=True, dry_run=True)
+    assert bands.stats().trained_at is None
+
+
+def test_a_newcomer_leans_on_popularity_more_than_a_regular(db):
+    db.import_ratings(clustered_ratings(), train=True)
+    regular = db.ratings("u0", n=100)
+    item = db.recommend("u0")[0].item_name
+    source = db.explain("u0", item)[0]
+    db.rate("new", source.source, source.rating)
+    own = next(row for row in db.explain("new", item) if row.kind == "item")
+    count = len(regular)
+    assert own.contribution / source.contribution == pytest.approx((count + 20) / count / 21)
