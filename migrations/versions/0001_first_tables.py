@@ -59,6 +59,13 @@ def _create_data() -> None:
     )
     op.create_index("item_tags_by_tag", "item_tags", ["tag"])
     op.create_table(
+        "item_marks",
+        _id("item_id", "items"),
+        sa.Column("site", sa.Text, primary_key=True),
+        *_required(sa.Text, "mark"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "tastesim_displaced", *_required(sa.Text, "owner"), *_required(sa.Integer, "id")
     )
 

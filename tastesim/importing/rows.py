@@ -23,3 +23,16 @@ class CatalogEntry:
     name: str
     title: str | None
     tags: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A book or a film of a site's export. `mark` is its author, or the site's id for it."""
+
+    title: str
+    site: str
+    mark: str
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.title} ({self.mark})"

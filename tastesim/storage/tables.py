@@ -81,6 +81,16 @@ item_tags = Table(
     sqlite_with_rowid=False,
 )
 
+# Which work a name stands for, so that a friend's export of another work stays apart from it.
+item_marks = Table(
+    "item_marks",
+    metadata,
+    _key("item_id", "items"),
+    Column("site", Text, primary_key=True),
+    Column("mark", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 settings = Table(
     "tastesim_settings",
     metadata,

@@ -20,6 +20,7 @@ class Reading:
     def __init__(self, sample: Sample) -> None:
         self.label, self.unit = sample.table.label, sample.table.unit
         self._sample, self._tally = sample, Tally(sample)
+        self.works = sample.works  # complete once the batches have been read
         self._layout = layout = find_layout(sample) if sample.columns else None
         site = layout.site if isinstance(layout, LongLayout) else None
         self.site_scale: tuple[float, float] | None = None

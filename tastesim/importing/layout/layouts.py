@@ -26,6 +26,7 @@ class Site:
     missing: list[str]
     year: str = ""
     apart: str = ""
+    lasting: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from tastesim.importing.layout.columns import Column, Kinds
 from tastesim.importing.layout.header_row import find_start
 from tastesim.importing.options import ReadOptions, flag
 from tastesim.importing.report import LayoutError
+from tastesim.importing.rows import Work
 from tastesim.importing.table import NESTED, Chunk, Row, Table, is_blank, is_own_header
 from tastesim.text import quoted
 
@@ -29,6 +30,7 @@ class Sample:
         self.left_out: dict[str, str] = {}
         self.reasons: dict[Column, str] = {}  # why a column is left out
         self.notes = table.notes
+        self.works: dict[str, Work] = {}  # by item name
         kinds = Kinds(options.missing)
         rows, lines = _first_rows(table)
         titles, header, body = find_start(table, rows, kinds, options)

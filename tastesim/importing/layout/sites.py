@@ -1,10 +1,11 @@
 """One person's list: a site's export, or any table read with --user."""
 
 import tomllib
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 from tastesim.errors import LimitError
 from tastesim.importing import limits
@@ -13,6 +14,7 @@ from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import LongLayout, Site
 from tastesim.importing.layout.roles import find_times
 from tastesim.importing.layout.sample import Sample
+from tastesim.importing.rows import Work
 from tastesim.importing.table import Chunk
 from tastesim.text import quoted
 
@@ -79,21 +81,29 @@ def with_full_names(sample: Sample, layout: LongLayout, chunks: Iterator[Chunk])
         unrated = {"", *(site.missing if site else ())}
         rating = layout.rating
         rated = [row for row in rows if not rating or row[rating.index].strip() not in unrated]
-        _keep_apart(sample, rated, at, apart.index)
+        _keep_apart(sample, site, rated, at, apart.index)
     yield Chunk(rows, lines)
 
 
-def _keep_apart(sample: Sample, rows: list[list[str]], at: int, apart: int) -> None:
-    works: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        works[row[at]].add(row[apart].strip())
-    for row in rows:
-        if row[at] and row[apart].strip() and len(works[row[at]]) > 1:
-            title, row[at] = row[at], f"{row[at]} ({row[apart].strip()})"
+def _keep_apart(
+    sample: Sample, site: Site | None, rows: list[list[str]], at: int, apart: int
+) -> None:
+    works = [
+        Work(normalize("NFC", row[at]), site.name if site else "", " ".join(row[apart].split()))
+        for row in rows
+    ]
+    namesakes = Counter(work.title for work in set(works))
+    for row, work in zip(rows, works, strict=True):
+        if not (work.title and work.mark):
+            continue
+        if namesakes[work.title] > 1:
+            row[at] = work.full_name
             if len(sample.notes) < 20:
                 sample.notes.append(
-                    f"Several works are named {quoted(title)}: one is {quoted(row[at])}."
+                    f"Several works are named {quoted(work.title)}: one is {quoted(row[at])}."
                 )
+        if site and site.lasting:
+            sample.works[normalize("NFC", row[at])] = work
 
 
 def _whole(sample: Sample, chunks: Iterator[Chunk]) -> tuple[list[list[str]], list[int]]:

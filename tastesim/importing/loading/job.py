@@ -109,6 +109,7 @@ def _read(
         request.incoming.add(read, batches(reading))
         understood = reading.understood()
     request.understood.append(understood)
+    request.works |= reading.works
     if request.policy == "sync" and not read.count:
         raise InputError(
             f"There are no ratings in {read.label}: it is empty, and --sync would remove those "

@@ -13,13 +13,16 @@ from tastesim.importing.loading.report import CatalogReport, ImportReport
 from tastesim.importing.loading.scale import fit
 from tastesim.importing.loading.spool import Incoming, Records
 from tastesim.importing.loading.state import Stored, read_ratings_of
+from tastesim.importing.loading.works import place_works
 from tastesim.importing.report import SourceReport
+from tastesim.importing.rows import Work
 from tastesim.progress import Progress
 from tastesim.scoring.methods import NEAREST_BELOW, STALE_FROM
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, counted, quoted
 
 _TWINS_LISTED = 100
+_WORKS_LISTED = 20
 
 
 @dataclass(slots=True)
@@ -33,6 +36,7 @@ class Request:
     incoming: Incoming = field(default_factory=Incoming)
     understood: list[SourceReport] = field(default_factory=list)
     catalog: Catalog | None = None
+    works: dict[str, Work] = field(default_factory=dict)  # by item name
 
     def close(self) -> None:
         self.incoming.close()
@@ -96,9 +100,14 @@ class Plan:
         self.by_title = {}
         if request.policy != "keep":
             self.by_title = by_title(request.incoming.items, stored.titles | titles)
-        self.item_names = [self.by_title.get(name, name) for name in request.incoming.items]
+        works = {name: work for name, work in request.works.items() if name in request.incoming.items}
+        self.moved_works, claimed = place_works(works, self.by_title, stored)
+        meant = self.by_title | self.moved_works
+        self.item_names = [meant.get(name, name) for name in request.incoming.items]
         self.users = match(self.user_names, stored.users)
         self.items: Matched = match([*self.item_names, *self.catalog], stored.items)
+        named = zip(self.item_names, self.items.ids, strict=False)
+        self.claims = {item: claimed[name] for name, item in named if name in claimed}
 
     def _consider_sample(self, connection: Connection) -> None:
         stored = self.stored
@@ -218,6 +227,11 @@ class Plan:
                 f"Matched {counted(len(self.by_title), 'name')} to the catalogue by title: "
                 f"{quoted(title)} is the item {quoted(name)}."
             )
+        remarks += [
+            f"Several works are named {quoted(name)}: this one is {quoted(item)}."
+            for name, item in self.moved_works.items()
+            if item.startswith(f"{name} (")
+        ][:_WORKS_LISTED]
         if changes.newer_replaced:
             remarks.append(
                 f"For {changes.newer_replaced:,} of the updates, the stored rating has a later "

@@ -10,6 +10,7 @@ from tastesim.storage.dialects import epoch_seconds
 from tastesim.storage.scale import Scale, read_scale
 from tastesim.storage.store import Store
 from tastesim.storage.tables import (
+    item_marks,
     item_tags,
     item_totals,
     items,
@@ -29,6 +30,7 @@ class Stored:
     items: dict[str, int] = field(default_factory=dict)
     titles: dict[str, str | None] = field(default_factory=dict)  # by item name
     tags: dict[int, set[str]] = field(default_factory=dict)  # read only for a catalogue
+    marks: dict[tuple[int, str], str] = field(default_factory=dict)  # by item id and site
     counts: dict[int, int] = field(default_factory=dict)  # of ratings, by user id
     rated_items: frozenset[int] = frozenset()
     scale: Scale = Scale(False, None, None, False)  # noqa: RUF009
@@ -58,6 +60,7 @@ def read_state(store: Store, connection: Connection, *, with_tags: bool) -> Stor
         {name: item for name, item, _ in named},
         {name: title for name, _, title in named},
         tags,
+        {(item, site): mark for item, site, mark in store.stream(connection, select(item_marks))},
         dict(store.stream(connection, select(user_totals.c.user_id, user_totals.c.ratings))),
         frozenset(item for (item,) in store.stream(connection, select(item_totals.c.item_id))),
         read_scale(connection),

@@ -18,7 +18,7 @@ from tastesim.importing.loading.spool import NO_TIME, Records, Spool
 from tastesim.progress import Progress
 from tastesim.storage import staging
 from tastesim.storage.store import Store
-from tastesim.storage.tables import items, ratings, settings, users
+from tastesim.storage.tables import item_marks, items, ratings, settings, users
 from tastesim.storage.totals import TOTALS
 
 BULK_FROM = 40  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
@@ -45,11 +45,15 @@ def carry_out(
     with staging.without_triggers(store, connection) if is_bulk else nullcontext():
         user_ids = _Ids(store, connection, users, plan.users)
         item_ids = _Ids(store, connection, items, plan.items)
-        listed = [*catalog.titles, *catalog.tags]
+        listed = [*catalog.titles, *catalog.tags, *plan.claims]
         real_ids = dict(
             zip(listed, item_ids.real(np.array(listed, np.int64)).tolist(), strict=True)
         )
         write_catalog(store, connection, catalog, real_ids)
+        if plan.claims:
+            marks = [(real_ids[item], work.site, work.mark) for item, work in plan.claims.items()]
+            columns = zip(item_marks.c.keys(), zip(*marks, strict=True), strict=True)
+            store.insert_many(connection, item_marks, dict(columns))
 
         def pairs(rows: Records) -> dict[str, list[Any]]:
             return {
