@@ -6,11 +6,18 @@ from itertools import permutations
 import pytest
 
 AUSTEN, MORI = ("Emma", "Jane Austen"), ("Emma", "Kaoru Mori")
-SHELVES = {"Amy": [AUSTEN], "Sam": [MORI], "Siti": [MORI, AUSTEN], "Chan": [("Emma", "Jane  Austen")]}
+SHELVES = {
+    "Amy": [AUSTEN],
+    "Sam": [MORI],
+    "Siti": [MORI, AUSTEN],
+    "Chan": [("Emma", "Jane  Austen")],
+}
 
 
 def goodreads(books):
-    lines = [f"{n},{title},{author},{4 + ('Mori' in author)}" for n, (title, author) in enumerate(books)]
+    lines = [
+        f"{n},{title},{author},{4 + ('Mori' in author)}" for n, (title, author) in enumerate(books)
+    ]
     return io.StringIO("\n".join(["Book Id,Title,Author,My Rating", *lines]))
 
 

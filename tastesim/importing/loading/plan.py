@@ -100,7 +100,9 @@ class Plan:
         self.by_title = {}
         if request.policy != "keep":
             self.by_title = by_title(request.incoming.items, stored.titles | titles)
-        works = {name: work for name, work in request.works.items() if name in request.incoming.items}
+        works = {
+            name: work for name, work in request.works.items() if name in request.incoming.items
+        }
         self.moved_works, claimed = place_works(works, self.by_title, stored)
         meant = self.by_title | self.moved_works
         self.item_names = [meant.get(name, name) for name in request.incoming.items]
