@@ -46,6 +46,10 @@ class Filters:
 
 def is_new(whom: Whom, rows: FromClause) -> list[Expression]:
     """The user has neither rated nor hidden the row's item."""
+    tables = whom.ratings.alias("seen"), hidden_items
+    if not whom.varies:  # one small set is quicker to search than two large tables
+        own = (select(seen.c.item_id).where(seen.c.user_id == whom.id) for seen in tables)
+        return [rows.c.item_id.not_in(union_all(*own))]
     return [
         ~exists().where(
             seen.c.user_id == whom.of(rows),
@@ -53,7 +57,7 @@ def is_new(whom: Whom, rows: FromClause) -> list[Expression]:
             # Implied, but it lets a batch engine read one block's rows and not all.
             *([whom.covers(seen.c.user_id)] if whom.id is None else []),
         )
-        for seen in (whom.ratings.alias("seen"), hidden_items)
+        for seen in tables
     ]
 
 

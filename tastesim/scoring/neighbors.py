@@ -137,5 +137,5 @@ def all_distances(metric_name: str) -> Query:
             .join(other, other.c.id == theirs.c.user_id)
         )
         .where(mine.c.user_id != theirs.c.user_id)
-        .group_by(user.c.name, other.c.name)
+        .group_by(other.c.name, user.c.name)  # the usual filter leaves one user: sort by the rest
     )

@@ -50,7 +50,7 @@ def named_ratings() -> Query:
 
 def _subject(axis: Axis) -> Whom:
     # Written as text, the outer row brings no FROM of its own into the statements that read it.
-    return one(literal_column("subject.id", Integer), axis)
+    return one(literal_column("subject.id", Integer), axis, varies=True)
 
 
 def _looked_up(table: Table, column: str, key: Expression) -> Expression:

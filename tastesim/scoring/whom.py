@@ -6,6 +6,7 @@ Builders ask this record how to group, join and rank, so that each formula is wr
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -15,12 +16,11 @@ from sqlalchemy import (
     Integer,
     Table,
     bindparam,
-    column,
     func,
     literal,
     select,
+    text,
     true,
-    values,
 )
 
 from tastesim.storage import tables
@@ -59,6 +59,7 @@ class Whom:
     axis: Axis
     ratings: FromClause
     totals: FromClause
+    varies: bool = True  # whether one run of a statement may be about several subjects
 
     def keys(self, rows: FromClause) -> list[Expression]:
         """The columns that keep one subject's rows from another's."""
@@ -94,8 +95,10 @@ class Whom:
         return select(*list(placed.c)[:-1]).where(placed.c.place <= count)
 
 
-def one(subject_id: Expression, axis: Axis = USERS) -> Whom:
-    return Whom(subject_id, lambda key: key == subject_id, axis, tables.ratings, axis.totals)
+def one(subject_id: Expression, axis: Axis = USERS, *, varies: bool = False) -> Whom:
+    return Whom(
+        subject_id, lambda key: key == subject_id, axis, tables.ratings, axis.totals, varies
+    )
 
 
 def many(covers: Callable[[Expression], Expression] = lambda key: true()) -> Whom:
@@ -123,14 +126,21 @@ def visitor(count: int) -> Whom:
         (bindparam(f"item_{place}", type_=Integer), bindparam(f"rating_{place}", type_=Double))
         for place in range(count)
     ]
-    listed = values(column("item_id", Integer), column("rating", Double)).data(rows).cte("given")
+    # As text, since SQLAlchemy compiles a statement with its own VALUES anew at each run.
+    pairs = ", ".join(f"(:{item.key}, :{rating.key})" for item, rating in rows)
+    listed = (
+        text(f"SELECT column1 AS item_id, column2 AS rating FROM (VALUES {pairs}) AS pairs")
+        .bindparams(*chain.from_iterable(rows))
+        .columns(item_id=Integer, rating=Double)
+        .cte("given")
+    )
     given = select(
         literal(VISITOR_ID).label("user_id"),
         listed.c.item_id,
         real(listed.c.rating).label("rating"),
     ).subquery()
     totals = summed(given, "user_id").subquery()
-    return Whom(literal(VISITOR_ID), lambda key: true(), USERS, given, totals)
+    return Whom(literal(VISITOR_ID), lambda key: true(), USERS, given, totals, varies=False)
 
 
 # Statements are built once and run for any id.
