@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, Dialect, Integer, func, literal_column, select
 
-from tastesim.storage import refusals, tables
+from tastesim.storage import named_writes, refusals, tables
 from tastesim.storage.dialects import render
 from tastesim.storage.totals import TOTALS, recount
 
@@ -192,36 +192,8 @@ def _rating_functions(dialect: Dialect) -> Iterator[Function]:
 
 
 def _named_rating_functions(dialect: Dialect) -> Iterator[Function]:
-    def name(side: str) -> str:
-        return f"btrim(NEW.{side}_name, {_BLANKS})"
-
-    def old_id(side: str) -> str:
-        return f"(SELECT id FROM {side}s WHERE name = OLD.{side}_name)"
-
-    def new_id(side: str) -> str:
-        return f"(SELECT id FROM {side}s WHERE name = {name(side)})"
-
-    add_names = [
-        f"INSERT INTO {side}s (name) SELECT {name(side)} WHERE {new_id(side)} IS NULL"
-        for side in ("user", "item")
-    ]
-    new_row = f"{new_id('user')}, {new_id('item')}, NEW.rating, NEW.rated_at"
-    old_pair = f"user_id = {old_id('user')} AND item_id = {old_id('item')}"
-    columns = "(user_id, item_id, rating, rated_at)"
-    upsert = (
-        f"INSERT INTO ratings {columns} VALUES ({new_row}) ON CONFLICT (user_id, item_id) "
-        "DO UPDATE SET rating = excluded.rating, rated_at = excluded.rated_at"
-    )
-    steps = {
-        "INSERT": [*add_names, upsert, "RETURN NEW"],
-        "UPDATE": [
-            *add_names,
-            f"UPDATE ratings SET {columns} = ({new_row}) WHERE {old_pair}",
-            "RETURN NEW",
-        ],
-        "DELETE": [f"DELETE FROM ratings WHERE {old_pair}", "RETURN OLD"],
-    }
-    for event, body in steps.items():
+    for event, steps in named_writes.steps_by_event(f"btrim({{}}, {_BLANKS})").items():
+        body = [*steps, "RETURN OLD" if event == "DELETE" else "RETURN NEW"]
         yield f"named_{event.lower()}", [f"INSTEAD OF {event} ON named_ratings FOR EACH ROW"], body
     # The view writes row by row. Their recounts are noted, and run once for the whole statement.
     writes = "INSERT OR UPDATE OR DELETE ON named_ratings"

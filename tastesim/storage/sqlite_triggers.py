@@ -10,7 +10,7 @@ from functools import cache
 from sqlalchemy import ClauseElement, Connection, Dialect, Integer, literal_column, select
 from sqlalchemy.dialects import sqlite
 
-from tastesim.storage import refusals, tables
+from tastesim.storage import named_writes, refusals, tables
 from tastesim.storage.dialects import render
 from tastesim.storage.totals import TOTALS, recount
 
@@ -174,29 +174,5 @@ def _recounts(dialect: Dialect, *rows: str) -> list[str]:
 
 
 def _named_rating_triggers() -> Iterator[Trigger]:
-    def name(side: str) -> str:
-        return f"trim(NEW.{side}_name, {_BLANKS})"
-
-    def old_id(side: str) -> str:
-        return f"(SELECT id FROM {side}s WHERE name = OLD.{side}_name)"
-
-    def new_id(side: str) -> str:
-        return f"(SELECT id FROM {side}s WHERE name = {name(side)})"
-
-    # Not OR IGNORE: an outer OR REPLACE would override it and replace the user.
-    add_names = [
-        f"INSERT INTO {side}s (name) SELECT {name(side)} WHERE {new_id(side)} IS NULL"
-        for side in ("user", "item")
-    ]
-    new_row = f"{new_id('user')}, {new_id('item')}, NEW.rating, NEW.rated_at"
-    old_pair = f"user_id = {old_id('user')} AND item_id = {old_id('item')}"
-    columns = "(user_id, item_id, rating, rated_at)"
-    upsert = (
-        f"INSERT INTO ratings {columns} VALUES ({new_row}) ON CONFLICT (user_id, item_id) "
-        "DO UPDATE SET rating = excluded.rating, rated_at = excluded.rated_at"
-    )
-    update = f"UPDATE ratings SET {columns} = ({new_row}) WHERE {old_pair}"
-    delete = f"DELETE FROM ratings WHERE {old_pair}"
-    yield "named_insert", "INSTEAD OF INSERT ON named_ratings", [*add_names, upsert]
-    yield "named_update", "INSTEAD OF UPDATE ON named_ratings", [*add_names, update]
-    yield "named_delete", "INSTEAD OF DELETE ON named_ratings", [delete]
+    for event, body in named_writes.steps_by_event(f"trim({{}}, {_BLANKS})").items():
+        yield f"named_{event.lower()}", f"INSTEAD OF {event} ON named_ratings", body
