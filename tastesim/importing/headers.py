@@ -12,7 +12,10 @@ _ASKS_NAME = re.compile(
 )
 _SUMMARY = re.compile(
     r"(?i)(average|avg\.?|mean|total) (per|of|for|by|all|ratings?|scores?|votes|stars)\b.*"
-    r"|\w+[ _](average|avg|total)"
+    r"|\w+[ _](average|avg\.?|total|mean|median)( rating| score)?"
+    r"|(#|n|no\.?|num\.?|number|count|how many)( of)?[ _]?"
+    r"(rated|seen|read|ratings|raters|votes|responses|answers)\??"
+    r"|(films|movies|books|bands|songs|games|items)[ _](rated|seen|watched|read|played)"
 )
 
 PLAIN, WEAK = 1, 3
@@ -51,6 +54,7 @@ def meaning(header: str) -> tuple[str | None, int]:
     for role, kind, rank in (
         ("rating", "rating", 0),
         ("rating", "rating_too", 2),
+        ("rating", "rating_last", WEAK),
         ("count", "count", 0),
         ("user", "user_id", 0),
         ("item", "item_id", 0),

@@ -73,6 +73,25 @@ SAME = {
     "How much do you like these bands? - Phoenix,How much do you like these bands? - Netral\n"
     + ",".join(['"{""ImportId"":""x""}"'] * 11)
     + f"\n{AT},{AT},0,100,9,1,R_1,,Sam,5,3\n{AT},{AT},0,100,7,1,R_2,,Siti,1,\n",
+    "pandas without names": "0,1,2\n" + BODY,
+    "R without names": '"","V1","V2","V3"\n1,Sam,Phoenix,5\n2,Sam,Netral,3\n3,Siti,Phoenix,1\n',
+    "psql": "user | item | rating\n-----+------+---\n" + BODY.replace(",", " | ") + "(3 rows)\n",
+    "helpful votes": "overall,vote,reviewerID,asin\n5,2,Sam,Phoenix\n3,,Sam,Netral\n"
+    "1,7,Siti,Phoenix\n",
+    "grid, counts": "Name,Phoenix,Netral,Bands rated\nSam,5,3,2\nSiti,1,,1\nClass mean,3,3,\n"
+    "# rated,2,1,\nNo. of ratings,2,1,\n",
+    "grid, ranks": "Name,Phoenix,Netral\n" + GRID + "Everyone,3,3\nRank,1,2\n",
+    "grid, groupings": "Week,Band,Sam,Siti\n1,Phoenix,5,1\n2,Netral,3,\n",
+    "grid, facts on top": ",Phoenix,Netral\nYear,1999,1991\nGenre,Pop,Rock\n" + GRID,
+    "grid, legend beside": "Name,Phoenix,Netral,,Key\nSam,5,3,,1 = awful\nSiti,1,,,5 = great\n",
+    "grid, legend below": "Name,Phoenix,Netral\n" + GRID + "Scale:,1 = awful,5 = great\n",
+    "grid, remarks": "Name,Phoenix,Phoenix notes,Netral\nSam,5,wow,3\nSiti,1,2 stars,\n",
+    "form, facts": "Timestamp,Name,Grade level,Age (years),Hours per week,Phoenix,Netral\n"
+    f"{AT},Sam,4,9,2,5,3\n{AT},Siti,3,8,4,1,\n",
+    "form, address as Username": "Timestamp,Username,Your name,Phoenix,Netral\n"
+    f"{AT},s@example.com,Sam,5,3\n{AT},t@example.com,Siti,1,\n",
+    "Microsoft Forms in German": "ID;Startzeit;E-Mail;Name;Wie heißt du?;Phoenix;Netral\n"
+    f"1;{AT};anonymous;;Sam;5;3\n2;{AT};anonymous;;Siti;1;\n",
     "Amazon": "".join(
         f'{{"reviewerID": "{user}", "asin": "{item}", "reviewerName": "x", "helpful": [0, 0], '
         f'"overall": {rating}.0, "unixReviewTime": 1252800000, "reviewTime": "09 13, 2009"}}\n'
@@ -99,6 +118,7 @@ def test_each_kind_gives_the_same_ratings(kind):
         ("1,1,2\n2,1,3\n", [("1", "1", 2), ("2", "1", 3)]),
         ("userId,10,20\n1,4,\n2,,5\n", [("1", "10", 4), ("2", "20", 5)]),
         (",10,20\n1,4,\n2,,5\n", [("1", "10", 4), ("2", "20", 5)]),
+        ("Name,Up,Day\nPrice,4,2\n", [("Price", "Up", 4), ("Price", "Day", 2)]),
         (",Phoenix\nSam,5\n", [("Sam", "Phoenix", 5)]),
         ("Name,311,Muse\nSam,4,2\n", [("Sam", "311", 4), ("Sam", "Muse", 2)]),
         ("Name,Beer,Wine\nSam,4,2\n", [("Sam", "Beer", 4), ("Sam", "Wine", 2)]),
@@ -309,3 +329,56 @@ def test_day_and_month_are_told_apart_by_other_rows_or_not_at_all():
     assert "day and month" in report.left_out["date"]
     assert read(text + "A,C,1,13/02/2024\n")[0][0][3] == seconds(2024, 2, 1)
     assert "line 4" in refusal(text + "A,C,1,13/02/2024\nA,D,1,02/13/2024\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "user"),
+    [
+        ("1. Name", "Sam"),
+        ("Name2", "Sam"),
+        ("Name or nickname", "Sam"),
+        ("Discord username", "Sam"),
+        ("What should we call you?", "Sam"),
+        ("Teacher's name", "Response 1"),
+        ("Name a band that you miss", "Response 1"),
+        ("Name one wish", "Response 1"),
+    ],
+)
+def test_a_form_finds_the_respondents_own_name(header, user):
+    assert ratings(f"Timestamp,{header},Up,Heat\n{AT},Sam,4,2\n")[0] == (user, "Up", 4)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_kept"), [("4.33 2 3", False), ("13 6 9", False), ("4.5 2 3", True)]
+)
+def test_a_computed_column_is_left_out_under_any_name(last, is_kept):
+    rows = zip(["Up,5,4,4", "Heat,1,2,3", "Jaws,3,3,3"], last.split(), strict=True)
+    text = "Film,Sam,Siti,Al,Club\n" + "".join(f"{row},{cell}\n" for row, cell in rows)
+    assert any(user == "Club" for user, _, _ in ratings(text)) == is_kept
+
+
+def test_pairs_of_columns_are_not_a_grid():
+    text = f"Timestamp,Name,Film 1,Rating 1,Film 2,Rating 2\n{AT},Sam,Up,4,Heat,3\n"
+    assert "--item-col 3 --rating-col 4" in refusal(text)
+    assert ratings(text, item_col="5", rating_col="6") == [("Sam", "Heat", 3)]
+
+
+def test_a_second_table_is_not_read_under_the_first_header():
+    text = "Name,Up,Heat\nSam,5,3\n\nName,Heat,Up\nSiti,2,1\n"
+    assert "line 4: a second table" in refusal(text, skip_bad=True)
+
+
+def test_a_matrix_market_size_is_no_rating():
+    text = "%%MatrixMarket matrix coordinate real general\n% ours\n3 4 2\n1 1 4\n2 3 5\n"
+    assert ratings(text) == [("1", "1", 4), ("2", "3", 5)]
+
+
+def test_a_column_of_counts_does_not_hide_the_code_for_unrated():
+    text = "".join(f"{n}{',-2.5' * n}{',99' * (16 - n)}\n" for n in (11, 12, 15))
+    assert "--missing 99" in refusal(text, users_in="rows")
+    assert {row[2] for row in ratings(text, users_in="rows", missing=("99",))} == {-2.5}
+
+
+def test_doubts_about_a_long_table_are_noted():
+    assert "--missing 0" in read("user,item,rating\na,x,0\na,y,8\nb,x,0\n")[1].notes[0]
+    assert "one item" in read("user,title,year,rating\na,Dune,1984,2\nb,Dune,2021,5\n")[1].notes[0]

@@ -5,9 +5,10 @@ from itertools import compress, repeat
 from operator import is_not
 from typing import Any
 
+from tastesim.errors import InputError
 from tastesim.importing.extracting.long_ratings import joined, name_memo
 from tastesim.importing.extracting.tally import Tally
-from tastesim.importing.headers import is_margin
+from tastesim.importing.headers import is_a, is_margin
 from tastesim.importing.layout.cells import Memo, RatingReader
 from tastesim.importing.layout.grid_layout import Namesakes
 from tastesim.importing.layout.header_row import is_comment
@@ -79,10 +80,27 @@ class GridRatings:
             self.after_margin = True
             self.tally.leave_out(line, f"sums up the other rows: {quoted(name)}")
             return False
-        if is_comment(row):
+        if is_comment(row) or (name.endswith(":") and is_a("legend", name)):
             self.tally.leave_out(line, "a remark")
             return False
+        is_outside = self.after_margin or not self.responses
+        if is_outside and is_a("fact", name) and (self.after_margin or not self._looks_rated(row)):
+            self.tally.leave_out(line, f"not ratings: {quoted(name)}")
+            return False
+        label = self.layout.label
+        if label and name == label[0].header and not self._looks_rated(row):
+            # Not for --skip-bad, which would put the rows below under the wrong names.
+            raise InputError(
+                f"{self.sample.table.place(line)}: a second table starts here, with other "
+                "columns. Save each table in a file of its own."
+            )
         return True
+
+    def _looks_rated(self, row: Row) -> bool:
+        """Tells a person named Price from a row of prices."""
+        cells = filter(str.strip, compress(row, self.is_rating))
+        kinds = map(self.sample.columns[0].kinds.__getitem__, cells)
+        return not any(kind > 100 if isinstance(kind, float) else kind == "text" for kind in kinds)
 
     def _count_faults(self, row: Row, line: int) -> int:
         for column in self.unnamed:

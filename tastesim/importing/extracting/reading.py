@@ -6,7 +6,7 @@ from tastesim.errors import InputError
 from tastesim.importing.extracting.grid_ratings import GridRatings
 from tastesim.importing.extracting.long_ratings import LongRatings
 from tastesim.importing.extracting.tally import Tally
-from tastesim.importing.headers import is_a, role_of
+from tastesim.importing.headers import is_a, meaning
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import GridLayout, LongLayout
 from tastesim.importing.layout.sample import Sample
@@ -53,7 +53,11 @@ class Reading:
         for name, line in table.late_columns.items():
             if name in self._sample.options.ignore_cols or is_a("fact", name):
                 continue
-            if isinstance(self._layout, GridLayout) or role_of(name) in ("rating", "time"):
+            role, rank = meaning(name)
+            rating = self._layout.rating if isinstance(self._layout, LongLayout) else None
+            if role == "rating" and rating and rating.role == role and rating.rank < rank:
+                continue
+            if isinstance(self._layout, GridLayout) or role in ("rating", "time"):
                 raise InputError(
                     f"{table.place(line)} has the key {quoted(name)}, which none of the first "
                     "records has. Add it to the first record, as null if need be."

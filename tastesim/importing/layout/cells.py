@@ -131,7 +131,10 @@ class RatingReader:
             return None
         if text in _YES or text in _NO:
             if not self._likes:
-                raise CellError(f"{quoted(cell)} is not a rating. Give --likes, or correct it")
+                raise CellError(
+                    f"{quoted(cell)} is not a rating. Give --likes if it marks a like, "
+                    f"--missing {quoted(cell)} if it means unrated, or correct it"
+                )
             return 1.0 if text in _YES else None
         value = self._number(cell, text)
         if value is None or value in self._missing_numbers:

@@ -1,9 +1,10 @@
 """The layout of a grid or of a form's responses."""
 
+import re
 from statistics import median_low
 from typing import Literal
 
-from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin
+from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin, role_of
 from tastesim.importing.layout.cells import CellError, read_name
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.header_row import corner_roles
@@ -21,6 +22,9 @@ from tastesim.text import quoted
 Side = Literal["rows", "columns"]
 
 _OVERALL = ("rating", "score", "overall rating")
+_NAME_WORD = re.compile(r"(?i)(?<![a-z])((user|nick)?name|initials|call you)(?![a-z])")
+_NAME_PARTS = {"name", "first", "last", "full", "preferred", "surname", "nickname", "and", "or"}
+_REMARKS = re.compile(r"(?i)\b(comments?|notes?|remarks?|review)\W*$")
 _ASK_SIDE = "Give --users-in rows or --users-in columns."
 
 
@@ -61,11 +65,13 @@ def find_grid(sample: Sample) -> GridLayout:
     parts = with_last_name(sample, label) if label else ()
     times = find_times(sample) if is_dated else None
     columns = _rating_columns(sample, [column for column in sample.free() if column not in parts])
+    _check_for_pairs(sample, columns)
+    columns = _without_computed(sample, columns)
     names = _name_columns(sample, columns, is_form) if side == "rows" else _plainly(columns)
     if not any(column.numbers or column.marks for column in names) and sample.rows:
         _explain_no_ratings(sample, names)
-    _check_scales(sample, list(names))
     check_for_marker(sample, list(names), is_grid=True)
+    _check_scales(sample, list(names))
     return GridLayout(side, parts, _cleaned(sample, names), times, is_form)
 
 
@@ -90,7 +96,7 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
         return free[0] if free and free[0].texts else None
     texts = [c for c in free if c.texts and not (c.is_numeric or c.is_fact or c.is_row_number)]
     if is_dated and not sample.options.users_in:
-        return next((c for c in texts if " name" in c.header.casefold() and _is_mine(c)), None)
+        return next((c for c in texts if _asks_own_name(c.header)), None)
     if not free:
         return None
     first = free[0]
@@ -106,7 +112,8 @@ def _best_label(sample: Sample, named: list[Column]) -> Column:
     def order(column: Column) -> tuple[int, ...]:
         # A name reads better than an id, and a row's owner comes before their favourite film.
         if column.role == "user":
-            return 0, column.is_numeric, column.rank > WEAK
+            is_mail = column.rank > WEAK or all("@" in cell[1:] for cell in column.filled)
+            return 0, column.is_numeric, is_mail
         return 1, column.is_numeric, -len(set(column.filled)), not is_a("title", column.header)
 
     first, *others = sorted(named, key=order)
@@ -117,9 +124,13 @@ def _best_label(sample: Sample, named: list[Column]) -> Column:
     return first
 
 
-def _is_mine(column: Column) -> bool:
-    words = column.header.casefold()
-    return "your" in words and "favo" not in words
+def _asks_own_name(header: str) -> bool:
+    words = re.findall(r"[^\W\d]{2,}", header[:200].casefold())
+    is_other = any(word.startswith("favo") or role_of(word) == "item" for word in words)
+    # Neither "Teacher's name" nor "Name one wish" asks for the respondent's.
+    found = _NAME_WORD.search(header)
+    is_mine = bool(found) and ("your" in words or _NAME_PARTS.issuperset(words))
+    return not is_other and (is_mine or (found is not None and found[1].casefold() != "name"))
 
 
 def _find_side(sample: Sample, label: Column | None, is_dated: bool) -> Side:
@@ -154,7 +165,7 @@ def _rating_columns(sample: Sample, columns: list[Column]) -> list[Column]:
         reason = None
         if is_margin(column.header, after_margin) or column.header.casefold() in _OVERALL:
             reason, after_margin = "sums up the other columns", True
-        elif _is_about_the_row(column):
+        elif _is_about_the_row(column) or (not kept and is_a("grouping", column.header)):
             reason = "not a rating"
         elif sample.header and column.is_row_number and (not kept or column.counts_rows):
             reason = "row numbers"
@@ -174,14 +185,61 @@ def _rating_columns(sample: Sample, columns: list[Column]) -> list[Column]:
 
 def _is_about_the_row(column: Column) -> bool:
     is_name = column.role in ("user", "item") and column.rank != PLAIN
-    return column.is_fact or is_name or column.header.startswith(("Points - ", "Feedback - "))
+    is_legend = is_a("legend", column.header) and not any(map(str.isdecimal, column.filled))
+    is_fact = column.is_fact or is_a("fact", re.sub(r"\([a-z ]+\)$", "", column.header))
+    return is_fact or is_legend or is_name or column.header.startswith(("Points - ", "Feedback - "))
 
 
 def _is_free_text(column: Column, likes: bool) -> bool:
     values = len(column.numbers) + (column.marks if likes else 0)
     if not values:
         return bool(column.marks) or not column.has_only_near_numbers
+    if column.texts and _REMARKS.search(column.header[-20:]):
+        return len(column.texts) >= values
     return len(set(column.texts)) > max(2, values)
+
+
+def _check_for_pairs(sample: Sample, columns: list[Column]) -> None:
+    """Stop at "Film 1, Rating 1, Film 2, Rating 2", whose items are in the cells."""
+    for column in columns:
+        before = sample.columns[column.index - 1]
+        is_slot = role_of(column.header.rstrip("0123456789 #._")) == "rating"
+        if is_slot and sample.reasons.get(before) == "text, not ratings":
+            raise sample.unclear(
+                "each row names its own items. Import one pair of columns at a time, as with "
+                f"--item-col {before.index + 1} --rating-col {column.index + 1}."
+            )
+
+
+def _without_computed(sample: Sample, columns: list[Column]) -> list[Column]:
+    """Leave out a first or last column that is the mean, sum or count of the others."""
+    for edge in (-1, 0):
+        if len(columns) > 2 and not sample.options.likes:
+            others = [column for column in columns if column is not columns[edge]]
+            if _is_computed(sample, columns[edge], others):
+                sample.reasons[columns[edge]] = "sums up the other columns"
+                columns = others
+    return columns
+
+
+def _is_computed(sample: Sample, column: Column, others: list[Column]) -> bool:
+    fits, seen, own = {"mean", "sum", "count"}, set(), []
+    for at, row in enumerate(sample.rows[:20]):
+        if any(is_margin(cell, False) for cell in row[:3]):
+            break
+        values = [v for c in others if isinstance(v := c.kinds[c.cells[at]], float)]
+        if not values:
+            continue
+        value, total = column.kinds[column.cells[at]], sum(values)
+        if not isinstance(value, float):
+            return False
+        results = {"mean": total / len(values), "sum": total, "count": len(values)}
+        fits = {kind for kind in fits if abs(results[kind] - value) < 0.051}
+        seen.update(values)
+        own.append(value)
+    # A rater could match by chance in a few rows, but hardly with a number that nobody else gives.
+    is_sure = len(own) >= 8 or (len(own) >= 3 and any(v % 0.5 or v > 2 * max(seen) for v in own))
+    return bool(fits) and is_sure and len(set(own)) > 1 and not seen.issuperset(own)
 
 
 def _plainly(columns: list[Column]) -> dict[Column, str]:

@@ -11,7 +11,8 @@ from tastesim.importing.options import ReadOptions
 from tastesim.importing.table import Row, Table, is_own_header
 
 _MOST_TITLES = 30
-_COMMENT = re.compile(r"\s*(#[ #]|//|%|```)")
+_COMMENT = re.compile(r"\s*(#[ #]|//|%|```|\(\d+ rows?( affected)?\)|\d+ rows? in set\b)")
+_PLACEHOLDER = re.compile(r"(?i)(v|x|_c|col|column|field)?[ _]?(\d)")
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 _LIKE_A_NUMBER = re.compile(r"(?i)\s*[+-]?(\d.*|inf|infinity|nan)", re.DOTALL)
 _NO_SUBJECT = {"", "response", "openendedresponse"}
@@ -29,8 +30,14 @@ def find_start(table: Table, rows: Sequence[Row], kinds: Kinds, options: ReadOpt
         return Start(0, table.header, 0)
     if is_own_header(rows[0]):
         return Start(0, rows[0], 1)
+    if "".join(rows[0]).startswith("%%MatrixMarket") and "coordinate" in "".join(rows[0]):
+        # The line that gives the matrix's size looks like a rating.
+        at = next((at + 1 for at, row in enumerate(rows) if not row[0].startswith("%")), 0)
+        return Start(at, None, at)
     finder = _Finder(rows, kinds, options, table.ordered)
     at = 0 if table.ordered else finder.count_titles()
+    if not table.ordered and finder.is_placeholder(at):
+        return Start(at + 1, None, at + 1)
     if not finder.is_header(at):
         return Start(at, None, at)
     header, body = finder.whole_header(at)
@@ -105,6 +112,25 @@ class _Finder:
         if self.given and self.given <= set(map(key, cells)) and len(cells) > 1:
             return True
         return len(set(map(role_of, cells[:50])) - {None}) > 1 and not self.kinds.has_number(cells)
+
+    def is_placeholder(self, at: int) -> bool:
+        """Whether a row only numbers the columns of a long table: pandas' 0,1,2 or R's V1,V2,V3."""
+        row = self.rows[at]
+        first = 0 if _cell(row, 0) else 1
+        if len(row) - first not in (3, 4) or self.given or self.options.users_in:
+            return False
+        found = [each for cell in row[first:] if (each := _PLACEHOLDER.fullmatch(cell.strip()))]
+        numbers = "".join(each[2] for each in found)
+        if len(found) < len(row) - first or not any(
+            run.startswith(numbers) for run in ("0123", "1234")
+        ):
+            return False
+        below = self.rows[at + 1 : at + 20]
+        are_names = [
+            bool(below) and all(self.kinds[_cell(each, index)] == "text" for each in below)
+            for index in (first, first + 1)
+        ]
+        return all(are_names) or (numbers[0] == "0" and are_names[1])
 
     def is_header(self, at: int) -> bool:
         row = self.rows[at]

@@ -10,6 +10,7 @@ from tastesim.importing.layout.roles import (
     with_last_name,
 )
 from tastesim.importing.layout.sample import Sample
+from tastesim.text import quoted
 
 _GRID = "If it is a grid, give --users-in rows or --users-in columns."
 
@@ -22,6 +23,7 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     if layout.rating:
         check_for_marker(sample, [layout.rating])
     _check_unclear_dates(sample, layout)
+    _note_namesakes(sample, layout)
     return layout
 
 
@@ -238,6 +240,21 @@ def _no_header(sample: Sample, roles: list[str]) -> Exception:
         f"no header says what its {len(sample.columns):,} column(s) hold. Give {flags} by number. "
         f"{_GRID}"
     )
+
+
+def _note_namesakes(sample: Sample, layout: LongLayout) -> None:
+    """Only a note, since the year may be that of the rating."""
+    apart = next((column for column in sample.free() if is_a("apart", column.header)), None)
+    if apart in (None, layout.item) or not (apart and layout.user and layout.item.rank):
+        return
+    marks: dict[str, str] = {}
+    for item, mark in zip(layout.item.cells, map(str.strip, apart.cells), strict=True):
+        if mark and marks.setdefault(item, mark) != mark:
+            sample.notes.append(
+                f"{quoted(item)} is one item, though {apart.shown} differs between its rows. "
+                "If they are different works, give each its own name."
+            )
+            return
 
 
 def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:

@@ -36,6 +36,7 @@ _KIND = re.compile(r"the (movie|film|band|book|song|album|game|artist|show|resta
 _NO_ITEM = re.compile(r"(it|them|this|these|that|each|your|our|us|the following|to)\b")
 _PERSONAL = re.compile(
     r"\b(you|your|anda|kamu)\b|^(How (old|many|often|long)|Berapa) [a-z]|^How old"
+    r"|\bper (day|week|month|year)\b"
 )
 
 

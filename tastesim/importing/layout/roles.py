@@ -77,10 +77,16 @@ def check_for_marker(sample: Sample, columns: Sequence[Column], is_grid: bool = 
     is_full = all(len(column.numbers) == len(column.cells) for column in columns)
     for marker in _MARKERS:
         rest = counts.keys() - {marker}
-        if marker not in counts or not rest or max(map(abs, rest)) > 10:
+        if marker not in counts or not rest:
+            continue
+        large = sum(counts[number] for number in rest if abs(number) > 10)
+        # A grid may have a column of counts beside its ratings, as Jester's has.
+        if large and not (is_grid and 10 * large < counts.total() - counts[marker]):
             continue
         is_below = min(rest) > 0 and max(rest) >= 4
         is_filler = is_grid and is_full and 2 * counts[marker] > counts.total()
+        if marker == 0 and is_below and not is_grid and 3 * counts[0] > counts.total():
+            sample.notes.append("Many ratings are 0. If 0 means unrated, give --missing 0.")
         if abs(marker) > 10 or (is_below and (marker == -1 or is_filler)):
             raise sample.unclear(
                 f"{marker:g} stands apart from the other ratings. If it means unrated, give "
