@@ -1,25 +1,29 @@
 """The front page, search, an item, and the map."""
 
+from collections import Counter
+
 from fastapi import APIRouter, Request, Response
 
 from tastesim.errors import UnknownNameError
 from tastesim.web import plots
-from tastesim.web.people_pages import stored_name
+from tastesim.web.people_pages import EVERY, stored_name, title_of
 from tastesim.web.rendering import attempt, render
 from tastesim.web.site import TheDatabase
 
 router = APIRouter()
+A_CLASS = 40  # up to this many people are all on the front page
 
 
 @router.get("/")
 def home(request: Request, db: TheDatabase, tag: str = "", n: int = 10) -> Response:
     if db.scale().stored is None:
         return render(request, "welcome.html")
+    stats = db.stats()
     return render(
         request,
         "home.html",
-        stats=db.stats(),
-        people=db.search(n=18),
+        stats=stats,
+        people=db.search(n=A_CLASS if stats.users <= A_CLASS else 18),
         top=attempt(lambda: db.top(tag=tag.strip() or None, n=n)),
         tag=tag,
         tags=db.tags(),
@@ -36,13 +40,13 @@ def search(request: Request, db: TheDatabase, q: str = "", n: int = 20) -> Respo
 @router.get("/item")
 def item_page(request: Request, db: TheDatabase, item: str, n: int = 10) -> Response:
     name = stored_name(db, item, items=True)
-    raters = db.ratings(item=name, n=n)
+    raters = db.ratings(item=name, n=EVERY)
     return render(
         request,
         "item.html",
         name=name,
-        title=(raters and raters[0].title) or name,
-        count=db.measure(name, name, items=True)[0].shared,
+        title=title_of(db, name),
+        spread=Counter(row.rating for row in raters),
         similar=db.similar(name),
         raters=raters,
         likes=db.scale().likes,

@@ -1,5 +1,6 @@
 """Ratings in and out: the sample, uploads, downloads and the scale."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tastesim.importing.loading.report import ImportReport
 
 router = APIRouter()
+_SHOWN_COLUMNS = 60
 
 
 class Corrections(BaseModel):
@@ -88,6 +90,17 @@ def upload(site: TheSite, file: UploadFile, catalog: Annotated[bool, Form()] = F
     return go_to(link("/preview", key=kept.key, catalog=catalog))
 
 
+def _headings(columns: Sequence[str]) -> list[str]:
+    """A form's headers all start with one question, so each is shown as the item that it names."""
+    from tastesim.importing.layout.questions import find_questions
+
+    items = [question and question.item for question in find_questions(columns, is_form=True)]
+    return [
+        item if item and items.count(item) == 1 else column
+        for column, item in zip(columns, items, strict=True)
+    ]
+
+
 @router.get("/preview")
 def preview(request: Request, site: TheSite, form: Annotated[Corrections, Query()]) -> Response:
     upload, report, problem = site.uploads.find(form.key), None, None
@@ -98,8 +111,10 @@ def preview(request: Request, site: TheSite, form: Annotated[Corrections, Query(
     source = report.sources[0] if report and report.sources else None
     if getattr(seen := source or problem, "columns", None):
         upload.table = seen  # a later refusal may not say what the columns are
-    values = {"upload": upload, "report": report, "source": source, "problem": problem}
-    return render(request, "preview.html", 200, form=form, **values)
+    values: dict[str, Any] = {"report": report, "source": source, "problem": problem}
+    columns = getattr(upload.table, "columns", [])[:_SHOWN_COLUMNS]
+    values |= {"columns": columns, "headings": _headings(columns)}
+    return render(request, "preview.html", 200, form=form, upload=upload, **values)
 
 
 @router.post("/import")

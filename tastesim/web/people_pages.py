@@ -37,6 +37,11 @@ class Choices(BaseModel):
             return {"method": self.method, "metric": self.metric, "k": self.k}
         return {"method": self.method}
 
+    def means_nearest(self, db: Database) -> bool:
+        if self.method != "auto":
+            return self.method == "nearest"
+        return bool(self.metric or self.k) or db.stats().method == "nearest"
+
 
 class PersonQuery(Choices):
     user: str = ""
@@ -59,6 +64,13 @@ def stored_name(db: Database, name: str, *, items: bool = False) -> str:
     return db.measure(name, name, items=items)[0].name
 
 
+def title_of(db: Database, item: str) -> str:
+    found = db.ratings(item=item, n=1) or [
+        row for row in db.search(item, items=True) if row.name == item
+    ]
+    return (found[0].title if found else None) or item
+
+
 @router.get("/person")
 def person(request: Request, db: TheDatabase, query: Annotated[PersonQuery, Query()]) -> Response:
     if not query.user.strip():
@@ -78,14 +90,16 @@ def person(request: Request, db: TheDatabase, query: Annotated[PersonQuery, Quer
             **shared,
         )
     listed = attempt(lambda: db.recommend(name, tag=query.tag, n=query.n, **query.scoring()))
+    by_nearest = listed[0].method == "nearest" if listed else query.means_nearest(db)
     # A plain distance favours people who share one item, so beside a real list overlap counts.
-    metric = query.metric or ("affinity" if listed and listed[0].method != "nearest" else None)
+    metric = query.metric or (None if by_nearest else "affinity")
     ratings = db.ratings(name, n=EVERY)
     return render(
         request,
         "person.html",
         name=name,
         listed=listed,
+        by_nearest=by_nearest,
         closest=attempt(lambda: db.neighbors(name, metric=metric, n=5)),
         metric=metric or db.measure(name, name)[0].metric,
         to_rate=db.ask(name, n=4),
@@ -101,13 +115,12 @@ def person(request: Request, db: TheDatabase, query: Annotated[PersonQuery, Quer
 @router.get("/why")
 def why(request: Request, db: TheDatabase, query: Annotated[WhyQuery, Query()]) -> Response:
     terms = db.explain(query.user, query.item, **query.scoring())
-    rated = db.ratings(item=query.item, n=1)
     return render(
         request,
         "why.html",
         query=query,
         terms=terms,
-        title=(rated and rated[0].title) or query.item,
+        title=title_of(db, query.item),
         predicted=attempt(lambda: db.prediction(query.user, query.item)),
     )
 

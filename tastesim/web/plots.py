@@ -9,7 +9,7 @@ from tastesim.results import SharedItem
 
 Box = tuple[float, float, float, float]
 PLOT = 300  # the side of the comparison's square
-MAP_SIZES = {"narrow": (320, 420), "wide": (800, 560)}  # the least, in pixels
+MAP_SIZES = {"narrow": (300, 420), "wide": (800, 560)}  # the least, in pixels
 LABELLED_UP_TO = 14  # dots of a comparison
 NAMED_UP_TO = 60  # people on a map
 _LABEL_CHARACTERS = 18

@@ -1,5 +1,6 @@
 """Templates to responses. Every value is escaped, and no template marks one as safe."""
 
+import math
 import re
 import zlib
 from collections.abc import Callable
@@ -23,6 +24,7 @@ METHOD_LABELS = {
     "items": "Trained model",
     "popular": "Most popular",
 }
+DISTANCES = ("manhattan", "euclidean", "chebyshev", "msd", "minkowski")
 HUES = 6  # classes in the style sheet
 _METHOD = re.compile(r"\b(nearest|popular)\b|(^|(?<=over )|(?<=\. ))(users|items)\b")
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
@@ -38,6 +40,16 @@ def number(value: float | None) -> str:
         return "\N{EN DASH}"
     text = f"{value:.3g}" if abs(value) < 1 else f"{value:,.2f}".rstrip("0").rstrip(".")
     return "0" if abs(value) < 1e-9 else text.replace("-", "\N{MINUS SIGN}")
+
+
+def is_distance(metric: str) -> bool:
+    return metric.strip().lower().partition(":")[0] in DISTANCES
+
+
+def in_column(value: float, widest: float) -> str:
+    """To the decimals that give the column's widest value three digits, so that points line up."""
+    decimals = min(max(2 - math.floor(math.log10(widest)), 0), 6)
+    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def with_method_labels(verdict: str) -> str:
@@ -57,7 +69,9 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals |= {"link": link, "METHODS": METHOD_LABELS, "CONTROLS": wording.CONTROLS}
+_templates.tests["distance"] = is_distance
 _templates.filters |= {
+    "in_column": in_column,
     "number": number,
     "counted": counted,
     "digest": digest,

@@ -5,6 +5,9 @@ import re
 import pytest
 
 from tastesim.answering.mapping import MAP_USERS
+from tastesim.scoring.metrics import metric_named
+from tastesim.web.people_pages import METRICS
+from tastesim.web.rendering import in_column
 from tastesim.web.stars import Picker, picker_for
 
 PAGES = [
@@ -116,6 +119,48 @@ def test_a_catalogue_upload(client, seeded):
     client.post("/import", data=dict(address.params))
     client.site.jobs.latest["import"].outcome.result(60)
     assert seeded.tags() == ["pop"]
+
+
+def test_a_preview_tells_a_form_s_columns_apart(empty, serve):
+    ask = "How much do you like each of these bands this year?"
+    form = f"Timestamp,Name,{ask} [The Cure],{ask} [The Who]\n2026-01-05 09:00,Al,4,5\n"
+    client = serve(empty)
+    said = words(client.get(upload(client, form)))
+    assert said.count("The Cure") == said.count("The Who") >= 2
+    assert "How much" not in said
+
+
+def test_an_empty_list_keeps_its_closest_people_and_offers_no_dead_end(empty, serve):
+    empty.rate_many((f"u{u}", f"i{i}", 1 + u * i % 5) for u in range(25) for i in range(5))
+    client = serve(empty)
+    for choice, closer in {"": "Larger", "&method=nearest": "Smaller", "&k=2": "Smaller"}.items():
+        said = words(client.get(f"/person?user=u1{choice}"))
+        assert f"{closer} is closer" in said
+        assert "Nothing is left to rate" in said
+        assert not re.search("Ask many people|Show what is popular", said)
+    assert len(re.findall(r"\bu\d+\b", words(client.get("/")))) == 25
+
+
+def test_every_metric_says_which_way_is_closer(client):
+    for metric in METRICS:
+        way = "Smaller" if metric_named(metric).smaller_is_closer else "Larger"
+        assert f"{way} is closer" in words(client.get(f"/person?user=Sam&metric={metric}")), metric
+
+
+def test_an_item_shows_its_title_and_all_its_ratings(empty, serve, tmp_path):
+    empty.rate_many([("7", "1", 5), ("8", "1", 2), ("9", "1", 2)])
+    (tmp_path / "films.csv").write_text("item,title\n1,Alien\n2,Brazil\n")
+    empty.import_ratings(catalog=tmp_path / "films.csv")
+    client = serve(empty)
+    said = words(client.get("/item?item=1&n=1"))
+    assert all(part in said for part in ("Alien", "3 ratings, 3 on average", "2 ratings", "Person"))
+    for unrated in ("/item?item=2", "/why?user=7&item=2"):
+        assert "Brazil" in re.search("<h1>.*</h1>", client.get(unrated).text)[0]
+
+
+def test_a_column_shares_its_decimals():
+    assert [in_column(value, 0.12) for value in (0.12, 7e-4, -1e-7)] == ["0.120", "0.001", "0.000"]
+    assert in_column(1234.5, 1234.5) == "1,234"
 
 
 def test_the_map_keeps_like_tastes_together(db):
