@@ -26,7 +26,7 @@ def finite_rating(value: Any) -> float:
         shown = "that is so large" if isinstance(value, int) and value > 1 else quoted(str(value))
         raise InputError(
             f"The rating {shown} is not a finite number of at most {MAX_RATING:,.0f} in size. "
-            "Give one such as 4 or 3.5."
+            "Give one such as 4 or 3.5, with a point for decimals."
         )
     return number
 
@@ -103,7 +103,9 @@ def given_ratings(pairs: Iterable[str]) -> dict[str, float]:
     for pair in pairs:
         item, _, text = pair.rpartition("=")
         if not item:
-            raise OptionError(f"{quoted(pair)} is not ITEM=RATING. Write it as in Phoenix=5.")
+            raise OptionError(
+                f"{quoted(pair)} is not ITEM=RATING. Write it as in Phoenix=5, or =1 for a like."
+            )
         if given.setdefault(item, finite_rating(text)) != finite_rating(text):
             raise InputError(f"{quoted(item)} is given two ratings. Keep one.")
     return given

@@ -53,7 +53,13 @@ def similar_items(
     ask: Asking, item: str, metric_name: str | None, min_shared: int, page: Page
 ) -> Rows[SimilarItem]:
     metric = browsing.SIMILAR_METRIC if metric_name is None else ask.metric(metric_name)
-    return _ranked(ask, SimilarItem, AN_ITEM, item, metric, min_shared, page)
+    rows = _ranked(ask, SimilarItem, AN_ITEM, item, metric, min_shared, page)
+    if rows and metric_name and min_shared == 1 and rows[0].shared <= 2:
+        rows.note = (
+            f"The first rests on {counted(rows[0].shared, 'shared rating')}, which may be chance. "
+            "Try --min-shared 5, or the default metric."
+        )
+    return rows
 
 
 def _ranked(

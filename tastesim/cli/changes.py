@@ -4,16 +4,25 @@ import click
 
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import Said, said
+from tastesim.errors import OptionError
 from tastesim.options import finite_rating
+from tastesim.text import quoted
 
 
 @command("Changes", "rate Hailey Phoenix 5", creates=True, negative_numbers=True)
 @click.argument("user")
 @click.argument("item")
-@click.argument("rating")
-def rate(call: Call, user: str, item: str, rating: str) -> Said:
-    """Store a rating. Unknown names are added."""
-    return said(call.db.rate(user, item, finite_rating(rating)))
+@click.argument("rating", required=False)
+def rate(call: Call, user: str, item: str, rating: str | None) -> Said:
+    """Store a rating. Unknown names are added. A like needs no RATING."""
+    if rating is None and not (call.db.store.exists() and call.db.scale().likes):
+        raise OptionError("The RATING is missing. Give it last, as in: rate Hailey Phoenix 5")
+    change = call.db.rate(user, item, finite_rating(1 if rating is None else rating))
+    lines = [change.message]
+    for name, is_item in ((change.user_name, False), (change.item_name, True)):
+        if name in change.added and (meant := call.db.lookalikes(name, items=is_item)):
+            lines.append(f"Did you mean {quoted(meant[0])}? `tastesim unrate` takes a rating back.")
+    return said(change, *lines)
 
 
 @command("Changes", "unrate Hailey Deadmau5")

@@ -18,7 +18,6 @@ import click
 
 from tastesim import __version__
 from tastesim.errors import OptionError, TastesimError
-from tastesim.text import printable
 
 if TYPE_CHECKING:
     from tastesim.cli.output import Said
@@ -199,6 +198,8 @@ def main() -> None:
 
 def _fail(message: str, code: int) -> NoReturn:
     message = _PASSWORD.sub(r"\1\2***", message)  # Click repeats a stray argument, a URL too
+    from tastesim.cli.output import for_reading
+
     with suppress(OSError):
-        print(f"Error: {printable(message)}", file=sys.stderr)
+        print(for_reading(f"Error: {message}", sys.stderr), file=sys.stderr)
     sys.exit(code)

@@ -1,5 +1,6 @@
 """Commands that predict ratings, train models and measure them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -94,14 +95,24 @@ def train(call: Call, predictor: bool) -> Said:
 @parameters.metric("For nearest. Repeats.", multiple=True)
 @_holding_out
 @_reading("user", "item", "rating")
-def evaluate(call: Call, **given: Any) -> Answer[Any]:
+def evaluate(call: Call, **given: Any) -> Said:
     """Measure the methods on ratings that they have not seen."""
-    return call.db.evaluate(progress=call.progress, **given)
+    return _measured(call.db.evaluate(progress=call.progress, **given))
 
 
 @command("Models", "tune", "tune --save")
 @click.option("--save", is_flag=True, help="Store the best settings, and train with them.")
 @_holding_out
-def tune(call: Call, **given: Any) -> Answer[Any]:
+def tune(call: Call, **given: Any) -> Said:
     """Search for better settings."""
-    return call.db.tune(progress=call.progress, **given)
+    return _measured(call.db.tune(progress=call.progress, **given))
+
+
+def _measured(answer: Answer[Any]) -> Said:
+    """With figures that line up, so that rows can be compared."""
+    formats: dict[str, Callable[[Any], str]] = {
+        **dict.fromkeys(("ndcg", "recall", "coverage", "rmse"), "{:.4f}".format),
+        "seconds": "{:.1f}".format,
+        "best": lambda is_best: "yes" if is_best else "",
+    }
+    return Said(answer, columns=answer.columns, formats=formats)

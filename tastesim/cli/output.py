@@ -3,10 +3,11 @@
 import io
 import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 from tastesim.cli.waiting import Waiting
 from tastesim.formats import as_text, write_csv, write_json
@@ -26,6 +27,7 @@ class Said:
     lines: Sequence[str] = ()
     columns: Sequence[str] = ()
     headers: Mapping[str, str] = field(default_factory=dict)
+    formats: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
 
 
 def said(report: Any, *lines: str) -> Said:
@@ -56,11 +58,19 @@ def show(result: Answer[Any] | Said, style: str, waiting: Waiting) -> None:
         if told.columns:
             _table(told, write, waiting)
         for line in told.lines:
-            write(printable(line) + "\n")
+            write(for_reading(line, sys.stdout) + "\n")
     waiting.stop()
     if answer.note:
         sys.stdout.flush()
-        print(printable(answer.note), file=sys.stderr)
+        print(for_reading(answer.note, sys.stderr), file=sys.stderr)
+
+
+def for_reading(line: str, stream: TextIO) -> str:
+    """On a terminal, a long line breaks between words."""
+    line, width = printable(line), shutil.get_terminal_size().columns
+    if len(line) <= width or not stream.isatty():
+        return line
+    return textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
 
 
 def shown(value: Any) -> str:
@@ -83,7 +93,11 @@ def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:
     names = [told.answer.columns[place] for place in places]
     headers = [printable(told.headers.get(name, name)) for name in names]
     numeric = [all(isinstance(row[p], int | float | None) for row in head) for p in places]
-    cells = ([shown(row[place]) for place in places] for row in chain(head, rows))
+    writers = [(p, told.formats.get(name, shown)) for p, name in zip(places, names, strict=True)]
+    cells = (
+        ["-" if row[place] is None else text_of(row[place]) for place, text_of in writers]
+        for row in chain(head, rows)
+    )
     first = [headers, *islice(cells, _ALIGNED_BY)]
     widths = [max(map(len, column)) for column in zip(*first, strict=True)]
     # Rich cuts off what it cannot wrap into the window.

@@ -160,6 +160,11 @@ class Questions(Base):
         with self._asking() as ask:
             return browsing.hidden(ask, user)
 
+    def lookalikes(self, name: str, *, items: bool = False) -> list[str]:
+        """The users' names, or items' names and titles, for which this one may be a typo."""
+        with self.store.reading() as connection:
+            return names.lookalikes(connection, (ITEMS if items else USERS).names, str(name))
+
     def tags(self) -> list[str]:
         with self.store.reading() as connection:
             return list(names.all_tags(connection))

@@ -52,7 +52,8 @@ class Transfer(Base):
         """Store the ratings of every source, and a catalogue if one is given, all or nothing.
 
         A source is a path, an open file, tuples, dictionaries, a DataFrame, or with `query` a
-        database URL or Engine. With `train`, the model for lists is then renewed.
+        database URL or Engine. With `train`, the model for lists is then renewed, unless
+        it is a dry run.
         """
         from tastesim.importing.loading.job import LoadOptions, load
         from tastesim.importing.options import ReadOptions

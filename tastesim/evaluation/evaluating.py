@@ -74,6 +74,7 @@ def evaluate(
     with ExitStack() as reading:
         ask = Asking(store, reading.enter_context(store.reading()))
         stored = ask.connection.execute(select(settings)).one()
+        has_model = ask.connection.scalar(select(is_trained("items")))
         plans, predictors = _contenders(
             ask, _listed(methods, "--method"), _listed(metrics, "--metric")
         )
@@ -107,7 +108,10 @@ def evaluate(
                 rows.append(
                     Measurement(name, None, None, None, error, time.perf_counter() - started)
                 )
-            return _answer(rows, _verdict(bench, judge, lists, rows, rules.seed))
+            verdict = _verdict(bench, judge, lists, rows, rules.seed)
+    if verdict.beats_popular and verdict.best == "items" and not has_model:
+        verdict = replace(verdict, message=f"{verdict.message} Run `tastesim train` to use items.")
+    return _answer(rows, verdict)
 
 
 def _listed(names: Names | None, option: str) -> list[str]:

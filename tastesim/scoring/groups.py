@@ -136,7 +136,8 @@ def _because(seen_by: Expression, suits: Expression, filled: Expression) -> Expr
     def some(count: Expression) -> Expression:
         return case((count == SIZE, "all of you"), else_=as_text(count) + " of you")
 
-    history = case((seen_by == 0, "new to all"), else_=some(seen_by) + " liked it")
+    verb = case((LIVE.likes, " liked it"), else_=" rated it")
+    history = case((seen_by == 0, "new to all"), else_=some(seen_by) + verb)
     return history + case(
         (filled == 1, "; " + by_popularity(LIVE)),
         (suits == 0, ""),

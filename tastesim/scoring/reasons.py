@@ -80,7 +80,7 @@ def _with_strongest_term(vote: Vote, listed: FromClause) -> Query:
     """Each listed item with the `source_id` and `rating` of its largest term, if it has one."""
     whom, voices = vote.whom, vote.voices
     strongest = [comparable(vote.term).desc(), voices.c.source_id]
-    is_voice = whom.same(listed, voices) & (listed.c.method != "popular")
+    is_voice: Expression = whom.same(listed, voices) & (listed.c.method != "popular")
     if whom.id is not None:  # a search for each row takes half the time of ranking all terms
         terms = select(voices.c.source_id).select_from(vote.terms())
         own = terms.where(is_voice, vote.link_item == listed.c.item_id).correlate(listed)

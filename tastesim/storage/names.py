@@ -1,5 +1,6 @@
 """Finding users, items and tags by the names that people type."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -56,10 +57,12 @@ def find_all(connection: Connection, table: Table, names: Sequence[str]) -> list
     for name in names:
         row = match(connection, table, name, indexed if len(names) > _FEW else None)
         if row is None:
-            everyone = connection.execute(_listing(table)).all()
-            labels = [text for each in everyone for text in (each.name, each.title) if text]
-            view = f'tastesim sql "SELECT name FROM {table.name}"'
-            raise _unknown(_kind(table), str(name), labels, f"List them with `{view}`.")
+            search = "tastesim search" + (" --items" if table is items else "")
+            advice = f"`{search}` finds names, and `tastesim rate` adds one."
+            other = users if table is items else items
+            if connection.execute(_exact(other), {"name": str(name)}).first():
+                advice = f"That is the name of one of the {other.name}: see the command's --help."
+            raise _unknown(_kind(table), str(name), _labels(connection, table), advice)
         found.append(row)
     return found
 
@@ -108,6 +111,22 @@ def find_or_add(connection: Connection, table: Table, name: str) -> tuple[Named,
     return Named(added.scalar_one(), name, None), True
 
 
+def lookalikes(connection: Connection, table: Table, name: str) -> list[str]:
+    """The names or titles for which `name` may be a slip of the hand."""
+    digits = re.findall(r"\d", name)
+    # Ids, sequels and remakes differ by a digit on purpose.
+    others = [
+        text
+        for text in _labels(connection, table)
+        if text != name and (not digits or re.findall(r"\d", text) == digits)
+    ]
+    return _close(name, others, cutoff=0.7)
+
+
+def _labels(connection: Connection, table: Table) -> list[str]:
+    return [text for row in connection.execute(_listing(table)) for text in row[1:] if text]
+
+
 def find_tag(connection: Connection, tag: str) -> list[str]:
     """Every stored spelling of a tag."""
     stored = all_tags(connection)
@@ -148,7 +167,7 @@ def _lowered(table: Table) -> Query:
     return _listing(table).where(or_(*(func.lower(text) == bindparam("name") for text in texts)))
 
 
-def _unknown(kind: str, name: str, known: Sequence[str], advice: str) -> UnknownNameError:
+def _close(name: str, known: Sequence[str], cutoff: float = 0.6) -> list[str]:
     from difflib import get_close_matches
 
     key = folded(name.strip())
@@ -160,8 +179,11 @@ def _unknown(kind: str, name: str, known: Sequence[str], advice: str) -> Unknown
         text for text in spelled if len(spelled) < 5_000 or text[0] == key[0] or text[-1] == key[-1]
     ]
     close = containing[:SUGGESTIONS] if len(key) > 2 else []
-    close = close or get_close_matches(key[:100], likely[:20_000], SUGGESTIONS)
-    suggestions = [spelled[text] for text in close]
-    if suggestions:
+    close = close or get_close_matches(key[:100], likely[:20_000], SUGGESTIONS, cutoff)
+    return [spelled[text] for text in close]
+
+
+def _unknown(kind: str, name: str, known: Sequence[str], advice: str) -> UnknownNameError:
+    if suggestions := _close(name, known):
         advice = f"Did you mean {' or '.join(map(quoted, suggestions))}?"
     return UnknownNameError(f"There is no {kind} named {quoted(name)}. {advice}", suggestions)

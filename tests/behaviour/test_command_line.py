@@ -99,3 +99,27 @@ def test_commands_import_only_what_they_need(seeded):
     loaded = imported_by("recommend", "Hailey", "--k", "2")
     assert "sqlalchemy" in loaded
     assert not loaded & {"alembic", "numpy", "duckdb", "fastapi", "psycopg", "sqlalchemy.orm"}
+
+
+@pytest.mark.parametrize(
+    ("user", "item", "meant"),
+    [
+        ("1", "Toy Stroy (1995)", "Toy Story (1995)"),
+        ("1", "The Matrix (1999)", "Matrix, The (1999)"),
+        ("Haily", "Toy Story (1995)", "Hailey"),
+        ("11", "Toy Story 2 (1999)", None),
+    ],
+)
+def test_rate_points_out_a_likely_typo(run, user, item, meant):
+    with tastesim.connect("tastesim.db", create=True) as db:
+        db.rate_many([("1", "Toy Story (1995)", 4), ("Hailey", "Matrix, The (1999)", 5)])
+    hints = run("rate", user, item, 4).stdout.splitlines()[1:]
+    assert [hint.split('"')[1] for hint in hints] == ([meant] if meant else [])
+
+
+def test_only_a_like_needs_no_rating(run):
+    assert "RATING is missing" in run("rate", "a", "z", code=2).stderr
+    run("import", "-", "--likes", stdin="user,item\na,x\n")
+    run("rate", "a", "z")
+    with tastesim.connect("tastesim.db") as db:
+        assert [row.rating for row in db.ratings("a")] == [1, 1]

@@ -382,3 +382,10 @@ def test_a_column_of_counts_does_not_hide_the_code_for_unrated():
 def test_doubts_about_a_long_table_are_noted():
     assert "--missing 0" in read("user,item,rating\na,x,0\na,y,8\nb,x,0\n")[1].notes[0]
     assert "one item" in read("user,title,year,rating\na,Dune,1984,2\nb,Dune,2021,5\n")[1].notes[0]
+
+
+def test_a_name_in_two_responses_is_pointed_out():
+    text = (
+        "Timestamp,Name,Phoenix,Netral\n2024-03-09,Leo,5,\n2024-03-09,Ava,1,2\n2024-03-10,Leo,,3\n"
+    )
+    assert any('"Leo" answered in lines 2 and 4' in note for note in read(text)[1].notes)

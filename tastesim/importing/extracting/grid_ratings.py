@@ -35,6 +35,7 @@ class GridRatings:
             c for c in sample.columns if not (c.header or c.filled or c in sample.reasons)
         ]
         self.responses = 0
+        self.first_answers: dict[str, int] = {}
         self.after_margin = False
 
     def __iter__(self) -> Iterator[RatingBatch]:
@@ -125,7 +126,15 @@ class GridRatings:
         if name is None:
             self.tally.bad(line, label[0], self.labels.fault(cell) or "No name")
             return None
-        return name if self.layout.is_form or self.sample.is_own else self.unique(name)
+        if not self.layout.is_form:
+            return name if self.sample.is_own else self.unique(name)
+        first = self.first_answers.setdefault(name, line)
+        if first != line and len(self.sample.notes) < 20:
+            self.sample.notes.append(
+                f"{quoted(name)} answered in {self.sample.table.unit}s {first} and {line}, and "
+                "is read as one person. If they are two, rename one."
+            )
+        return name
 
     def _time(self, row: Row, line: int) -> int | None:
         if self.layout.times is None or self.times is None:

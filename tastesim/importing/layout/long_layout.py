@@ -110,7 +110,7 @@ def _guess(
     if role == "user":
         raise sample.unclear(
             "no column says who rated. Give --user NAME if the ratings are one person's, "
-            f"or --user-col. {_GRID}"
+            f"or --user-col. For titles and tags, give it as --catalog. {_GRID}"
         )
     if other is None and not sample.options.user:
         raise sample.unclear(
