@@ -4,7 +4,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection
 
@@ -44,7 +44,8 @@ def pragma(raw: sqlite3.Connection, name: str, value: int | None = None) -> Iter
         yield
     finally:
         if usual:  # a build may leave a pragma out
-            raw.execute(f"PRAGMA {name} = {usual[0]}")
+            with suppress(sqlite3.ProgrammingError):  # a borrowed engine closes it on Ctrl-C
+                raw.execute(f"PRAGMA {name} = {usual[0]}")
 
 
 def patiently(raw: sqlite3.Connection, statement: str, seconds: float) -> None:

@@ -1,16 +1,18 @@
 """Writing many ratings at once. The caller has checked them, so the tables need not."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, select, tuple_
 
+from tastesim.storage.sqlite_driver import driver, pragma
 from tastesim.storage.store import Store
 from tastesim.storage.tables import ratings, ratings_by_item
 from tastesim.storage.totals import recount
 
 Columns = Mapping[str, Sequence[Any]]
+_CACHE_KIB = 16_384  # it also bounds the sorter, so memory does not grow with the file
 REBUILT_FROM = 20_000  # rows; fewer are quicker to add to the index than it is to rebuild
 
 
@@ -24,15 +26,14 @@ def loading(store: Store) -> Iterator[Connection]:
     store.require_writable()
     store.open()
     with store.connection() as connection:
-        raw: Any = connection.connection.dbapi_connection
-        raw.execute("PRAGMA foreign_keys = OFF")  # it cannot change within a transaction
-        try:
-            with connection.begin():
-                store.begin(connection, write=True)
-                yield connection
-        finally:
-            with suppress(connection.dialect.loaded_dbapi.ProgrammingError):  # closed by Ctrl-C
-                raw.execute("PRAGMA foreign_keys = ON")
+        raw = driver(connection)
+        with (
+            pragma(raw, "foreign_keys", 0),  # it cannot change within a transaction
+            pragma(raw, "cache_size", -_CACHE_KIB),
+            connection.begin(),
+        ):
+            store.begin(connection, write=True)
+            yield connection
 
 
 @contextmanager
