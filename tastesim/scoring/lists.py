@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import (
     CTE,
+    Double,
     FromClause,
     Integer,
     bindparam,
@@ -85,7 +86,10 @@ def ranked(
         voted = _best(whom, scored(vote, filters), last).cte("voted")
         parts.append(select(voted, literal(0).label("filled")))
     if is_filled(plan):
-        fill = _best(whom, _popular(facts, whom, filters, voted, last), last).cte("fill")
+        fill = _best(whom, _popular(facts, whom, filters, last), last).cte("most_popular")
+        if voted is not None:
+            unvoted = _unvoted(whom, fill, voted).subquery("unvoted")
+            fill = _best(whom, select(unvoted), last).cte("fill")
         parts.append(select(fill, literal(1).label("filled")))
     both = union_all(*parts)
     # For one user the limit stops the statement before it computes a fill that is not needed.
@@ -109,9 +113,7 @@ def _best(whom: Whom, query: Query, count: Expression) -> Query:
     return whom.best(query, best_first(columns.score, columns.item_id), count)
 
 
-def _popular(
-    facts: Facts, whom: Whom, filters: Filters, voted: CTE | None, last: Expression
-) -> Query:
+def _popular(facts: Facts, whom: Whom, filters: Filters, last: Expression) -> Query:
     item_id, popularity = item_totals.c.item_id, facts.popularity(item_totals)
     allowed = select(item_id, popularity.label("score")).where(*filters.allow(item_id))
     if whom.id is None:
@@ -123,11 +125,22 @@ def _popular(
             seen, head, head.c.place - last <= seen.c.seen
         )
     offered = allowed.subquery("offered")
-    new = select(offered).where(*is_new(whom, offered))
-    if voted is None:
-        return new
-    return new.where(
-        ~exists().where(whom.same(voted, offered), voted.c.item_id == offered.c.item_id)
+    return select(offered).where(*is_new(whom, offered))
+
+
+def _unvoted(whom: Whom, popular: CTE, voted: CTE) -> Query:
+    """The rows of `popular` that `voted` lacks.
+
+    Under a join or NOT EXISTS, a SQLite view would hold the whole vote again for each row.
+    """
+    both = union_all(
+        select(popular, literal(0).label("is_voted")), select(voted, literal(1).label("is_voted"))
+    ).subquery("offers")
+    keys = [*whom.keys(both), both.c.item_id]
+    return (
+        select(*keys, func.max(both.c.score, type_=Double).label("score"))
+        .group_by(*keys)
+        .having(func.max(both.c.is_voted) == 0)
     )
 
 

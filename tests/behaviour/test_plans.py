@@ -44,6 +44,16 @@ def test_recommendations_for_one_user_cost_about_one_list(films, method):
         assert steps(query) < 2.5 * one_list, query
 
 
+@pytest.mark.parametrize("method", ["users", "items"])
+def test_filling_a_short_list_holds_the_vote_once(films, method):
+    obscure = [("other", f"rare {number}", 5) for number in range(20)]
+    films.import_ratings([("few", "rare 0", 5), *obscure], train=True)
+    films.config("method", method)
+    listed = films.recommend("few", n=100)
+    assert {row.method for row in listed} == {method, "popular"}
+    assert steps("SELECT * FROM recommendations WHERE user_name = 'few'") < 2 * steps(listed.sql)
+
+
 @pytest.mark.parametrize(
     ("view", "test"),
     [
