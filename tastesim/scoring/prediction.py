@@ -104,10 +104,11 @@ def _raters(asked: Asked, metric: Metric) -> tuple[FromClause, CTE, FromClause]:
     """Each pair with the others who rated its item: the join, their measure, and their rating."""
     near = computed_once(measured(asked.facts, asked.whom, metric), "measured")
     pairs, theirs = asked.pairs, ratings.alias("raters")
+    # `near` has no index, so it is read once and the ratings are searched.
     joined = then(
-        then(pairs, theirs, theirs.c.item_id == pairs.c.item_id),
-        near,
-        (near.c.other_id == theirs.c.user_id) & asked.whom.same(near, pairs),
+        then(pairs, near, asked.whom.same(near, pairs)),
+        theirs,
+        (theirs.c.user_id == near.c.other_id) & (theirs.c.item_id == pairs.c.item_id),
     )
     return joined, near, theirs
 

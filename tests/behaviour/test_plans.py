@@ -66,6 +66,14 @@ def test_other_views_take_a_filter(films, view, test):
     assert steps(f"SELECT * FROM {view} WHERE {test}") < steps(f"SELECT * FROM {view}") / 40
 
 
+@pytest.mark.parametrize("method", ["neighbors", "slope-one"])
+def test_a_prediction_grows_with_the_raters_and_not_with_their_square(films, method):
+    statement = films.prediction("u7", "i0", method=method).sql
+    before = steps(statement)
+    films.import_ratings(clustered_ratings(USERS * 9, 150, 30), prefix="more ")
+    assert steps(statement) < 12 * before
+
+
 def test_an_items_list_reads_only_that_users_ratings(films):
     statement = films.recommend("u7").sql
     before = steps(statement)

@@ -389,3 +389,11 @@ def test_a_name_in_two_responses_is_pointed_out():
         "Timestamp,Name,Phoenix,Netral\n2024-03-09,Leo,5,\n2024-03-09,Ava,1,2\n2024-03-10,Leo,,3\n"
     )
     assert any('"Leo" answered in lines 2 and 4' in note for note in read(text)[1].notes)
+
+
+def test_a_grid_whose_rows_all_end_early_is_read():
+    assert ratings("Name,A,B,C,D\nSam,4,5\nSiti,1\n") == [
+        ("Sam", "A", 4),
+        ("Sam", "B", 5),
+        ("Siti", "A", 1),
+    ]

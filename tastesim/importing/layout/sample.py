@@ -46,7 +46,7 @@ class Sample:
         names = [""] * self.usual_width if self.header is None else self.header
         if len(names) > limits.COLUMNS:
             raise LimitError(f"{table.label} has over {limits.COLUMNS:,} columns. Give fewer.")
-        cells = chain(zip_longest(*self.rows, fillvalue=""), repeat(()))
+        cells = chain(zip_longest(*self.rows, fillvalue=""), repeat(("",) * len(self.rows)))
         self.columns = [
             Column(index, name, column, kinds)
             for index, (name, column) in enumerate(zip(names, cells, strict=False))
