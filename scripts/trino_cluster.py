@@ -195,8 +195,21 @@ def _active_nodes(port: int) -> int:
             with trino.dbapi.Connection(LOOPBACK, port, "tastesim") as cluster:
                 active = "SELECT count(*) FROM system.runtime.nodes WHERE state = 'active'"
                 with suppress(trino.exceptions.TrinoQueryError):
-                    return int(cluster.cursor().execute(active).fetchall()[0][0])
+                    count = int(cluster.cursor().execute(active).fetchall()[0][0])
+                    return count if _offers_catalog(cluster) else 0
     return 0
+
+
+def _offers_catalog(cluster: Any) -> bool:
+    """A node announces its catalogs some seconds after it counts as active."""
+    from trino.exceptions import TrinoQueryError
+
+    try:
+        probe = "SELECT * FROM TABLE(postgresql.system.query(query => 'SELECT 1 AS one'))"
+        cluster.cursor().execute(probe).fetchall()
+    except TrinoQueryError as error:  # waiting mends no other fault, such as a wrong password
+        return bool(error.error_name != "NO_NODES_AVAILABLE")
+    return True
 
 
 if __name__ == "__main__":

@@ -65,6 +65,8 @@ class Cluster:
                     cursor.fetchall()
                     return str(catalog)
                 except TrinoQueryError as error:
+                    if error.error_name == "NO_NODES_AVAILABLE":  # no fault of the catalog's
+                        raise
                     missing = error.error_name in ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND")
                     cause = f"catalog {catalog} reads another" if missing else _cause(error)
         raise StorageError(
