@@ -15,8 +15,6 @@ from benchmarks.ratings import evenly_by_size
 SPARE_USER = "a spare user"
 Chore = Callable[[tastesim.Database], object]
 
-FOR_TWO = " for two"
-
 
 @dataclass(frozen=True)
 class Call:
@@ -68,7 +66,7 @@ def questions(db: tastesim.Database, case: Case, *, trained: bool) -> Iterator[C
     yield Call("recommend", user, view=(TOP_TEN_VIEW, case.user))
     for method in ("nearest", "popular", *(["users"] if trained else [])):
         yield Call("recommend", user, {"method": method})
-    yield Call("recommend", {"user": [case.user, case.other_user]}, remark=FOR_TWO)
+    yield Call("recommend", {"user": [case.user, case.other_user]}, remark=" for two")
     yield Call("recommend", options={"given": given})
     for listed in db.recommend(case.user, n=1):
         yield Call("explain", {**user, "item": listed.item_name})

@@ -11,7 +11,7 @@ import tastesim
 from benchmarks import commands
 from benchmarks.report import Target, progress
 from benchmarks.sweep import calls
-from benchmarks.sweep.calls import FOR_TWO, Call
+from benchmarks.sweep.calls import Call
 from benchmarks.sweep.interfaces import COMMAND, HTTP, PYTHON, VIEW, Interfaces
 from benchmarks.timing import BenchmarkError, in_turns, seconds_of
 
@@ -61,8 +61,7 @@ def _targets(timing: Timing) -> Iterator[Target]:
     if (python := timing.seconds.get(PYTHON)) is None:
         return
     if timing.case == "median":
-        people = 2 if timing.call.endswith(FOR_TWO) else 1
-        yield Target("Python within 100 ms a user or item", python / people, QUESTION_SECONDS)
+        yield Target("Python within 100 ms", python, QUESTION_SECONDS)
     if VIEW in timing.seconds:
         yield Target("view within twice Python", timing.seconds[VIEW], VIEW_FACTOR * python)
     if HTTP in timing.seconds:
