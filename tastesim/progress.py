@@ -11,5 +11,5 @@ def silent(step: str, done: float | None) -> None:
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
-    """Reports a part of a job as its share of the whole."""
-    return lambda step, done: progress(step, start + (end - start) * (done or 0))
+    """Reports a part of a job as its share of the whole. An unknown share stays unknown."""
+    return lambda step, done: progress(step, None if done is None else start + (end - start) * done)

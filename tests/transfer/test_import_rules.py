@@ -288,3 +288,9 @@ def test_random_imports_in_many_parts_match_a_dictionary(db, stored, monkeypatch
         assert report.read == report.added + report.updated + report.unchanged + report.repeated
         changes += sum(before.get(pair) != expected.get(pair) for pair in before | expected)
         assert db.sql("SELECT changes FROM tastesim_settings") == [(changes,)]
+
+
+def test_a_source_of_unknown_size_reports_no_share(db):
+    shares = {}
+    db.import_ratings(iter([("Sam", "Phoenix", 5)]), progress=shares.__setitem__)
+    assert [done for step, done in shares.items() if step.startswith("Reading")] == [None]
