@@ -129,8 +129,8 @@ class GridRatings:
         if not self.layout.is_form:
             return name if self.sample.is_own else self.unique(name)
         first = self.first_answers.setdefault(name, line)
-        if first != line and len(self.sample.notes) < 20:
-            self.sample.notes.append(
+        if first != line:
+            self.sample.note_one_of_many(
                 f"{quoted(name)} answered in {self.sample.table.unit}s {first} and {line}, and "
                 "is read as one person. If they are two, rename one."
             )

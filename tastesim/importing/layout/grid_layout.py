@@ -32,7 +32,7 @@ class Namesakes:
     """Keeps rows or columns of one name apart: Sam, Sam (2), Sam (3)."""
 
     def __init__(self, sample: Sample, what: str, reserved: set[str]) -> None:
-        self._notes, self._what, self._reserved = sample.notes, what, reserved
+        self._sample, self._what, self._reserved = sample, what, reserved
         self._counts: dict[str, int] = {}
 
     def __call__(self, name: str) -> str:
@@ -41,8 +41,8 @@ class Namesakes:
             self._counts[name] += 1
             unique = f"{name} ({self._counts[name]})"
         self._counts[unique] = 1
-        if unique != name and len(self._notes) < 20:
-            self._notes.append(
+        if unique != name:
+            self._sample.note_one_of_many(
                 f"Two {self._what} are named {quoted(name)}: the later is {quoted(unique)}."
             )
         return unique

@@ -244,7 +244,7 @@ def _no_header(sample: Sample, roles: list[str]) -> Exception:
 
 def _note_namesakes(sample: Sample, layout: LongLayout) -> None:
     """Only a note, since the year may be that of the rating."""
-    apart = next((column for column in sample.free() if is_a("apart", column.header)), None)
+    apart = sample.telling_apart()
     if apart in (None, layout.item) or not (apart and layout.user and layout.item.rank):
         return
     marks: dict[str, str] = {}

@@ -7,7 +7,7 @@ from itertools import chain, repeat, zip_longest
 
 from tastesim.errors import LimitError
 from tastesim.importing import limits
-from tastesim.importing.headers import key, role_of
+from tastesim.importing.headers import is_a, key, role_of
 from tastesim.importing.layout.columns import Column, Kinds
 from tastesim.importing.layout.header_row import find_start
 from tastesim.importing.options import ReadOptions, flag
@@ -19,6 +19,7 @@ from tastesim.text import quoted
 _ROWS = 2_000
 _CELLS = 1_000_000
 _PREVIEW_ROWS = 5
+_NOTES = 20
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
 
 
@@ -76,6 +77,15 @@ class Sample:
         """The columns that no option has claimed and that are not left out yet."""
         taken = {*self.reasons, *self.given.values()}
         return [c for c in self.columns if c not in taken and (c.header or c.filled)]
+
+    def telling_apart(self) -> Column | None:
+        """A free column, such as the year or the author, that tells works of one name apart."""
+        return next((column for column in self.free() if is_a("apart", column.header)), None)
+
+    def note_one_of_many(self, note: str) -> None:
+        """A note that any number of rows may give rise to. The report keeps the first."""
+        if len(self.notes) < _NOTES:
+            self.notes.append(note)
 
     def unclear(self, problem: str) -> LayoutError:
         listed = ", ".join(map(quoted, self.names[:12])) + (", ..." if len(self.names) > 12 else "")

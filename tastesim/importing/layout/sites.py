@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from tastesim.errors import LimitError
 from tastesim.importing import limits
-from tastesim.importing.headers import is_a, key
+from tastesim.importing.headers import key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import LongLayout, Site
 from tastesim.importing.layout.roles import find_times
@@ -59,7 +59,7 @@ def with_full_names(sample: Sample, layout: LongLayout, chunks: Iterator[Chunk])
     if site and key(layout.item.header) == key(site.item):
         year, apart = columns.get(key(site.year)), columns.get(key(site.apart))
     elif not layout.user and layout.item.rank:
-        apart = next((column for column in sample.free() if is_a("apart", column.header)), None)
+        apart = sample.telling_apart()
     if site and "time" not in sample.given:
         spare = (columns.get(key(name)) for name in site.times)
         spare_times = [column for column in spare if column and column not in sample.reasons]
@@ -98,10 +98,9 @@ def _keep_apart(
             continue
         if namesakes[work.title] > 1:
             row[at] = work.full_name
-            if len(sample.notes) < 20:
-                sample.notes.append(
-                    f"Several works are named {quoted(work.title)}: one is {quoted(row[at])}."
-                )
+            sample.note_one_of_many(
+                f"Several works are named {quoted(work.title)}: one is {quoted(row[at])}."
+            )
         if site and site.lasting:
             sample.works[normalize("NFC", row[at])] = work
 
