@@ -7,10 +7,10 @@ from tastesim.database.mapping import TasteMap
 from tastesim.database.questions import Questions
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
-from tastesim.scoring.metrics import METRIC_NAMES
+from tastesim.scoring.metrics import DISTANCES, METRIC_NAMES
 from tastesim.storage.opening import Place
 
-__all__ = ["METRIC_NAMES", "Database", "connect"]
+__all__ = ["DISTANCES", "METRIC_NAMES", "Database", "connect"]
 
 
 class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep, TasteMap):

@@ -143,6 +143,7 @@ METRICS = {
     )
 }
 METRIC_NAMES = (*METRICS, "minkowski:P")
+DISTANCES = (*(name for name, each in METRICS.items() if each.smaller_is_closer), "minkowski")
 
 
 def default_metric(*, likes: bool) -> Metric:

@@ -11,6 +11,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tastesim.database import DISTANCES
 from tastesim.errors import InputError
 from tastesim.results import Rows
 from tastesim.text import counted
@@ -24,7 +25,6 @@ METHOD_LABELS = {
     "items": "Trained model",
     "popular": "Most popular",
 }
-DISTANCES = ("manhattan", "euclidean", "chebyshev", "msd", "minkowski")
 HUES = 6  # classes in the style sheet
 _METHOD = re.compile(r"\b(nearest|popular)\b|(^|(?<=over )|(?<=\. ))(users|items)\b")
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
