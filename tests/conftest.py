@@ -10,6 +10,8 @@ import pytest
 import tastesim
 from postgres_server import PostgresServer, find_programs
 
+pytest_plugins = ["fixtures.files", "fixtures.servers", "fixtures.transfers"]
+
 PROGRAM = Path(sys.executable).with_name("tastesim")
 
 

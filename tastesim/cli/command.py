@@ -20,7 +20,7 @@ from tastesim import __version__
 from tastesim.errors import OptionError, TastesimError
 
 if TYPE_CHECKING:
-    from tastesim.cli.output import Said
+    from tastesim.cli.output import Output
     from tastesim.database import Database
     from tastesim.progress import Progress
     from tastesim.results import Answer
@@ -102,15 +102,15 @@ def command(
     creates: bool | Callable[[dict[str, Any]], bool] = False,
     shows_sql: bool = False,
     negative_numbers: bool = False,
-) -> Callable[[Callable[..., Answer[Any] | Said | None]], click.Command]:
+) -> Callable[[Callable[..., Answer[Any] | Output | None]], click.Command]:
     """Make a command of a function that takes a `Call` and its own options, and returns an answer.
 
     `creates` says whether it may create the database, perhaps going by its options.
     """
 
-    def register(function: Callable[..., Answer[Any] | Said | None]) -> click.Command:
+    def register(function: Callable[..., Answer[Any] | Output | None]) -> click.Command:
         def run(show_sql: bool = False, **given: Any) -> None:
-            from tastesim.cli import output, waiting
+            from tastesim.cli import output, progress_bar
 
             outer = click.get_current_context().find_root().params
             db, schema, style = (
@@ -121,7 +121,7 @@ def command(
             if place.startswith("postgres"):
                 schema = schema or os.environ.get("TASTESIM_SCHEMA")
             create = creates(given) if callable(creates) else creates
-            with ExitStack() as cleanup, waiting.Waiting() as progress:
+            with ExitStack() as cleanup, progress_bar.ProgressBar() as progress:
                 call = Call(place, schema, create, progress, style or "table", cleanup)
                 result = function(call, **given)
                 if result is not None:

@@ -7,7 +7,7 @@ import click
 
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, Decorator, command, options
-from tastesim.cli.output import Said, said
+from tastesim.cli.output import Output, output_of
 from tastesim.errors import OptionError
 from tastesim.results import Answer
 
@@ -74,9 +74,9 @@ def predict(
 
 @command("Models", "train", "train --predictor")
 @click.option("--predictor", is_flag=True, help="Also train the model for predict.")
-def train(call: Call, predictor: bool) -> Said:
+def train(call: Call, predictor: bool) -> Output:
     """Learn the model for better lists."""
-    return said(call.db.train(predictor=predictor, progress=call.progress))
+    return output_of(call.db.train(predictor=predictor, progress=call.progress))
 
 
 @command(
@@ -95,7 +95,7 @@ def train(call: Call, predictor: bool) -> Said:
 @parameters.metric("For nearest. Repeats.", multiple=True)
 @_holding_out
 @_reading("user", "item", "rating")
-def evaluate(call: Call, **given: Any) -> Said:
+def evaluate(call: Call, **given: Any) -> Output:
     """Measure the methods on ratings that they have not seen."""
     return _measured(call.db.evaluate(progress=call.progress, **given))
 
@@ -103,16 +103,16 @@ def evaluate(call: Call, **given: Any) -> Said:
 @command("Models", "tune", "tune --save")
 @click.option("--save", is_flag=True, help="Store the best settings, and train with them.")
 @_holding_out
-def tune(call: Call, **given: Any) -> Said:
+def tune(call: Call, **given: Any) -> Output:
     """Search for better settings."""
     return _measured(call.db.tune(progress=call.progress, **given))
 
 
-def _measured(answer: Answer[Any]) -> Said:
+def _measured(answer: Answer[Any]) -> Output:
     """With figures that line up, so that rows can be compared."""
     formats: dict[str, Callable[[Any], str]] = {
         **dict.fromkeys(("ndcg", "recall", "coverage", "rmse"), "{:.4f}".format),
         "seconds": "{:.1f}".format,
         "best": lambda is_best: "yes" if is_best else "",
     }
-    return Said(answer, columns=answer.columns, formats=formats)
+    return Output(answer, columns=answer.columns, formats=formats)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from tastesim.cli.waiting import Waiting
+from tastesim.cli.progress_bar import ProgressBar
 from tastesim.formats import as_text, write_csv, write_json
 from tastesim.results import Answer, Rows
 from tastesim.text import printable
@@ -20,7 +20,7 @@ _WRAPPED_TO = 10  # characters, at the least
 
 
 @dataclass(frozen=True)
-class Said:
+class Output:
     """An answer that reads better, for people, as lines of text or with a part of its columns."""
 
     answer: Answer[Any]
@@ -30,18 +30,18 @@ class Said:
     formats: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
 
 
-def said(report: Any, *lines: str) -> Said:
+def output_of(report: Any, *lines: str) -> Output:
     """One record, told in `lines` or else in its own `message`."""
-    return Said(Rows.of(report), lines or [report.message])
+    return Output(Rows.of(report), lines or [report.message])
 
 
-def show(result: Answer[Any] | Said, style: str, waiting: Waiting) -> None:
-    told = result if isinstance(result, Said) else Said(result, columns=result.columns)
+def show(result: Answer[Any] | Output, style: str, progress_bar: ProgressBar) -> None:
+    told = result if isinstance(result, Output) else Output(result, columns=result.columns)
     answer, on_terminal = told.answer, sys.stdout.isatty()
 
     def write(text: str) -> None:
         if on_terminal:
-            waiting.stop()
+            progress_bar.stop()
             text = "\n".join(map(printable, text.split("\n")))
         sys.stdout.write(text)
 
@@ -56,10 +56,10 @@ def show(result: Answer[Any] | Said, style: str, waiting: Waiting) -> None:
         write_csv(write, answer.columns, answer.values())
     else:
         if told.columns:
-            _table(told, write, waiting)
+            _table(told, write, progress_bar)
         for line in told.lines:
             write(for_reading(line, sys.stdout) + "\n")
-    waiting.stop()
+    progress_bar.stop()
     if answer.note:
         sys.stdout.flush()
         print(for_reading(answer.note, sys.stderr), file=sys.stderr)
@@ -80,7 +80,7 @@ def shown(value: Any) -> str:
     return "-" if value is None else printable(as_text(value))
 
 
-def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:
+def _table(told: Output, write: Callable[[str], None], progress_bar: ProgressBar) -> None:
     rows = told.answer.values()
     head = list(islice(rows, _ALIGNED_BY))
     if not head:
@@ -104,7 +104,7 @@ def _table(told: Said, write: Callable[[str], None], waiting: Waiting) -> None:
     narrowest = [w if r else min(w, _WRAPPED_TO) for r, w in zip(numeric, widths, strict=True)]
     fits = sum(narrowest) + 2 * (len(widths) - 1) <= shutil.get_terminal_size().columns
     if sys.stdout.isatty() and len(head) <= RICH_UP_TO and fits:
-        waiting.stop()
+        progress_bar.stop()
         _rich_table(headers, numeric, first[1:])
         return
     # In a pipe no cell is wrapped, so that grep finds a whole row.

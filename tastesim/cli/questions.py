@@ -6,7 +6,7 @@ import click
 
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import Said, shown
+from tastesim.cli.output import Output, shown
 from tastesim.results import Answer
 from tastesim.text import counted
 
@@ -15,12 +15,12 @@ from tastesim.text import counted
 @click.argument("user")
 @click.argument("item")
 @parameters.method
-def explain(call: Call, user: str, item: str, **options: Any) -> Said:
+def explain(call: Call, user: str, item: str, **options: Any) -> Output:
     """The people or items behind a recommendation's score."""
     rows = call.db.explain(user, item, **options)
     total = sum(row.contribution for row in rows)
     lines = [f"Score {shown(total)}, by the {rows[0].method} method."] if rows else []
-    return Said(rows, lines, ("source", "rating", "contribution", "title"))
+    return Output(rows, lines, ("source", "rating", "contribution", "title"))
 
 
 @command(
@@ -51,7 +51,7 @@ def neighbors(call: Call, user: str, **options: Any) -> Answer[Any]:
 @command("Questions", "compare Jordyn Sam", shows_sql=True)
 @click.argument("a")
 @click.argument("b")
-def compare(call: Call, a: str, b: str) -> Said:
+def compare(call: Call, a: str, b: str) -> Output:
     """Two users' shared ratings, side by side."""
     rows = call.db.compare(a, b)
     lines = [
@@ -59,7 +59,7 @@ def compare(call: Call, a: str, b: str) -> Said:
         f"over {counted(len(rows), 'shared item')}."
         for row in rows[:1]
     ]
-    return Said(rows, lines, rows.columns[:-2], {"rating": a, "other_rating": b})
+    return Output(rows, lines, rows.columns[:-2], {"rating": a, "other_rating": b})
 
 
 @command("Questions", "similar Phoenix", shows_sql=True)

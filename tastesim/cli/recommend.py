@@ -6,7 +6,7 @@ import click
 
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import Said, said
+from tastesim.cli.output import Output, output_of
 from tastesim.errors import OptionError
 from tastesim.options import Page, given_ratings
 from tastesim.results import Answer
@@ -37,7 +37,7 @@ def recommend(
     into: str | None,
     engine: str | None,
     **options: Any,
-) -> Answer[Any] | Said:
+) -> Answer[Any] | Output:
     """What a user, a group or a visitor may like, and why."""
     if given and all("=" in name for name in users):  # --given A=1 B=2
         users, given = (), (*given, *users)
@@ -50,17 +50,17 @@ def recommend(
         options |= {"engine": engine, "progress": call.progress}
         if into is None or show_sql:
             return call.db.recommend_all(**options)
-        return said(call.db.recommend_into(into, **options))
+        return output_of(call.db.recommend_into(into, **options))
     for option, value in (("--into", into), ("--engine", engine)):
         if value is not None:
             raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
     rows = None
     if len(users) == 1 and not (show_sql or call.schema) and _are_plain(**options):
-        from tastesim.answering.shortcut import plain_list
+        from tastesim.queries.quick_list import plain_list
 
         rows = plain_list(call.place, users[0], Page.of(options["n"], options["offset"]))
     rows = rows or call.db.recommend(*users, given=given_ratings(given), **options)
-    return Said(rows, columns=rows.columns[1:])
+    return Output(rows, columns=rows.columns[1:])
 
 
 def _are_plain(method: str, n: int, offset: int, **others: object) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import click
 
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import said, show
-from tastesim.cli.waiting import Waiting
+from tastesim.cli.output import output_of, show
+from tastesim.cli.progress_bar import ProgressBar
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Address:
 @click.option("--read-only", is_flag=True, help="Refuse every write.")
 def serve(call: Call, host: str, port: int, read_only: bool) -> None:
     """Serve the web page and the HTTP API."""
-    from tastesim.web import serving
+    from tastesim.web.server import serve as serving
 
     def announce(url: str, made_token: str | None) -> None:
         lines = [f"tastesim is at {url}{' (read-only)' if read_only else ''}. Ctrl-C stops it."]
         if made_token:
             lines += [f"Token: {made_token}", f"This link signs in: {url}#token={made_token}"]
-        assert isinstance(call.progress, Waiting)
-        show(said(Address(url, made_token), *lines), call.format, call.progress)
+        assert isinstance(call.progress, ProgressBar)
+        show(output_of(Address(url, made_token), *lines), call.format, call.progress)
         sys.stdout.flush()
 
     call.db.store.read_only = read_only

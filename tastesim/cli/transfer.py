@@ -9,8 +9,8 @@ from typing import Any, cast
 import click
 
 from tastesim.cli.command import Call, command, options
-from tastesim.cli.output import Said, said
-from tastesim.cli.waiting import Waiting
+from tastesim.cli.output import Output, output_of
+from tastesim.cli.progress_bar import ProgressBar
 from tastesim.errors import OptionError
 from tastesim.text import printable
 
@@ -19,13 +19,13 @@ _ANY_PATH = click.Path(readable=False, allow_dash=True)  # for completion; the r
 
 @command("Start", "seed", "seed thrillers", creates=True)
 @click.argument("sets", nargs=-1, metavar="[SET]...")
-def seed(call: Call, sets: tuple[str, ...]) -> Said:
+def seed(call: Call, sets: tuple[str, ...]) -> Output:
     """Load sample ratings to try things on.
 
     The sets are alt-rock and indonesian-pop, and thrillers on request. It is safe to repeat, and
     keeps a rating that you changed.
     """
-    return said(call.db.seed(*sets))
+    return output_of(call.db.seed(*sets))
 
 
 _reading = options(
@@ -89,7 +89,7 @@ _storing = options(
 @click.option("--catalog", type=_ANY_PATH, metavar="FILE", help="Titles and tags for items.")
 @_reading
 @_storing
-def import_(call: Call, files: tuple[str, ...], **given: Any) -> Said:
+def import_(call: Call, files: tuple[str, ...], **given: Any) -> Output:
     """Read ratings from files, all or nothing.
 
     A file is a table with one rating in each row, a grid, a form's responses, or an export from
@@ -98,7 +98,7 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Said:
     if given["train"]:  # the database needs one core meanwhile, and BLAS spins on all of its own
         os.environ.setdefault("OPENBLAS_NUM_THREADS", str(max((os.cpu_count() or 1) - 1, 1)))
     report = call.db.import_ratings(*files, **given, progress=call.progress)
-    return said(report, *report.lines())
+    return output_of(report, *report.lines())
 
 
 @command("Upkeep", "export ratings.csv", "export --format json", "export --grid grid.csv")
@@ -110,19 +110,19 @@ def export(call: Call, file: str, grid: bool) -> None:
     `import` reads each back. A FILE that ends in .json gets JSON. Without one, the ratings go to
     standard output.
     """
-    waiting = cast(Waiting, call.progress)
+    progress_bar = cast(ProgressBar, call.progress)
     style: Any = None if call.format == "table" else call.format
     if grid and (style == "json" or file.lower().endswith(".json")):
         raise OptionError("A grid is written as CSV. Give either --grid or JSON.")
     style = "grid" if grid else style
     if file != "-":
         report = call.db.export(file, style, progress=call.progress)
-        waiting.stop()
+        progress_bar.stop()
         print(report.message, file=sys.stderr)
         return
     on_terminal = sys.stdout.isatty()
     if on_terminal:
-        waiting.stop()
+        progress_bar.stop()
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     with closing(call.db.export_text(style or "csv", progress=call.progress)) as pieces:

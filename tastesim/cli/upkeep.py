@@ -5,17 +5,17 @@ from typing import Any
 import click
 
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import Said, said, shown
+from tastesim.cli.output import Output, output_of, shown
 from tastesim.results import Answer
 from tastesim.text import counted
 
 
 @command("Upkeep", "stats")
-def stats(call: Call) -> Said:
+def stats(call: Call) -> Output:
     """Size, scale and health of the data."""
     found = call.db.stats()
     scale = f"{shown(found.scale_low)} to {shown(found.scale_high)}"
-    facts = {
+    figures = {
         "Users": f"{found.users:,}",
         "Items": f"{found.items:,}"
         + (f", with {counted(found.tags, 'tag')}" if found.tags else ""),
@@ -29,8 +29,8 @@ def stats(call: Call) -> Said:
         "Predictor": _lag(found.predictor_lag),
         "Size": f"{found.bytes / 1e6:,.1f} MB",
     }
-    lines = [f"{name:<10} {value}" for name, value in facts.items()]
-    return said(found, *lines, *([""] if found.advice else []), *found.advice)
+    lines = [f"{name:<10} {value}" for name, value in figures.items()]
+    return output_of(found, *lines, *([""] if found.advice else []), *found.advice)
 
 
 def _lag(changes: int | None) -> str:
@@ -63,6 +63,6 @@ def sql(call: Call, statement: str, write: bool) -> Answer[Any]:
 
 
 @command("Upkeep", "upgrade")
-def upgrade(call: Call) -> Said:
+def upgrade(call: Call) -> Output:
     """Bring an older database up to date, after a backup."""
-    return said(call.db.upgrade())
+    return output_of(call.db.upgrade())

@@ -3,8 +3,8 @@
 from tastesim.database.bulk import Bulk
 from tastesim.database.changes import Changes
 from tastesim.database.learning import Learning
-from tastesim.database.mapping import TasteMap
 from tastesim.database.questions import Questions
+from tastesim.database.taste_map import TasteMap
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
 from tastesim.scoring.metrics import DISTANCES, METRIC_NAMES

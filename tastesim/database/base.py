@@ -6,7 +6,7 @@ from typing import Self
 
 from sqlalchemy import Dialect
 
-from tastesim.answering.asking import Asking
+from tastesim.queries.context import QueryContext
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import Place, store_at
 
@@ -38,6 +38,6 @@ class Base:
         self.store.close()
 
     @contextmanager
-    def _asking(self) -> Iterator[Asking]:
+    def _querying(self) -> Iterator[QueryContext]:
         with self.store.reading() as connection:
-            yield Asking(self.store, connection)
+            yield QueryContext(self.store, connection)

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from tastesim.answering.asking import Names
 from tastesim.database.base import Base
 from tastesim.options import Method, Page
 from tastesim.progress import Progress, silent
+from tastesim.queries.context import Names
 from tastesim.results import Recommendation, Stream
 from tastesim.storage.opening import Place
 
 if TYPE_CHECKING:
-    from tastesim.answering.into import Stored
-    from tastesim.storage.copying import Backup
+    from tastesim.queries.batch_table import Stored
+    from tastesim.storage.backup import Backup
 
 
 class Bulk(Base):
@@ -33,15 +33,15 @@ class Bulk(Base):
 
         `engine` is the URL of a Trino cluster to compute them on.
         """
-        from tastesim.answering.batch import Everyone
+        from tastesim.queries.batch import BatchRecommendations
 
         chosen, page = Method.of(method, metric, k, min_shared), Page.of(n, offset)
-        everyone = Everyone(self.store, chosen, tag, exclude, page, progress)
+        everyone = BatchRecommendations(self.store, chosen, tag, exclude, page, progress)
         if engine is None:
             return everyone
-        from tastesim.answering.on_cluster import OnCluster
+        from tastesim.queries.batch_trino import TrinoRecommendations
 
-        return OnCluster(everyone, engine)
+        return TrinoRecommendations(everyone, engine)
 
     def recommend_into(
         self,
@@ -59,7 +59,7 @@ class Bulk(Base):
         progress: Progress = silent,
     ) -> "Stored":
         """Leave the rows of `recommend_all` in a table, in place of those of an earlier call."""
-        from tastesim.answering.into import store_lists
+        from tastesim.queries.batch_table import store_lists
 
         lists = self.recommend_all(
             method=method,
@@ -79,6 +79,6 @@ class Bulk(Base):
         self, target: Place, *, to_schema: str | None = None, progress: Progress = silent
     ) -> "Backup":
         """Copy the whole database to a new file, or into an empty PostgreSQL database."""
-        from tastesim.storage.copying import back_up
+        from tastesim.storage.backup import back_up
 
         return back_up(self.store, target, to_schema, progress)

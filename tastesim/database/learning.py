@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tastesim.answering.asking import Names
-from tastesim.answering.predicting import Prediction, predict
 from tastesim.database.base import Base
-from tastesim.evaluation.results import Evaluation, Tuning
+from tastesim.evaluation.measurements import Evaluation, Tuning
 from tastesim.progress import Progress, silent
+from tastesim.queries.context import Names
+from tastesim.queries.predict import Prediction, predict
 from tastesim.results import Rows, Stream, Training
 
 
@@ -17,8 +17,8 @@ class Learning(Base):
 
     def prediction(self, user: str, item: str, *, method: str = "default") -> Rows[Prediction]:
         """The row of `predict` as an answer, which has `.note` and `.sql`."""
-        with self._asking() as ask:
-            return predict(ask, user, item, method)
+        with self._querying() as context:
+            return predict(context, user, item, method)
 
     def predict_pairs(
         self,
@@ -32,16 +32,16 @@ class Learning(Base):
         progress: Progress = silent,
     ) -> Stream[Prediction]:
         """A row for each user and item of a file or of tuples, in their order."""
-        from tastesim.answering.predicting_pairs import ManyPredictions
-        from tastesim.importing.options import ReadOptions
+        from tastesim.importing.read_options import ReadOptions
         from tastesim.importing.sources import open_pairs
+        from tastesim.queries.predict_pairs import ManyPredictions
 
         options = ReadOptions(user_col=user_col, item_col=item_col, sheet=sheet, encoding=encoding)
         return ManyPredictions(self.store, lambda: open_pairs(source, options), method, progress)
 
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
         """Compute and store the model for lists, and on request the one for `predict`."""
-        from tastesim.training.storing import train
+        from tastesim.training.train import train
 
         return train(self.store, predictor=predictor, progress=progress)
 
@@ -63,8 +63,8 @@ class Learning(Base):
         progress: Progress = silent,
     ) -> Evaluation:
         """Measure methods on held-out ratings: a `split` of the stored ones, or those of `test`."""
-        from tastesim.evaluation.evaluating import Rules, evaluate
-        from tastesim.importing.options import ReadOptions
+        from tastesim.evaluation.evaluate import Rules, evaluate
+        from tastesim.importing.read_options import ReadOptions
 
         rules = Rules.of(n, seed, liked_from, split)
         options = ReadOptions(
@@ -87,7 +87,7 @@ class Learning(Base):
         progress: Progress = silent,
     ) -> Tuning:
         """Try other settings on held-out ratings. With `save`, store the best and train."""
-        from tastesim.evaluation.evaluating import Rules
+        from tastesim.evaluation.evaluate import Rules
         from tastesim.evaluation.tuning import tune
 
         return tune(self.store, Rules.of(n, seed, liked_from, split), save=save, progress=progress)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from tastesim.answering import browsing, comparing, recommending
-from tastesim.answering.asking import Names
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.options import MAX_NAMES, Method, Page, names_in, whole_number
+from tastesim.queries import browse, similarity
+from tastesim.queries import recommend as recommending
+from tastesim.queries.context import Names
 from tastesim.results import (
     Contribution,
     Distance,
@@ -20,8 +21,8 @@ from tastesim.results import (
     SimilarItem,
     TopItem,
 )
-from tastesim.scoring.whom import ITEMS, USERS
-from tastesim.storage import names
+from tastesim.scoring.subjects import ITEMS, USERS
+from tastesim.storage import lookup
 from tastesim.storage.scale import Scale, read_scale
 
 
@@ -36,13 +37,13 @@ class Questions(Base):
         self, a: str, b: str, *, metric: str | None = None, items: bool = False
     ) -> Rows[Distance]:
         """`distance` as the row that the command prints."""
-        with self._asking() as ask:
-            return comparing.distance(ask, a, b, metric, items)
+        with self._querying() as context:
+            return similarity.distance(context, a, b, metric, items)
 
     def compare(self, a: str, b: str) -> Rows[SharedItem]:
         """The items that two users share, with both ratings."""
-        with self._asking() as ask:
-            return comparing.compare(ask, a, b)
+        with self._querying() as context:
+            return similarity.compare(context, a, b)
 
     def neighbors(
         self,
@@ -55,8 +56,8 @@ class Questions(Base):
     ) -> Rows[Neighbor]:
         """The users closest to one."""
         least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
-        with self._asking() as ask:
-            return comparing.closest_users(ask, user, metric, least, page)
+        with self._querying() as context:
+            return similarity.closest_users(context, user, metric, least, page)
 
     def similar(
         self,
@@ -69,8 +70,8 @@ class Questions(Base):
     ) -> Rows[SimilarItem]:
         """The items closest to one."""
         least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
-        with self._asking() as ask:
-            return comparing.similar_items(ask, item, metric, least, page)
+        with self._querying() as context:
+            return similarity.similar_items(context, item, metric, least, page)
 
     def recommend(
         self,
@@ -91,11 +92,11 @@ class Questions(Base):
         members = names_in(flat, "A group", MAX_NAMES)
         if bool(members) == bool(given):
             raise OptionError("Name a user or several, or give a visitor's ratings with --given.")
-        with self._asking() as ask:
-            plan, narrowing = ask.plan(chosen), ask.narrowing(tag, exclude)
+        with self._querying() as context:
+            plan, bound_filters = context.plan(chosen), context.bound_filters(tag, exclude)
             if given:
-                return recommending.for_visitor(ask, given, plan, narrowing, page)
-            return recommending.for_users(ask, members, plan, narrowing, page)
+                return recommending.for_visitor(context, given, plan, bound_filters, page)
+            return recommending.for_users(context, members, plan, bound_filters, page)
 
     def explain(
         self,
@@ -109,8 +110,8 @@ class Questions(Base):
     ) -> Rows[Contribution]:
         """The people or items behind a score. Their contributions add up to it."""
         chosen = Method.of(method, metric, k, min_shared)
-        with self._asking() as ask:
-            return recommending.explain(ask, user, item, ask.plan(chosen))
+        with self._querying() as context:
+            return recommending.explain(context, user, item, context.plan(chosen))
 
     def top(
         self,
@@ -122,8 +123,8 @@ class Questions(Base):
     ) -> Rows[TopItem]:
         """The best rated items, damped by their number of ratings."""
         page = Page.of(n, offset)
-        with self._asking() as ask:
-            return browsing.top(ask, ask.narrowing(tag, exclude), page)
+        with self._querying() as context:
+            return browse.top(context, context.bound_filters(tag, exclude), page)
 
     def ask(
         self,
@@ -136,38 +137,38 @@ class Questions(Base):
     ) -> Rows[ItemToRate]:
         """Which items to rate next, to learn most about a user."""
         page = Page.of(n, offset)
-        with self._asking() as ask:
-            return browsing.to_rate(ask, user, ask.narrowing(tag, exclude), page)
+        with self._querying() as context:
+            return browse.to_rate(context, user, context.bound_filters(tag, exclude), page)
 
     def search(
         self, text: str = "", *, items: bool = False, n: int = 10, offset: int = 0
     ) -> Rows[Match]:
         """Users, or items, whose name or title holds every word."""
         page = Page.of(n, offset)
-        with self._asking() as ask:
-            return browsing.search(ask, ITEMS if items else USERS, str(text), page)
+        with self._querying() as context:
+            return browse.search(context, ITEMS if items else USERS, str(text), page)
 
     def ratings(
         self, user: str | None = None, item: str | None = None, *, n: int = 10, offset: int = 0
     ) -> Rows[Rating]:
         """A user's or an item's ratings, highest first."""
         page = Page.of(n, offset)
-        with self._asking() as ask:
-            return browsing.ratings_of(ask, user, item, page)
+        with self._querying() as context:
+            return browse.ratings_of(context, user, item, page)
 
     def hidden(self, user: str) -> Rows[Match]:
         """The items that a user hid."""
-        with self._asking() as ask:
-            return browsing.hidden(ask, user)
+        with self._querying() as context:
+            return browse.hidden(context, user)
 
     def lookalikes(self, name: str, *, items: bool = False) -> list[str]:
         """The users' names, or items' names and titles, for which this one may be a typo."""
         with self.store.reading() as connection:
-            return names.lookalikes(connection, (ITEMS if items else USERS).names, str(name))
+            return lookup.lookalikes(connection, (ITEMS if items else USERS).names, str(name))
 
     def tags(self) -> list[str]:
         with self.store.reading() as connection:
-            return list(names.all_tags(connection))
+            return list(lookup.all_tags(connection))
 
     def scale(self) -> Scale:
         """The configured and the stored range of ratings, and whether they are likes."""

@@ -10,9 +10,9 @@ from tastesim.database.base import Base
 from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
-    from tastesim.importing.exporting import Export, ExportReport, Target
-    from tastesim.importing.loading.report import ImportReport, SeedReport
-    from tastesim.importing.options import Column
+    from tastesim.exporting import Export, ExportReport, Target
+    from tastesim.importing.load.import_report import ImportReport, SeedReport
+    from tastesim.importing.read_options import Column
 
 Format = Literal["csv", "json", "grid"]
 
@@ -20,7 +20,7 @@ Format = Literal["csv", "json", "grid"]
 class Transfer(Base):
     def seed(self, *sets: str) -> SeedReport:
         """Load sample sets: alt-rock and indonesian-pop, unless some are named."""
-        from tastesim.importing.loading.job import seed
+        from tastesim.importing.pipeline import seed
 
         return seed(self.store, sets)
 
@@ -55,8 +55,8 @@ class Transfer(Base):
         database URL or Engine. With `train`, the model for lists is then renewed, unless
         it is a dry run.
         """
-        from tastesim.importing.loading.job import LoadOptions, load
-        from tastesim.importing.options import ReadOptions
+        from tastesim.importing.pipeline import LoadOptions, load
+        from tastesim.importing.read_options import ReadOptions
 
         reading = ReadOptions(
             user=user,
@@ -77,14 +77,14 @@ class Transfer(Base):
         if dry_run or not train:
             return load(self.store, sources, catalog, reading, storing, progress)
 
-        from tastesim.training import head_start
-        from tastesim.training import storing as training
+        from tastesim.training import background
+        from tastesim.training import train as training
 
-        with head_start.HeadStart() as early:
+        with background.BackgroundTraining() as early:
             loading = within(progress, 0, 0.7)
             report = load(self.store, sources, catalog, reading, storing, loading, early.begin)
             learned = training.train(
-                self.store, predictor=False, progress=within(progress, 0.7, 1), head_start=early
+                self.store, predictor=False, progress=within(progress, 0.7, 1), background=early
             )
         return replace(report, should_train=False, notes=(*report.notes, learned.message))
 
@@ -116,12 +116,12 @@ class Transfer(Base):
         self, target: Target, format: Format | None = None, *, progress: Progress = silent
     ) -> ExportReport:
         """Write the ratings to a path or an open text file: CSV, or JSON for a .json path."""
-        from tastesim.importing.exporting import export
+        from tastesim.exporting import export
 
         return export(self.store, target, format, progress)
 
     def export_text(self, format: Format = "csv", *, progress: Progress = silent) -> Export:
         """The same as pieces of text, made while they are read. Close it if you stop early."""
-        from tastesim.importing.exporting import Export
+        from tastesim.exporting import Export
 
         return Export(self.store, format, progress)

@@ -12,7 +12,7 @@ from tastesim.results import (
     columns_of,
 )
 from tastesim.storage import settings
-from tastesim.storage.revision import REVISION
+from tastesim.storage.schema.revision import REVISION
 from tastesim.text import counted
 
 _COUNTS = ("rows inserted", "rows updated", "rows deleted")
@@ -30,11 +30,11 @@ def _distinct(columns: list[str]) -> list[str]:
 class Upkeep(Base):
     def stats(self) -> Stats:
         """Size, scale and health of the data."""
-        from tastesim.answering.health import stats
+        from tastesim.queries.stats import stats
 
         size = self.store.size()
-        with self._asking() as ask:
-            return stats(ask, size)
+        with self._querying() as context:
+            return stats(context, size)
 
     def sql(self, statement: str, *, write: bool = False) -> Rows[tuple[Any, ...]]:
         """Run one statement. Without `write` it can change nothing."""
@@ -60,7 +60,7 @@ class Upkeep(Base):
 
     def upgrade(self) -> Upgrade:
         """Bring an older schema up to date, after a backup. Open it with `Database(place)`."""
-        from tastesim.storage.migrating import upgrade_schema
+        from tastesim.storage.schema.migrate import upgrade_schema
 
         previous, backup = upgrade_schema(self.store)
         done = f"Upgraded from schema {previous}. The database as it was is in {backup}."

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Double, func, select
 
-from tastesim.answering.predicting_pairs import Names
 from tastesim.errors import InputError
-from tastesim.importing.options import ReadOptions
-from tastesim.storage import tables
+from tastesim.importing.read_options import ReadOptions
+from tastesim.queries.predict_pairs import Names
 from tastesim.storage.arrays import Columns, read_columns, read_ratings
-from tastesim.storage.dialects import epoch_seconds, real
+from tastesim.storage.dialects import as_double, epoch_seconds
 from tastesim.storage.scale import read_scale
+from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 
 HELD_OUT = 0.2
@@ -46,7 +46,7 @@ def at_random(rated: Columns, seed: int) -> Split:
 def by_time(store: Store, connection: Connection, seed: int) -> Split:
     """Each user's newest ratings. The seed decides between equal times."""
     stored = tables.ratings.c
-    time = func.coalesce(real(epoch_seconds(stored.rated_at)), _UNDATED, type_=Double)
+    time = func.coalesce(as_double(epoch_seconds(stored.rated_at)), _UNDATED, type_=Double)
     query = select(stored.user_id, stored.item_id, stored.rating, time.label("time"))
     rated = read_columns(store, connection, query.order_by(stored.user_id, stored.item_id))
     times, users = rated.pop("time"), rated["user_id"]

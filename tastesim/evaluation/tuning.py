@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tastesim.answering.asking import Asking
-from tastesim.evaluation.bench import open_bench, steps, too_little
-from tastesim.evaluation.evaluating import Rules
-from tastesim.evaluation.measures import TRUSTED_FROM, Judge, Judged, lead
-from tastesim.evaluation.results import Trial, Tuning
+from tastesim.evaluation.evaluate import Rules
+from tastesim.evaluation.evaluator import open_bench, steps, too_little
+from tastesim.evaluation.measurements import Trial, Tuning
+from tastesim.evaluation.ranking_metrics import TRUSTED_FROM, Judged, RankingMetrics, lead
 from tastesim.progress import Progress, within
+from tastesim.queries.context import QueryContext
 from tastesim.results import columns_of
 from tastesim.scoring.methods import Plan
 from tastesim.storage.store import Store
 from tastesim.text import counted
-from tastesim.training.storing import train
+from tastesim.training.train import train
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,16 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
     answer = Tuning([], columns_of(Trial))
     answer.settings = {}
     with ExitStack() as reading:
-        ask = Asking(store, reading.enter_context(store.reading()))
+        context = QueryContext(store, reading.enter_context(store.reading()))
         progress("Reading the ratings", None)
-        split, metric = rules.split(ask), ask.metric(None)
-        judge = Judge(split, rules.n, rules.liked_from)
+        split, metric = rules.split(context), context.metric(None)
+        judge = RankingMetrics(split, rules.n, rules.liked_from)
         if lack := too_little(split, judge):
             answer.reason, answer.note = "no-ratings", lack
             return answer
         setups = [setup for family in FAMILIES for setup in family]
         shares = steps(within(progress, 0, 0.9 if save else 1), list(map(str, setups)))
-        with open_bench(ask, split, reading.close, cleared=["neighbors"]) as bench:
+        with open_bench(context, split, reading.close, cleared=["neighbors"]) as bench:
             tried = {
                 setup: bench.lists(
                     judge,

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
-from tastesim.evaluation.measures import TRUSTED_FROM, Judge, Judged, lead
-from tastesim.evaluation.results import Verdict
+from tastesim.evaluation.measurements import Verdict
+from tastesim.evaluation.ranking_metrics import TRUSTED_FROM, Judged, RankingMetrics, lead
 from tastesim.evaluation.splits import Split
 from tastesim.text import counted
 
 
-def on_lists(lists: Mapping[str, Judged], popular: Judged, judge: Judge, seed: int) -> Verdict:
+def on_lists(
+    lists: Mapping[str, Judged], popular: Judged, judge: RankingMetrics, seed: int
+) -> Verdict:
     order = sorted(lists, key=lambda name: (-round(lists[name].ndcg, 9), name != "popular"))
     best, rivals = order[0], len(lists.keys() - {"popular"})
     over = lead(lists[best], popular, picked_from=rivals, seed=seed)

@@ -1,1 +1,1 @@
-"""Files in and out. An import goes through `parsing`, `layout`, `extracting` and `loading`."""
+"""Reading files in: `pipeline` takes them through `readers`, `layout`, `extract` and `load`."""

@@ -9,9 +9,10 @@ from sqlalchemy import CompoundSelect, Connection, exists, select, union
 
 from tastesim.errors import ConflictError, OptionError
 from tastesim.importing.rows import RatingBatch
-from tastesim.storage import outputs, tables
+from tastesim.storage import list_tables
+from tastesim.storage.schema import tables
+from tastesim.storage.schema.tables import item_tags, items, ratings, settings, users
 from tastesim.storage.store import Store
-from tastesim.storage.tables import item_tags, items, ratings, settings, users
 from tastesim.text import quoted
 
 DEFAULT_SETS = ("alt-rock", "indonesian-pop")
@@ -96,5 +97,5 @@ def remove_sample(store: Store, connection: Connection) -> None:
             connection.execute(table.delete())
     connection.execute(items.delete().where(items.c.id.not_in(_catalogued())))
     connection.execute(settings.update().values(method=None))
-    for name in outputs.own_outputs(connection, store.schema):
-        connection.execute(outputs.output_table(name).delete())
+    for name in list_tables.own_outputs(connection, store.schema):
+        connection.execute(list_tables.output_table(name).delete())

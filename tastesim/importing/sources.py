@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from tastesim.errors import OptionError
-from tastesim.importing.extracting.catalog import find_catalog, read_catalog
-from tastesim.importing.extracting.long_ratings import LongRatings
-from tastesim.importing.extracting.reading import Reading
-from tastesim.importing.extracting.tally import Tally
+from tastesim.importing.extract.catalog_entries import find_catalog, read_catalog
+from tastesim.importing.extract.long_ratings import LongRatings
+from tastesim.importing.extract.reading import Reading
+from tastesim.importing.extract.tally import Tally
 from tastesim.importing.layout.long_layout import find_long
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.options import ReadOptions
-from tastesim.importing.parsing.files import open_file
-from tastesim.importing.parsing.objects import read_object
+from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.readers.files import open_file
+from tastesim.importing.readers.objects import read_object
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.table import Table
 
@@ -63,7 +63,7 @@ def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
 
 def _open(source: object, options: ReadOptions, member: str, stack: ExitStack) -> Table:
     if options.query is not None:
-        from tastesim.importing.parsing.queries import read_query
+        from tastesim.importing.readers.sql_query import read_query
 
         options.refuse("a query", "sheet", "encoding")
         return read_query(source, options.query, stack)

@@ -14,13 +14,13 @@ from sqlalchemy import (
     union_all,
 )
 
-from tastesim.scoring.facts import LIVE
-from tastesim.scoring.lists import LAST, SKIPPED, Filters, best_first, is_new, scored
-from tastesim.scoring.methods import Plan, Vote, is_filled, vote_for
-from tastesim.scoring.reasons import by_popularity
-from tastesim.scoring.whom import comparable, id_list, many
-from tastesim.storage.dialects import Expression, Query, as_text, constant, least, real
-from tastesim.storage.tables import hidden_items, item_totals, items, users
+from tastesim.scoring.global_stats import LIVE_STATS
+from tastesim.scoring.methods import Plan, ScoreTerms, is_filled, terms_for
+from tastesim.scoring.ranking import LAST, SKIPPED, Filters, best_first, is_new, scored
+from tastesim.scoring.recommend import by_popularity
+from tastesim.scoring.subjects import comparable, id_list, many
+from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, least
+from tastesim.storage.schema.tables import hidden_items, item_totals, items, users
 
 DISLIKED_BELOW = 0.5  # on the scale from 0 to 1: a member's own rating
 HATED_BELOW = 0.3  # the mean rating of a member's neighbours
@@ -31,21 +31,25 @@ SIZE = bindparam("size", type_=Integer)
 
 
 def group_recommendations(plan: Plan, filters: Filters) -> Query:
-    vote = vote_for(LIVE, MEMBERS, plan)
-    people = vote if vote and vote.sources is users else vote_for(LIVE, MEMBERS, Plan("users"))
+    terms = terms_for(LIVE_STATS, MEMBERS, plan)
+    people = (
+        terms
+        if terms and terms.source_table is users
+        else terms_for(LIVE_STATS, MEMBERS, Plan("users"))
+    )
     assert people is not None
-    fits = _fits(vote).cte("fits")
+    fits = _fits(terms).cte("fits")
     item_id = item_totals.c.item_id
     seen_by = func.coalesce(fits.c.seen_by, 0)
     # `nearest` says nothing of most items. The other methods leave out those that do not suit.
     unknown = constant(0.5 if plan.method == "nearest" else 0)
     lowest = case((fits.c.known == SIZE, fits.c.lowest), else_=least(fits.c.lowest, unknown))
-    mean = (fits.c.total + real(SIZE - fits.c.known) * unknown) / real(SIZE)
+    mean = (fits.c.total + as_double(SIZE - fits.c.known) * unknown) / as_double(SIZE)
     blend = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
     filled = case(
         (fits.c.known > fits.c.seen_by, 0), else_=1 if is_filled(plan) else fits.c.known - seen_by
     )
-    score = case((filled == 1, LIVE.popularity(item_totals)), else_=blend)
+    score = case((filled == 1, LIVE_STATS.popularity(item_totals)), else_=blend)
     candidates = (
         select(
             item_id,
@@ -83,22 +87,24 @@ def group_recommendations(plan: Plan, filters: Filters) -> Query:
     )
 
 
-def _fits(vote: Vote | None) -> Query:
+def _fits(terms: ScoreTerms | None) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
     rated = MEMBERS.rated().subquery("rated_by_members")
     opinions = [
         select(
             rated.c.shared_id.label("item_id"),
-            LIVE.z(rated.c.rating).label("fit"),
+            LIVE_STATS.z(rated.c.rating).label("fit"),
             literal(1).label("seen"),
         )
     ]
-    if vote is not None:
-        scores = scored(vote, Filters()).cte("scores")
+    if terms is not None:
+        scores = scored(terms, Filters()).cte("scores")
         # A longer history gives larger scores, so each member's are set against their best.
-        best = func.max(func.abs(scores.c.score), type_=Double).over(partition_by=scores.c.whose)
+        best = func.max(func.abs(scores.c.score), type_=Double).over(
+            partition_by=scores.c.subject_id
+        )
         relative = scores.c.score / func.nullif(best, 0, type_=Double)
-        fit = LIVE.z(scores.c.score) if vote.averaged else func.coalesce(relative, 0)
+        fit = LIVE_STATS.z(scores.c.score) if terms.averaged else func.coalesce(relative, 0)
         opinions.append(select(scores.c.item_id, fit.label("fit"), literal(0).label("seen")))
     each = union_all(*opinions).subquery("opinions")
     return select(
@@ -110,14 +116,14 @@ def _fits(vote: Vote | None) -> Query:
     ).group_by(each.c.item_id)
 
 
-def _vetoes(people: Vote) -> list[Query]:
+def _vetoes(people: ScoreTerms) -> list[Query]:
     """Items that a member hid, disliked, or, going by their neighbours, would hate."""
-    rated, voices = MEMBERS.rated().subquery("rated_by_members"), people.voices
-    mean = func.sum(voices.c.strength * people.rating) / func.sum(voices.c.strength)
+    rated, sources = MEMBERS.rated().subquery("rated_by_members"), people.sources
+    mean = func.sum(sources.c.strength * people.rating) / func.sum(sources.c.strength)
     hated = (
-        select(voices.c.whose, people.link_item.label("item_id"))
-        .select_from(people.terms())
-        .group_by(voices.c.whose, people.link_item)
+        select(sources.c.subject_id, people.edge_target.label("item_id"))
+        .select_from(people.joined())
+        .group_by(sources.c.subject_id, people.edge_target)
         .having(_below(mean, HATED_BELOW))
         .subquery("hated")
     )
@@ -129,17 +135,17 @@ def _vetoes(people: Vote) -> list[Query]:
 
 
 def _below(rating: Expression, share: float) -> Expression:
-    return comparable(LIVE.z(rating)) < comparable(constant(share))
+    return comparable(LIVE_STATS.z(rating)) < comparable(constant(share))
 
 
 def _because(seen_by: Expression, suits: Expression, filled: Expression) -> Expression:
     def some(count: Expression) -> Expression:
         return case((count == SIZE, "all of you"), else_=as_text(count) + " of you")
 
-    verb = case((LIVE.likes, " liked it"), else_=" rated it")
+    verb = case((LIVE_STATS.likes, " liked it"), else_=" rated it")
     history = case((seen_by == 0, "new to all"), else_=some(seen_by) + verb)
     return history + case(
-        (filled == 1, "; " + by_popularity(LIVE)),
+        (filled == 1, "; " + by_popularity(LIVE_STATS)),
         (suits == 0, ""),
         (seen_by == 0, "; suits " + some(suits)),
         else_="; suits " + as_text(suits) + " more",

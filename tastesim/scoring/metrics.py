@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Double, and_, case, func
 
 from tastesim.errors import OptionError
-from tastesim.storage.dialects import Expression, constant, greatest, least, real
+from tastesim.storage.dialects import Expression, as_double, constant, greatest, least
 from tastesim.text import quoted
 
 MAX_POWER = 100
@@ -69,7 +69,7 @@ def _pearson_sums(pair: Pair) -> dict[str, Expression]:
 
 
 def _pearson(s: Any, own: Any, other: Any) -> Expression:
-    n = real(s.shared)
+    n = as_double(s.shared)
     return _cosine(
         n * s.ab - s.a * s.b, n * s.aa - s.a * s.a, n * s.bb - s.b * s.b, s.narrowest > 0
     )
@@ -98,8 +98,8 @@ def affinity(damping: Expression) -> Metric:
         False,
         lambda pair: {"total": func.coalesce(func.sum(_gap(pair)) / pair.span, 0, type_=Double)},
         lambda s, own, other: (
-            greatest(real(s.shared) - s.total, 0)
-            / _root((real(own.ratings) + damping) * (real(other.ratings) + damping))
+            greatest(as_double(s.shared) - s.total, 0)
+            / _root((as_double(own.ratings) + damping) * (as_double(other.ratings) + damping))
         ),
         suits_likes=True,
     )
@@ -111,7 +111,7 @@ METRICS = {
         Metric("manhattan", True, lambda pair: {"total": func.sum(_gap(pair))}),
         Metric("euclidean", True, _squared_gaps, lambda s, own, other: _root(s.total)),
         Metric("chebyshev", True, lambda pair: {"total": func.max(_gap(pair))}),
-        Metric("msd", True, _squared_gaps, lambda s, own, other: s.total / real(s.shared)),
+        Metric("msd", True, _squared_gaps, lambda s, own, other: s.total / as_double(s.shared)),
         Metric("pearson", False, _pearson_sums, _pearson),
         Metric(
             "cosine",
@@ -136,7 +136,9 @@ METRICS = {
             "jaccard",
             False,
             lambda pair: {},
-            lambda s, own, other: real(s.shared) / real(own.ratings + other.ratings - s.shared),
+            lambda s, own, other: (
+                as_double(s.shared) / as_double(own.ratings + other.ratings - s.shared)
+            ),
             suits_likes=True,
         ),
         affinity(constant(AFFINITY_DAMPING)),

@@ -4,51 +4,53 @@ from types import SimpleNamespace
 
 from sqlalchemy import FromClause, Integer, bindparam, func, literal, select
 
-from tastesim.scoring.facts import LIVE, Facts
+from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.metrics import METRICS, Metric, Pair
-from tastesim.scoring.whom import A_USER, Whom, comparable
-from tastesim.storage.dialects import Expression, Query, real, then
-from tastesim.storage.tables import items, ratings, users
+from tastesim.scoring.subjects import A_USER, Subjects, comparable
+from tastesim.storage.dialects import Expression, Query, as_double, ordered_join
+from tastesim.storage.schema.tables import items, ratings, users
 
 OTHER = bindparam("other", type_=Integer)
 
 
 def measured(
-    facts: Facts,
-    whom: Whom,
+    stats: GlobalStats,
+    subjects: Subjects,
     metric: Metric,
     *,
     only: Expression | None = None,
     min_shared: Expression | None = None,
 ) -> Query:
     """`other_id`, `shared` and `value` for all others who share a rating, or `only` for one."""
-    axis = whom.axis
-    mine, theirs = whom.rated().subquery("mine"), ratings.alias("theirs")
+    axis = subjects.axis
+    mine, theirs = subjects.rated().subquery("mine"), ratings.alias("theirs")
     other_id, means = theirs.c[axis.key], axis.shared_totals.alias("means")
-    pair = Pair(mine.c.rating, theirs.c.rating, means.c.total / real(means.c.ratings), facts.span)
+    pair = Pair(
+        mine.c.rating, theirs.c.rating, means.c.total / as_double(means.c.ratings), stats.span
+    )
     aggregates = [value.label(name) for name, value in metric.sums(pair).items()]
     joined: FromClause = mine
     if means in select(*aggregates).columns_clause_froms:
-        joined = then(joined, means, means.c[axis.shared_key] == mine.c.shared_id)
+        joined = ordered_join(joined, means, means.c[axis.shared_key] == mine.c.shared_id)
     grouped = (
-        select(*whom.keys(mine), other_id.label("other_id"), func.count().label("shared"))
+        select(*subjects.keys(mine), other_id.label("other_id"), func.count().label("shared"))
         .add_columns(*aggregates)
-        .select_from(then(joined, theirs, theirs.c[axis.shared_key] == mine.c.shared_id))
-        .where(other_id != whom.of(mine) if only is None else other_id == only)
-        .group_by(*whom.keys(mine), other_id)
+        .select_from(ordered_join(joined, theirs, theirs.c[axis.shared_key] == mine.c.shared_id))
+        .where(other_id != subjects.of(mine) if only is None else other_id == only)
+        .group_by(*subjects.keys(mine), other_id)
     )
     if min_shared is not None:
         grouped = grouped.having(func.count() >= min_shared)
     sums = grouped.cte("sums")
-    own, other = whom.totals.alias("own_totals"), axis.totals.alias("other_totals")
+    own, other = subjects.totals.alias("own_totals"), axis.totals.alias("other_totals")
     # An engine drops an outer join that the metric does not read.
     return select(
-        *whom.keys(sums),
+        *subjects.keys(sums),
         sums.c.other_id,
         sums.c.shared,
         metric.value(sums.c, own.c, other.c).label("value"),
     ).select_from(
-        sums.outerjoin(own, own.c[axis.key] == whom.of(sums)).outerjoin(
+        sums.outerjoin(own, own.c[axis.key] == subjects.of(sums)).outerjoin(
             other, other.c[axis.key] == sums.c.other_id
         )
     )
@@ -60,25 +62,29 @@ def _closest_first(metric: Metric, rows: FromClause) -> list[Expression]:
 
 
 def closest(
-    facts: Facts, whom: Whom, metric: Metric, count: Expression, min_shared: Expression | None
+    stats: GlobalStats,
+    subjects: Subjects,
+    metric: Metric,
+    count: Expression,
+    min_shared: Expression | None,
 ) -> Query:
-    values = measured(facts, whom, metric, min_shared=min_shared).cte("measured")
+    values = measured(stats, subjects, metric, min_shared=min_shared).cte("measured")
     defined = select(values).where(values.c.value.is_not(None))
-    return whom.best(defined, _closest_first(metric, values), count)
+    return subjects.best(defined, _closest_first(metric, values), count)
 
 
 def ranked_neighbors(
-    whom: Whom, metric: Metric, count: Expression, min_shared: Expression | None = None
+    subjects: Subjects, metric: Metric, count: Expression, min_shared: Expression | None = None
 ) -> Query:
     """`rank`, `other_id`, `shared` and `value`."""
-    near = closest(LIVE, whom, metric, count, min_shared).cte("closest")
-    return select(whom.place(near, _closest_first(metric, near)).label("rank"), near)
+    near = closest(LIVE_STATS, subjects, metric, count, min_shared).cte("closest")
+    return select(subjects.place(near, _closest_first(metric, near)).label("rank"), near)
 
 
-def distance(whom: Whom, metric: Metric) -> Query:
+def distance(subjects: Subjects, metric: Metric) -> Query:
     """One row, also where nothing is shared."""
-    found = measured(LIVE, whom, metric, only=OTHER).cte("measured")
-    first, second = whom.axis.names.alias("a"), whom.axis.names.alias("b")
+    found = measured(LIVE_STATS, subjects, metric, only=OTHER).cte("measured")
+    first, second = subjects.axis.names.alias("a"), subjects.axis.names.alias("b")
     return (
         select(
             first.c.name,
@@ -90,7 +96,7 @@ def distance(whom: Whom, metric: Metric) -> Query:
         .select_from(
             first.join(second, second.c.id == OTHER).outerjoin(found, found.c.other_id == OTHER)
         )
-        .where(whom.covers(first.c.id))
+        .where(subjects.covers(first.c.id))
     )
 
 
@@ -98,7 +104,9 @@ def comparison() -> Query:
     """The terms of two users' Manhattan distance."""
     mine, theirs = A_USER.rated().subquery("mine"), ratings.alias("theirs")
     difference = func.abs(mine.c.rating - theirs.c.rating)
-    both = then(mine, theirs, (theirs.c.user_id == OTHER) & (theirs.c.item_id == mine.c.shared_id))
+    both = ordered_join(
+        mine, theirs, (theirs.c.user_id == OTHER) & (theirs.c.item_id == mine.c.shared_id)
+    )
     return (
         select(
             items.c.name.label("item_name"),
@@ -107,9 +115,9 @@ def comparison() -> Query:
             theirs.c.rating.label("other_rating"),
             difference.label("difference"),
             func.sum(difference).over().label("total"),
-            (real(func.count().over()) * func.coalesce(LIVE.span, 0)).label("largest"),
+            (as_double(func.count().over()) * func.coalesce(LIVE_STATS.span, 0)).label("largest"),
         )
-        .select_from(then(both, items, items.c.id == mine.c.shared_id))
+        .select_from(ordered_join(both, items, items.c.id == mine.c.shared_id))
         .order_by(items.c.id)
     )
 

@@ -2,17 +2,17 @@
 
 from sqlalchemy import Dialect, Integer, Table, case, literal, literal_column, select
 
-from tastesim.scoring import browsing
-from tastesim.scoring.facts import LIVE
-from tastesim.scoring.lists import Filters, ranked
-from tastesim.scoring.methods import Plan, automatic_method, vote_for
+from tastesim.scoring import top_lists
+from tastesim.scoring.global_stats import LIVE_STATS
+from tastesim.scoring.methods import Plan, automatic_method, terms_for
 from tastesim.scoring.metrics import default_metric
 from tastesim.scoring.neighbors import all_distances, ranked_neighbors
-from tastesim.scoring.reasons import recommendations
-from tastesim.scoring.whom import ITEMS, USERS, Axis, Whom, one
+from tastesim.scoring.ranking import Filters, ranked
+from tastesim.scoring.recommend import recommendations
+from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
 from tastesim.storage.dialects import Expression, Query, for_each_row, render
-from tastesim.storage.revision import STATEMENTS_VIEW
-from tastesim.storage.tables import items, ratings, users
+from tastesim.storage.schema.revision import STATEMENTS_VIEW
+from tastesim.storage.schema.tables import items, ratings, users
 
 ROWS_EACH = literal(100)
 _PLANS = {
@@ -23,7 +23,7 @@ _PLANS = {
 
 
 def view_definitions(dialect: Dialect) -> dict[str, Query]:
-    top = browsing.top(Filters(), last=None)
+    top = top_lists.top(Filters(), last=None)
     own = {STATEMENTS_VIEW: _statements(dialect)} if dialect.name == "sqlite" else {}
     return own | {
         "named_ratings": named_ratings(),
@@ -48,7 +48,7 @@ def named_ratings() -> Query:
     )
 
 
-def _subject(axis: Axis) -> Whom:
+def _subject(axis: Axis) -> Subjects:
     # Written as text, the outer row brings no FROM of its own into the statements that read it.
     return one(literal_column("subject.id", Integer), axis, varies=True)
 
@@ -63,7 +63,7 @@ def _looked_up(table: Table, column: str, key: Expression) -> Expression:
 def _automatic_plan() -> Expression:
     """A key of `_PLANS`."""
     method = automatic_method()
-    return case(((method == "nearest") & LIVE.likes, "nearest_by_likes"), else_=method)
+    return case(((method == "nearest") & LIVE_STATS.likes, "nearest_by_likes"), else_=method)
 
 
 def _statements(dialect: Dialect) -> Query:
@@ -73,7 +73,8 @@ def _statements(dialect: Dialect) -> Query:
     )
     texts = {
         name: render(
-            recommendations(LIVE, one(subject), _PLANS[name], Filters(), skipped, last), dialect
+            recommendations(LIVE_STATS, one(subject), _PLANS[name], Filters(), skipped, last),
+            dialect,
         )
         for name in ("nearest", "users", "items")
     }
@@ -82,9 +83,11 @@ def _statements(dialect: Dialect) -> Query:
 
 
 def _recommendations(dialect: Dialect) -> Query:
-    whom, subject = _subject(USERS), users.alias("subject")
+    subjects, subject = _subject(USERS), users.alias("subject")
     lists = {
-        name: ranked(LIVE, whom, plan, vote_for(LIVE, whom, plan), Filters(), ROWS_EACH)
+        name: ranked(
+            LIVE_STATS, subjects, plan, terms_for(LIVE_STATS, subjects, plan), Filters(), ROWS_EACH
+        )
         for name, plan in _PLANS.items()
     }
     joined, row = for_each_row(dialect, subject, _automatic_plan(), lists)
@@ -100,7 +103,7 @@ def _recommendations(dialect: Dialect) -> Query:
 
 def _similar_items(dialect: Dialect) -> Query:
     subject = items.alias("subject")
-    near = ranked_neighbors(_subject(ITEMS), browsing.SIMILAR_METRIC, ROWS_EACH)
+    near = ranked_neighbors(_subject(ITEMS), top_lists.SIMILAR_METRIC, ROWS_EACH)
     joined, row = for_each_row(dialect, subject, literal("similar"), {"similar": near})
     return select(
         subject.c.name.label("item_name"),

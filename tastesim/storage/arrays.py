@@ -11,8 +11,8 @@ from sqlalchemy import BigInteger, Connection, Table, Text, cast, func, select
 
 from tastesim.storage.dialects import Query, constant
 from tastesim.storage.scale import read_scale
+from tastesim.storage.schema.tables import ratings, user_totals
 from tastesim.storage.store import Store
-from tastesim.storage.tables import ratings, user_totals
 
 Columns = dict[str, NDArray[Any]]
 _KINDS: dict[type, Any] = {int: np.int32, float: np.float64}

@@ -32,7 +32,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from tastesim.storage.walking import parts_of
+from tastesim.storage.traversal import parts_of
 from tastesim.text import printable
 
 Expression = ColumnElement[Any]
@@ -119,7 +119,7 @@ epoch_seconds = _function(
 )
 
 
-def real(number: Expression) -> Expression:
+def as_double(number: Expression) -> Expression:
     """A count as a double, so that no engine does integer or decimal arithmetic with it."""
     return cast(number, Double)
 
@@ -131,17 +131,17 @@ def constant(value: float) -> Expression:
     return literal_column(f"({digits})" if value < 0 else digits, Double)
 
 
-class _Then(Join):
+class _OrderedJoin(Join):
     inherit_cache = True
 
 
-def then(outer: FromClause, inner: FromClause, on: Expression | None = None) -> Join:
+def ordered_join(outer: FromClause, inner: FromClause, on: Expression | None = None) -> Join:
     """An inner join that reads `outer` first. SQLite has no statistics to find that order by."""
-    return _Then(outer, inner, true() if on is None else on)
+    return _OrderedJoin(outer, inner, true() if on is None else on)
 
 
-@compiles(_Then, "sqlite")
-def _write_then(join: _Then, compiler: SQLCompiler, **kw: Any) -> str:
+@compiles(_OrderedJoin, "sqlite")
+def _write_ordered_join(join: _OrderedJoin, compiler: SQLCompiler, **kw: Any) -> str:
     kw.pop("asfrom", None)
     linter = kw.get("from_linter")
     if linter:
@@ -153,7 +153,7 @@ def _write_then(join: _Then, compiler: SQLCompiler, **kw: Any) -> str:
     return f"{outer} CROSS JOIN {inner}" + ("" if on in ("1", "1 = 1") else f" ON {on}")
 
 
-def computed_once(query: Query, name: str) -> CTE:
+def materialized(query: Query, name: str) -> CTE:
     """A CTE that is not merged into its reader, which would repeat its arithmetic for each row."""
     step = query.cte(name)
     for dialect in ("sqlite", "postgresql"):

@@ -9,7 +9,7 @@ from sqlalchemy import URL, Engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from tastesim.errors import OptionError, StorageError
-from tastesim.storage.sqlite import MEMORY, SQLiteStore
+from tastesim.storage.sqlite.store import MEMORY, SQLiteStore
 from tastesim.storage.store import Store, ViewDefinitions
 
 Place = str | os.PathLike[str] | Engine
@@ -30,7 +30,7 @@ def store_at(
         url = place.url if isinstance(place, Engine) else read_url(place, "database", form)
         if url.get_backend_name() in ("postgresql", "postgres"):
             _require_psycopg(place)
-            from tastesim.storage.postgresql import PostgresStore
+            from tastesim.storage.postgresql.store import PostgresStore
 
             server = place if isinstance(place, Engine) else url
             return PostgresStore(server, views, schema=schema, create=create, read_only=read_only)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, literal, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.storage.dialects import Expression, Query
-from tastesim.storage.tables import item_totals, ratings, settings
+from tastesim.storage.schema.tables import item_totals, ratings, settings
 
 GUARDED_FROM = 50  # with fewer ratings, their range says too little about the scale
 

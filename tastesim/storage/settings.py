@@ -10,7 +10,7 @@ from tastesim.errors import ConflictError, InputError, NotTrainedError, OptionEr
 from tastesim.options import Method, finite_rating
 from tastesim.results import Setting
 from tastesim.storage.scale import read_scale
-from tastesim.storage.tables import models, settings
+from tastesim.storage.schema.tables import models, settings
 from tastesim.text import quoted
 
 DEFAULT = "auto"

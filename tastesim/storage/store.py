@@ -29,8 +29,8 @@ from tastesim.errors import (
     UnavailableError,
 )
 from tastesim.storage import dialects
-from tastesim.storage.revision import REVISION, VERSION_TABLE
-from tastesim.storage.tables import metadata
+from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
+from tastesim.storage.schema.tables import metadata
 from tastesim.text import quoted
 
 ViewDefinitions = Callable[[Dialect], Mapping[str, ClauseElement]]
@@ -55,7 +55,7 @@ class Store(ABC):
     engine: Engine
     label: str  # where the database is, without a password
     schema: str | None = None
-    patience = 60.0  # seconds that a write waits for its turn
+    busy_timeout = 60.0  # seconds that a write waits for its turn
 
     def __init__(self, views: ViewDefinitions, *, create: bool, read_only: bool) -> None:
         self.views = views
@@ -91,7 +91,7 @@ class Store(ABC):
             if revision is None and not self._create:
                 raise self.missing()
             if revision is None:
-                from tastesim.storage.migrating import create_schema
+                from tastesim.storage.schema.migrate import create_schema
 
                 revision = create_schema(self)
             if revision != REVISION:

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, Table, bindparam, select
 
 from tastesim.results import Change
-from tastesim.storage import outputs
+from tastesim.storage import list_tables
 from tastesim.storage.dialects import Expression
-from tastesim.storage.names import Named, find_item, find_or_add, find_user
+from tastesim.storage.lookup import Named, find_item, find_or_add, find_user
 from tastesim.storage.scale import read_scale
-from tastesim.storage.tables import hidden_items, items, ratings, user_totals, users
+from tastesim.storage.schema.tables import hidden_items, items, ratings, user_totals, users
 from tastesim.text import counted
 
 
@@ -80,6 +80,6 @@ def forget(connection: Connection, user_name: str, schema: str | None) -> Change
     user = find_user(connection, user_name)
     count = connection.scalar(select(user_totals.c.ratings).where(user_totals.c.user_id == user.id))
     connection.execute(users.delete().where(users.c.id == user.id))
-    outputs.forget(connection, user.name, schema)
+    list_tables.forget(connection, user.name, schema)
     message = f"Erased {user.name} and their {counted(count or 0, 'rating')}."
     return Change("forget", user.name, None, None, None, True, message)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sqlalchemy import Table
 
 from tastesim.progress import Progress
-from tastesim.storage import tables
 from tastesim.storage.arrays import Columns
+from tastesim.storage.schema import tables
 
 Model = Mapping[Table, Columns]
 
@@ -30,7 +30,7 @@ def _on_scale(ratings: NDArray[Any], low: float, high: float) -> NDArray[np.floa
 def item_model(
     rated: Columns, scale: tuple[float, float], regularization: float | None, progress: Progress
 ) -> Model:
-    from tastesim.training.item_weights import solve_item_weights
+    from tastesim.training.ease import solve_item_weights
 
     z = _on_scale(rated["rating"], *scale)
     solved = solve_item_weights(
@@ -46,7 +46,7 @@ def item_model(
 
 def predictor_model(rated: Columns, progress: Progress) -> Model:
     """In the ratings' own units, so that it stays right when the scale changes."""
-    from tastesim.training.predictor import solve_predictor
+    from tastesim.training.factorization import solve_predictor
 
     low, high = rated["rating"].min(), rated["rating"].max()
     z = _on_scale(rated["rating"], low, high)

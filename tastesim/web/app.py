@@ -7,9 +7,11 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from tastesim import __version__
-from tastesim.web import api, browse_pages, data_pages, failures, model_pages, people_pages, signin
-from tastesim.web.guard import Guard
-from tastesim.web.site import Site
+from tastesim.web import failures
+from tastesim.web.api import routes
+from tastesim.web.pages import browse, data, models, people, signin
+from tastesim.web.server.guard import Guard
+from tastesim.web.server.site import Site
 
 
 def create_app(site: Site) -> Guard:
@@ -21,8 +23,8 @@ def create_app(site: Site) -> Guard:
         redirect_slashes=False,
     )
     app.state.site = site
-    app.include_router(api.router)
-    for pages in (browse_pages, people_pages, data_pages, model_pages, signin):
+    app.include_router(routes.router)
+    for pages in (browse, people, data, models, signin):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in failures.HANDLED:

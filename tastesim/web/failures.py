@@ -11,8 +11,8 @@ from tastesim import errors
 from tastesim.formats import to_json
 from tastesim.text import quoted
 from tastesim.web import wording
-from tastesim.web.rendering import render
-from tastesim.web.site import site_of
+from tastesim.web.pages.rendering import render
+from tastesim.web.server.site import site_of
 
 HANDLED = (errors.TastesimError, HTTPException, RequestValidationError, Exception)
 _STATUS = {

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from tastesim.errors import InputError
-from tastesim.importing.options import ReadOptions
+from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.sources import open_ratings
 
 

@@ -17,10 +17,10 @@ import pytest
 import sqlalchemy as sa
 
 from importing.reader_tools import ods, ratings, read, refusal, seconds, upload, zipped
+from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing import limits
-from tastesim.importing.options import ReadOptions
-from tastesim.importing.parsing import delimited
+from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.readers import delimited
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.sources import open_catalog, open_pairs, open_ratings
 
@@ -153,13 +153,13 @@ def test_a_tiny_workbook_with_far_apart_cells_is_refused():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: CSV + "Al,Up," + "5" * (limits.CELL_CHARACTERS + 1),
-        lambda: CSV + "," * 2 * limits.ROW_CHARACTERS,
-        lambda: CSV + "," * limits.COLUMNS,
+        lambda: CSV + "Al,Up," + "5" * (file_limits.CELL_CHARACTERS + 1),
+        lambda: CSV + "," * 2 * file_limits.ROW_CHARACTERS,
+        lambda: CSV + "," * file_limits.COLUMNS,
         lambda: "[" * 100_000,
-        lambda: gzip.compress(b"\n" * 2 * limits.RATIO_FREE_BYTES),
-        lambda: zipped({"ratings.csv": b"\n" * 2 * limits.RATIO_FREE_BYTES}),
-        lambda: zipped({"xl/workbook.xml": b" " * 2 * limits.RATIO_FREE_BYTES}),
+        lambda: gzip.compress(b"\n" * 2 * file_limits.RATIO_FREE_BYTES),
+        lambda: zipped({"ratings.csv": b"\n" * 2 * file_limits.RATIO_FREE_BYTES}),
+        lambda: zipped({"xl/workbook.xml": b" " * 2 * file_limits.RATIO_FREE_BYTES}),
     ],
 )
 def test_input_past_a_limit_is_refused(make):

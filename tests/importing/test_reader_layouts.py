@@ -3,7 +3,7 @@
 import pytest
 
 from importing.reader_tools import ratings, read, refusal, seconds
-from tastesim.importing.report import LayoutError
+from tastesim.importing.source_report import LayoutError
 
 THREE = [("Sam", "Phoenix", 5), ("Sam", "Netral", 3), ("Siti", "Phoenix", 1)]
 BODY = "Sam,Phoenix,5\nSam,Netral,3\nSiti,Phoenix,1\n"

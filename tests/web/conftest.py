@@ -10,8 +10,8 @@ from click.testing import CliRunner
 import tastesim
 from tastesim.cli import cli
 from tastesim.web.app import create_app
-from tastesim.web.serving import listen
-from tastesim.web.site import Site
+from tastesim.web.server.serve import listen
+from tastesim.web.server.site import Site
 
 
 @pytest.fixture

@@ -7,14 +7,14 @@ from typing import Literal
 from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin, role_of
 from tastesim.importing.layout.cells import CellError, read_name
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.header_row import corner_roles
-from tastesim.importing.layout.layouts import GridLayout
-from tastesim.importing.layout.questions import (
+from tastesim.importing.layout.form_questions import (
     find_questions,
     is_about_the_person,
     is_rating_stem,
     without_scale,
 )
+from tastesim.importing.layout.header_row import corner_roles
+from tastesim.importing.layout.layouts import GridLayout
 from tastesim.importing.layout.roles import check_for_marker, find_times, with_last_name
 from tastesim.importing.layout.sample import Sample
 from tastesim.text import quoted
@@ -28,7 +28,7 @@ _REMARKS = re.compile(r"(?i)\b(comments?|notes?|remarks?|review)\W*$")
 _ASK_SIDE = "Give --users-in rows or --users-in columns."
 
 
-class Namesakes:
+class DuplicateNames:
     """Keeps rows or columns of one name apart: Sam, Sam (2), Sam (3)."""
 
     def __init__(self, sample: Sample, what: str, reserved: set[str]) -> None:
@@ -308,5 +308,5 @@ def _cleaned(sample: Sample, headers: dict[Column, str]) -> dict[Column, str]:
             names[column] = read_name(header, "header", sample.table.separator is not None)
         except CellError as error:
             raise sample.unclear(f"{column.shown}: {error}.") from None
-    unique = Namesakes(sample, "columns", set(names.values()))
+    unique = DuplicateNames(sample, "columns", set(names.values()))
     return {column: unique(name) for column, name in names.items()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tastesim.importing.headers import is_a, key, role_of
 from tastesim.importing.layout.columns import Column, Kinds
 from tastesim.importing.layout.dates import is_date
-from tastesim.importing.options import ReadOptions
+from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.table import Row, Table, is_own_header
 
 _MOST_TITLES = 30

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, repeat, zip_longest
 
+from tastesim import file_limits
 from tastesim.errors import LimitError
-from tastesim.importing import limits
 from tastesim.importing.headers import is_a, key, role_of
 from tastesim.importing.layout.columns import Column, Kinds
 from tastesim.importing.layout.header_row import find_start
-from tastesim.importing.options import ReadOptions, flag
-from tastesim.importing.report import LayoutError
+from tastesim.importing.read_options import ReadOptions, flag
 from tastesim.importing.rows import Work
+from tastesim.importing.source_report import LayoutError
 from tastesim.importing.table import NESTED, Chunk, Row, Table, is_blank, is_own_header
 from tastesim.text import quoted
 
@@ -45,8 +45,8 @@ class Sample:
         self.header = None if header is None else self._with_corner(list(map(str.strip, header)))
         self.is_own = is_own_header(header or ())
         names = [""] * self.usual_width if self.header is None else self.header
-        if len(names) > limits.COLUMNS:
-            raise LimitError(f"{table.label} has over {limits.COLUMNS:,} columns. Give fewer.")
+        if len(names) > file_limits.COLUMNS:
+            raise LimitError(f"{table.label} has over {file_limits.COLUMNS:,} columns. Give fewer.")
         cells = chain(zip_longest(*self.rows, fillvalue=""), repeat(("",) * len(self.rows)))
         self.columns = [
             Column(index, name, column, kinds)

@@ -2,11 +2,11 @@
 
 from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.grid_layout import find_grid
 from tastesim.importing.layout.header_row import corner_roles
 from tastesim.importing.layout.layouts import GridLayout, LongLayout
 from tastesim.importing.layout.long_layout import find_long
-from tastesim.importing.layout.questions import find_questions
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.sites import find_site
 from tastesim.importing.table import OWN_CORNER

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
+from tastesim import file_limits
 from tastesim.errors import LimitError
-from tastesim.importing import limits
 from tastesim.importing.headers import key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import LongLayout, Site
@@ -111,9 +111,12 @@ def _whole(sample: Sample, chunks: Iterator[Chunk]) -> tuple[list[list[str]], li
     for chunk in chunks:
         rows += map(list, chunk.rows)
         lines += chunk.lines
-        if len(rows) > limits.SITE_ROWS or len(rows) * len(sample.columns) > 40 * limits.SITE_ROWS:
+        if (
+            len(rows) > file_limits.SITE_ROWS
+            or len(rows) * len(sample.columns) > 40 * file_limits.SITE_ROWS
+        ):
             raise LimitError(
-                f"{sample.table.label} has over {limits.SITE_ROWS:,} rows, the limit for one "
+                f"{sample.table.label} has over {file_limits.SITE_ROWS:,} rows, the limit for one "
                 "person's list. Split it."
             )
     return rows, lines

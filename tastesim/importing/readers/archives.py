@@ -1,0 +1,77 @@
+"""Zip files: a workbook, or a download that holds the table among other files."""
+
+import re
+import tempfile
+import zipfile
+from contextlib import ExitStack
+from io import RawIOBase
+from pathlib import PurePosixPath
+from typing import IO
+
+from tastesim import file_limits
+from tastesim.errors import InputError, LimitError
+from tastesim.importing.readers.files import check_unpacked, unreadable
+from tastesim.text import printable, quoted
+
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".dat", ".data", ".txt", ".json", ".jsonl", ".ndjson"}
+
+
+def spool(label: str, stream: RawIOBase, stack: ExitStack) -> IO[bytes]:
+    """A copy on disk, since a zip is read from its end and a pipe has none."""
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    while data := stream.read(65_536):
+        copy.write(data)
+        if copy.tell() > file_limits.ZIP_BYTES:
+            raise LimitError(
+                f"{label} has more than {file_limits.ZIP_BYTES:,} bytes. Unpack it first."
+            )
+    return copy
+
+
+def is_workbook(label: str, file: IO[bytes]) -> bool:
+    parts = _open(label, file).infolist()
+    if not any(part.filename.replace("\\", "/").lower() in _WORKBOOK_PARTS for part in parts):
+        return False
+    unpacked = sum(part.file_size for part in parts)
+    check_unpacked(label, file.seek(0, 2), unpacked, file_limits.WORKBOOK_UNPACKED_BYTES)
+    return True
+
+
+def open_member(
+    label: str, file: IO[bytes], wanted: str, stack: ExitStack
+) -> tuple[str, IO[bytes], int]:
+    """The label, bytes and size of the topmost table whose name matches, or of the only one."""
+    archive = _open(label, file)
+    paths = {part: PurePosixPath(part.filename.lower()) for part in archive.infolist()}
+    tables = [
+        part
+        for part, path in paths.items()
+        if path.suffix in _TABLE_SUFFIXES and not path.name.startswith((".", "readme", "license"))
+    ]
+    top = min((len(paths[part].parts) for part in tables), default=0)
+    named = [
+        part
+        for part in tables
+        if len(paths[part].parts) == top and re.fullmatch(wanted, paths[part].name)
+    ]
+    if len(named or tables) != 1:
+        listed = ", ".join(quoted(part.filename) for part in tables[:8]) or "no CSV or JSON file"
+        raise InputError(f"{label} holds {listed}. Unpack it and give the file that you mean.")
+    (part,) = named or tables
+    check_unpacked(label, min(part.compress_size, file.seek(0, 2)), part.file_size)
+    # zipfile puts no bound on what one read of the other methods unpacks.
+    if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or part.flag_bits & 1:
+        raise InputError(f"{label} is encrypted or packed in a rare way. Unpack it first.")
+    try:
+        opened = stack.enter_context(archive.open(part))
+    except Exception as error:
+        raise unreadable(label, error) from error
+    return f"{printable(part.filename[-200:])} in {label}", opened, part.file_size
+
+
+def _open(label: str, file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except Exception as error:  # a damaged directory raises many kinds
+        raise unreadable(label, error) from error

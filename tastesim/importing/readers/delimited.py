@@ -1,0 +1,164 @@
+"""Delimited text to a table: find the separator, then split a block of lines at a time."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+
+from tastesim import file_limits
+from tastesim.errors import InputError, LimitError
+from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Row, Table
+
+_SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
+_NARROW = 20  # columns
+_DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
+_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+_ESCAPE = re.compile(r'\\(["\\])')
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def read_delimited(label: str, start: str, blocks: Iterator[str]) -> Table:
+    """`start` and each of `blocks` end where a line ends."""
+    if declared := _DECLARED.match(start):
+        separator, start = declared[1], start[declared.end() :]
+    else:
+        separator = _find_separator(start)
+    return Table(label, _chunks(label, chain([start], blocks), separator), separator=separator)
+
+
+def _find_separator(text: str) -> str:
+    if text.startswith((f"{OWN_CORNER},", f"{OWN_CORNER}\r", f"{OWN_CORNER}\n")):
+        return ","
+    fits = {separator: _fit(text, separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    (evenness, numbers), (space_evenness, space_numbers) = fits[best], _fit(text, " ")
+    # Names hold spaces, so a space must do clearly better.
+    if space_evenness > 2 * evenness and space_numbers >= numbers:
+        return " "
+    if space_evenness >= evenness and space_numbers > 2 * numbers:
+        return " "
+    return best if evenness else ","
+
+
+def _fit(text: str, separator: str) -> tuple[int, int]:
+    """How evenly a separator splits the first rows, and how many numbers it sets free."""
+    if separator not in text:
+        return 0, 0
+    rows = [row for row in _split(text, 1, separator)[0].rows[:200] if len(row) > 1]
+    widths = Counter(map(len, rows))
+    numbers = sum(1 for row in rows for cell in row[:50] if _NUMBER.fullmatch(cell))
+    return len(rows) + max(widths.values(), default=0), numbers
+
+
+def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk]:
+    line, rest = 1, ""
+    for block in blocks:
+        text = rest + block
+        if len(text) <= file_limits.CELL_CHARACTERS and not text.strip(f"{separator} \r\n"):
+            line += count_lines(text)  # spreadsheets may add a million empty rows
+            continue
+        chunk, line, rest = _split(text, line, separator)
+        if len(text) > file_limits.CELL_CHARACTERS:
+            _check_cells(label, chunk)
+        yield chunk
+        if len(rest) > 4 * file_limits.CELL_CHARACTERS:
+            break
+    if rest:
+        raise InputError(
+            f'{label}, line {line}: a quote (") opens a cell and does not close it within '
+            f"{file_limits.CELL_CHARACTERS:,} characters. Close it, and double any quote inside."
+        )
+
+
+def _check_cells(label: str, chunk: Chunk) -> None:
+    for row, line in zip(*chunk, strict=True):
+        if (
+            len(row) > file_limits.COLUMNS
+            or max(map(len, row), default=0) > file_limits.CELL_CHARACTERS
+        ):
+            raise LimitError(
+                f"{label}, line {line}: a row may have {file_limits.COLUMNS:,} cells of up to "
+                f"{file_limits.CELL_CHARACTERS:,} characters. Shorten this one."
+            )
+
+
+def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
+    """The whole rows of `text`, the number of the next line, and the text that is left."""
+    if even := _split_evenly(text, separator):
+        return Chunk(even, range(line, line + len(even))), line + len(even), ""
+    lines = io.StringIO(text, newline="")
+    rows: list[Row]
+    if separator == "::":
+        rows = [each.rstrip("\r\n").split("::") for each in lines]
+        return Chunk(rows, range(line, line + len(rows))), line + len(rows), ""
+    if '\\"' not in text:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            rows = list(reader)
+        except csv.Error:
+            pass
+        else:
+            if reader.line_num == len(rows):
+                return Chunk(rows, range(line, line + len(rows))), line + len(rows), ""
+    return _split_by_cell(text, line, separator)
+
+
+def _split_evenly(text: str, separator: str) -> EvenRows | None:
+    """One split for all rows, where they are narrow, alike and free of quotes and padding."""
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    width = text.count(separator, 0, text.find("\n")) + 1
+    if not 1 < width <= _NARROW or separator == " " or '"' in text or "\r" in text:
+        return None
+    marked = text.replace("\n", f"{separator}\n{separator}")  # a line end is a cell too
+    if " " in text and f"{separator} " in separator + marked:
+        return None
+    cells, rows, step = marked.split(separator), text.count("\n"), width + 1
+    if cells.pop() or len(cells) != rows * step or cells[width::step].count("\n") != rows:
+        return None
+    return EvenRows([cells[index::step] for index in range(width)])
+
+
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    mark = re.escape(separator)
+    pad = "" if separator == " " else " *+"
+    return re.compile(
+        rf""" *+(?:"(?P<doubled>(?:[^"]++|"")*+)"{pad}"""
+        rf"""|"(?P<escaped>(?:[^"\\]++|\\.)*+)"{pad}"""
+        rf"""|(?P<open>"(?:(?:[^"]++|"")*+|(?:[^"\\]++|\\.)*+)\Z)"""
+        rf"""|(?P<bare>[^{mark}\r\n]*+))(?:(?P<more>{mark})|\r\n?|\n|\Z)""",
+        re.DOTALL,
+    )
+
+
+def _split_by_cell(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
+    """For what one csv dialect cannot read: \\" beside plain backslashes, and stray quotes."""
+    match = _cell_pattern(separator).match
+    rows: list[Row] = []
+    lines: list[int] = []
+    row: list[str] = []
+    start = at = 0
+    while (at < len(text) or row) and (found := match(text, at)):
+        if found["open"] is not None:
+            break
+        if found["doubled"] is not None:
+            row.append(found["doubled"].replace('""', '"'))
+        elif found["escaped"] is not None:
+            row.append(_ESCAPE.sub(r"\1", found["escaped"]))
+        elif found["bare"].startswith('"') and found["bare"].count('"') % 2 and separator != "\t":
+            break
+        else:
+            row.append(found["bare"].replace('\\"', '"'))
+        at = found.end()
+        if not found["more"]:
+            rows.append(row)
+            lines.append(line)
+            line += count_lines(text[start:at])
+            row, start = [], at
+    return Chunk(rows, lines), line, text[start:]

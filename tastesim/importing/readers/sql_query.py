@@ -1,0 +1,113 @@
+"""The answer to a SELECT on another database, as a table. That database is only read."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from tastesim.errors import InputError, OptionError
+from tastesim.importing.readers.objects import row_text
+from tastesim.importing.table import Row, Table, chunked
+from tastesim.text import printable
+
+_SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")
+
+
+def read_query(source: Any, query: str, stack: ExitStack) -> Table:
+    if not _SELECT.match(query):
+        raise OptionError("--query only reads. Give a SELECT statement.")
+    url = source.url if isinstance(source, sa.Engine) else _url(source)
+    label = printable(_label(url))
+    path = _file_of(url)
+    if path is not None and not os.path.isfile(path):
+        raise InputError(f"There is no database at {label}. Check the path.")
+    with _explained(label, url):
+        engine = source
+        if not isinstance(source, sa.Engine):
+            engine = sa.create_engine(_read_only(url, path), poolclass=sa.NullPool)
+        connection = stack.enter_context(engine.connect())  # closing it rolls back
+        _forbid_writes(connection, stack)
+        result = connection.exec_driver_sql(
+            query, execution_options={"stream_results": True, "no_parameters": True}
+        )
+        stack.callback(result.close)
+        header = row_text(result.keys())
+
+    def rows() -> Iterator[Row]:
+        with _explained(label, url):
+            yield from map(row_text, chain.from_iterable(result.partitions(1_000)))
+
+    return Table(label, chunked(enumerate(rows(), 1)), "row", header, ordered=True)
+
+
+def _url(source: Any) -> sa.URL:
+    if not isinstance(source, str | os.PathLike | sa.URL) or source == "-":
+        raise OptionError("--query reads from a database. Give its URL or an SQLite file's path.")
+    if not isinstance(source, sa.URL) and "://" not in str(source):
+        return sa.URL.create("sqlite", database=os.fspath(source))
+    try:
+        url = sa.make_url(source if isinstance(source, sa.URL) else str(source))
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
+        raise OptionError(
+            "The database URL cannot be read. Write it as postgresql://user:password@host/name, "
+            "with %40 for an @ in the password."
+        )
+    if url.drivername in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    return url
+
+
+def _label(url: sa.URL) -> str:
+    """The URL without its user, password and options, any of which may be secret."""
+    if url.get_backend_name() == "sqlite":
+        return url.database or "the database"
+    return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
+
+
+def _file_of(url: sa.URL) -> str | None:
+    """The file that connecting would create if it were missing."""
+    if url.get_backend_name() not in ("sqlite", "duckdb") or url.query.get("mode") == "memory":
+        return None
+    path = (url.database or "").removeprefix("file:" if "uri" in url.query else "")
+    return None if path in ("", ":memory:") else path
+
+
+def _read_only(url: sa.URL, path: str | None) -> sa.URL:
+    if path is None or url.get_backend_name() != "sqlite":
+        return url
+    url = url.set(database=Path(path).absolute().as_uri())
+    return url.update_query_dict({"mode": "ro", "uri": "true"})
+
+
+def _forbid_writes(connection: sa.Connection, stack: ExitStack) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execution_options(isolation_level="READ COMMITTED", postgresql_readonly=True)
+    elif connection.dialect.name in ("mysql", "mariadb"):
+        connection.exec_driver_sql("START TRANSACTION READ ONLY")
+    elif connection.dialect.name == "sqlite":
+        before = connection.exec_driver_sql("PRAGMA query_only").scalar()
+        connection.exec_driver_sql("PRAGMA query_only = 1")
+        stack.callback(connection.exec_driver_sql, f"PRAGMA query_only = {before}")
+
+
+@contextmanager
+def _explained(label: str, url: sa.URL) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"Reading {label} needs the package {error.name}. Install it.") from None
+    except (sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
+        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
+            cause = cause.replace(str(secret), "***")
+        raise InputError(
+            f"The query on {label} failed: {printable(cause[:300]).rstrip('.')}. "
+            "Check the URL and --query."
+        ) from None

@@ -1,0 +1,77 @@
+"""The few numbers about the whole database that formulas use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import Double, FromClause, case, cast, func, literal, null, select
+
+from tastesim.storage.dialects import Expression, Query, as_double, constant, materialized
+from tastesim.storage.scale import stored_high, stored_low
+from tastesim.storage.schema.tables import item_totals, settings, user_totals
+
+SPARSE_BELOW = 10  # mean ratings per user
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalStats:
+    """Subqueries, so that an answer is always current, or a batch's constants."""
+
+    likes: Expression
+    low: Expression
+    span: Expression  # NULL where all ratings are equal, as in like-only data
+    mean: Expression
+    mean_raters: Expression
+    sparse: Expression
+    neighbors: Expression
+
+    def z(self, rating: Expression) -> Expression:
+        """A rating's place on the scale, from 0 to 1."""
+        return func.coalesce((rating - self.low) / self.span, 1, type_=Double)
+
+    def popularity(self, totals: FromClause) -> Expression:
+        """The sum of z over an item's ratings."""
+        count = as_double(totals.c.ratings)
+        return func.coalesce((totals.c.total - count * self.low) / self.span, count, type_=Double)
+
+    def query(self) -> Query:
+        return select(*(getattr(self, each.name).label(each.name) for each in fields(self)))
+
+
+def fixed(values: Sequence[Any]) -> GlobalStats:
+    """The row of `LIVE_STATS.query()` as constants, which spare a batch many subqueries."""
+
+    def written(value: Any) -> Expression:
+        if value is None:
+            return cast(null(), Double)
+        return constant(value) if isinstance(value, float) else literal(value)
+
+    return GlobalStats(*map(written, values))
+
+
+def _live() -> GlobalStats:
+    def one(value: Expression) -> Expression:
+        return select(value).correlate(None).scalar_subquery()
+
+    ends = select(
+        func.coalesce(settings.c.scale_low, stored_low()).label("low"),
+        func.coalesce(settings.c.scale_high, stored_high()).label("high"),
+    )
+    scale = materialized(ends, "scale")
+    low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
+    density = select(
+        (func.coalesce(func.avg(user_totals.c.ratings), 0) < SPARSE_BELOW).label("sparse")
+    )
+    sparse = one(materialized(density, "density").c.sparse)
+    return GlobalStats(
+        likes=one(settings.c.likes),
+        low=low,
+        span=span,
+        mean=one(func.sum(item_totals.c.total) / as_double(func.sum(item_totals.c.ratings))),
+        mean_raters=one(func.avg(as_double(item_totals.c.ratings), type_=Double)),
+        sparse=sparse,
+        neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
+    )
+
+
+LIVE_STATS = _live()

@@ -1,0 +1,1 @@
+"""Engines that compute on a copy of the tables, and store nothing."""

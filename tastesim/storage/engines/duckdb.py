@@ -1,0 +1,124 @@
+"""A copy of some tables in DuckDB, which runs the same statements many times faster in bulk.
+
+The copy has the stored tables' names, so no builder needs to know where it runs.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ClauseElement, Connection, DateTime, Table, select
+
+from tastesim.errors import StorageError
+from tastesim.formats import to_json
+from tastesim.storage.arrays import read_columns, read_ratings
+from tastesim.storage.dialects import DuckDB, render
+from tastesim.storage.schema.tables import metadata, ratings, settings
+from tastesim.storage.schema.totals import TOTALS, recount
+from tastesim.storage.store import Store
+from tastesim.storage.traversal import parts_of
+
+Result = TypeVar("Result")
+MEMORY_LIMIT = "800MB"  # past this, DuckDB spills to a temporary folder
+_TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
+
+
+class Snapshot:
+    """Starts with every table empty."""
+
+    def __init__(self, engine: duckdb.DuckDBPyConnection, thread: Executor) -> None:
+        self._engine, self._thread = engine, thread
+        for table in metadata.tables.values():
+            self.create(table)
+
+    def create(self, table: Table) -> None:
+        """An empty table of this shape, in place of any with its name."""
+        columns = ", ".join(f'"{c.name}" {_TYPES[c.type.python_type]}' for c in _copied(table))
+        self._execute(f'CREATE OR REPLACE TABLE "{table.name}" ({columns})')
+
+    def load(self, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Replace a table's rows. New ratings bring their totals along."""
+        self.create(table)
+        insert = f'INSERT INTO "{table.name}" BY NAME SELECT '
+        if any(values.dtype == object for values in columns.values()):
+            # DuckDB imports pandas to read arrays of objects. JSON it reads by itself.
+            kinds = {name: _TYPES[table.c[name].type.python_type] for name in columns}
+            lists = ", ".join(
+                f"""unnest(from_json(?, '["{kind}"]')) AS "{name}" """
+                for name, kind in kinds.items()
+            )
+            self._execute(insert + lists, [to_json(v.tolist()) for v in columns.values()])
+        else:
+            self._engine.register("incoming", dict(columns))
+            self._execute(insert + "* FROM incoming")
+            self._engine.unregister("incoming")
+        if table is ratings:
+            for totals in TOTALS:
+                for step in recount(totals, None):
+                    self.rows(step)
+
+    def copy(self, store: Store, connection: Connection, table: Table) -> None:
+        query = select(*_copied(table))
+        if table is settings:  # its numbers may be NULL
+            row = connection.execute(query).one()._mapping
+            self.load(table, {name: np.array([value], object) for name, value in row.items()})
+        elif table is ratings:
+            self.load(table, read_ratings(store, connection))
+        else:
+            self.load(table, read_columns(store, connection, query))
+
+    def copy_for(self, store: Store, connection: Connection, *statements: ClauseElement) -> None:
+        """Copy the tables that the statements read, all from the connection's one transaction."""
+        read = {node.name for node in parts_of(*statements) if isinstance(node, Table)}
+        for table in metadata.tables.values():
+            if table is ratings or (table.name in read and table not in TOTALS):
+                self.copy(store, connection, table)
+
+    def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:
+        return self._apart(lambda: self._run(statement, values).fetchall())
+
+    def columns(self, statement: ClauseElement, **values: Any) -> Mapping[str, Any]:
+        """The answer as NumPy arrays, masked where a value is NULL."""
+        return self._apart(lambda: self._run(statement, values).fetchnumpy())
+
+    def _execute(self, text: str, values: Sequence[Any] = ()) -> None:
+        self._apart(lambda: self._engine.execute(text, values))
+
+    def _apart(self, work: Callable[[], Result]) -> Result:
+        """In another thread, since DuckDB is deaf to Ctrl-C while it waits for its own."""
+        return self._thread.submit(work).result()
+
+    def _run(self, statement: Any, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+        return self._engine.execute(
+            render(statement.params(values) if values else statement, DuckDB())
+        )
+
+
+def _copied(table: Table) -> list[Any]:
+    return [column for column in table.c if not isinstance(column.type, DateTime)]
+
+
+@contextmanager
+def open_snapshot() -> Iterator[Snapshot]:
+    with TemporaryDirectory(prefix="tastesim-") as spill:
+        config: dict[str, Any] = {
+            "memory_limit": MEMORY_LIMIT,
+            "temp_directory": spill,
+            "autoinstall_known_extensions": False,
+        }
+        with duckdb.connect(config=config) as engine, ThreadPoolExecutor(1) as thread:
+            engine.execute("SET enable_progress_bar = false")
+            try:
+                yield Snapshot(engine, thread)
+            except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+                raise StorageError(
+                    "The batch ran out of memory or of room in the temporary folder. "
+                    "Free some, or ask for fewer rows with -n."
+                ) from error
+            finally:
+                engine.interrupt()  # or closing waits for a statement that Ctrl-C left running

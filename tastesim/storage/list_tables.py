@@ -1,0 +1,93 @@
+"""Tables that `recommend --all --into` leaves for an application to join."""
+
+import zlib
+
+from sqlalchemy import (
+    CheckConstraint,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    func,
+    inspect,
+)
+
+from tastesim.errors import ConflictError, OptionError
+from tastesim.storage.schema.tables import metadata
+from tastesim.storage.store import VIEWS, Store
+from tastesim.text import printable, quoted
+
+
+def _mark(name: str) -> str:
+    """The name of a constraint that only our table has: not its successor, nor a renamed copy."""
+    return f"made_by_tastesim_{zlib.crc32(name.encode()):08x}"
+
+
+def output_table(name: str) -> Table:
+    return Table(
+        name,
+        MetaData(),
+        Column("user_name", Text, primary_key=True),
+        Column("rank", Integer, primary_key=True, autoincrement=False),
+        Column("item_name", Text, nullable=False),
+        Column("title", Text),
+        Column("score", Double, nullable=False),
+        Column("method", Text, nullable=False),
+        Column("because", Text, nullable=False),
+        CheckConstraint("rank > 0", name=_mark(name)),
+        sqlite_with_rowid=False,
+    )
+
+
+def own_outputs(connection: Connection, schema: str | None) -> list[str]:
+    checks = inspect(connection).get_multi_check_constraints(schema)
+    return [
+        name for (_, name), found in checks.items() if any(c["name"] == _mark(name) for c in found)
+    ]
+
+
+def free_name(store: Store, connection: Connection, name: str) -> str:
+    """The name as unquoted SQL means it. Refused if any table or view but an output has it."""
+    if not 0 < len(name.encode(errors="replace")) < 64 or printable(name) != name or "." in name:
+        raise OptionError(
+            f"{quoted(name)} cannot name a table. Give --into up to 63 letters, with no dot."
+        )
+    others = store.table_names(connection) - {*own_outputs(connection, store.schema)}
+    taken = {other.lower() for other in (*others, *metadata.tables, *VIEWS)}
+    if name.lower() in taken or name.lower().startswith(("tastesim_", "sqlite_", "pg_")):
+        raise ConflictError(
+            f"{quoted(name)} names a table or view that --into did not make, so it was left "
+            "alone. Give --into another name."
+        )
+    return name.encode().lower().decode()  # SQL folds ASCII only
+
+
+def emptied(store: Store, connection: Connection, name: str) -> Table:
+    """The output table, empty. Readers see its earlier rows until the transaction commits.
+
+    It is emptied and not dropped, so an application's views, indexes and grants on it stay.
+    """
+    table = output_table(free_name(store, connection, name))
+    if table.name not in store.table_names(connection):
+        table.create(connection)
+    connection.execute(table.delete())
+    return table
+
+
+def forget(connection: Connection, user_name: str, schema: str | None) -> None:
+    """Take a user's name out of every output."""
+    for name in own_outputs(connection, schema):
+        erase(connection, output_table(name), user_name)
+
+
+def erase(connection: Connection, table: Table, user_name: str) -> int:
+    """Take a user's name out of one output. Returns how many rows were theirs."""
+    rest = func.substr(table.c.because, len(user_name) + 1)
+    for verb in (" rated it ", " likes it"):
+        opening = user_name + verb
+        names_them = func.substr(table.c.because, 1, len(opening)) == opening
+        connection.execute(table.update().where(names_them).values(because="someone" + rest))
+    return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount

@@ -1,0 +1,82 @@
+"""One state of some tables, set aside for a cluster to read.
+
+A cluster reads each table several times, on connections of its own, so on the live tables a write
+would show in some of those reads and not in others. Frozen copies keep no writer waiting, and a
+cluster that finds their random names is sure to read this database.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import Connection, text
+
+from tastesim.errors import StorageError
+from tastesim.storage.postgresql.store import PostgresStore, identifier, run
+
+_COPY = re.compile(r"(tastesim_frozen_[0-9a-f]{12})_\w+")
+_READERS = text(
+    "SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END "
+    "FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) "
+    "WHERE oid = CAST(:name AS regclass) AND privilege_type = 'SELECT'"
+)
+
+
+class Freezer:
+    """`connection` sees the state that `freeze` sets aside."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.prefix = f"tastesim_frozen_{os.urandom(6).hex()}"
+        # Held for as long as this session lives, it tells `sweep` that the copies are in use.
+        run(connection, f"SELECT pg_advisory_lock({_key(self.prefix)})")
+        self.schema: str = run(connection, "SELECT current_schema()").scalar_one()
+
+    def freeze(self, names: Iterable[str]) -> dict[str, str]:
+        """Each table's copy. Whoever may read a table may read its copy."""
+        copies = {name: f"{self.prefix}_{name}" for name in names}
+        for name, copy in copies.items():
+            run(self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}")
+            if readers := self.connection.scalars(_READERS, {"name": name}).all():
+                run(self.connection, f"GRANT SELECT ON {copy} TO {', '.join(readers)}")
+        self.connection.commit()
+        return copies
+
+
+@contextmanager
+def freezing(store: PostgresStore) -> Iterator[Freezer]:
+    store.require_writable()
+    store.open()
+    try:
+        with store.connection() as connection:
+            try:
+                store.begin(connection, write=False)
+                run(connection, "SET TRANSACTION READ WRITE")
+                yield Freezer(connection)
+            finally:
+                with suppress(Exception):  # at once; a lost session lets go by itself
+                    connection.rollback()
+                    run(connection, "SELECT pg_advisory_unlock_all()")
+    finally:
+        with suppress(StorageError):  # the next run sweeps too
+            sweep(store)
+
+
+def sweep(store: PostgresStore) -> bool:
+    """Drop the copies of runs that ended or were killed. False if some are still in use."""
+    with store.connection() as connection, connection.begin():
+        store.begin(connection, write=False)
+        run(connection, "SET TRANSACTION READ WRITE")
+        gone = []
+        for copy in filter(None, map(_COPY.fullmatch, store.table_names(connection))):
+            gone.append(
+                run(connection, f"SELECT pg_try_advisory_xact_lock({_key(copy[1])})").scalar()
+            )
+            if gone[-1]:
+                run(connection, f"DROP TABLE IF EXISTS {identifier(copy[0])}")
+        return all(gone)
+
+
+def _key(prefix: str) -> str:
+    return f"hashtext('tastesim_frozen'), hashtext('{prefix}')"

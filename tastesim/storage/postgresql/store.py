@@ -1,0 +1,250 @@
+"""PostgreSQL as the store.
+
+Statements name no schema. Each transaction sets its own search path, which ends with it, so a
+borrowed engine's connections go back to their application as they came.
+"""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.sql import Identifier, Literal
+from sqlalchemy import URL, ClauseElement, Connection, Engine, Table, create_engine, text
+
+from tastesim.errors import OptionError, StorageError, TastesimError
+from tastesim.storage.dialects import render
+from tastesim.storage.postgresql import triggers
+from tastesim.storage.postgresql.errors import explained
+from tastesim.storage.schema.revision import VERSION_TABLE
+from tastesim.storage.schema.tables import metadata
+from tastesim.storage.store import Store, ViewDefinitions
+from tastesim.text import printable, quoted
+
+CONNECT_SECONDS = 10
+_BULK_FROM = 1_000  # rows; fewer change no plan
+_ROWS_PER_FETCH = 20_000
+_LOADED, _MIGRATING = "tastesim_loaded", "tastesim_migrating"
+_IN_SCHEMA = (
+    "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace AND nspname = current_schema()"
+)
+
+
+def driver(connection: Connection) -> psycopg.Connection[Any]:
+    found = connection.connection.dbapi_connection
+    assert isinstance(found, psycopg.Connection)
+    return found
+
+
+def run(connection: Connection, statement: str) -> Any:
+    """Run SQL text as it stands, where a % or a : marks no value."""
+    return connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
+
+def identifier(*parts: str) -> str:
+    return Identifier(*parts).as_string()
+
+
+class PostgresStore(Store):
+    def __init__(
+        self,
+        place: URL | Engine,
+        views: ViewDefinitions,
+        *,
+        schema: str | None,
+        create: bool,
+        read_only: bool,
+    ) -> None:
+        super().__init__(views, create=create, read_only=read_only)
+        self.schema = _checked_schema(schema)
+        self._borrowed = isinstance(place, Engine)
+        self.engine = place if isinstance(place, Engine) else _new_engine(place)
+        url = self.engine.url  # its query may hold a password too
+        bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+        self.label = printable(str(bare)) + (f" (schema {quoted(schema)})" if schema else "")
+
+    def exists(self) -> bool:
+        return True
+
+    def prepare(self, connection: Connection) -> None:
+        connection.info[_LOADED] = Counter[str]()
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        # A writer takes its snapshots after it has the lock, which only READ COMMITTED does.
+        mode = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        opening = "BEGIN" if driver(connection).autocommit else "SET TRANSACTION"
+        steps = [
+            f"{opening} ISOLATION LEVEL {mode}",
+            "SET LOCAL jit = off",  # compiling a list's statement takes longer than running it
+            "SET LOCAL enable_memoize = off",  # no list looks a key up twice
+            "SET LOCAL cursor_tuple_fraction = 1",
+            "SET LOCAL work_mem = '32MB'",
+            f"SET LOCAL lock_timeout = {max(1, int(self.busy_timeout * 1000))}",
+        ]
+        if self.schema:
+            steps.append(f"SET LOCAL search_path = {identifier(self.schema)}")
+        if write:
+            name = Literal(self.schema).as_string() if self.schema else "current_schema()"
+            steps.append(f"SELECT {triggers.write_lock(name)}")
+        else:  # a list's plan for no user in particular can be ten times slower
+            steps.append("SET LOCAL plan_cache_mode = force_custom_plan")
+        run(connection, "; ".join(steps))
+        if write:
+            self.require_same_schema(connection)
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Connection]:
+        with super().transaction(write=write) as connection:
+            yield connection
+            loaded = write and connection.info[_LOADED].total() >= _BULK_FROM
+            changed = self._much_changed(connection) if loaded else []
+        self._vacuum(changed)
+
+    def _much_changed(self, connection: Connection) -> list[str]:
+        listing = (
+            f"SELECT relname {_IN_SCHEMA} WHERE relkind = 'r' AND "
+            "pg_stat_get_xact_tuples_inserted(c.oid) + pg_stat_get_xact_tuples_updated(c.oid) "
+            "+ pg_stat_get_xact_tuples_deleted(c.oid) > greatest(reltuples / 10, 0)"
+        )
+        ours = {*metadata.tables, *connection.info[_LOADED]}
+        return [name for name in run(connection, listing).scalars() if name in ours]
+
+    def _vacuum(self, names: Sequence[str]) -> None:
+        """Renew statistics, and the visibility map that lets a query read an index alone."""
+        if not names:
+            return
+        placed = (identifier(*filter(None, (self.schema, name))) for name in names)
+        # The write has committed, and autovacuum does the same a little later.
+        with suppress(StorageError), self.connection() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            run(connection, f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {', '.join(placed)}")
+
+    def table_names(self, connection: Connection) -> set[str]:
+        listing = f"SELECT relname {_IN_SCHEMA} WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"
+        return set(run(connection, listing).scalars())
+
+    def advice_for_sharing(self) -> str:
+        return "Give tastesim a schema of its own, as in --schema tastesim."
+
+    def explain(self, error: BaseException) -> TastesimError:
+        return explained(error, self)
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        with self.transaction(write=True) as connection:
+            # Not IF NOT EXISTS, which asks for the right to create one even where it exists.
+            if self.schema and run(connection, "SELECT current_schema()").scalar() is None:
+                run(connection, f"CREATE SCHEMA {identifier(self.schema)}")
+            notes = connection.info
+            notes[_MIGRATING] = True
+            try:
+                yield connection
+            finally:
+                notes.pop(_MIGRATING, None)
+
+    def install_triggers(self, connection: Connection) -> None:
+        if _MIGRATING in connection.info:
+            triggers.install(connection)
+        else:
+            triggers.pause(connection, paused=False)
+
+    def drop_triggers(self, connection: Connection) -> None:
+        if _MIGRATING in connection.info:
+            triggers.drop(connection)
+        else:
+            triggers.pause(connection, paused=True)
+
+    def insert_many(
+        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+    ) -> None:
+        name, listed = identifier(table.name), ", ".join(map(identifier, columns))
+        with (
+            driver(connection).cursor() as cursor,
+            cursor.copy(f"COPY {name} ({listed}) FROM STDIN") as copy,
+        ):
+            for row in zip(*columns.values(), strict=True):
+                copy.write_row(row)
+        # The transaction's next statements need statistics. Renew them whenever the load doubles.
+        loaded = connection.info[_LOADED]
+        before = loaded[table.name]
+        loaded[table.name] += len(next(iter(columns.values())))
+        if (loaded[table.name] // _BULK_FROM).bit_length() > (before // _BULK_FROM).bit_length():
+            run(connection, f"ANALYZE (SKIP_LOCKED) {name}")
+
+    def stream(self, connection: Connection, query: ClauseElement) -> Iterator[tuple[Any, ...]]:
+        with driver(connection).cursor(f"tastesim_{os.urandom(4).hex()}", binary=True) as cursor:
+            cursor.execute(render(query, self.engine.dialect))
+            while rows := cursor.fetchmany(_ROWS_PER_FETCH):
+                yield from rows
+
+    def run_sql(self, statement: str, *, write: bool) -> tuple[list[str], list[tuple[Any, ...]]]:
+        from tastesim.storage.postgresql.user_sql import run_statement
+
+        if write:
+            self.require_writable()
+        self.open()
+        with self.connection() as connection:
+            try:
+                self.begin(connection, write=write)
+                answer = run_statement(driver(connection), statement, write=write)
+                if write:
+                    connection.commit()
+                return answer
+            finally:
+                connection.invalidate()  # with it go the session's settings and locks
+
+    def backup_before_upgrade(self, revision: str) -> str:
+        target = f"tastesim_backup_{revision}_{time.strftime('%Y%m%d_%H%M%S')}"
+        with self.transaction(write=True) as connection:
+            run(connection, f"CREATE SCHEMA {identifier(target)}")
+            for name in self.table_names(connection):
+                if name in metadata.tables or name.startswith("tastesim_"):
+                    copy = f"CREATE TABLE {identifier(target, name)} AS TABLE {identifier(name)}"
+                    run(connection, copy)
+        return f"the schema {target}"
+
+    def erase_traces(self) -> bool:
+        from tastesim.storage.list_tables import own_outputs
+        from tastesim.storage.postgresql.frozen_tables import sweep
+
+        with self.reading() as connection:
+            named = ["users", *own_outputs(connection, self.schema)]
+        self._vacuum(named)  # their statistics quote names too
+        return sweep(self)
+
+    def size(self) -> int:
+        total = text(
+            f"SELECT sum(pg_total_relation_size(c.oid)) {_IN_SCHEMA} WHERE relname = ANY(:names)"
+        )
+        with self.reading() as connection:
+            return int(connection.scalar(total, {"names": [*metadata.tables, VERSION_TABLE]}))
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self.engine.dispose()
+
+
+def _checked_schema(schema: str | None) -> str | None:
+    if schema and not (re.fullmatch(r"(?!pg_)\w[\w -]*", schema) and len(schema.encode()) < 64):
+        raise OptionError(
+            f"{quoted(schema)} cannot name a schema. Give --schema up to 63 letters, digits, "
+            "- or _, as in tastesim."
+        )
+    return schema or None
+
+
+def _new_engine(url: URL) -> Engine:
+    defaults = {"connect_timeout": str(CONNECT_SECONDS), "fallback_application_name": "tastesim"}
+    query = {**defaults, **url.query, "client_encoding": "utf8"}
+    return create_engine(
+        url.set(drivername="postgresql+psycopg", query=query),
+        isolation_level="AUTOCOMMIT",  # begin() opens each transaction itself
+        pool_pre_ping=True,
+        pool_use_lifo=True,
+        pool_size=8,
+        max_overflow=24,
+    )

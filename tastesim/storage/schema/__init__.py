@@ -1,0 +1,1 @@
+"""The tables, their migrations, and the rules that both stores' triggers share."""

@@ -1,0 +1,28 @@
+"""Training and evaluating, while other requests go on."""
+
+from fastapi import APIRouter, Request, Response
+
+from tastesim.web.pages.rendering import go_to, render
+from tastesim.web.server.site import TheSite
+
+router = APIRouter()
+
+
+@router.get("/models")
+def models(request: Request, site: TheSite) -> Response:
+    # Looked at first, so that the figures below are never older than a job shown as ended.
+    running = site.jobs.running
+    ended = {name: job for name, job in dict(site.jobs.latest).items() if job is not running}
+    return render(request, "models.html", running=running, ended=ended, stats=site.db.stats())
+
+
+@router.post("/train")
+def train(site: TheSite) -> Response:
+    site.learn("train")
+    return go_to("/models")
+
+
+@router.post("/evaluate")
+def evaluate(site: TheSite) -> Response:
+    site.learn("evaluate")
+    return go_to("/models")

@@ -1,0 +1,80 @@
+"""`recommend --all --into`."""
+
+import pytest
+
+import tastesim
+from tastesim.queries.batch import BatchRecommendations
+
+STORED = "SELECT p.* FROM picks p JOIN users ON name = user_name ORDER BY id, rank"
+
+
+def test_the_table_holds_the_lists_and_is_replaced(bands, place, run, alike):
+    assert bands.recommend_into("Picks", method="users").rows == len(bands.sql(STORED))
+    alike(bands.sql(STORED), bands.recommend_all(method="users").values())
+    bands.sql("CREATE VIEW mine AS SELECT max(rank) AS longest FROM picks", write=True)
+    assert "picks" in run("recommend", "--all", "-n", 1, "--into", "picks", "--db", place).stdout
+    alike(bands.sql(STORED), bands.recommend_all(n=1).values())
+    assert bands.sql("SELECT * FROM mine") == [(1,)]
+
+
+def test_no_other_table_is_touched(bands):
+    bands.recommend_into("picks")
+    bands.sql("ALTER TABLE picks RENAME TO kept", write=True)
+    bands.sql("CREATE TABLE picks AS SELECT 1 AS mine", write=True)
+    for name in ("picks", "PICKS", "kept", "ratings", "recommendations", "tastesim_version"):
+        with pytest.raises(tastesim.ConflictError, match="left alone"):
+            bands.recommend_into(name)
+    for name in ("", "a.b", "x" * 64):
+        with pytest.raises(tastesim.OptionError):
+            bands.recommend_into(name)
+    assert bands.sql("SELECT * FROM picks") == [(1,)]
+    odd = bands.recommend_into('50% "off"; :now')
+    assert bands.sql('SELECT count(*) FROM "50% ""off""; :now"') == [(odd.rows,)]
+
+
+@pytest.mark.parametrize("step", ["Reading the ratings", "Storing the lists"])
+def test_a_run_that_stops_leaves_the_earlier_rows(bands, step):
+    def stop(now, done):
+        if now == step:
+            raise KeyboardInterrupt
+
+    bands.recommend_into("picks")
+    before = bands.sql(STORED)
+    with pytest.raises(KeyboardInterrupt):
+        bands.recommend_into("picks", method="popular", progress=stop)
+    assert bands.sql(STORED) == before
+
+
+def test_a_forgotten_user_leaves_the_table(bands):
+    def mentions(name):
+        return [row for row in bands.sql("SELECT * FROM picks") if name in f"{row[0]} {row[-1]}"]
+
+    bands.recommend_into("picks", method="users")
+    voice = bands.recommend("Hailey", method="users")[0].because.split()[0]
+    assert "Hailey" in {row[0] for row in mentions(voice)}
+    for name in (voice, "Hailey"):
+        bands.forget(name)
+        assert not mentions(name)
+
+
+def test_a_user_deleted_during_the_run_is_not_stored(served, client, monkeypatch):
+    computed = BatchRecommendations.batches
+
+    def then_delete(everyone):
+        yield from computed(everyone)
+        client.execute("DELETE FROM users WHERE name = 'u1'")
+
+    monkeypatch.setattr(BatchRecommendations, "batches", then_delete)
+    stored = served.recommend_into("picks")
+    rows = served.sql("SELECT user_name, because FROM picks")
+    assert len(rows) == stored.rows
+    assert not [row for row in rows if "u1" in (row[0], row[1].split()[0])]
+
+
+def test_show_sql_writes_nothing_and_stray_options_are_refused(bands, place, run):
+    shown = run("recommend", "--all", "--into", "picks", "--show-sql", "--db", place).stdout
+    assert len(bands.sql(shown)) == len(list(bands.recommend_all()))
+    with pytest.raises(tastesim.InputError, match="picks"):
+        bands.sql("SELECT * FROM picks")
+    for option in ("--into", "--engine"):
+        assert "--all" in run("recommend", "Sam", option, "x", "--db", place, code=2).stderr

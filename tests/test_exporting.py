@@ -1,0 +1,146 @@
+"""Exports, and reading them back."""
+
+import io
+import json
+import os
+import random
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+import tastesim
+from tastesim import ConflictError, LimitError, OptionError, StorageError, file_limits
+from tastesim.storage.schema.tables import metadata
+
+HOSTILE = [
+    *("007", "7", "NA", "None", "null", "nan", "1.0", "1e5", "-1", "2024-01-01", "TRUE", "?"),
+    *("=1+1", "'=1+1", "+x", "@x", '="007"', "'", "#1", "# note", "Total", "Average", "user_name"),
+    *("O'Brien", 'say "hi"', 'back\\"slash', "end\\", "a,b", "a;b", "a\tb", "a|b", "a::b", "a  b"),
+    *("two\nlines", "c\rr", "\x1b[31m", "Beyoncé", "東京", "😀", "Sam", "sam", "Sam (2)", "ID"),
+    *("Timestamp", "Rate [Phoenix]", "x" * 1000),
+]
+RATINGS = [0, -1, 1 / 3, 0.1 + 0.2, 1e-100, -1e9, 123456789.125, 2020, 4]
+ALL = "SELECT user_name, item_name, rating, rated_at FROM named_ratings"
+
+
+def names(db, table):
+    return db.sql(f"SELECT name FROM {table} ORDER BY id")
+
+
+def fill(db):
+    chance = random.Random(1)
+    rows = [
+        (user, item, chance.choice(RATINGS))
+        for user, own in zip(HOSTILE, HOSTILE[::-1], strict=True)
+        for item in {own: 0, **dict.fromkeys(chance.sample(HOSTILE, 2))}
+    ]
+    db.config("scale", -1e9, 1e9)
+    for table in ("users", "items"):
+        with db.store.writing() as connection:
+            db.store.insert_many(connection, metadata.tables[table], {"name": HOSTILE})
+    db.rate_many(rows)
+    db.sql("UPDATE ratings SET rated_at = NULL WHERE item_id % 3 = 0", write=True)
+    db.sql("UPDATE ratings SET rated_at = '1965-03-04 05:06:07' WHERE item_id = 1", write=True)
+
+
+@pytest.mark.parametrize("style", ["csv", "json", "grid"])
+def test_hostile_names_and_exact_ratings_come_back(db, other, stored, style):
+    fill(db)
+    report = db.export("out", style)
+    other.import_ratings("out")
+    assert stored(other) == stored(db)
+    assert report.ratings == len(stored(db)) > 100
+    assert names(other, "users") == names(db, "users")
+    if style != "grid":
+        assert set(other.sql(ALL)) == set(db.sql(ALL))
+    assert db.import_ratings("out").unchanged == report.ratings
+
+
+@pytest.mark.parametrize("style", ["csv", "json", "grid"])
+def test_the_order_of_ties_comes_back(db, other, style):
+    chance = random.Random(2)
+    db.import_ratings(
+        [(f"u{chance.randrange(30)}", f"i{chance.randrange(40)}", 3) for _ in range(150)]
+    )
+    db.export("out", style)
+    other.import_ratings("out")
+    assert names(other, "users") == names(db, "users")
+    assert names(other, "items") == names(db, "items")
+
+
+def test_the_shapes(db):
+    db.import_ratings([("=Sam", "a", -1.5, datetime(2024, 3, 9, 18, 2)), ("Amy", "b", 4, None)])
+    assert "".join(db.export_text()) == (
+        "user_name,item_name,rating,rated_at\n'=Sam,a,-1.5,2024-03-09 18:02:00\nAmy,b,4.0,\n"
+    )
+    assert "".join(db.export_text("grid")) == "user_name \\ item_name,a,b\n'=Sam,-1.5,\nAmy,,4.0\n"
+    db.export("out.JSON")
+    assert json.loads(Path("out.JSON").read_text()) == {
+        "results": [
+            {
+                "user_name": "=Sam",
+                "item_name": "a",
+                "rating": -1.5,
+                "rated_at": "2024-03-09 18:02:00",
+            },
+            {"user_name": "Amy", "item_name": "b", "rating": 4, "rated_at": None},
+        ],
+        "reason": None,
+    }
+
+
+@pytest.mark.parametrize("style", ["csv", "json", "grid"])
+def test_an_empty_database_comes_back_empty(db, other, style):
+    db.export("out", style)
+    assert other.import_ratings("out").read == 0
+
+
+@pytest.mark.parametrize("style", ["csv", "json", "grid"])
+def test_a_long_export_shows_one_state(db, other, stored, style):
+    db.import_ratings([(f"u{n // 60}", f"i{n % 60}", n % 5) for n in range(6000)])
+    before, pieces = stored(db), db.export_text(style)
+    opening = next(pieces)
+    db.rate("u99", "i59", 2.5)
+    other.import_ratings(io.StringIO(opening + "".join(pieces)))
+    assert stored(other) == before
+
+
+def test_an_export_that_is_stopped_frees_its_connection(bands):
+    pieces = bands.export_text()
+    next(pieces), next(pieces)
+    pieces.close()
+    assert bands.store.engine.pool.checkedout() == 0
+
+
+def test_a_failed_export_leaves_the_earlier_file(bands, tmp_path):
+    def stop(step, done):
+        raise KeyboardInterrupt
+
+    Path("out.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        bands.export("out.csv", progress=stop)
+    assert Path("out.csv").read_text() == "earlier"
+    assert not list(tmp_path.glob(".*partial"))
+
+
+def test_a_grid_too_wide_to_read_back_is_refused(bands, monkeypatch):
+    monkeypatch.setattr(file_limits, "COLUMNS", 5)
+    with pytest.raises(LimitError, match="--grid"):
+        bands.export_text("grid")
+
+
+def test_the_database_itself_is_never_overwritten(stored):
+    with tastesim.connect("mine", create=True) as db:
+        db.seed()
+        os.symlink("mine", "soft.csv")
+        os.link("mine", "hard.csv")
+        for target in ("mine", "./mine-wal", "soft.csv", "hard.csv"):
+            with pytest.raises(ConflictError, match="database itself"):
+                db.export(target)
+        for target in ("other.db", "out.xlsx", ".", ""):
+            with pytest.raises(OptionError):
+                db.export(target)
+        with pytest.raises(StorageError, match="cannot be written"):
+            db.export("nowhere/out.csv")
+        assert len(stored(db)) == 75

@@ -1,0 +1,184 @@
+import html
+import math
+import re
+
+import pytest
+
+from tastesim.queries.taste_map import MAP_USERS
+from tastesim.scoring.metrics import metric_named
+from tastesim.web.pages.people import METRICS
+from tastesim.web.pages.rendering import in_column
+from tastesim.web.pages.stars import Picker, picker_for
+
+PAGES = [
+    *("/", "/data", "/models", "/map", "/map?user=A", "/search?q=a", "/item?item=x"),
+    *("/person?user=A", "/person?user=New", "/person?user=A&q=y", "/why?user=A&item=x"),
+    *("/compare", "/compare?a=A&b=B", "/compare?a=A&b=A", "/group?user=A&user=B"),
+]
+SCALES = {
+    "none yet": ([], Picker("stars", 1, 5, 1)),
+    "one rating": ([4], Picker("stars", 1, 5, 1)),
+    "only high": ([4, 5, 4], Picker("stars", 1, 5, 1)),
+    "half stars": ([0.5, 5, 3], Picker("stars", 0.5, 5, 0.5)),
+    "ten": ([0, 10, 7], Picker("numbers", 0, 10, 1)),
+    "thumbs": ([0, 1, 1], Picker("numbers", 0, 1, 1)),
+    "signed": ([-1, 1, 1], Picker("numbers", -1, 1, 1)),
+    "continuous": ([-9.5, 8.25, 1], Picker("slider", -10, 10, 0.1)),
+    "huge": ([-1e9, 1e9, 1], Picker("slider", -1e9, 1e9, 1)),
+}
+
+
+def words(response):
+    """What a page says, without its SQL."""
+    return html.unescape(re.sub(r"<pre.*?</pre>|<[^>]*>", " ", response.text, flags=re.DOTALL))
+
+
+def upload(client, text, **fields):
+    sent = client.post("/upload", files={"file": ("class.csv", text)}, data=fields)
+    return sent.next_request.url
+
+
+@pytest.mark.parametrize(("ratings", "picker"), SCALES.values(), ids=SCALES)
+def test_every_page_suits_the_scale(empty, serve, ratings, picker):
+    empty.rate_many(zip("ABB", "xxy", ratings, strict=False))
+    assert picker_for(empty) == picker
+    client = serve(empty)
+    for path in PAGES:
+        assert client.get(path).status_code in ((200,) if ratings else (200, 404)), path
+
+
+def test_every_page_suits_likes(db, serve):
+    db.import_ratings([("A", "x"), ("B", "x"), ("B", "y")], likes=True)
+    client = serve(db)
+    assert {client.get(path).status_code for path in PAGES} == {200}
+    assert "B likes it" in words(client.get("/person?user=A"))
+
+
+def test_a_configured_scale_sets_the_picker(client, seeded):
+    assert picker_for(seeded) == Picker("stars", 1, 5, 0.5)
+    assert client.post("/scale", data={"low": "0", "high": "5"}).status_code == 303
+    assert picker_for(seeded) == Picker("numbers", 0, 5, 0.5)
+    assert client.post("/scale").status_code == 303
+    assert seeded.scale().configured is None
+
+
+def test_no_page_sends_its_reader_to_a_terminal(client):
+    clash = "user,item,rating\nHailey,Deadmau5,5\n"
+    expected = {
+        "/person?user=GrungeBob": "shares no rated item",
+        "/person?user=Hailey&method=items": "Train one under Models",
+        "/person?user=Hailey&tag=jazz": "no tag named",
+        "/person?user=Hailey&k=0": "“Neighbours” must be",
+        "/person?user=Angelica": "Ask many people",
+        "/compare?a=Agus&b=Sam": "nothing in common",
+        "/item?item=qqqq": "Try the search box",
+        "/item?item=Nirvana": "Nirvana",
+        "/why?user=Hailey&item=Ungu": "Nobody close",
+        "/group?user=Agus&user=qqqq": "no user named",
+        "/data": "no neighbours",
+        upload(client, clash): "“Update ratings”",
+        upload(client, "user,item,rating\nA,Phoenix,95\n"): "“The file's scale”",
+        upload(client, "user,item,rating\nA,B,4\nA,C,good\n"): "“Skip bad rows”",
+        upload(client, b"user,item,rating\nRen\xe9,B,4\n"): "“Encoding”",
+        upload(client, "title,stars\nDune,4\n"): "“One person's name”",
+    }
+    responses = {address: client.get(address) for address in expected}
+    responses["rate"] = client.post("/change", data={"user": "A", "item": "B", "rating": "45"})
+    responses["scale"] = client.post("/scale", data={"low": "2", "high": "3"})
+    expected |= {"rate": "set the scale under Data", "scale": "past that scale"}
+    for address, response in responses.items():
+        assert expected[address] in words(response), address
+        assert not re.search(r"--[a-z]|`|tastesim [a-z]", words(response)), address
+
+
+def test_odd_parameters_are_no_server_error(client):
+    odd = ["", " ", "%00", "%ED%A0%80", "-1", "9" * 30, "a" * 2000, "%25"]
+    paths = ["/?tag=", "/?n=", "/search?q=", "/item?item=", "/map?user=", "/compare?a=Sam&b="]
+    paths += [f"/person?user=Sam&{name}=" for name in ("q", "k", "rated", "method", "metric")]
+    paths += ["/person?user=", "/group?user=Sam&user=", "/download?user=", "/download?format="]
+    preview = upload(client, "user,item,rating\nA,Phoenix,4\n")
+    fields = ("user_col", "ignore_cols", "user", "missing", "scale", "sheet", "encoding", "prefix")
+    paths += [f"{preview}&{name}=" for name in fields]
+    for path in paths:
+        for value in odd:
+            assert client.get(path + value).status_code < 500, path + value
+
+
+def test_downloads(client, seeded):
+    seeded.rate("=cmd", "Phoenix", 2)
+    assert client.get("/download").text == "".join(seeded.export_text("csv"))
+    assert client.get("/download?format=grid").text == "".join(seeded.export_text("grid"))
+    own = client.get("/download", params={"user": "=cmd"})
+    assert own.text.splitlines()[1:] == ["'=cmd,Phoenix,,2.0"]
+    assert "attachment" in own.headers["content-disposition"]
+
+
+def test_a_catalogue_upload(client, seeded):
+    address = upload(client, "item,title,tags\nPhoenix,Phoenix (band),pop\n", catalog="true")
+    assert "Would set 1 title" in words(client.get(address))
+    client.post("/import", data=dict(address.params))
+    client.site.jobs.latest["import"].outcome.result(60)
+    assert seeded.tags() == ["pop"]
+
+
+def test_a_preview_tells_a_form_s_columns_apart(empty, serve):
+    ask = "How much do you like each of these bands this year?"
+    form = f"Timestamp,Name,{ask} [The Cure],{ask} [The Who]\n2026-01-05 09:00,Al,4,5\n"
+    client = serve(empty)
+    said = words(client.get(upload(client, form)))
+    assert said.count("The Cure") == said.count("The Who") >= 2
+    assert "How much" not in said
+
+
+def test_an_empty_list_keeps_its_closest_people_and_offers_no_dead_end(empty, serve):
+    empty.rate_many((f"u{u}", f"i{i}", 1 + u * i % 5) for u in range(25) for i in range(5))
+    client = serve(empty)
+    for choice, closer in {"": "Larger", "&method=nearest": "Smaller", "&k=2": "Smaller"}.items():
+        said = words(client.get(f"/person?user=u1{choice}"))
+        assert f"{closer} is closer" in said
+        assert "Nothing is left to rate" in said
+        assert not re.search("Ask many people|Show what is popular", said)
+    assert len(re.findall(r"\bu\d+\b", words(client.get("/")))) == 25
+
+
+def test_every_metric_says_which_way_is_closer(client):
+    for metric in METRICS:
+        way = "Smaller" if metric_named(metric).smaller_is_closer else "Larger"
+        assert f"{way} is closer" in words(client.get(f"/person?user=Sam&metric={metric}")), metric
+
+
+def test_an_item_shows_its_title_and_all_its_ratings(empty, serve, tmp_path):
+    empty.rate_many([("7", "1", 5), ("8", "1", 2), ("9", "1", 2)])
+    (tmp_path / "films.csv").write_text("item,title\n1,Alien\n2,Brazil\n")
+    empty.import_ratings(catalog=tmp_path / "films.csv")
+    client = serve(empty)
+    said = words(client.get("/item?item=1&n=1"))
+    assert all(part in said for part in ("Alien", "3 ratings, 3 on average", "2 ratings", "Person"))
+    for unrated in ("/item?item=2", "/why?user=7&item=2"):
+        assert "Brazil" in re.search("<h1>.*</h1>", client.get(unrated).text)[0]
+
+
+def test_a_column_shares_its_decimals():
+    assert [in_column(value, 0.12) for value in (0.12, 7e-4, -1e-7)] == ["0.120", "0.001", "0.000"]
+    assert in_column(1234.5, 1234.5) == "1,234"
+
+
+def test_the_map_keeps_like_tastes_together(db):
+    camps = {f"u{n}": n % 2 for n in range(2 * MAP_USERS + 1)}
+    db.import_ratings(
+        [
+            (user, f"i{item}", 5 if item % 2 == camp else 1)
+            for place, (user, camp) in enumerate(camps.items())
+            for item in range(12)
+            if (place + item) % 7
+        ]
+    )
+    positions = db.taste_map("u0")
+    assert len(positions) <= MAP_USERS + 1
+    assert "sample" in positions.note
+    me, *others = positions
+    others.sort(key=lambda each: math.dist((each.x, each.y), (me.x, me.y)))
+    assert me.user_name == "u0"
+    assert {camps[each.user_name] for each in others[:50]} == {0}
+    assert {camps[each.user_name] for each in others[-50:]} == {1}
+    assert {int(item[1:]) % 2 for item in me.cluster_likes} == {0}
