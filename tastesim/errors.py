@@ -2,9 +2,25 @@
 
 from collections.abc import Sequence
 
+from tastesim.messages import Message
+
 
 class TastesimError(Exception):
-    """The base of every error that tastesim raises."""
+    """The base of every error that tastesim raises.
+
+    Attributes:
+        cause: What went wrong.
+        hints: Sentences of what to try.
+        message: Both together, which `str()` of the error gives too.
+    """
+
+    def __init__(self, cause: str, *hints: str) -> None:
+        super().__init__(cause, *hints)
+        self.cause, self.hints = cause, hints
+        self.message = Message(cause, *hints)
+
+    def __str__(self) -> str:
+        return str(self.message)
 
 
 class InputError(TastesimError):
@@ -26,8 +42,8 @@ class ConflictError(InputError):
 class UnknownNameError(InputError):
     """No user, item or tag has this name."""
 
-    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, *hints: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(cause, *hints)
         self.suggestions = tuple(suggestions)
 
 

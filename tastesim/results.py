@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, starmap
 from typing import Any, Generic, Literal, TypeVar
 
+from tastesim.messages import Message
+
 Row = TypeVar("Row")
 Reason = Literal["no-overlap", "nothing-new", "no-ratings", "filtered-out"]
 
@@ -52,8 +54,8 @@ class Rows(list[Row], Answer[Row]):
         """One record as an answer, so that it prints like any other."""
         return cls([row], columns_of(type(row)))
 
-    def because(self, reason: Reason, note: str) -> "Rows[Row]":
-        self.reason, self.note = reason, note
+    def because(self, reason: Reason, cause: str, *hints: str) -> "Rows[Row]":
+        self.reason, self.note = reason, Message(cause, *hints)
         return self
 
     def __getstate__(self) -> dict[str, Any]:

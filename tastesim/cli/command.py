@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from tastesim import __version__
+from tastesim.cli.wording import COMMAND_LINE
 from tastesim.errors import OptionError, TastesimError
+from tastesim.messages import worded
 
 if TYPE_CHECKING:
     from tastesim.cli.output import Output
@@ -184,7 +186,7 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         _fail("Stopped. Nothing unfinished was stored.", 130)
     except TastesimError as error:
-        _fail(str(error), 2 if isinstance(error, OptionError) else 1)
+        _fail(worded(error.message, COMMAND_LINE), 2 if isinstance(error, OptionError) else 1)
     except MemoryError:
         _fail("The memory ran out. Free some, or ask for less.", 1)
     except OSError as error:

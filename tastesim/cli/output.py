@@ -10,7 +10,9 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from tastesim.cli.progress_bar import ProgressBar
+from tastesim.cli.wording import COMMAND_LINE
 from tastesim.formats import as_text, write_csv, write_json
+from tastesim.messages import worded
 from tastesim.results import Answer, Rows
 from tastesim.text import printable
 
@@ -32,7 +34,7 @@ class Output:
 
 def output_of(report: Any, *lines: str) -> Output:
     """One record, told in `lines` or else in its own `message`."""
-    return Output(Rows.of(report), lines or [report.message])
+    return Output(Rows.of(worded(report, COMMAND_LINE)), lines or [report.message])
 
 
 def show(result: Answer[Any] | Output, style: str, progress_bar: ProgressBar) -> None:
@@ -67,7 +69,7 @@ def show(result: Answer[Any] | Output, style: str, progress_bar: ProgressBar) ->
 
 def for_reading(line: str, stream: TextIO) -> str:
     """On a terminal, a long line breaks between words."""
-    line, width = printable(line), shutil.get_terminal_size().columns
+    line, width = printable(worded(line, COMMAND_LINE)), shutil.get_terminal_size().columns
     if len(line) <= width or not stream.isatty():
         return line
     return textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)

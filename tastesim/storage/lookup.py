@@ -97,7 +97,7 @@ def match(
             raise UnknownNameError(
                 f"{quoted(name)} fits {len(found)} {table.name}. "
                 f"Name one exactly: {', '.join(map(quoted, names))}.",
-                names,
+                suggestions=names,
             )
     return None
 
@@ -186,4 +186,6 @@ def _close(name: str, known: Sequence[str], cutoff: float = 0.6) -> list[str]:
 def _unknown(kind: str, name: str, known: Sequence[str], advice: str) -> UnknownNameError:
     if suggestions := _close(name, known):
         advice = f"Did you mean {' or '.join(map(quoted, suggestions))}?"
-    return UnknownNameError(f"There is no {kind} named {quoted(name)}. {advice}", suggestions)
+    return UnknownNameError(
+        f"There is no {kind} named {quoted(name)}. {advice}", suggestions=suggestions
+    )

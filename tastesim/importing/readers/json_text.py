@@ -46,7 +46,8 @@ def _whole(label: str, blocks: Iterable[str]) -> str:
         size += len(block)
         if size > file_limits.JSON_CHARACTERS:
             raise LimitError(
-                f"{label} has more than {file_limits.JSON_CHARACTERS:,} characters, the limit for one "
+                f"{label} "
+                f"has more than {file_limits.JSON_CHARACTERS:,} characters, the limit for one "
                 "JSON document. Give JSON Lines or CSV, which have none."
             )
     return "".join(parts)

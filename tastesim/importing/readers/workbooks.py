@@ -18,7 +18,8 @@ from tastesim.text import printable, quoted
 def read_workbook(label: str, file: IO[bytes], sheet: str | None, stack: ExitStack) -> Table:
     too_large = LimitError(
         f"{label} is damaged, or past a workbook's limits: {file_limits.WORKBOOK_BYTES:,} bytes, "
-        f"{file_limits.WORKBOOK_CELLS:,} cells from A1 to the last one, {file_limits.WORKBOOK_SECONDS} "
+        f"{file_limits.WORKBOOK_CELLS:,} "
+        f"cells from A1 to the last one, {file_limits.WORKBOOK_SECONDS} "
         "seconds to open. Save the sheet as CSV."
     )
     if file.seek(0, 2) > file_limits.WORKBOOK_BYTES:
