@@ -7,7 +7,7 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
-from tastesim.results import Answer
+from tastesim.results import Answer, envelope
 from tastesim.text import guard_formula
 
 Write = Callable[[str], object]
@@ -29,11 +29,13 @@ def write_csv(write: Write, columns: Sequence[str], rows: Iterable[Sequence[Any]
 
 def write_json(write: Write, answer: Answer[Any]) -> None:
     """`answer.as_json()`, without holding its rows."""
-    opening, rows = '{"results": [', answer.values()
+    rows, started = answer.values(), False
+    opening = to_json(envelope([])).partition("]")[0]
     while batch := [dict(zip(answer.columns, row, strict=True)) for row in islice(rows, _BATCH)]:
-        write(opening + to_json(batch)[1:-1])
-        opening = ", "
-    write(f'{"" if opening == ", " else opening}], "reason": {to_json(answer.reason)}}}\n')
+        write((", " if started else opening) + to_json(batch)[1:-1])
+        started = True
+    # A stream's reason is known only now.
+    write(to_json(envelope([], answer.reason)).removeprefix(opening if started else "") + "\n")
 
 
 def to_json(value: Any) -> str:

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, starmap
-from typing import Any, Generic, Literal, TypeVar
+from html import escape
+from itertools import chain, islice, starmap
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+from tastesim.errors import InputError
 from tastesim.messages import Message
 
+if TYPE_CHECKING:
+    import pandas
+
+NOTEBOOK_ROWS = 100
 Row = TypeVar("Row")
 Reason = Literal["no-overlap", "nothing-new", "no-ratings", "filtered-out"]
 
@@ -35,8 +41,22 @@ class Answer(Generic[Row]):
             yield row if isinstance(row, tuple) else tuple(getattr(row, c) for c in self.columns)
 
     def as_json(self) -> dict[str, Any]:
+        """What `--format json` prints, and the HTTP API sends."""
         rows = [dict(zip(self.columns, values, strict=True)) for values in self.values()]
-        return {"results": rows, "reason": self.reason}
+        return envelope(rows, self.reason)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The rows as a data frame, which has its columns even when it is empty."""
+        try:
+            import pandas
+        except ImportError:
+            raise InputError("to_pandas() needs pandas.", "Run `pip install pandas`.") from None
+        return pandas.DataFrame(list(self.values()), columns=list(self.columns))
+
+
+def envelope(results: list[Any], reason: Reason | None = None) -> dict[str, Any]:
+    """The form of every answer in JSON."""
+    return {"results": results, "reason": reason}
 
 
 class Rows(list[Row], Answer[Row]):
@@ -57,6 +77,22 @@ class Rows(list[Row], Answer[Row]):
     def because(self, reason: Reason, cause: str, *hints: str) -> "Rows[Row]":
         self.reason, self.note = reason, Message(cause, *hints)
         return self
+
+    def _repr_html_(self) -> str:
+        """A table, for notebooks."""
+
+        def line(tag: str, values: Iterable[Any]) -> str:
+            texts = (f"{v:.6g}" if isinstance(v, float) else "" if v is None else v for v in values)
+            return f"<tr>{''.join(f'<{tag}>{escape(str(text))}</{tag}>' for text in texts)}</tr>"
+
+        body = "".join(line("td", row) for row in islice(self.values(), NOTEBOOK_ROWS))
+        cut = len(self) > NOTEBOOK_ROWS and f"The first {NOTEBOOK_ROWS} of {len(self):,} rows."
+        notes = "".join(f"<p>{escape(text)}</p>" for text in (cut, self.note) if text)
+        # MathJax would take what stands between two dollar signs for a formula.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><table><thead>{line("th", self.columns)}'
+            f"</thead><tbody>{body}</tbody></table>{notes}</div>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_write_sql": self.sql.__str__}  # so that answers can be cached
@@ -102,15 +138,25 @@ class Neighbor:
 
 @dataclass(frozen=True, slots=True)
 class SharedItem:
-    """One term of a Manhattan distance. `total` is the distance, `largest` the most possible."""
+    """One `term` of a metric. `total` is the metric's value, and `largest` the most possible."""
 
     item_name: str
     title: str | None
     rating: float
     other_rating: float
     difference: float
-    total: float
+    total: float | None
     largest: float
+    term: float
+
+
+class Comparison(Rows[SharedItem]):
+    """Two users' shared ratings, and in words how they make the metric's value."""
+
+    metric: str
+    is_distance: bool
+    term_meaning: str
+    total_meaning: str
 
 
 @dataclass(frozen=True, slots=True)

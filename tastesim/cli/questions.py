@@ -48,18 +48,26 @@ def neighbors(call: Call, user: str, **options: Any) -> Answer[Any]:
     return call.db.neighbors(user, **options)
 
 
-@command("Questions", "compare Jordyn Sam", shows_sql=True)
+@command("Questions", "compare Jordyn Sam", "compare Jordyn Sam --metric euclidean", shows_sql=True)
 @click.argument("a")
 @click.argument("b")
-def compare(call: Call, a: str, b: str) -> Output:
-    """Two users' shared ratings, side by side."""
-    rows = call.db.compare(a, b)
-    lines = [
-        f"Manhattan distance {shown(row.total)} of {shown(row.largest)} possible, "
-        f"over {counted(len(rows), 'shared item')}."
-        for row in rows[:1]
-    ]
-    return Output(rows, lines, rows.columns[:-2], {"rating": a, "other_rating": b})
+@parameters.metric()
+def compare(call: Call, a: str, b: str, metric: str | None) -> Output:
+    """Two users' shared ratings, and a metric's terms."""
+    rows = call.db.compare(a, b, metric=metric)
+    name = f"{rows.metric.capitalize()} {'distance' if rows.is_distance else 'similarity'}"
+    columns, lines = ["item_name", "title", "rating", "other_rating", "difference"], []
+    if rows and rows.metric != "manhattan":  # whose terms are the differences
+        columns.append("term")
+        lines.append(
+            f"Each term is {rows.term_meaning}. They add up to "
+            f"{shown(sum(row.term for row in rows))}. {name} is {rows.total_meaning}."
+        )
+    for row in rows[:1]:
+        value = f"{shown(row.total)} of {shown(row.largest)} possible"
+        value = "is undefined" if row.total is None else value
+        lines.append(f"{name} {value}, over {counted(len(rows), 'shared item')}.")
+    return Output(rows, lines, columns, {"rating": a, "other_rating": b})
 
 
 @command("Questions", "similar Phoenix", shows_sql=True)

@@ -9,6 +9,7 @@ from tastesim.queries import browse, similarity
 from tastesim.queries import recommend as recommending
 from tastesim.queries.context import Names
 from tastesim.results import (
+    Comparison,
     Contribution,
     Distance,
     ItemToRate,
@@ -17,7 +18,6 @@ from tastesim.results import (
     Rating,
     Recommendation,
     Rows,
-    SharedItem,
     SimilarItem,
     TopItem,
 )
@@ -40,10 +40,27 @@ class Questions(Base):
         with self._querying() as context:
             return similarity.distance(context, a, b, metric, items)
 
-    def compare(self, a: str, b: str) -> Rows[SharedItem]:
-        """The items that two users share, with both ratings."""
+    def compare(self, a: str, b: str, *, metric: str | None = None) -> Comparison:
+        """A metric between two users, term by term.
+
+        Args:
+            a: A user's name.
+            b: Another user's name.
+            metric: The metric. The default is manhattan, or jaccard for likes.
+
+        Returns:
+            A row for each item that both rated. It is empty where they share none.
+
+        Raises:
+            UnknownNameError: There is no such user.
+            OptionError: There is no such metric.
+
+        Example:
+            >>> [row.term for row in db.compare("Hailey", "Veronica", metric="euclidean")]
+            [1.0, 1.0]
+        """
         with self._querying() as context:
-            return similarity.compare(context, a, b)
+            return similarity.compare(context, a, b, metric)
 
     def neighbors(
         self,

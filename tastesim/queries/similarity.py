@@ -1,13 +1,23 @@
 """How close users, or items, are to each other."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from sqlalchemy import Integer, bindparam, select
 
 from tastesim.options import Page
 from tastesim.queries.context import QueryContext, Subject
-from tastesim.results import Distance, Neighbor, Reason, Row, Rows, SharedItem, SimilarItem
+from tastesim.results import (
+    Comparison,
+    Distance,
+    Neighbor,
+    Reason,
+    Row,
+    Rows,
+    SharedItem,
+    SimilarItem,
+)
 from tastesim.scoring import neighbors, top_lists
+from tastesim.scoring.comparison import comparison
 from tastesim.scoring.metrics import METRICS, Metric
 from tastesim.scoring.subjects import A_USER, AN_ITEM, ITEMS, Subjects
 from tastesim.storage.dialects import Query
@@ -15,7 +25,7 @@ from tastesim.storage.lookup import Named, find, find_user
 from tastesim.text import counted
 
 _distance = lru_cache(maxsize=64)(neighbors.distance)
-_comparison = cache(neighbors.comparison)
+_comparison = lru_cache(maxsize=64)(comparison)
 
 
 @lru_cache(maxsize=64)
@@ -39,10 +49,16 @@ def distance(
     return rows
 
 
-def compare(context: QueryContext, a: str, b: str) -> Rows[SharedItem]:
+def compare(context: QueryContext, a: str, b: str, metric_name: str | None) -> Comparison:
+    metric = context.metric(metric_name)
     first, second = find_user(context.connection, a), find_user(context.connection, b)
-    rows = context.rows(SharedItem, _comparison(), subject=first.id, other=second.id)
-    return rows or rows.because("no-overlap", _nothing_shared(first, second, A_USER))
+    found = context.rows(SharedItem, _comparison(metric), subject=first.id, other=second.id)
+    rows = Comparison(found, found.columns, lambda: found.sql)
+    rows.metric, rows.is_distance = metric.name, metric.smaller_is_closer
+    rows.term_meaning, rows.total_meaning = metric.term.meaning, metric.term.combined
+    if not rows:
+        rows.because("no-overlap", _nothing_shared(first, second, A_USER))
+    return rows
 
 
 def closest_users(

@@ -28,12 +28,22 @@ class Pair:
     span: Expression
 
 
+@dataclass(frozen=True)
+class Term:
+    """What one shared rating adds to a metric, and in words how the terms make its value."""
+
+    value: Callable[[Pair], Expression]
+    meaning: str
+    combined: str = "the sum of the terms"
+
+
 @dataclass(frozen=True, eq=False)
 class Metric:
     """`value` takes the sums, with `shared`, and each side's totals over all its ratings."""
 
     name: str
     smaller_is_closer: bool
+    term: Term
     sums: Callable[[Pair], dict[str, Expression]]
     value: Callable[[Any, Any, Any], Expression] = lambda sums, own, other: sums.total
     suits_likes: bool = False
@@ -48,8 +58,25 @@ def _gap(pair: Pair) -> Expression:
     return func.abs(pair.a - pair.b, type_=Double)
 
 
-def _squared_gaps(pair: Pair) -> dict[str, Expression]:
-    return {"total": func.sum((pair.a - pair.b) * (pair.a - pair.b))}
+def _squared_gap(pair: Pair) -> Expression:
+    return (pair.a - pair.b) * (pair.a - pair.b)
+
+
+def _distance(
+    name: str,
+    term: Term,
+    value: Callable[[Any], Expression] = lambda sums: sums.total,
+    aggregate: Callable[[Expression], Expression] = func.sum,
+    power: float = 2,
+) -> Metric:
+    return Metric(
+        name,
+        True,
+        term,
+        lambda pair: {"total": aggregate(term.value(pair))},
+        lambda sums, own, other: value(sums),
+        power=power,
+    )
 
 
 def _products(a: Expression, b: Expression) -> dict[str, Expression]:
@@ -82,13 +109,25 @@ def _centred_sums(pair: Pair) -> dict[str, Expression]:
 
 
 def minkowski(power: float) -> Metric:
-    return Metric(
+    term = Term(
+        lambda pair: func.power(_gap(pair), constant(power), type_=Double),
+        f"the difference to the power {power:g}",
+        f"the sum of the terms, to the power 1/{power:g}",
+    )
+    return _distance(
         f"minkowski:{power:g}",
-        True,
-        lambda pair: {"total": func.sum(func.power(_gap(pair), constant(power)))},
-        lambda s, own, other: func.power(s.total, constant(1 / power), type_=Double),
+        term,
+        lambda sums: func.power(sums.total, constant(1 / power), type_=Double),
         power=power,
     )
+
+
+def _cosine_term(value: Callable[[Pair], Expression], meaning: str, squares: str) -> Term:
+    return Term(value, meaning, f"the sum of the terms, over the root of each side's {squares}")
+
+
+def _product(pair: Pair) -> Expression:
+    return pair.a * pair.b
 
 
 def affinity(damping: Expression) -> Metric:
@@ -96,6 +135,11 @@ def affinity(damping: Expression) -> Metric:
     return Metric(
         "affinity",
         False,
+        Term(
+            lambda pair: 1 - func.coalesce(_gap(pair) / pair.span, 0, type_=Double),
+            "1 less the difference as a share of the scale",
+            "the sum of the terms, over the root of each side's damped number of ratings",
+        ),
         lambda pair: {"total": func.coalesce(func.sum(_gap(pair)) / pair.span, 0, type_=Double)},
         lambda s, own, other: (
             greatest(as_double(s.shared) - s.total, 0)
@@ -108,33 +152,67 @@ def affinity(damping: Expression) -> Metric:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("manhattan", True, lambda pair: {"total": func.sum(_gap(pair))}),
-        Metric("euclidean", True, _squared_gaps, lambda s, own, other: _root(s.total)),
-        Metric("chebyshev", True, lambda pair: {"total": func.max(_gap(pair))}),
-        Metric("msd", True, _squared_gaps, lambda s, own, other: s.total / as_double(s.shared)),
-        Metric("pearson", False, _pearson_sums, _pearson),
+        _distance("manhattan", Term(_gap, "the difference")),
+        _distance(
+            "euclidean",
+            Term(_squared_gap, "the difference squared", "the square root of the sum of the terms"),
+            lambda sums: _root(sums.total),
+        ),
+        _distance(
+            "chebyshev", Term(_gap, "the difference", "the largest term"), aggregate=func.max
+        ),
+        _distance(
+            "msd",
+            Term(_squared_gap, "the difference squared", "the mean of the terms"),
+            lambda sums: sums.total / as_double(sums.shared),
+        ),
+        Metric(
+            "pearson",
+            False,
+            _cosine_term(
+                lambda p: (p.a - func.avg(p.a).over()) * (p.b - func.avg(p.b).over()),
+                "the product of the ratings, each less its rater's mean over these items",
+                "sum of those squared",
+            ),
+            _pearson_sums,
+            _pearson,
+        ),
         Metric(
             "cosine",
             False,
+            _cosine_term(_product, "the product of the ratings", "sum of those squared"),
             lambda pair: _products(pair.a, pair.b),
             lambda s, own, other: _cosine(s.ab, s.aa, s.bb),
         ),
         Metric(
             "cosine-all",
             False,
-            lambda pair: {"ab": func.sum(pair.a * pair.b)},
+            _cosine_term(
+                _product, "the product of the ratings", "sum of all their squared ratings"
+            ),
+            lambda pair: {"ab": func.sum(_product(pair))},
             lambda s, own, other: _cosine(s.ab, own.squares, other.squares),
             suits_likes=True,
         ),
         Metric(
             "adjusted-cosine",
             False,
+            _cosine_term(
+                lambda p: (p.a - p.centre) * (p.b - p.centre),
+                "the product of the ratings, each less the item's mean",
+                "sum of those squared",
+            ),
             _centred_sums,
             lambda s, own, other: _cosine(s.ab, s.aa, s.bb, s.aa > s.noise, s.bb > s.noise),
         ),
         Metric(
             "jaccard",
             False,
+            Term(
+                lambda pair: constant(1),
+                "1 for a shared item",
+                "the sum of the terms, over the number of items that either has",
+            ),
             lambda pair: {},
             lambda s, own, other: (
                 as_double(s.shared) / as_double(own.ratings + other.ratings - s.shared)

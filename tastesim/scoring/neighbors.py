@@ -6,9 +6,9 @@ from sqlalchemy import FromClause, Integer, bindparam, func, literal, select
 
 from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.metrics import METRICS, Metric, Pair
-from tastesim.scoring.subjects import A_USER, Subjects, comparable
+from tastesim.scoring.subjects import Subjects, comparable
 from tastesim.storage.dialects import Expression, Query, as_double, ordered_join
-from tastesim.storage.schema.tables import items, ratings, users
+from tastesim.storage.schema.tables import ratings, users
 
 OTHER = bindparam("other", type_=Integer)
 
@@ -97,28 +97,6 @@ def distance(subjects: Subjects, metric: Metric) -> Query:
             first.join(second, second.c.id == OTHER).outerjoin(found, found.c.other_id == OTHER)
         )
         .where(subjects.covers(first.c.id))
-    )
-
-
-def comparison() -> Query:
-    """The terms of two users' Manhattan distance."""
-    mine, theirs = A_USER.rated().subquery("mine"), ratings.alias("theirs")
-    difference = func.abs(mine.c.rating - theirs.c.rating)
-    both = ordered_join(
-        mine, theirs, (theirs.c.user_id == OTHER) & (theirs.c.item_id == mine.c.shared_id)
-    )
-    return (
-        select(
-            items.c.name.label("item_name"),
-            items.c.title,
-            mine.c.rating,
-            theirs.c.rating.label("other_rating"),
-            difference.label("difference"),
-            func.sum(difference).over().label("total"),
-            (as_double(func.count().over()) * func.coalesce(LIVE_STATS.span, 0)).label("largest"),
-        )
-        .select_from(ordered_join(both, items, items.c.id == mine.c.shared_id))
-        .order_by(items.c.id)
     )
 
 

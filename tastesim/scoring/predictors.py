@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import CTE, Double, FromClause, Integer, bindparam, case, func, literal, select
 
 from tastesim.scoring.global_stats import GlobalStats
-from tastesim.scoring.metrics import METRICS, Metric
+from tastesim.scoring.metrics import METRICS, Metric, Term
 from tastesim.scoring.neighbors import measured
 from tastesim.scoring.subjects import Subjects, comparable
 from tastesim.storage.dialects import (
@@ -81,7 +81,7 @@ def _baselines(asked: Asked) -> Query:
     own = subjects.rated().subquery("mine")
     item_bias = _bias(item_totals, stats.mean, ITEM_DAMPING)
     above = func.sum(own.c.rating - stats.mean - item_bias)
-    habits = (
+    user_biases = (
         select(
             own.c.subject_id,
             (above / (as_double(func.count()) + USER_DAMPING)).label("bias"),
@@ -89,15 +89,15 @@ def _baselines(asked: Asked) -> Query:
         )
         .select_from(ordered_join(own, item_totals, item_totals.c.item_id == own.c.shared_id))
         .group_by(own.c.subject_id)
-        .cte("habits")
+        .cte("user_biases")
     )
-    biases = func.coalesce(item_bias, 0, type_=Double) + func.coalesce(habits.c.bias, 0)
-    fewer = least(func.coalesce(item_totals.c.ratings, 0), func.coalesce(habits.c.ratings, 0))
+    biases = func.coalesce(item_bias, 0, type_=Double) + func.coalesce(user_biases.c.bias, 0)
+    fewer = least(func.coalesce(item_totals.c.ratings, 0), func.coalesce(user_biases.c.ratings, 0))
     return select(
         pairs.c.place, (stats.mean + biases).label("value"), fewer.label("support")
     ).select_from(
         pairs.outerjoin(item_totals, item_totals.c.item_id == pairs.c.item_id).outerjoin(
-            habits, habits.c.subject_id == pairs.c.subject_id
+            user_biases, user_biases.c.subject_id == pairs.c.subject_id
         )
     )
 
@@ -138,7 +138,8 @@ def _neighbors(asked: Asked) -> Query:
     )
 
 
-_LEAD = Metric("lead", False, lambda pair: {"total": func.sum(pair.a - pair.b)})
+_GAP = Term(lambda pair: pair.a - pair.b, "the signed difference")
+_DEVIATION = Metric("deviation", False, _GAP, lambda pair: {"total": func.sum(_GAP.value(pair))})
 
 
 def _slope_one(asked: Asked) -> Query:
@@ -147,7 +148,7 @@ def _slope_one(asked: Asked) -> Query:
     It is the mean of r(v, item) - r(v, j) + r(user, j) over every other item j of the user's and
     everyone v who rated both.
     """
-    joined, near, theirs = _raters(asked, _LEAD)
+    joined, near, theirs = _raters(asked, _DEVIATION)
     pairs, own = asked.pairs, ratings.alias("own_rating")
     sums = (
         select(
@@ -179,8 +180,8 @@ def _slope_one(asked: Asked) -> Query:
     )
 
 
-def _tastes(asked: Asked) -> Query:
-    """Each user's `habit`, and their `taste` on each learned factor, from their present ratings."""
+def _user_factors(asked: Asked) -> Query:
+    """Each user's bias and factors, folded in from their present ratings."""
     subjects, factors = asked.subjects, predictor_factors
     own = subjects.rated().subquery("mine")
     gap, each_user = own.c.rating - predictor_items.c.expected, subjects.keys(own) or None
@@ -208,19 +209,19 @@ def _tastes(asked: Asked) -> Query:
 
 
 def _trained(asked: Asked) -> Query:
-    """The item's expected rating, plus the user's habit, plus Σ taste·loading."""
-    pairs, factors, tastes = asked.pairs, predictor_factors, _tastes(asked).cte("tastes")
-    joined = ordered_join(pairs, tastes, tastes.c.subject_id == pairs.c.subject_id)
-    same_factor = (factors.c.item_id == pairs.c.item_id) & (factors.c.factor == tastes.c.factor)
+    """The item's expected rating, plus the user's bias, plus Σ user factor · loading."""
+    pairs, factors, folded = asked.pairs, predictor_factors, _user_factors(asked).cte("folded")
+    joined = ordered_join(pairs, folded, folded.c.subject_id == pairs.c.subject_id)
+    same_factor = (factors.c.item_id == pairs.c.item_id) & (factors.c.factor == folded.c.factor)
     joined = ordered_join(joined, factors, same_factor)
     for per_item in (predictor_items, item_totals):
         joined = ordered_join(joined, per_item, per_item.c.item_id == pairs.c.item_id)
-    usual = func.max(predictor_items.c.expected + tastes.c.user_bias)
+    usual = func.max(predictor_items.c.expected + folded.c.user_bias)
     return (
         select(
             pairs.c.place,
-            (usual + func.sum(tastes.c.user_factors * factors.c.loading)).label("value"),
-            func.max(least(tastes.c.ratings, item_totals.c.ratings)).label("support"),
+            (usual + func.sum(folded.c.user_factors * factors.c.loading)).label("value"),
+            func.max(least(folded.c.ratings, item_totals.c.ratings)).label("support"),
         )
         .select_from(joined)
         .group_by(pairs.c.place)
@@ -235,7 +236,7 @@ _PREDICTORS = {
 
 
 def predictions(stats: GlobalStats, subjects: Subjects, pairs: Query, method: str) -> Query:
-    """`place`, `predicted`, `support` and `method`. `whom` must cover the users of the pairs."""
+    """`place`, `predicted`, `support` and `method`. `subjects` must cover the pairs' users."""
     asked = Asked(stats, subjects, pairs.cte("pairs"))
     base = _baselines(asked).cte("baselines")
     rows: FromClause = base

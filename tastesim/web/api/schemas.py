@@ -122,10 +122,10 @@ class Predict(OfItem, OfUser):
 class Compare(Closed):
     a: str
     b: str
+    metric: Metric = None
 
 
 class Measure(Compare):
-    metric: Metric = None
     items: bool = Field(False, description="a and b are items.")
 
 
