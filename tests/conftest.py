@@ -27,7 +27,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for name in ("TASTESIM_DB", "TASTESIM_SCHEMA", "TASTESIM_TOKEN"):
+    for name in ("TASTESIM_DB", "TASTESIM_SCHEMA", "TASTESIM_TOKEN", "TASTESIM_GUEST_TOKEN"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,6 +1,5 @@
 """The `serve` command."""
 
-import os
 import sys
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from tastesim.cli.progress_bar import ProgressBar
 class Address:
     url: str
     token: str | None  # only one that was made, and so is known to nobody yet
+    guest_token: str | None  # likewise
 
 
 @command(
@@ -27,7 +27,7 @@ class Address:
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="The address to listen on. Any but loopback needs a token: $TASTESIM_TOKEN, or a new one.",
+    help="The address to listen on. Any but loopback needs tokens, which are made if not set.",
 )
 @click.option(
     "--port",
@@ -40,14 +40,19 @@ class Address:
 def serve(call: Call, host: str, port: int, read_only: bool) -> None:
     """Serve the web page and the HTTP API."""
     from tastesim.web.server import serve as serving
+    from tastesim.web.server.config import ServerConfig
 
-    def announce(url: str, made_token: str | None) -> None:
+    def announce(url: str, config: ServerConfig) -> None:
         lines = [f"tastesim is at {url}{' (read-only)' if read_only else ''}. Ctrl-C stops it."]
-        if made_token:
-            lines += [f"Token: {made_token}", f"This link signs in: {url}#token={made_token}"]
+        # A token that was given stays out of logs.
+        if links := config.links(url, reveal=sys.stdout.isatty()):
+            lines.append(f"The host's link, to keep to yourself: {links['host']}")
+            lines.append(f"The guests' link, to share: {links['guest']}")
+        made = {role: config.tokens[role] for role in config.made}
+        address = Address(url, made.get("host"), made.get("guest"))
         assert isinstance(call.progress, ProgressBar)
-        show(output_of(Address(url, made_token), *lines), call.format, call.progress)
+        show(output_of(address, *lines), call.format, call.progress)
         sys.stdout.flush()
 
     call.db.store.read_only = read_only
-    serving.serve(call.db, host, port, os.environ.get("TASTESIM_TOKEN", "").strip(), announce)
+    serving.serve(call.db, host, port, announce)

@@ -12,6 +12,7 @@ from tastesim.web.api import routes
 from tastesim.web.pages import browse, data, models, people, signin
 from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
+from tastesim.web.wording import API
 
 
 def create_app(site: Site) -> Guard:
@@ -39,4 +40,5 @@ def create_app(site: Site) -> Guard:
         return description
 
     app.openapi = describe_with_token  # type: ignore[method-assign]
+    API.describe = describe
     return Guard(app, site)

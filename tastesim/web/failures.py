@@ -12,7 +12,6 @@ from tastesim.formats import to_json
 from tastesim.text import quoted
 from tastesim.web import wording
 from tastesim.web.pages.rendering import render
-from tastesim.web.server.site import site_of
 
 HANDLED = (errors.TastesimError, HTTPException, RequestValidationError, Exception)
 _STATUS = {
@@ -73,8 +72,7 @@ def _message(request: Request, error: Exception) -> str:
             404: f"{_NO_SUCH_ADDRESS} {listed}",
             405: f"This route does not take {request.method}. {listed}",
         }.get(error.status_code, error.detail)
-    place = site_of(request).db.store.label
-    return wording.for_api(error, place) if is_api(request) else wording.for_page(error, place)
+    return (wording.API if is_api(request) else wording.HOST_PAGE).failure(error)
 
 
 def _invalid(problem: Mapping[str, Any]) -> str:

@@ -1,96 +1,135 @@
-"""The Python API's messages name commands and options. These say it in the reader's terms."""
+"""The API's and the page's words for the options and commands that messages refer to."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 from tastesim import errors
+from tastesim.messages import CommandTerm, LocationTerm, Message, OptionTerm, Wording
 
-_QUOTED_OR_FLAG = re.compile(r'"[^"]*"|`[^`]*`|(?<![\w-])(--[a-z]+(?:-[a-z]+)*|-n\b)')
-_SENTENCE = re.compile(r'(?:"[^"]*"|`[^`]*`|.)+?(?:[.?](?=\s)|$)\s*', re.DOTALL)
-_COMMAND = re.compile(r"`[a-z]|tastesim (config|sql) ")
-_FOR_TERMINALS = re.compile(
-    r",? or [^,.\"]*another --db| from `tastesim seed`| rows or --users-in columns"
-    r"|(?<=--user) NAME|(?<=--prefix) TEXT|(?<=--scale) LOW HIGH"
-)
-_COMMAND_LINE_ONLY = ("--db", "--schema")
+METHOD_LABELS = {
+    "auto": "Automatic",
+    "nearest": "Nearest person",
+    "users": "Many people",
+    "items": "Trained model",
+    "popular": "Most popular",
+    "trending": "Trending",
+}
 CONTROLS = {
-    "--method": "Method",
-    "--metric": "Metric",
-    "--k": "Neighbours",
-    "--min-shared": "Fewest shared",
-    "--tag": "Tag",
-    "--user": "One person's name",
-    "--user-col": "People column",
-    "--item-col": "Items column",
-    "--rating-col": "Ratings column",
-    "--time-col": "Dates column",
-    "--ignore-col": "Leave out",
-    "--users-in": "People are in",
-    "--missing": "Means unrated",
-    "--likes": "Likes only",
-    "--scale": "The file's scale",
-    "--sheet": "Sheet",
-    "--encoding": "Encoding",
-    "--skip-bad": "Skip bad rows",
-    "--update": "Update ratings",
-    "--prefix": "Prefix for names",
+    "method": "Method",
+    "metric": "Metric",
+    "k": "Neighbours",
+    "tag": "Tag",
+    "user": "One person's name",
+    "user_col": "People column",
+    "item_col": "Items column",
+    "rating_col": "Ratings column",
+    "time_col": "Dates column",
+    "ignore_cols": "Leave out",
+    "users_in": "People are in",
+    "missing": "Means unrated",
+    "likes": "Likes only",
+    "scale": "The file's scale",
+    "sheet": "Sheet",
+    "encoding": "Encoding",
+    "skip_bad": "Skip bad rows",
+    "update": "Update ratings",
+    "prefix": "Prefix for names",
 }
-"""The labels of the page's controls, by the option that each one sets."""
+"""The labels of the page's controls, by the keyword that each one sets."""
 
-_NEXT_STEP = {
-    errors.NotTrainedError: "Train one under Models, or choose another method.",
-    errors.NotEnoughDataError: "Add more ratings under Data.",
-    errors.UnknownNameError: "Try the search box.",
-    errors.StorageError: "Ask whoever runs this server.",
+_HOST_BUTTONS = {
+    "train": "“Train” under Models",
+    "evaluate": "“Evaluate” under Models",
+    "import_ratings": "“Upload a file” under Data",
+    "import_catalog": "“Upload a catalogue” under Data",
+    "seed": "“Load the band data”",
 }
+_SERVER_COMMANDS = ("config", "kinds", "upgrade")  # what only the server's owner can change
+_UNFORESEEN = "Something went wrong in the server. Its log has the details."
 
 
-def for_api(error: Exception, place: str) -> str:
-    def as_parameter(found: re.Match[str]) -> str:
-        if found[1] in (None, *_COMMAND_LINE_ONLY):
-            return found[0]
-        return found[1].lstrip("-").replace("-", "_")
+class _RemoteWording(Wording):
+    def location(self, term: LocationTerm) -> str:
+        return "the database"
 
-    return _QUOTED_OR_FLAG.sub(as_parameter, _told(error, place))
-
-
-def for_page(error: BaseException, place: str) -> str:
-    message = _told(error, place)
-    step = next((step for kind, step in _NEXT_STEP.items() if isinstance(error, kind)), "")
-    if "config scale" in message:
-        step = "If it is meant, set the scale under Data."
-    return in_page_terms(message, step)
+    def failure(self, error: BaseException) -> str:
+        """What went wrong inside the server is not for callers."""
+        if not isinstance(error, errors.TastesimError):
+            return _UNFORESEEN
+        text = error.message.in_terms_of(self)
+        opens_with_location = text.startswith("the database")
+        return text[0].upper() + text[1:] if opens_with_location else text
 
 
-def in_page_terms(message: str, step: str = "", controls: Mapping[str, str] = CONTROLS) -> str:
-    """Options become the labels of controls. Advice that the page cannot follow becomes `step`."""
+class ApiWording(_RemoteWording):
+    """Parameters and routes, as the API's own OpenAPI description has them."""
 
-    def fits(sentence: str) -> bool:
-        flags = filter(None, _QUOTED_OR_FLAG.findall(sentence))
-        unquoted = re.sub(r'"[^"]*"', "", sentence)
-        return not _COMMAND.search(unquoted) and all(flag in controls for flag in flags)
+    describe: Callable[[], dict[str, Any]]
 
-    def as_label(found: re.Match[str]) -> str:
-        return f"“{controls[found[1]]}”" if found[1] in controls else found[0]
+    @cached_property
+    def _operations(self) -> list[tuple[str, str, dict[str, Any]]]:
+        paths = self.describe()["paths"]
+        return [(verb, path, each) for path in paths for verb, each in paths[path].items()]
 
-    cause, *advice = _SENTENCE.findall(_FOR_TERMINALS.sub("", message)) or [""]
-    kept = [sentence for sentence in advice if fits(sentence)]
-    text = _QUOTED_OR_FLAG.sub(as_label, "".join([cause, *kept])).strip()
-    text = text.replace("Give “", "Set “").replace("give “", "set “")
-    return text if kept == advice else f"{text} {step}".strip()
+    @cached_property
+    def _parameters(self) -> set[str]:
+        names = {
+            each["name"] for *_, does in self._operations for each in does.get("parameters", ())
+        }
+        for name, schema in self.describe()["components"]["schemas"].items():
+            if schema.get("additionalProperties") is False and not name.startswith("Results"):
+                names |= schema.get("properties", {}).keys()  # a request's body
+        return names
+
+    def option(self, term: OptionTerm) -> str | None:
+        if term.name not in self._parameters:
+            return None
+        values = (str(each).lower() if isinstance(each, bool) else each for each in term.values)
+        return "&".join(f"{term.name}={each}" for each in values) or term.name
+
+    def command(self, term: CommandTerm) -> str | None:
+        path = "/api/" + term.name
+        verbs = {verb for verb, known, _ in self._operations if known == path}
+        if term.name in _SERVER_COMMANDS and "post" not in verbs:
+            return f"`{' '.join(['tastesim', term.name, *map(str, term.arguments)])}` on the server"
+        if not verbs:
+            return None
+        route = f"{'GET' if 'get' in verbs and not term.arguments else max(verbs).upper()} {path}"
+        options = "&".join(filter(None, map(self.option, term.options)))
+        return f"{route} with {options}" if options else route
+
+
+class PageWording(_RemoteWording):
+    """The labels of controls. A guest is not pointed to those that only the host has."""
+
+    def __init__(self, *, host: bool) -> None:
+        self.host = host
+
+    def option(self, term: OptionTerm) -> str | None:
+        if term.name == "method" and term.values:
+            return f"the method “{METHOD_LABELS.get(str(term.values[0]), term.values[0])}”"
+        if term.name not in CONTROLS:
+            return None
+        # A placeholder such as NAME says nothing beside a labelled field.
+        values = [str(each) for each in term.values if type(each) in (str, int, float)]
+        label = f"“{CONTROLS[term.name]}”"
+        return f"{label} set to {' to '.join(values)}" if values else label
+
+    def command(self, term: CommandTerm) -> str | None:
+        if term.name == "search":
+            return "the search box"
+        if not self.host:
+            return None
+        if term.name == "config":
+            return "“Rating scale” under Data" if term.arguments[:1] == ("scale",) else None
+        return None if term.options else _HOST_BUTTONS.get(term.name)
+
+
+API = ApiWording()
+HOST_PAGE, GUEST_PAGE = PageWording(host=True), PageWording(host=False)
 
 
 def cause_of(note: str) -> str:
     """A note without its advice, for where the page offers its own."""
-    return in_page_terms(note, controls={})
-
-
-def _told(error: BaseException, place: str) -> str:
-    """Where the database lives, and what went wrong inside, is not for callers."""
-    if not isinstance(error, errors.TastesimError):
-        return "Something went wrong in the server. Its log has the details."
-    message = str(error)
-    if isinstance(error, errors.StorageError):
-        message = re.sub(f"^{re.escape(place)}", "The database", message)
-        message = re.sub(f"(?<= ){re.escape(place)}(?=[ .,])", "the database", message)
-    return message
+    return note.cause if isinstance(note, Message) else note

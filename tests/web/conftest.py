@@ -10,6 +10,7 @@ from click.testing import CliRunner
 import tastesim
 from tastesim.cli import cli
 from tastesim.web.app import create_app
+from tastesim.web.server.config import server_config
 from tastesim.web.server.serve import listen
 from tastesim.web.server.site import Site
 
@@ -19,12 +20,15 @@ def serve():
     """Serves a database on a loopback port from a thread, and returns a client for it."""
     with ExitStack() as stack:
 
-        def start(database, token=None):
+        def start(database, token=None, guest_token=None, *, config=None, address="127.0.0.1"):
+            """`address` is what the server takes itself to listen on."""
             listener = stack.enter_context(listen("127.0.0.1", 0))
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            site = stack.enter_context(closing(Site(database, token)))
-            config = uvicorn.Config(create_app(site), log_config=None, lifespan="off", ws="none")
-            server = uvicorn.Server(config)
+            given = {"TASTESIM_TOKEN": token or "", "TASTESIM_GUEST_TOKEN": guest_token or ""}
+            config = config or stack.enter_context(server_config(address, given))
+            site = stack.enter_context(closing(Site(database, config)))
+            settings = uvicorn.Config(create_app(site), log_config=None, lifespan="off", ws="none")
+            server = uvicorn.Server(settings)
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             stack.callback(thread.join)

@@ -1,7 +1,7 @@
 """The JSON routes. Each is one call of the method of the same name."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
@@ -16,7 +16,6 @@ from tastesim.results import Change, Rows
 from tastesim.web.api import schemas
 from tastesim.web.api.schemas import FAILURES, MAX_BULK, Results, StrictRoute, answered
 from tastesim.web.failures import json_response
-from tastesim.web.server.jobs import Job
 from tastesim.web.server.site import TheDatabase, TheSite
 from tastesim.web.server.streaming import Streamed
 
@@ -183,28 +182,24 @@ async def forget(site: TheSite, body: schemas.User) -> Response:
 @router.post("/train", response_model=Results[results.Training])
 async def train(site: TheSite, body: schemas.Train | None = None) -> Response:
     """Learn the model for better lists. Answers when it is stored."""
-    return answered(Rows.of(await _outcome(site.learn("train", **dict(body or {})))))
+    return answered(Rows.of(await asyncio.wrap_future(site.learn("train", **dict(body or {})))))
 
 
 @router.get("/evaluate", response_model=Results[Measurement])
 async def evaluate(site: TheSite, query: Annotated[schemas.Evaluate, Query()]) -> Response:
     """Measure the methods on held-out ratings. Changes nothing."""
-    return answered(await _outcome(site.learn("evaluate", **dict(query))))
+    return answered(await asyncio.wrap_future(site.learn("evaluate", **dict(query))))
 
 
 @router.post("/tune", response_model=Results[Trial])
 async def tune(site: TheSite, body: schemas.Tune | None = None) -> Response:
     """Search for better settings, and with `save` store them."""
-    return answered(await _outcome(site.learn("tune", **dict(body or {}))))
+    return answered(await asyncio.wrap_future(site.learn("tune", **dict(body or {}))))
 
 
 @router.get("/job", response_model=Results[schemas.JobState])
-async def job(site: TheSite) -> Response:
+def job(site: TheSite) -> Response:
     """The progress of the running train, evaluate, tune or import; no row if there is none."""
     now = site.jobs.running
     rows = [{"name": now.name, "step": now.step, "done": now.done}] if now else []
     return json_response({"results": rows, "reason": None})
-
-
-async def _outcome(job: Job) -> Any:
-    return await asyncio.wrap_future(job.outcome)

@@ -9,10 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 
 from tastesim.database import METRIC_NAMES
 from tastesim.errors import OptionError
+from tastesim.messages import Phrase, worded
 from tastesim.options import METHODS
 from tastesim.results import Answer, Reason
 from tastesim.text import quoted
 from tastesim.web.failures import json_response
+from tastesim.web.wording import API
 
 Row = TypeVar("Row")
 MAX_BULK = 5_000  # ratings in one request
@@ -43,7 +45,12 @@ FAILURES: dict[int | str, dict[str, Any]] = {
 
 def answered(answer: Answer[Any]) -> Response:
     """What `--format json` prints. FastAPI sends a Response on without validating it again."""
-    return json_response(answer.as_json())
+    body = answer.as_json()
+    for row in body["results"]:
+        for column, value in row.items():
+            if isinstance(value, Phrase | tuple):
+                row[column] = worded(value, API)
+    return json_response(body)
 
 
 class StrictRoute(APIRoute):

@@ -110,9 +110,10 @@ def preview(request: Request, site: TheSite, form: Annotated[Corrections, Query(
         problem = error
     source = report.sources[0] if report and report.sources else None
     if getattr(seen := source or problem, "columns", None):
-        upload.table = seen  # a later refusal may not say what the columns are
+        upload.remember_table(seen)  # a later refusal may not say what the columns are
     values: dict[str, Any] = {"report": report, "source": source, "problem": problem}
-    columns = getattr(upload.table, "columns", [])[:_SHOWN_COLUMNS]
+    table = values["table"] = upload.table()
+    columns = getattr(table, "columns", [])[:_SHOWN_COLUMNS]
     values |= {"columns": columns, "headings": _headings(columns)}
     return render(request, "preview.html", 200, form=form, upload=upload, **values)
 
@@ -123,7 +124,7 @@ def start_import(site: TheSite, form: Annotated[Corrections, Form()]) -> Respons
 
     def work(progress: Progress) -> "ImportReport":
         report = form.load(site.db, upload, dry_run=False, progress=progress)
-        site.uploads.discard(upload.key)
+        upload.discard()
         return report
 
     site.jobs.start("import", work)
@@ -132,7 +133,7 @@ def start_import(site: TheSite, form: Annotated[Corrections, Form()]) -> Respons
 
 @router.get("/import")
 def imported(request: Request, site: TheSite) -> Response:
-    job = site.jobs.latest.get("import")
+    job = site.jobs.latest().get("import")
     return render(request, "imported.html", job=job) if job else go_to("/data")
 
 

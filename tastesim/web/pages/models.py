@@ -11,8 +11,9 @@ router = APIRouter()
 @router.get("/models")
 def models(request: Request, site: TheSite) -> Response:
     # Looked at first, so that the figures below are never older than a job shown as ended.
-    running = site.jobs.running
-    ended = {name: job for name, job in dict(site.jobs.latest).items() if job is not running}
+    jobs = site.jobs.latest().values()
+    running = next((job for job in jobs if job.running), None)
+    ended = {job.name: job for job in jobs if not job.running}
     return render(request, "models.html", running=running, ended=ended, stats=site.db.stats())
 
 

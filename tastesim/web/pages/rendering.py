@@ -13,20 +13,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tastesim.database import DISTANCES
 from tastesim.errors import InputError
+from tastesim.messages import Phrase
 from tastesim.results import Rows
 from tastesim.text import counted
 from tastesim.web import wording
 from tastesim.web.server.site import site_of
 
-METHOD_LABELS = {
-    "auto": "Automatic",
-    "nearest": "Nearest person",
-    "users": "Many people",
-    "items": "Trained model",
-    "popular": "Most popular",
-}
 HUES = 6  # classes in the style sheet
-_METHOD = re.compile(r"\b(nearest|popular)\b|(^|(?<=over )|(?<=\. ))(users|items)\b")
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -52,12 +45,12 @@ def in_column(value: float, widest: float) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def with_method_labels(verdict: str) -> str:
-    return _METHOD.sub(lambda found: f"“{METHOD_LABELS[found[0]]}”", verdict)
-
-
 def digest(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace"))
+
+
+def _in_page_terms(value: object) -> object:
+    return value.in_terms_of(wording.HOST_PAGE) if isinstance(value, Phrase) else value
 
 
 _templates = Environment(
@@ -67,8 +60,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    finalize=_in_page_terms,
 )
-_templates.globals |= {"link": link, "METHODS": METHOD_LABELS, "CONTROLS": wording.CONTROLS}
+_templates.globals |= {"link": link, "METHODS": wording.METHOD_LABELS, "CONTROLS": wording.CONTROLS}
 _templates.tests["distance"] = is_distance
 _templates.filters |= {
     "in_column": in_column,
@@ -77,11 +71,9 @@ _templates.filters |= {
     "digest": digest,
     "hue": lambda name: digest(name) % HUES,
     "label": lambda row: row.title or getattr(row, "item_name", None) or row.name,
-    "with_method_labels": with_method_labels,
     "zip": zip,
     "numbered": lambda columns: [(f"column {n}", name) for n, name in enumerate(columns, 1)],
     "cause": wording.cause_of,
-    "worded": wording.in_page_terms,
 }
 
 
@@ -94,7 +86,7 @@ def render(request: Request, template: str, /, status: int = 200, **values: Any)
         "path": path,
         "here": f"{path}?{query}" if query else path,
         "here_with": lambda **changed: link(path, **(params | changed)),
-        "failure": lambda error: wording.for_page(error, site.db.store.label),
+        "failure": wording.HOST_PAGE.failure,
     }
     page = _templates.get_template(template).render(shared | values)
     return HTMLResponse(page.encode(errors="replace"), status)
@@ -111,5 +103,5 @@ def attempt(question: Callable[[], Rows[Any]]) -> Rows[Any]:
         return question()
     except InputError as error:
         rows = Rows[Any]([], ())
-        rows.note = wording.for_page(error, "")
+        rows.note = error.message
         return rows

@@ -3,7 +3,6 @@
 import errno
 import ipaddress
 import os
-import secrets
 import signal
 import socket
 from collections.abc import Callable
@@ -15,21 +14,21 @@ from tastesim.database import Database
 from tastesim.errors import InputError
 from tastesim.text import quoted
 from tastesim.web.app import create_app
+from tastesim.web.server.config import ServerConfig, server_config
 from tastesim.web.server.site import WRITE_WAIT_SECONDS, Site
 
 GRACE_SECONDS = 15  # for requests under way, once told to stop
 
 
 def serve(
-    db: Database, host: str, port: int, token: str, announce: Callable[[str, str | None], None]
+    db: Database, host: str, port: int, announce: Callable[[str, ServerConfig], None]
 ) -> None:
-    """`announce` gets the URL, and the token if one had to be made."""
+    """`announce` gets the URL and the tokens, once the server can answer."""
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        made = None if token else new_token_for(address)
         db.store.busy_timeout = WRITE_WAIT_SECONDS
         db.store.open()
-        with closing(Site(db, token or made)) as site:
+        with server_config(address, os.environ) as shared, closing(Site(db, shared)) as site:
             config = uvicorn.Config(
                 create_app(site),
                 ws="none",
@@ -44,7 +43,7 @@ def serve(
             # uvicorn raises the signal again when it is done, which would skip the clean-up.
             for each in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(each, server.handle_exit)
-            announce(url_of(address, port), made)
+            announce(url_of(address, port), shared)
             server.run([listener])
 
 
@@ -56,10 +55,6 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.jobs.stopping.set()
         await super().shutdown(sockets)
-
-
-def new_token_for(address: str) -> str | None:
-    return None if ipaddress.ip_address(address).is_loopback else secrets.token_urlsafe(18)
 
 
 def url_of(address: str, port: int) -> str:

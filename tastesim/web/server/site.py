@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -11,7 +12,8 @@ from fastapi import Depends, Request
 from tastesim.database import Database
 from tastesim.errors import UnavailableError
 from tastesim.web.server import worker
-from tastesim.web.server.jobs import Job, Jobs
+from tastesim.web.server.config import ServerConfig
+from tastesim.web.server.jobs import Jobs
 from tastesim.web.server.uploads import Uploads
 
 Result = TypeVar("Result")
@@ -19,9 +21,10 @@ WRITE_WAIT_SECONDS = 10.0
 
 
 class Site:
-    def __init__(self, db: Database, token: str | None = None) -> None:
-        self.db, self.token, self.read_only = db, token, db.store.read_only
-        self.jobs, self.uploads = Jobs(), Uploads()
+    def __init__(self, db: Database, config: ServerConfig) -> None:
+        self.db, self.config, self.read_only = db, config, db.store.read_only
+        self.token = config.tokens.get("host")
+        self.jobs, self.uploads = Jobs(config.folder), Uploads(config.folder)
         self.streams = CapacityLimiter(4)
         self._turn, self._writer = asyncio.Lock(), CapacityLimiter(1)
 
@@ -32,20 +35,19 @@ class Site:
                 await self._turn.acquire()
         except TimeoutError:
             raise UnavailableError(
-                "The database is busy with other writes, so nothing was changed. Try again."
+                "The database is busy with other writes, so nothing was changed.", "Try again."
             ) from None
         try:
             return await to_thread.run_sync(change, self.db, limiter=self._writer)
         finally:
             self._turn.release()
 
-    def learn(self, method: str, /, **options: Any) -> Job:
+    def learn(self, method: str, /, **options: Any) -> Future[Any]:
         """Start train, evaluate or tune."""
         return self.jobs.start(method, partial(worker.learn, self.db, method, options))
 
     def close(self) -> None:
         self.jobs.close()
-        self.uploads.close()
 
 
 def site_of(request: Request) -> Site:

@@ -1,13 +1,14 @@
 """Uploaded files, kept while their sender checks how they were understood."""
 
 import io
+import pickle
+import re
 import secrets
 import shutil
-import tempfile
-import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from tastesim.errors import InputError, StorageError
 from tastesim.text import printable
@@ -15,53 +16,60 @@ from tastesim.text import printable
 KEPT = 8  # files; a further one displaces the oldest
 
 
-@dataclass
+@dataclass(frozen=True)
 class Upload:
-    key: str
+    """One folder, so that any worker process finds all of it by its key."""
+
+    folder: Path
     label: str  # the sender's name for it: text to show, never a path
-    path: Path
-    table: object = None  # the latest finding that has its `columns` and `preview`
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
 
     def open(self) -> IO[bytes]:
-        file = io.FileIO(self.path)
+        file = io.FileIO(self.folder / "content")
         file.name = self.label  # what the readers call it in messages
         return io.BufferedReader(file)
 
+    def remember_table(self, table: object) -> None:
+        """Keep the columns and first rows, which a later refusal may not give."""
+        (self.folder / "table").write_bytes(pickle.dumps(table))
+
+    def table(self) -> Any:
+        with suppress(FileNotFoundError, EOFError):
+            return pickle.loads((self.folder / "table").read_bytes())
+        return None
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
 
 class Uploads:
-    def __init__(self) -> None:
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._kept: dict[str, Upload] = {}
-        self._lock = threading.RLock()
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "uploads"
 
     def keep(self, label: str, content: IO[bytes]) -> Upload:
-        with self._lock:
-            key = secrets.token_hex(16)
-            try:
-                self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tastesim-")
-                upload = Upload(key, printable(label[-100:]), Path(self._folder.name, key))
-                self._kept[key] = upload
-                with upload.path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
-            except OSError as error:
-                self.discard(key)
-                raise StorageError(
-                    f"The file could not be kept: {error.strerror}. Free some space on the server."
-                ) from error
-            for oldest in list(self._kept)[:-KEPT]:
-                self.discard(oldest)
-            return upload
+        upload = Upload(self._folder / secrets.token_hex(16), printable(label[-100:]))
+        try:
+            upload.folder.mkdir(parents=True)
+            (upload.folder / "label").write_text(upload.label, encoding="utf-8")
+            with (upload.folder / "content").open("wb") as file:
+                shutil.copyfileobj(content, file)
+        except OSError as error:
+            upload.discard()
+            raise StorageError(
+                f"The file could not be kept: {error.strerror}.", "Free some space on the server."
+            ) from error
+        with suppress(FileNotFoundError):  # another worker is clearing up too
+            by_age = sorted(self._folder.iterdir(), key=lambda each: each.stat().st_mtime_ns)
+            for oldest in by_age[:-KEPT]:
+                shutil.rmtree(oldest, ignore_errors=True)
+        return upload
 
     def find(self, key: str) -> Upload:
-        if upload := self._kept.get(key):
-            return upload
-        raise InputError("That upload is no longer here. Choose the file again under Data.")
-
-    def discard(self, key: str) -> None:
-        with self._lock:
-            if upload := self._kept.pop(key, None):
-                upload.path.unlink(missing_ok=True)
-
-    def close(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
+        if re.fullmatch("[0-9a-f]{32}", key):
+            with suppress(FileNotFoundError):
+                folder = self._folder / key
+                return Upload(folder, (folder / "label").read_text(encoding="utf-8"))
+        raise InputError("That upload is no longer here.", "Choose the file again under Data.")

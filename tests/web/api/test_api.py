@@ -90,7 +90,7 @@ def test_a_job_in_its_own_process(db, serve, monkeypatch):
     client = serve(db)
     measured = client.get("/api/evaluate?method=users").json()["results"]
     assert [row["ndcg"] for row in measured] == expected != []
-    assert client.site.jobs.latest["evaluate"].result.verdict.message
+    assert client.site.jobs.latest()["evaluate"].result.verdict.message
     assert client.get("/api/evaluate?method=nonesuch").status_code == 422
     client.site.jobs.stopping.set()
     assert client.post("/api/train").status_code == 503
@@ -160,19 +160,46 @@ def test_a_bulk_write_is_all_or_nothing(client, seeded):
     assert seeded.stats().ratings == 77
 
 
-def test_a_busy_database_is_503_and_readers_go_on(client, seeded, monkeypatch):
+def test_a_busy_database_is_503(client, seeded, monkeypatch):
     seeded.store.busy_timeout = 0.5
     monkeypatch.setattr("tastesim.web.server.site.WRITE_WAIT_SECONDS", 1.5)
     body = {"user": "Hailey", "item": "Phoenix", "rating": 5}
-    with closing(sqlite3.connect("web.db")) as other, ThreadPoolExecutor(60) as pool:
+    with closing(sqlite3.connect("web.db")) as other, ThreadPoolExecutor(10) as pool:
         other.execute("BEGIN IMMEDIATE")
-        # More writers than the server has threads.
-        writes = [pool.submit(client.post, "/api/rate", json=body) for _ in range(60)]
-        assert client.get("/api/recommend?user=Hailey").status_code == 200
+        writes = [pool.submit(client.post, "/api/rate", json=body) for _ in range(10)]
         refusals = [write.result() for write in writes]
     assert {(each.status_code, each.headers["retry-after"]) for each in refusals} == {(503, "5")}
     assert not any("web.db" in each.text for each in refusals)
     assert client.post("/api/rate", json=body).status_code == 200
+
+
+def test_readers_go_on_while_more_writers_wait_than_there_are_threads(client, seeded, monkeypatch):
+    writers, entered = 50, []  # the server has 40 threads
+    arrived, release = threading.Semaphore(0), threading.Event()
+    write, rate = client.site.write, seeded.rate
+
+    async def counted_write(change):
+        arrived.release()
+        return await write(change)
+
+    def stuck_rate(*arguments, **options):
+        entered.append(1)
+        release.wait(60)
+        return rate(*arguments, **options)
+
+    monkeypatch.setattr("tastesim.web.server.site.WRITE_WAIT_SECONDS", 60)
+    monkeypatch.setattr(client.site, "write", counted_write)
+    monkeypatch.setattr(seeded, "rate", stuck_rate)
+    body = {"user": "Hailey", "item": "Phoenix", "rating": 5}
+    with ThreadPoolExecutor(writers) as pool:
+        writes = [pool.submit(client.post, "/api/rate", json=body) for _ in range(writers)]
+        try:
+            assert all(arrived.acquire(timeout=30) for _ in range(writers))
+            assert client.get("/api/recommend?user=Hailey", timeout=20).status_code == 200
+            assert len(entered) == 1
+        finally:
+            release.set()
+    assert {each.result().status_code for each in writes} == {200}
 
 
 def test_requests_go_on_during_a_job(client):
@@ -191,7 +218,7 @@ def test_requests_go_on_during_a_job(client):
     assert client.post("/api/rate", json={"user": "A", "item": "B", "rating": 3}).is_success
     assert client.post("/api/train").status_code == 503
     finish.set()
-    job.outcome.result(30)
+    job.result(30)
     assert client.get("/api/job").json()["results"] == []
 
 

@@ -117,7 +117,7 @@ def test_a_catalogue_upload(client, seeded):
     address = upload(client, "item,title,tags\nPhoenix,Phoenix (band),pop\n", catalog="true")
     assert "Would set 1 title" in words(client.get(address))
     client.post("/import", data=dict(address.params))
-    client.site.jobs.latest["import"].outcome.result(60)
+    client.site.jobs.wait(60)
     assert seeded.tags() == ["pop"]
 
 

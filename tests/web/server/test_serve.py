@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tastesim.web.server.serve import listen, new_token_for
+from tastesim.web.server.serve import listen
 
 
 @contextmanager
@@ -42,7 +42,6 @@ def test_it_creates_the_database_and_closes_it_on_a_signal(stop):
 
 
 def test_another_address_gets_a_token():
-    assert [new_token_for(each) for each in ("127.0.0.1", "::1")] == [None, None]
     with serving("--host", "0.0.0.0") as (_, client, said):
         assert client.get("/api/health").status_code == 401
         known = {"Authorization": f"Bearer {said['token']}"}
