@@ -1,4 +1,4 @@
-"""What a user may say about a source of ratings."""
+"""What a user may say about a source of ratings or events."""
 
 import io
 from collections.abc import Iterable
@@ -6,24 +6,41 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from tastesim.errors import OptionError
+from tastesim.messages import Phrase, hint, joined, option
 from tastesim.text import clean_name, quoted
 
-Column = str | int
+ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
-_COLUMN_OPTIONS = ("user_col", "item_col", "rating_col", "time_col")
+ROLES = ("user", "item", "rating", "time", "kind", "amount")
+"""Each has an option that names its column."""
+
+_EXCLUSIVE = (
+    ("user", "user_col"),
+    ("kind", "kind_col", "likes"),
+    ("baskets", "kind_col", "likes"),
+    ("words", "likes", "kind", "baskets"),
+    ("rating_col", "kind", "baskets"),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
     user: str | None = None
-    user_col: Column | None = None
-    item_col: Column | None = None
-    rating_col: Column | None = None
-    time_col: Column | None = None
-    ignore_cols: tuple[Column, ...] = ()
+    user_col: ColumnName | None = None
+    item_col: ColumnName | None = None
+    rating_col: ColumnName | None = None
+    time_col: ColumnName | None = None
+    kind: str | None = None
+    kind_col: ColumnName | None = None
+    amount_col: ColumnName | None = None
+    baskets: bool = False
+    ignore_cols: tuple[ColumnName, ...] = ()
+    keep_cols: tuple[ColumnName, ...] = ()
     users_in: Literal["rows", "columns"] | None = None
     missing: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    scale: tuple[float, float] | None = None  # worst and best, so a ranking's runs downward
     likes: bool = False
     sheet: str | None = None
     encoding: str | None = None
@@ -31,34 +48,43 @@ class ReadOptions:
     query: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "ignore_cols", _several(self.ignore_cols))
-        object.__setattr__(self, "missing", tuple(map(str, _several(self.missing))))
-        if self.user is not None:
-            object.__setattr__(self, "user", clean_name(str(self.user), "--user name"))
-        for name in _COLUMN_OPTIONS:
+        for name in ("ignore_cols", "keep_cols"):
+            object.__setattr__(self, name, _several(getattr(self, name)))
+            for column in getattr(self, name):
+                _check_column(name, column)
+        for name in ("missing", "words"):
+            object.__setattr__(self, name, tuple(map(str, _several(getattr(self, name)))))
+        for name in ("user", "kind"):
             if getattr(self, name) is not None:
-                _check_column(name, getattr(self, name))
-        for column in self.ignore_cols:
-            _check_column("ignore_cols", column)
-        if self.user is not None and self.user_col is not None:
-            raise OptionError("--user and --user-col both say who rated. Give only one of them.")
+                object.__setattr__(self, name, clean_name(str(getattr(self, name)), name))
+        for role in ROLES:
+            if (column := getattr(self, f"{role}_col")) is not None:
+                _check_column(f"{role}_col", column)
+        for first, *others in _EXCLUSIVE:
+            if getattr(self, first):
+                self.refuse("an import with " + option(first), *others)
         if self.users_in not in (None, "rows", "columns"):
-            raise OptionError(f"--users-in is rows or columns, not {quoted(str(self.users_in))}.")
+            shown = quoted(str(self.users_in))
+            raise OptionError(option("users_in") + f" is rows or columns, not {shown}.")
+        if self.words and not 1 < len(self.words) == len({w.casefold() for w in self.words}):
+            raise OptionError(option("words") + " takes two or more different answers.")
         if self.query is not None and not self.query.strip():
-            raise OptionError("--query is empty. Give a SELECT statement.")
+            raise OptionError(option("query") + " is empty.", "Give a SELECT statement.")
         if self.encoding is not None:
             _check_encoding(self.encoding)
 
     def refuse(self, what: str, *names: str) -> None:
         """Stop if one of the named options was given, since `what` cannot use it."""
-        for option in fields(self):
-            if option.name in names and getattr(self, option.name) != option.default:
-                raise OptionError(f"{flag(option.name)} does not apply to {what}. Leave it out.")
+        for each in fields(self):
+            if each.name in names and getattr(self, each.name) != each.default:
+                cause = option(each.name) + " does not apply to " + what + "."
+                raise OptionError(cause, hint("leave it out"))
 
 
-def flag(name: str) -> str:
-    """An option as the command line spells it."""
-    return "--" + name.replace("_cols", "_col").replace("_", "-")
+def give(purpose: str = "", /, **options: object) -> Phrase:
+    """A clause of a hint: `give("if it is a grid", users_in="rows")`. None stands for no value."""
+    terms = (option(name, *_several(value)) for name, value in options.items())
+    return "give " + joined(" and ", terms) + (purpose and " " + purpose)
 
 
 def _several(values: object) -> tuple[object, ...]:
@@ -70,13 +96,19 @@ def _several(values: object) -> tuple[object, ...]:
 def _check_column(name: str, column: object) -> None:
     is_header = isinstance(column, str) and column.strip()
     if not is_header and not (type(column) is int and column >= 1):
-        raise OptionError(f"{flag(name)} takes a header, or a column's number counted from 1.")
+        raise OptionError(option(name) + " takes a header, or a column's number counted from 1.")
 
 
 def _check_encoding(encoding: str) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
-    except (LookupError, ValueError):
-        raise OptionError(
-            f"--encoding {quoted(encoding)} is not known. Try cp1252, latin-1 or utf-16."
-        ) from None
+    except (LookupError, TypeError, ValueError):
+        cause = option("encoding", encoding) + " is not known."
+        raise OptionError(cause, "Try cp1252, latin-1 or utf-16.") from None
+
+
+Column = ColumnName
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_cols", "_col").replace("_", "-")

@@ -19,6 +19,18 @@ class RatingBatch:
 
 
 @dataclass(frozen=True, slots=True)
+class EventBatch:
+    """Some events of a source, in the same form. Amounts are finite and above 0."""
+
+    users: Sequence[str]
+    items: Sequence[str]
+    kinds: Sequence[str]  # in lower case; one that the database lacks is the loader's to refuse
+    amounts: Sequence[float]
+    times: Sequence[int | None] | None
+    lines: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
 class CatalogEntry:
     name: str
     title: str | None

@@ -312,7 +312,7 @@ def test_pairs(text):
     [{"user_col": 0}, {"users_in": "up"}, {"encoding": "rot13"}, {"user": "A", "user_col": 1}],
 )
 def test_options_are_checked(options):
-    with pytest.raises(InputError, match="--"):
+    with pytest.raises(InputError, match=next(iter(options))):
         ReadOptions(**options)
 
 

@@ -21,11 +21,14 @@ class Reading:
         self.label, self.unit = sample.table.label, sample.table.unit
         self._sample, self._tally = sample, Tally(sample)
         self.works = sample.works  # complete once the batches have been read
+        self.titles: dict[str, str] = {}  # likewise
+        self.numbered_users: set[str] = set()
         self._layout = layout = find_layout(sample) if sample.columns else None
         site = layout.site if isinstance(layout, LongLayout) else None
         self.site_scale: tuple[float, float] | None = None
         if site and not sample.options.likes:
             self.site_scale = site.scale[0], site.scale[1]
+        self.scale = sample.options.scale or self.site_scale
 
     @property
     def item_order(self) -> list[str]:
