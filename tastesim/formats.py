@@ -2,40 +2,60 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
-from tastesim.results import Answer, envelope
+from tastesim.results import Answer, Reason, envelope
 from tastesim.text import guard_formula
 
 Write = Callable[[str], object]
 _BATCH = 2_000
 
+# The headers of exports, by which an import knows that nothing in a file needs a guess.
+RATING_COLUMNS = ("user_name", "item_name", "rating", "rated_at")
+EVENT_COLUMNS = ("user_name", "item_name", "kind", "amount", "occurred_at")
+GRID_CORNER = "user_name \\ item_name"
+
 
 def write_csv(write: Write, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    # Before Python 3.11.8, csv quotes a bare carriage return only if lines end with one.
-    lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
-    remaining = iter(rows)
-    batch = [columns, *islice(remaining, _BATCH)]
-    while batch:
-        writer.writerows(zip(*map(_safe, zip(*batch, strict=True)), strict=True))
-        write("".join(lines))
-        lines.clear()
-        batch = list(islice(remaining, _BATCH))
+    for piece in csv_pieces(columns, rows):
+        write(piece)
 
 
 def write_json(write: Write, answer: Answer[Any]) -> None:
     """`answer.as_json()`, without holding its rows."""
-    rows, started = answer.values(), False
-    opening = to_json(envelope([])).partition("]")[0]
-    while batch := [dict(zip(answer.columns, row, strict=True)) for row in islice(rows, _BATCH)]:
-        write((", " if started else opening) + to_json(batch)[1:-1])
+    for piece in json_pieces(answer.columns, answer.values(), lambda: answer.reason):
+        write(piece)
+
+
+def csv_pieces(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], at_once: int = _BATCH
+) -> Iterator[str]:
+    # Before Python 3.11.8, csv quotes a bare carriage return only if lines end with one.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
+    remaining = iter(rows)
+    batch = [columns, *islice(remaining, at_once)]
+    while batch:
+        writer.writerows(zip(*map(_safe, zip(*batch, strict=True)), strict=True))
+        yield "".join(lines)
+        lines.clear()
+        batch = list(islice(remaining, at_once))
+
+
+def json_pieces(
+    columns: Sequence[str],
+    rows: Iterator[Sequence[Any]],
+    reason: Callable[[], Reason | None] = lambda: None,
+) -> Iterator[str]:
+    """`reason` is asked after the last row, since a stream's is known only then."""
+    opening, started = to_json(envelope([])).partition("]")[0], False
+    while batch := [dict(zip(columns, row, strict=True)) for row in islice(rows, _BATCH)]:
+        yield (", " if started else opening) + to_json(batch)[1:-1]
         started = True
-    # A stream's reason is known only now.
-    write(to_json(envelope([], answer.reason)).removeprefix(opening if started else "") + "\n")
+    yield to_json(envelope([], reason())).removeprefix(opening if started else "") + "\n"
 
 
 def to_json(value: Any) -> str:
