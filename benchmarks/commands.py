@@ -41,6 +41,14 @@ def rows_of(database: Path, *words: object) -> Iterator[dict[str, str]]:
     return csv.DictReader(io.StringIO(tastesim(database, "--format", "csv", *words).output))
 
 
+def lists_of(database: Path, *options: object) -> dict[str, list[str]]:
+    """Every user's items, best first."""
+    lists: dict[str, list[str]] = {}
+    for row in rows_of(database, "recommend", "--all", *options):
+        lists.setdefault(row["user_name"], []).append(row["item_name"])
+    return lists
+
+
 def sizes_of(database: Path, column: str) -> Counter[str]:
     """The number of ratings of each `user_name` or `item_name`."""
     with closing(sqlite3.connect(database)) as connection:

@@ -69,7 +69,7 @@ def main() -> None:
     growth, rows, targets = sizes[1].total() / sizes[0].total(), [], []
     for name, both in costs.items():
         (small, _), (large, peak) = both
-        rows.append([name, *(f"{duration(seconds)}, {megabytes(size)}" for seconds, size in both)])
+        rows.append([name, *(report.cost(*each) for each in both)])
         targets.append(Target(f"{name}: growth", large / small, TIME_PER_RATING * growth, times))
         targets.append(Target(f"{name}: peak memory", peak, PEAK_BYTES, megabytes))
     rows.append(["Warm `items`", *map(duration, warm)])

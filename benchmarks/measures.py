@@ -7,19 +7,21 @@ from statistics import fmean, stdev
 LIST_LENGTH = 10
 
 
-def ndcg(listed: Sequence[str], wanted: Set[str]) -> float:
-    """nDCG@10 of one list. An item counts once."""
+def ndcg(listed: Sequence[str], wanted: Set[str], length: int = LIST_LENGTH) -> float:
+    """nDCG of the head of one list. An item counts once."""
     hits = [item in wanted for item in dict.fromkeys(listed)]
-    return _discounted(hits) / _discounted([True] * len(wanted))
+    return _discounted(hits[:length]) / _discounted([True] * min(len(wanted), length))
 
 
 def _discounted(hits: Sequence[bool]) -> float:
-    return sum(hit / math.log2(rank + 1) for rank, hit in enumerate(hits[:LIST_LENGTH], 1))
+    return sum(hit / math.log2(rank + 1) for rank, hit in enumerate(hits, 1))
 
 
-def mean_ndcg(lists: Mapping[str, Sequence[str]], wanted: Mapping[str, Set[str]]) -> float:
+def mean_ndcg(
+    lists: Mapping[str, Sequence[str]], wanted: Mapping[str, Set[str]], length: int = LIST_LENGTH
+) -> float:
     """Over the users of `wanted`. One who got no list scores 0."""
-    return fmean(ndcg(lists.get(user, ()), items) for user, items in wanted.items())
+    return fmean(ndcg(lists.get(user, ()), items, length) for user, items in wanted.items())
 
 
 def rmse(predicted: Sequence[float], actual: Sequence[float]) -> float:

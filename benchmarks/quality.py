@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.commands import import_anew, rows_of, scratch, tastesim
+from benchmarks.commands import import_anew, lists_of, rows_of, scratch, tastesim
 from benchmarks.measures import mean_ndcg, rmse
 from benchmarks.ratings import Split, numbered, ratings_file, read_ratings, write_ratings
 
@@ -19,13 +19,8 @@ def list_quality(
     database: Path, split: Split, methods: Iterable[str] = METHODS
 ) -> dict[str, float]:
     """nDCG@10 by method, on a trained database."""
-    wanted, scores = split.wanted(), {}
-    for method in methods:
-        lists: dict[str, list[str]] = {}
-        for row in rows_of(database, "recommend", "--all", "--method", method):
-            lists.setdefault(row["user_name"], []).append(row["item_name"])
-        scores[method] = mean_ndcg(lists, wanted)
-    return scores
+    wanted = split.wanted()
+    return {name: mean_ndcg(lists_of(database, "--method", name), wanted) for name in methods}
 
 
 def prediction_errors(database: Path, split: Split) -> dict[str, float]:

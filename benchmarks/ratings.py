@@ -3,7 +3,7 @@
 import argparse
 import csv
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,9 +48,9 @@ def numbered(ratings: Iterable[Rating]) -> list[Rating]:
     ]
 
 
-def liked_from(ratings: Sequence[Rating]) -> float:
+def liked_from(ratings: Iterable[float]) -> float:
     """Where the top quarter of the scale begins."""
-    values = {rating for _, _, rating in ratings}
+    values = set(ratings)
     return max(values) - (max(values) - min(values)) / 4
 
 
@@ -76,7 +76,8 @@ class Split:
 
     def wanted(self) -> dict[str, set[str]]:
         """The held-out items that each user of the training part likes."""
-        threshold, trained = liked_from(self.train), {user for user, _, _ in self.train}
+        threshold = liked_from(rating for _, _, rating in self.train)
+        trained = {user for user, _, _ in self.train}
         liked: dict[str, set[str]] = {}
         for user, item, rating in self.test:
             if rating >= threshold and user in trained:

@@ -49,6 +49,10 @@ def megabytes(size: float) -> str:
     return f"{size / 1e6:,.0f} MB"
 
 
+def cost(seconds: float, peak_bytes: int) -> str:
+    return f"{duration(seconds)}, {megabytes(peak_bytes)}"
+
+
 def times(ratio: float) -> str:
     return f"{_rounded(ratio)}\N{MULTIPLICATION SIGN}"
 

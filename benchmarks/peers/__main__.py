@@ -18,10 +18,9 @@ from benchmarks import report
 from benchmarks.commands import scratch
 from benchmarks.peers import findings
 from benchmarks.peers.contest import SYSTEMS, TASTESIM, Contest
-from benchmarks.peers.environment import PEERS, ready_python
+from benchmarks.peers.environment import PEERS, add_env_option, ready_python
 from benchmarks.ratings import Split, numbered, ratings_file, read_ratings
 from benchmarks.sweep.sweeping import median_case_targets
-from benchmarks.timing import ROOT
 
 JOBS = (*findings.TIMED_JOBS, "questions", "quality")
 
@@ -49,13 +48,7 @@ def run(contest: Contest, jobs: list[str], runs: int) -> list[report.Target]:
 def main() -> None:
     parser = report.parser_for("peers", __doc__)
     parser.add_argument("ratings", type=ratings_file, metavar="RATINGS.csv")
-    parser.add_argument(
-        "--env",
-        type=Path,
-        default=ROOT / ".venv-peers",
-        metavar="DIR",
-        help="the peers' virtual environment, made if need be (.venv-peers)",
-    )
+    add_env_option(parser)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--runs", type=report.count, default=3, help="most builds of each (3)")

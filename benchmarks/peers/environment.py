@@ -2,13 +2,24 @@
 
 import subprocess
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 from benchmarks.report import progress
-from benchmarks.timing import BenchmarkError
+from benchmarks.timing import ROOT, BenchmarkError
 
 TORCH = "torch==2.13.0"
 PEERS = ("lenskit==2025.8.1", "implicit==0.7.3", "scikit-surprise==1.1.5")
+
+
+def add_env_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--env",
+        type=Path,
+        default=ROOT / ".venv-peers",
+        metavar="DIR",
+        help="the peers' virtual environment, made if need be (.venv-peers)",
+    )
 
 
 def ready_python(folder: Path) -> Path:

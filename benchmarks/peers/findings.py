@@ -21,6 +21,7 @@ from benchmarks.report import Target, duration, megabytes, score, times
 
 TIMED_JOBS = ("build", "cold", "warm", "fresh", "batch")
 EVERY_PEER = tuple(PEERS.values())
+LENSKIT = (ITEM_KNN, EASE)
 OURS = (COMMANDS, IN_TWO_STEPS, TASTESIM, USERS, SHELL)
 
 # The job, who does it, against the fastest of whom, and how many times as fast.
@@ -28,12 +29,12 @@ SPEED_TARGETS = (
     ("build", COMMANDS, EVERY_PEER, 1),
     ("build", IN_TWO_STEPS, EVERY_PEER, 1),
     ("build", TASTESIM, EVERY_PEER, 1),
-    ("cold", COMMANDS, EVERY_PEER, 1),
+    ("cold", COMMANDS, EVERY_PEER, 2),
     ("cold", SHELL, EVERY_PEER, 10),
-    ("warm", TASTESIM, (EASE,), 1),
+    ("warm", TASTESIM, LENSKIT, 3),
     ("warm", USERS, (SURPRISE,), 5),
-    ("fresh", TASTESIM, (SURPRISE,), 1000),
-    ("batch", TASTESIM, (ITEM_KNN,), 2),
+    ("fresh", TASTESIM, LENSKIT, 1),
+    ("batch", TASTESIM, LENSKIT, 10),
 )
 
 
@@ -99,7 +100,7 @@ def speed_targets(contest: Contest) -> Iterator[Target]:
             name = f"{job.title()} ({who.label}): {how} {peer.label}"
             yield Target(name, costs[who].seconds, costs[peer].seconds / factor)
     peaks = {who: cost.peak_bytes for who, cost in contest.costs["build"].items()}
-    if lenskit := min(peaks.keys() & {ITEM_KNN, EASE}, key=peaks.__getitem__, default=None):
+    if lenskit := min(peaks.keys() & LENSKIT, key=peaks.__getitem__, default=None):
         for who in (COMMANDS, TASTESIM):
             if who in peaks:
                 name = f"Build ({who.label}): less memory than {lenskit.label}"

@@ -64,10 +64,18 @@ def batch(system: System, folder: Path) -> Found:
     return {"seconds": seconds, "route": name, "ndcg": _ndcg(lists, users, folder)}
 
 
+def wanted(system: System, folder: Path) -> Found:
+    """The lists of only those users who are scored."""
+    users = list(map(int, json.loads((folder / "wanted.json").read_text())))
+    system.load()
+    return {"ndcg": _ndcg({user: system.top(user) for user in users}, users, folder)}
+
+
 def liked(system: System, folder: Path) -> Found:
     """The lists of a model that saw only the liked ratings, less the other rated items."""
     train = read_ratings(folder / "train.csv")
-    threshold, rated = liked_from(train), {(int(user), int(item)) for user, item, _ in train}
+    threshold = liked_from(rating for _, _, rating in train)
+    rated = {(int(user), int(item)) for user, item, _ in train}
     likes = [row for row in train if row[2] >= threshold]
     others = Counter(int(user) for user, _, rating in train if rating < threshold)
     system.model = folder / "liked-model"
@@ -104,10 +112,10 @@ def _plan(folder: Path) -> Any:
 
 
 def _ndcg(lists: Lists, users: list[int], folder: Path) -> float | None:
-    wanted = json.loads((folder / "wanted.json").read_text())
-    scored = {user: set(wanted[user]) for user in map(str, users) if user in wanted}
+    likings = json.loads((folder / "wanted.json").read_text())
+    scored = {user: set(likings[user]) for user in map(str, users) if user in likings}
     named = {str(user): list(map(str, items)) for user, items in lists.items()}
     return mean_ndcg(named, scored) if scored else None
 
 
-JOBS = {job.__name__: job for job in (warm, fresh, batch, liked, predict)}
+JOBS = {job.__name__: job for job in (warm, fresh, batch, wanted, liked, predict)}

@@ -1,0 +1,1 @@
+"""Predicting what people did next, on public logs."""
