@@ -129,8 +129,8 @@ class Message(Phrase):
     @classmethod
     def _join(cls, parts: Iterable[str | Term], wording: Wording) -> str:
         cause, *hints = parts
-        usable = [cause, *(each for each in hints if each and _fits(each, wording))]
-        return " ".join(_spell(part, wording) for part in usable)
+        usable = [cause, *(each for each in hints if _fits(each, wording))]
+        return " ".join(_spell(part, wording) for part in usable if part)
 
     def fits(self, wording: Wording) -> bool:
         return True
@@ -174,6 +174,11 @@ def location(label: str) -> Phrase:
 def hint(*alternatives: str) -> Hint:
     """A sentence of clauses joined by "or". Each starts in lower case, and has no full stop."""
     return Hint(*alternatives)
+
+
+def remarks(*sentences: str) -> Message | None:
+    """A note whose every sentence is left out where it does not fit. None for no sentence."""
+    return Message("", *sentences) if sentences else None
 
 
 def joined(separator: str, phrases: Iterable[str]) -> Phrase:

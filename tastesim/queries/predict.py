@@ -6,6 +6,7 @@ from functools import cache
 from sqlalchemy import Connection, bindparam, select
 
 from tastesim.errors import InputError, NotEnoughDataError, NotTrainedError, OptionError
+from tastesim.messages import Message, command, hint, remarks
 from tastesim.queries.context import NO_RATINGS, QueryContext
 from tastesim.results import Rows
 from tastesim.scoring.global_stats import LIVE_STATS
@@ -19,10 +20,11 @@ from tastesim.storage.schema.tables import items, ratings, users
 from tastesim.text import quoted
 
 PREDICTORS = ("default", "baseline", "neighbors", "trained", "slope-one")
-ONLY_LIKES = (
-    "This database holds likes, which are all equal, so there is no rating to predict. "
-    "`tastesim recommend USER` ranks items, and `tastesim explain USER ITEM` scores one."
+ONLY_LIKES = Message(
+    "This database holds likes or events, so there is no rating to predict.",
+    hint("rank items with " + command("recommend"), "score one with " + command("explain")),
 )
+_TRAINING = command("train", predictor=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +56,10 @@ def choose(connection: Connection, method: str) -> tuple[str, list[str]]:
     if not rated:
         raise NotEnoughDataError(NO_RATINGS)
     if name == "trained" and not trained:
-        raise NotTrainedError("That predictor needs a model. Run `tastesim train --predictor`.")
+        raise NotTrainedError("That predictor needs a model.", "Run " + _TRAINING + ".")
     if name not in ("default", "auto"):
         return name, []
-    advice = [] if trained else ["Predictions are better after `tastesim train --predictor`."]
+    advice = [] if trained else ["Predictions are better after " + _TRAINING + "."]
     return default_predictor(trained=trained), advice
 
 
@@ -73,7 +75,7 @@ def predict(context: QueryContext, user_name: str, item_name: str, method: str) 
             f"The {name} predictor has nothing that links {user.name} to {item.label}, "
             "so this is the baseline, from averages."
         )
-    rows.note = " ".join(notes + advice) or None
+    rows.note = remarks(*notes, *advice)
     return rows
 
 

@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from tastesim.errors import InputError, LimitError
+from tastesim.messages import remarks
 from tastesim.progress import Progress
 from tastesim.queries.batch import DUCKDB_FROM, blocks
 from tastesim.queries.context import QueryContext
@@ -156,7 +157,7 @@ class ManyPredictions(Stream[Prediction]):
     @property
     def sql(self) -> str:
         if len(self.users) > MAX_INLINE:
-            raise LimitError(f"--show-sql takes at most {MAX_INLINE:,} pairs. Give fewer.")
+            raise LimitError(f"The SQL holds at most {MAX_INLINE:,} pairs.", "Give fewer.")
         with self.store.reading() as connection:
             method, _ = choose(connection, self.method)
             columns = [*self._ids(connection), self.users.texts(), self.items.texts()]
@@ -182,7 +183,7 @@ class ManyPredictions(Stream[Prediction]):
                 f"{lacking:,} of {len(self.users):,} pairs got the baseline with support 0: "
                 "a name is unknown, or nothing links the two.",
             )
-        self.note = " ".join(notes) or None
+        self.note = remarks(*notes)
         columns = [
             self.users.texts(),
             self.items.texts(),
