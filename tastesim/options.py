@@ -2,17 +2,23 @@
 
 import math
 import operator
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from tastesim.errors import InputError, LimitError, OptionError
+from tastesim.messages import hint, option
 from tastesim.text import quoted
 
-METHODS = ("auto", "nearest", "users", "items", "popular")
+Names = str | int | Iterable[str | int]
+
+# Each method is a module of its name. Importing them would import SQLAlchemy.
+_METHOD_FILES = os.listdir(os.path.join(os.path.dirname(__file__), "scoring", "methods"))
+METHODS = ("auto", *sorted(f[:-3] for f in _METHOD_FILES if f.endswith(".py") and f[0].isalpha()))
 MAX_RATING = 1e9
-MAX_NAMES = 10_000  # in one group, --given or --exclude
+MAX_NAMES = 10_000  # in one group, or in one option that names items
 MAX_TAGS = 50
 _ALL = 2**31 - 1  # more rows than any list has, and an integer on every engine
 
@@ -31,23 +37,30 @@ def finite_rating(value: Any) -> float:
     return number
 
 
-def whole_number(value: Any, option: str, least: int) -> int:
+def whole_number(value: Any, name: str, least: int) -> int:
+    """The value of the option `name`."""
     try:
         number = operator.index(value)
     except TypeError:
         number = least - 1
     if number < least:
-        raise OptionError(f"{option} must be a whole number, {least} or more.")
+        raise OptionError(option(name) + f" must be a whole number, {least} or more.")
     return min(number, _ALL)
 
 
-def names_in(names: str | int | Iterable[str | int], option: str, most: int) -> tuple[str, ...]:
-    """One name or several, as text."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    listed = tuple(map(str, islice(names, most + 1))) if several else (str(names),)  # type: ignore[arg-type]
+def names_in(names: Names, name: str, most: int) -> tuple[str, ...]:
+    """One name or several, as text, from the option `name`."""
+    several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    listed: tuple[Any, ...] = tuple(islice(names, most + 1)) if several else (names,)  # type: ignore[arg-type]
     if len(listed) > most:
-        raise LimitError(f"{option} takes at most {most:,} names. Give fewer.")
-    return listed
+        raise LimitError(option(name) + f" takes at most {most:,} names.", hint("give fewer"))
+    for kind in set(map(type, listed)):
+        if issubclass(kind, Iterable | bool | None) and not issubclass(kind, str):
+            raise OptionError(
+                option(name) + f" takes names, not {kind.__name__}.",
+                hint("give a name", "a list of names"),
+            )
+    return tuple(map(str, listed))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,42 +72,20 @@ class Page:
 
     @classmethod
     def of(cls, n: int, offset: int = 0) -> "Page":
-        skipped = whole_number(offset, "--offset", 0)
-        return cls(skipped, min(skipped + whole_number(n, "-n", 1), _ALL))
-
-
-@dataclass(frozen=True, slots=True)
-class Method:
-    """A method, with the options that only `nearest` takes."""
-
-    name: str = "auto"
-    metric: str | None = None
-    k: int | None = None
-    min_shared: int | None = None
+        skipped = whole_number(offset, "offset", 0)
+        return cls(skipped, min(skipped + whole_number(n, "n", 1), _ALL))
 
     @classmethod
-    def of(
-        cls,
-        name: str = "auto",
-        metric: str | None = None,
-        k: int | None = None,
-        min_shared: int | None = None,
-    ) -> "Method":
-        name = str(name).strip().lower()
-        if name not in METHODS:
-            raise OptionError(f"There is no method {quoted(name)}. Use {', '.join(METHODS)}.")
-        given = {"--metric": metric, "--k": k, "--min-shared": min_shared}
-        for option, value in given.items():
-            if value is not None and name not in ("auto", "nearest"):
-                raise OptionError(
-                    f"The {name} method cannot use {option}. Leave it out, or use --method nearest."
-                )
-        return cls(
-            "nearest" if any(value is not None for value in given.values()) else name,
-            metric,
-            None if k is None else whole_number(k, "--k", 1),
-            None if min_shared is None else whole_number(min_shared, "--min-shared", 1),
-        )
+    def within(cls, options: Mapping[str, Any]) -> "Page":
+        return cls.of(options["n"], options["offset"])
+
+
+def method_name(name: str) -> str:
+    """One of `METHODS`."""
+    name = str(name).strip().lower()
+    if name not in METHODS:
+        raise OptionError(f"There is no method {quoted(name)}.", hint("use " + ", ".join(METHODS)))
+    return name
 
 
 def given_ratings(pairs: Iterable[str]) -> dict[str, float]:

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from tastesim.cli.command import Decorator, options
-from tastesim.options import METHODS
+from tastesim.cli.wording import flag
+from tastesim.list_options import Option, PageOptions, records
 
 
 class MetricOption(click.Option):
@@ -30,27 +31,25 @@ def metric(note: str = "[default: manhattan; jaccard for likes]", **more: Any) -
     )
 
 
-def min_shared(default: int | None) -> Decorator:
-    help_text = "Count as close only those with N or more ratings in common."
-    return click.option("--min-shared", type=int, default=default, metavar="N", help=help_text)
+def _from_record(record: Option, note: str | None) -> Decorator:
+    if record.name == "metric":
+        return metric() if note is None else metric(note)
+    if record.kind is bool:
+        return click.option(flag(record.name), is_flag=True, help=record.help)
+    return click.option(
+        flag(record.name),
+        type=click.Choice(record.choices, case_sensitive=False) if record.choices else record.kind,
+        multiple=bool(record.most),
+        default=record.default,
+        show_default=record.kind is int and bool(record.default),
+        metavar=record.metavar,
+        help=record.help,
+    )
 
 
-paging = options(
-    click.option("-n", default=10, show_default=True, metavar="N", help="How many rows."),
-    click.option("--offset", default=0, metavar="N", help="Skip this many rows first."),
-)
-filters = options(
-    click.option("--tag", multiple=True, metavar="T", help="Only items with this tag. Repeats."),
-    click.option("--exclude", multiple=True, metavar="ITEM", help="Leave this item out. Repeats."),
-)
-method = options(
-    click.option(
-        "--method",
-        type=click.Choice(METHODS, case_sensitive=False),
-        default="auto",
-        help="auto is nearest below 100 ratings, else items if trained, else users.",
-    ),
-    metric("For nearest.  [default: manhattan; jaccard for likes]"),
-    click.option("--k", type=int, metavar="K", help="How many neighbours vote in nearest."),
-    min_shared(None),
-)
+def of(group: type, metric_note: str | None = None) -> Decorator:
+    """An option for each record of a class in `list_options`."""
+    return options(*(_from_record(record, metric_note) for record in records(group).values()))
+
+
+paging = of(PageOptions)

@@ -7,6 +7,7 @@ import click
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import Output, shown
+from tastesim.list_options import ExplainOptions, ListOptions, NeighborOptions, SimilarOptions
 from tastesim.results import Answer
 from tastesim.text import counted
 
@@ -14,7 +15,7 @@ from tastesim.text import counted
 @command("Questions", "explain Hailey Phoenix", shows_sql=True)
 @click.argument("user")
 @click.argument("item")
-@parameters.method
+@parameters.of(ExplainOptions)
 def explain(call: Call, user: str, item: str, **options: Any) -> Output:
     """The people or items behind a recommendation's score."""
     rows = call.db.explain(user, item, **options)
@@ -40,9 +41,7 @@ def distance(call: Call, a: str, b: str, **options: Any) -> Answer[Any]:
 
 @command("Questions", "neighbors Agus --metric euclidean", shows_sql=True)
 @click.argument("user")
-@parameters.metric()
-@parameters.min_shared(1)
-@parameters.paging
+@parameters.of(NeighborOptions)
 def neighbors(call: Call, user: str, **options: Any) -> Answer[Any]:
     """The users whose taste is closest to a user's."""
     return call.db.neighbors(user, **options)
@@ -72,17 +71,14 @@ def compare(call: Call, a: str, b: str, metric: str | None) -> Output:
 
 @command("Questions", "similar Phoenix", shows_sql=True)
 @click.argument("item")
-@parameters.metric("[default: affinity, which one or two raters cannot sway]")
-@parameters.min_shared(1)
-@parameters.paging
+@parameters.of(SimilarOptions, "[default: the model once trained, else affinity]")
 def similar(call: Call, item: str, **options: Any) -> Answer[Any]:
     """The items that are rated most like an item."""
     return call.db.similar(item, **options)
 
 
 @command("Questions", "top -n 5", shows_sql=True)
-@parameters.filters
-@parameters.paging
+@parameters.of(ListOptions)
 def top(call: Call, **options: Any) -> Answer[Any]:
     """The best rated items, damped by their number of ratings."""
     return call.db.top(**options)
@@ -90,8 +86,7 @@ def top(call: Call, **options: Any) -> Answer[Any]:
 
 @command("Questions", "ask Hailey", shows_sql=True)
 @click.argument("user")
-@parameters.filters
-@parameters.paging
+@parameters.of(ListOptions)
 def ask(call: Call, user: str, **options: Any) -> Answer[Any]:
     """Which items a user should rate next, for better lists."""
     return call.db.ask(user, **options)

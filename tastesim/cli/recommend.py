@@ -8,6 +8,7 @@ from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import Output, output_of
 from tastesim.errors import OptionError
+from tastesim.list_options import RecommendOptions, records
 from tastesim.options import Page, given_ratings
 from tastesim.results import Answer
 
@@ -26,9 +27,7 @@ from tastesim.results import Answer
 @click.option("--all", "everyone", is_flag=True, help="A list for every user.")
 @click.option("--into", metavar="TABLE", help="With --all: leave the lists in this table.")
 @click.option("--engine", metavar="URL", help="With --all: compute them on trino://HOST:PORT.")
-@parameters.method
-@parameters.filters
-@parameters.paging
+@parameters.of(RecommendOptions)
 def recommend(
     call: Call,
     users: tuple[str, ...],
@@ -55,7 +54,7 @@ def recommend(
         if value is not None:
             raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
     rows = None
-    if len(users) == 1 and not (show_sql or call.schema) and _are_plain(**options):
+    if len(users) == 1 and not (show_sql or call.schema) and _are_plain(options):
         from tastesim.queries.quick_list import plain_list
 
         rows = plain_list(call.place, users[0], Page.of(options["n"], options["offset"]))
@@ -63,5 +62,9 @@ def recommend(
     return Output(rows, columns=rows.columns[1:])
 
 
-def _are_plain(method: str, n: int, offset: int, **others: object) -> bool:
-    return method == "auto" and all(value in (None, ()) for value in others.values())
+def _are_plain(options: dict[str, Any]) -> bool:
+    """Whether all but the page are at their defaults."""
+    others = (
+        each for name, each in records(RecommendOptions).items() if name not in ("n", "offset")
+    )
+    return all(options[each.name] == each.default for each in others)

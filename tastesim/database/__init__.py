@@ -7,10 +7,11 @@ from tastesim.database.questions import Questions
 from tastesim.database.taste_map import TasteMap
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
+from tastesim.scoring.methods import REGISTRY as METHOD_RECORDS
 from tastesim.scoring.metrics import DISTANCES, METRIC_NAMES
 from tastesim.storage.opening import Place
 
-__all__ = ["DISTANCES", "METRIC_NAMES", "Database", "connect"]
+__all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "connect"]
 
 
 class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep, TasteMap):

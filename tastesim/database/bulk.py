@@ -1,11 +1,11 @@
 """Jobs on the whole database: everyone's lists, and copies."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from tastesim.database.base import Base
-from tastesim.options import Method, Page
+from tastesim.list_options import RecommendOptions, checked, takes
+from tastesim.options import Names
 from tastesim.progress import Progress, silent
-from tastesim.queries.context import Names
 from tastesim.results import Recommendation, Stream
 from tastesim.storage.opening import Place
 
@@ -15,64 +15,79 @@ if TYPE_CHECKING:
 
 
 class Bulk(Base):
+    @takes(RecommendOptions)
     def recommend_all(
         self,
         *,
-        method: str = "auto",
-        metric: str | None = None,
-        k: int | None = None,
-        min_shared: int | None = None,
-        tag: Names | None = None,
-        exclude: Names | None = None,
-        n: int = 10,
-        offset: int = 0,
+        users: Names | None = None,
         engine: str | None = None,
         progress: Progress = silent,
+        **options: Unpack[RecommendOptions],
     ) -> Stream[Recommendation]:
-        """Every user's list, from one state of the database, computed while it is read.
+        """Every user's list, from one state of the database.
 
-        `engine` is the URL of a Trino cluster to compute them on.
+        Args:
+            users: Only these users. Each gets a list of their own.
+            engine: The URL of a Trino cluster to compute them on.
+            progress: Called with the step and the share that is done.
+
+        Returns:
+            The rows of each list in turn, computed while they are read.
+
+        Raises:
+            UnknownNameError: There is no such user, item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> next(iter(db.recommend_all(n=1))).rank
+            1
         """
         from tastesim.queries.batch import BatchRecommendations
 
-        chosen, page = Method.of(method, metric, k, min_shared), Page.of(n, offset)
-        everyone = BatchRecommendations(self.store, chosen, tag, exclude, page, progress)
+        everyone = BatchRecommendations(
+            self.store, users, checked(RecommendOptions, options), progress
+        )
         if engine is None:
             return everyone
         from tastesim.queries.batch_trino import TrinoRecommendations
 
         return TrinoRecommendations(everyone, engine)
 
+    @takes(RecommendOptions)
     def recommend_into(
         self,
         table: str,
         *,
-        method: str = "auto",
-        metric: str | None = None,
-        k: int | None = None,
-        min_shared: int | None = None,
-        tag: Names | None = None,
-        exclude: Names | None = None,
-        n: int = 10,
-        offset: int = 0,
+        users: Names | None = None,
         engine: str | None = None,
         progress: Progress = silent,
+        **options: Unpack[RecommendOptions],
     ) -> "Stored":
-        """Leave the rows of `recommend_all` in a table, in place of those of an earlier call."""
+        """Leave the rows of `recommend_all` in a table, in place of those of an earlier call.
+
+        Args:
+            table: A new table's name, or that of one which this method made.
+            users: Only these users. Each gets a list of their own.
+            engine: The URL of a Trino cluster to compute them on.
+            progress: Called with the step and the share that is done.
+
+        Returns:
+            The table's name and its number of rows.
+
+        Raises:
+            ConflictError: Another table or view has the name.
+            UnknownNameError: There is no such user, item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> db.recommend_into("picks").table
+            'picks'
+        """
         from tastesim.queries.batch_table import store_lists
 
-        lists = self.recommend_all(
-            method=method,
-            metric=metric,
-            k=k,
-            min_shared=min_shared,
-            tag=tag,
-            exclude=exclude,
-            n=n,
-            offset=offset,
-            engine=engine,
-            progress=progress,
-        )
+        lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)
         return store_lists(self.store, lists, table, progress)
 
     def backup(

@@ -4,8 +4,8 @@ from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.evaluation.measurements import Evaluation, Tuning
+from tastesim.options import Names
 from tastesim.progress import Progress, silent
-from tastesim.queries.context import Names
 from tastesim.queries.predict import Prediction, predict
 from tastesim.results import Rows, Stream, Training
 

@@ -1,13 +1,23 @@
 """Questions about users and items."""
 
 from collections.abc import Mapping
+from typing import Unpack
 
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
-from tastesim.options import MAX_NAMES, Method, Page, names_in, whole_number
+from tastesim.list_options import (
+    ExplainOptions,
+    ListOptions,
+    NeighborOptions,
+    RecommendOptions,
+    SimilarOptions,
+    checked,
+    takes,
+)
+from tastesim.messages import hint, option
+from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.queries import browse, similarity
 from tastesim.queries import recommend as recommending
-from tastesim.queries.context import Names
 from tastesim.results import (
     Comparison,
     Contribution,
@@ -30,13 +40,49 @@ class Questions(Base):
     def distance(
         self, a: str, b: str, *, metric: str | None = None, items: bool = False
     ) -> float | None:
-        """None where two users, or items, share nothing or the metric is undefined."""
+        """How far apart two users, or two items, are by their ratings.
+
+        Args:
+            a: A user's name, or an item's.
+            b: Another.
+            metric: The metric. The default is manhattan, or jaccard for likes.
+            items: Whether `a` and `b` are items.
+
+        Returns:
+            The metric's value. None where they share nothing or it is undefined.
+
+        Raises:
+            UnknownNameError: There is no such user or item.
+            OptionError: There is no such metric.
+
+        Example:
+            >>> db.distance("Hailey", "Veronica")
+            2.0
+        """
         return self.measure(a, b, metric=metric, items=items)[0].value
 
     def measure(
         self, a: str, b: str, *, metric: str | None = None, items: bool = False
     ) -> Rows[Distance]:
-        """`distance` as the row that the command prints."""
+        """`distance` as the row that the command prints.
+
+        Args:
+            a: A user's name, or an item's.
+            b: Another.
+            metric: The metric. The default is manhattan, or jaccard for likes.
+            items: Whether `a` and `b` are items.
+
+        Returns:
+            One row, with the metric's name and how many ratings they share.
+
+        Raises:
+            UnknownNameError: There is no such user or item.
+            OptionError: There is no such metric.
+
+        Example:
+            >>> db.measure("Hailey", "Veronica")[0].shared
+            2
+        """
         with self._querying() as context:
             return similarity.distance(context, a, b, metric, items)
 
@@ -62,100 +108,164 @@ class Questions(Base):
         with self._querying() as context:
             return similarity.compare(context, a, b, metric)
 
-    def neighbors(
-        self,
-        user: str,
-        *,
-        metric: str | None = None,
-        min_shared: int = 1,
-        n: int = 10,
-        offset: int = 0,
-    ) -> Rows[Neighbor]:
-        """The users closest to one."""
-        least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
-        with self._querying() as context:
-            return similarity.closest_users(context, user, metric, least, page)
+    @takes(NeighborOptions)
+    def neighbors(self, user: str, **options: Unpack[NeighborOptions]) -> Rows[Neighbor]:
+        """The users whose taste is closest to a user's.
 
-    def similar(
-        self,
-        item: str,
-        *,
-        metric: str | None = None,
-        min_shared: int = 1,
-        n: int = 10,
-        offset: int = 0,
-    ) -> Rows[SimilarItem]:
-        """The items closest to one."""
-        least, page = whole_number(min_shared, "--min-shared", 1), Page.of(n, offset)
-        with self._querying() as context:
-            return similarity.similar_items(context, item, metric, least, page)
+        Args:
+            user: A user's name.
 
+        Returns:
+            A row for each, closest first.
+
+        Raises:
+            UnknownNameError: There is no such user.
+            OptionError: An option is out of range, or does not fit the others.
+
+        Example:
+            >>> db.neighbors("Hailey")[0].other_name
+            'Veronica'
+        """
+        chosen = checked(NeighborOptions, options)
+        with self._querying() as context:
+            return similarity.closest_users(
+                context, user, chosen["metric"], chosen["min_shared"] or 1, Page.within(chosen)
+            )
+
+    @takes(SimilarOptions)
+    def similar(self, item: str, **options: Unpack[SimilarOptions]) -> Rows[SimilarItem]:
+        """The items that are most like an item.
+
+        Args:
+            item: An item's name or title.
+
+        Returns:
+            A row for each, closest first.
+
+        Raises:
+            UnknownNameError: There is no such user, item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            LimitError: An option has too many names.
+
+        Example:
+            >>> len(db.similar("Phoenix", n=3))
+            3
+        """
+        chosen = checked(SimilarOptions, options)
+        with self._querying() as context:
+            return similarity.similar_items(
+                context, item, chosen["metric"], chosen["min_shared"] or 1, Page.within(chosen)
+            )
+
+    @takes(RecommendOptions)
     def recommend(
         self,
         *users: Names,
         given: Mapping[str, float] | None = None,
-        method: str = "auto",
-        metric: str | None = None,
-        k: int | None = None,
-        min_shared: int | None = None,
-        tag: Names | None = None,
-        exclude: Names | None = None,
-        n: int = 10,
-        offset: int = 0,
+        **options: Unpack[RecommendOptions],
     ) -> Rows[Recommendation]:
-        """A list for one user, for several as a group, or for a visitor who has `given` ratings."""
-        chosen, page = Method.of(method, metric, k, min_shared), Page.of(n, offset)
-        flat = (name for each in users for name in names_in(each, "A group", MAX_NAMES))
-        members = names_in(flat, "A group", MAX_NAMES)
+        """What a user, a group or a visitor may like, and why.
+
+        Args:
+            users: One user's name, or several for a group.
+            given: A visitor's ratings by item, in place of `users`. They are not stored.
+
+        Returns:
+            The best items first. If there are none, `.reason` and `.note` say why.
+
+        Raises:
+            UnknownNameError: There is no such user, item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            NotTrainedError: The method needs a model.
+            LimitError: An option has too many names.
+
+        Example:
+            >>> db.recommend("Hailey")[0].because
+            'Veronica rated it 4'
+        """
+        chosen = checked(RecommendOptions, options)
+        page = Page.within(chosen)
+        flat = (name for each in users for name in names_in(each, "user", MAX_NAMES))
+        members = names_in(flat, "user", MAX_NAMES)
         if bool(members) == bool(given):
-            raise OptionError("Name a user or several, or give a visitor's ratings with --given.")
+            raise OptionError(
+                "Say whom the list is for, in one way.",
+                hint("name a user or several", "give a visitor's ratings with " + option("given")),
+            )
         with self._querying() as context:
-            plan, bound_filters = context.plan(chosen), context.bound_filters(tag, exclude)
+            scorer, bound_filters = context.scorer(chosen), context.bound_filters(chosen)
             if given:
-                return recommending.for_visitor(context, given, plan, bound_filters, page)
-            return recommending.for_users(context, members, plan, bound_filters, page)
+                return recommending.for_visitor(context, given, scorer, bound_filters, page)
+            return recommending.for_users(context, members, scorer, bound_filters, page)
 
+    @takes(ExplainOptions)
     def explain(
-        self,
-        user: str,
-        item: str,
-        *,
-        method: str = "auto",
-        metric: str | None = None,
-        k: int | None = None,
-        min_shared: int | None = None,
+        self, user: str, item: str, **options: Unpack[ExplainOptions]
     ) -> Rows[Contribution]:
-        """The people or items behind a score. Their contributions add up to it."""
-        chosen = Method.of(method, metric, k, min_shared)
-        with self._querying() as context:
-            return recommending.explain(context, user, item, context.plan(chosen))
+        """The people or items behind the score that `recommend` gives an item.
 
-    def top(
-        self,
-        *,
-        tag: Names | None = None,
-        exclude: Names | None = None,
-        n: int = 10,
-        offset: int = 0,
-    ) -> Rows[TopItem]:
-        """The best rated items, damped by their number of ratings."""
-        page = Page.of(n, offset)
-        with self._querying() as context:
-            return browse.top(context, context.bound_filters(tag, exclude), page)
+        Args:
+            user: A user's name.
+            item: An item's name or title.
 
-    def ask(
-        self,
-        user: str,
-        *,
-        tag: Names | None = None,
-        exclude: Names | None = None,
-        n: int = 10,
-        offset: int = 0,
-    ) -> Rows[ItemToRate]:
-        """Which items to rate next, to learn most about a user."""
-        page = Page.of(n, offset)
+        Returns:
+            The score's terms, largest first. Their contributions add up to it.
+
+        Raises:
+            UnknownNameError: There is no such user or item.
+            OptionError: An option is out of range, or does not fit the others.
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> [(row.source, row.contribution) for row in db.explain("Hailey", "Phoenix")]
+            [('Veronica', 4.0)]
+        """
+        chosen = checked(ExplainOptions, options)
         with self._querying() as context:
-            return browse.to_rate(context, user, context.bound_filters(tag, exclude), page)
+            return recommending.explain(context, user, item, context.scorer(chosen))
+
+    @takes(ListOptions)
+    def top(self, **options: Unpack[ListOptions]) -> Rows[TopItem]:
+        """The best rated items, damped by their number of ratings.
+
+        Returns:
+            The best items first.
+
+        Raises:
+            UnknownNameError: There is no such item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            LimitError: An option has too many names.
+
+        Example:
+            >>> db.top(n=1)[0].item_name
+            'Phoenix'
+        """
+        chosen = checked(ListOptions, options)
+        with self._querying() as context:
+            return browse.top(context, context.bound_filters(chosen), Page.within(chosen))
+
+    @takes(ListOptions)
+    def ask(self, user: str, **options: Unpack[ListOptions]) -> Rows[ItemToRate]:
+        """Which items a user should rate next, for better lists.
+
+        Args:
+            user: A user's name.
+
+        Returns:
+            The items that they most likely both know and like.
+
+        Raises:
+            UnknownNameError: There is no such user, item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            LimitError: An option has too many names.
+
+        Example:
+            >>> db.ask("Hailey")[0].item_name
+            'Phoenix'
+        """
+        chosen = checked(ListOptions, options)
+        with self._querying() as context:
+            return browse.to_rate(context, user, context.bound_filters(chosen), Page.within(chosen))
 
     def search(
         self, text: str = "", *, items: bool = False, n: int = 10, offset: int = 0
@@ -168,13 +278,45 @@ class Questions(Base):
     def ratings(
         self, user: str | None = None, item: str | None = None, *, n: int = 10, offset: int = 0
     ) -> Rows[Rating]:
-        """A user's or an item's ratings, highest first."""
+        """Stored ratings, highest first.
+
+        Args:
+            user: Only this user's.
+            item: Only this item's.
+            n: How many rows.
+            offset: Skip this many rows first.
+
+        Returns:
+            A row for each rating.
+
+        Raises:
+            UnknownNameError: There is no such user or item.
+            OptionError: An option is out of range, or does not fit the others.
+
+        Example:
+            >>> db.ratings("Hailey", "Deadmau5")[0].rating
+            1.0
+        """
         page = Page.of(n, offset)
         with self._querying() as context:
             return browse.ratings_of(context, user, item, page)
 
     def hidden(self, user: str) -> Rows[Match]:
-        """The items that a user hid."""
+        """The items that a user hid.
+
+        Args:
+            user: A user's name.
+
+        Returns:
+            A row for each item.
+
+        Raises:
+            UnknownNameError: There is no such user.
+
+        Example:
+            >>> db.hidden("Hailey")
+            []
+        """
         with self._querying() as context:
             return browse.hidden(context, user)
 

@@ -15,18 +15,19 @@ from tastesim.evaluation.measurements import Evaluation, Measurement, Verdict
 from tastesim.evaluation.ranking_metrics import Judged, RankingMetrics
 from tastesim.evaluation.splits import Split
 from tastesim.importing.read_options import ReadOptions
-from tastesim.options import METHODS, Method, finite_rating, names_in, whole_number
+from tastesim.options import METHODS, Names, finite_rating, names_in, whole_number
 from tastesim.progress import Progress, silent
-from tastesim.queries.context import Names, QueryContext
+from tastesim.queries.context import QueryContext
 from tastesim.queries.predict import ONLY_LIKES, PREDICTORS, default_predictor
 from tastesim.results import columns_of
-from tastesim.scoring.methods import Plan, is_trained
+from tastesim.scoring.methods import REGISTRY, is_trained
+from tastesim.scoring.terms import Scorer
 from tastesim.storage.arrays import read_ratings
 from tastesim.storage.schema.tables import settings
 from tastesim.storage.store import Store
 from tastesim.text import quoted
 
-USUAL_LISTS = ("popular", "nearest", "users", "items")
+USUAL_LISTS = ("popular", *(name for name in REGISTRY if name != "popular"))
 USUAL_PREDICTORS = ("baseline", "default", "slope-one")
 MAX_REPEATS = 50  # of --method or --metric
 
@@ -46,8 +47,8 @@ class Rules:
         if kind not in ("random", "time"):
             raise OptionError(f"--split is random or time, not {quoted(kind)}.")
         return cls(
-            whole_number(n, "-n", 1),
-            whole_number(seed, "--seed", 0),
+            whole_number(n, "n", 1),
+            whole_number(seed, "seed", 0),
             None if liked_from is None else finite_rating(liked_from),
             kind == "time",
         )
@@ -76,7 +77,7 @@ def evaluate(
         stored = context.connection.execute(select(settings)).one()
         has_model = context.connection.scalar(select(is_trained("items")))
         plans, predictors = _contenders(
-            context, _listed(methods, "--method"), _listed(metrics, "--metric")
+            context, _listed(methods, "method"), _listed(metrics, "metric")
         )
         progress("Reading the ratings", None)
         split = (
@@ -121,7 +122,7 @@ def _listed(names: Names | None, option: str) -> list[str]:
 
 def _contenders(
     context: QueryContext, methods: list[str], metrics: list[str]
-) -> tuple[dict[str, Plan], dict[str, str]]:
+) -> tuple[dict[str, Scorer], dict[str, str]]:
     """The list methods and the predictors to measure, each under the name of its row."""
     likes, trained = context.connection.execute(
         select(settings.c.likes, is_trained("predictor"))
@@ -139,16 +140,20 @@ def _contenders(
             raise OptionError(f"There is no method {quoted(name)}. Use {known}.")
         elif metrics and name in ("auto", "nearest"):
             for metric in map(context.metric, metrics):
-                plans[f"nearest ({metric.name})"] = Plan("nearest", metric)
+                plans[f"nearest ({metric.name})"] = Scorer("nearest", metric)
         else:
-            plan = Plan(name) if name == "items" else context.plan(Method(name))
+            plan = (
+                Scorer(name)
+                if name != "auto" and REGISTRY[name].needs_model
+                else context.scorer({"method": name})
+            )
             plans[plan.method] = plan
     if metrics and not any(plan.method == "nearest" for plan in plans.values()):
         raise OptionError("Only nearest can use --metric. Leave it out, or add --method nearest.")
     return plans, predictors
 
 
-def _unfit(split: Split, judge: RankingMetrics, plans: dict[str, Plan]) -> str | None:
+def _unfit(split: Split, judge: RankingMetrics, plans: dict[str, Scorer]) -> str | None:
     """Why a test file cannot be measured with, if so."""
     if not len(split.training["rating"]):
         return "There is too little data to learn from. Import ratings that the test file lacks."
@@ -169,7 +174,7 @@ def _verdict(
 ) -> Verdict:
     verdict, words = Verdict(""), []
     if lists:
-        popular = lists.get("popular") or bench.lists(judge, Plan("popular"), silent)
+        popular = lists.get("popular") or bench.lists(judge, Scorer("popular"), silent)
         verdict = verdicts.on_lists(lists, popular, judge, seed)
         words.append(verdict.message)
     if errors := {row.method: row.rmse for row in rows if row.rmse is not None}:

@@ -15,9 +15,11 @@ from tastesim.queries.batch import blocks, votes_by_people
 from tastesim.queries.context import QueryContext
 from tastesim.queries.predict_pairs import predict_on
 from tastesim.scoring import global_stats
-from tastesim.scoring.methods import Plan, terms_for
-from tastesim.scoring.ranking import LAST, Filters, ranked
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.methods import terms_for
+from tastesim.scoring.ranking import LAST, ranked
 from tastesim.scoring.subjects import A_BLOCK, many
+from tastesim.scoring.terms import Scorer
 from tastesim.storage.engines.duckdb import Snapshot, open_snapshot
 from tastesim.storage.schema import tables
 from tastesim.training.models import Model, item_model, predictor_model
@@ -43,7 +45,7 @@ class Evaluator:
     def lists(
         self,
         judge: RankingMetrics,
-        plan: Plan,
+        plan: Scorer,
         progress: Progress,
         *,
         regularization: float | None = None,

@@ -11,7 +11,8 @@ from tastesim.evaluation.ranking_metrics import TRUSTED_FROM, Judged, RankingMet
 from tastesim.progress import Progress, within
 from tastesim.queries.context import QueryContext
 from tastesim.results import columns_of
-from tastesim.scoring.methods import Plan
+from tastesim.scoring.methods import REGISTRY
+from tastesim.scoring.terms import Scorer
 from tastesim.storage.store import Store
 from tastesim.text import counted
 from tastesim.training.train import train
@@ -29,12 +30,13 @@ class Setup:
 
 
 # The default leads each family, and the default method leads the families.
-FAMILIES = (
-    [Setup("items", regularization=value) for value in (None, 0.25, 0.5, 2, 4)],
-    [Setup("users", neighbors=value) for value in (None, 20, 50, 400)],
-    [Setup("nearest")],
-    [Setup("popular")],
-)
+FAMILIES = [
+    [
+        Setup(method.name),
+        *(Setup(method.name, **{key: v}) for key, grid in method.tuning.items() for v in grid),  # type: ignore[arg-type]
+    ]
+    for method in sorted(REGISTRY.values(), key=lambda m: (not m.needs_model, not m.tuning))
+]
 
 
 def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tuning:
@@ -56,7 +58,7 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
             tried = {
                 setup: bench.lists(
                     judge,
-                    Plan(setup.method, metric),
+                    Scorer(setup.method, metric),
                     share,
                     regularization=setup.regularization,
                     neighbors=setup.neighbors,

@@ -1,21 +1,23 @@
 """A list for every user, a block of users at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
-from tastesim.options import Method, Page
+from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
-from tastesim.queries.context import FILTERED_OUT, NO_RATINGS, Names, QueryContext
+from tastesim.queries.context import FILTERED_OUT, NO_RATINGS, QueryContext
 from tastesim.results import Recommendation, Stream
 from tastesim.scoring import global_stats
-from tastesim.scoring.methods import Plan
-from tastesim.scoring.ranking import Filters
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.methods import REGISTRY
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import A_BLOCK, many
-from tastesim.storage.dialects import Query
+from tastesim.scoring.terms import Scorer
+from tastesim.storage.dialects import Expression, Query
+from tastesim.storage.lookup import find_all
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import item_totals, user_totals, users
 from tastesim.storage.store import Store
@@ -44,31 +46,37 @@ def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[s
             start, rows = place + 1, 0
 
 
-def votes_by_people(plan: Plan) -> bool:
-    return plan.method in ("nearest", "users")
+def votes_by_people(scorer: Scorer) -> bool:
+    return REGISTRY[scorer.method].by_people
 
 
 class BatchRecommendations(Stream[Recommendation]):
     def __init__(
         self,
         store: Store,
-        method: Method,
-        tag: Names | None,
-        exclude: Names | None,
-        page: Page,
+        names: Names | None,
+        options: Mapping[str, Any],
         progress: Progress,
     ) -> None:
         super().__init__(Recommendation)
+        page = Page.within(options)
         self.store, self.progress, self.last = store, progress, page.last
         with store.reading() as connection:
             context = QueryContext(store, connection)
-            self.plan, bound_filters = context.plan(method), context.bound_filters(tag, exclude)
+            self.scorer, bound_filters = context.scorer(options), context.bound_filters(options)
+            self.chosen: Callable[[Expression], Expression] = lambda key: true()
+            if names is not None:
+                found = find_all(connection, users, names_in(names, "user", MAX_NAMES))
+                ids = [user.id for user in found]
+                self.chosen = lambda key: key.in_(ids)
         self.filters = bound_filters.filters
         self.parameters = {"skipped": page.offset, "last": page.last, **bound_filters.values}
 
     def statement(self, known: global_stats.GlobalStats = global_stats.LIVE_STATS) -> Query:
         """The whole answer as one statement."""
-        return recommendations(known, many(), self.plan, self.filters).params(self.parameters)
+        return recommendations(known, many(self.chosen), self.scorer, self.filters).params(
+            self.parameters
+        )
 
     @property
     def sql(self) -> str:
@@ -98,15 +106,16 @@ class BatchRecommendations(Stream[Recommendation]):
         """Copy the tables now, and rank block by block when asked."""
         from tastesim.storage.engines.duckdb import open_snapshot
 
-        query = recommendations(known, A_BLOCK, self.plan, self.filters)
+        block = many(lambda key: A_BLOCK.covers(key) & self.chosen(key))
+        query = recommendations(known, block, self.scorer, self.filters)
         snapshot = cleanup.enter_context(open_snapshot())
         snapshot.copy_for(self.store, connection, query)
 
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
-            by_people = votes_by_people(self.plan)
-            for block, done in blocks(snapshot.rows, by_people=by_people, last=self.last):
+            by_people = votes_by_people(self.scorer)
+            for ends, done in blocks(snapshot.rows, by_people=by_people, last=self.last):
                 self.progress("Ranking", done or None)
-                yield snapshot.rows(query, **block, **self.parameters)
+                yield snapshot.rows(query, **ends, **self.parameters)
 
         return ranked()
 

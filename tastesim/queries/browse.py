@@ -10,9 +10,9 @@ from tastesim.queries.context import (
     FILTERED_OUT,
     NO_RATINGS,
     UNFILTERED,
-    BoundFilters,
     QueryContext,
 )
+from tastesim.queries.filters import BoundFilters
 from tastesim.results import ItemToRate, Match, Rating, Row, Rows, TopItem
 from tastesim.scoring import top_lists
 from tastesim.scoring.ranking import LAST, SKIPPED

@@ -1,7 +1,7 @@
 """What every question needs: the database's present state, checked options, and typed rows."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import starmap
@@ -10,30 +10,26 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, select
 
 from tastesim.errors import NotTrainedError, OptionError
-from tastesim.options import MAX_NAMES, MAX_TAGS, Method, Page, names_in
+from tastesim.messages import Message, command, hint, option
+from tastesim.options import Page, method_name
+from tastesim.queries.filters import BoundFilters, bind
 from tastesim.results import Rows, columns_of
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import Plan, automatic_method, is_trained
+from tastesim.scoring.methods import REGISTRY, automatic_method, is_trained
 from tastesim.scoring.metrics import METRICS, Metric, default_metric, metric_named
-from tastesim.scoring.ranking import Filters
 from tastesim.scoring.subjects import Subjects
+from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Query
-from tastesim.storage.lookup import Named, find_all, find_tag
-from tastesim.storage.schema.tables import items
+from tastesim.storage.lookup import Named
 from tastesim.storage.store import Store
 
 Row = TypeVar("Row")
-Names = str | Iterable[str]
-NO_RATINGS = "There are no ratings yet. Add some with `tastesim import` or `tastesim rate`."
-FILTERED_OUT = "--tag or --exclude leaves nothing on the list. Try with fewer filters."
-
-
-@dataclass(frozen=True)
-class BoundFilters:
-    """Filters, and the values that their statement takes."""
-
-    filters: Filters
-    values: Mapping[str, Any]
+AUTO: Mapping[str, Any] = {"method": "auto"}
+NO_RATINGS = Message(
+    "There are no ratings yet.",
+    hint("add some with " + command("import_ratings"), "with " + command("rate")),
+)
+FILTERED_OUT = Message("The filters leave nothing on the list.", hint("try with fewer"))
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Subject:
         return cls(subjects, found.label, {"subject": found.id})
 
 
-UNFILTERED = BoundFilters(Filters(), {})
+UNFILTERED = BoundFilters()
 
 
 @cache
@@ -77,20 +73,31 @@ class QueryContext:
         """An empty page past the end of a list says so. Callers explain any other."""
         rows = self.rows(row_type, query, skipped=page.offset, last=page.last, **values)
         if not rows and page.offset and self.rows(row_type, query, skipped=0, last=1, **values):
-            note = f"The list ends before rank {page.offset + 1:,}. Try a smaller --offset."
-            return rows.because("filtered-out", note)
+            note = f"The list ends before rank {page.offset + 1:,}."
+            return rows.because("filtered-out", note, hint("try a smaller " + option("offset")))
         return rows
 
-    def plan(self, method: Method) -> Plan:
+    def scorer(self, options: Mapping[str, Any] = AUTO) -> Scorer:
+        """The method that the options ask for, with `auto` resolved."""
+        name = method_name(options["method"])
+        given = [key for key in ("metric", "k", "min_shared") if options.get(key) is not None]
         automatic, likes, trained = self.connection.execute(_state_query()).one()
-        name = automatic if method.name == "auto" else method.name
-        if method.name == "items" and not trained:
+        method = REGISTRY[name if name != "auto" else "nearest" if given else automatic]
+        for key in given:
+            if key not in method.options:
+                raise OptionError(
+                    f"The {name} method cannot use " + option(key) + ".",
+                    hint("leave it out", "use " + option("method", "nearest")),
+                )
+        if name != "auto" and method.needs_model and not trained:
             raise NotTrainedError(
-                "The items method needs a model. Run `tastesim train`, or use --method users."
+                f"The {name} method needs a model.",
+                hint("run " + command("train"), "use " + option("method", "users")),
             )
-        if name != "nearest":
-            return Plan(name)
-        return Plan(name, self.metric(method.metric, likes), method.k or 1, method.min_shared)
+        if not method.options:
+            return Scorer(method.name)
+        metric = self.metric(options.get("metric"), likes)
+        return Scorer(method.name, metric, options.get("k") or 1, options.get("min_shared"))
 
     def metric(self, name: str | None, likes: bool | None = None) -> Metric:
         if likes is None:
@@ -109,10 +116,5 @@ class QueryContext:
                 )
         return metric
 
-    def bound_filters(self, tag: Names | None, exclude: Names | None) -> BoundFilters:
-        tags = names_in(() if tag is None else tag, "--tag", MAX_TAGS)
-        names = names_in(() if exclude is None else exclude, "--exclude", MAX_NAMES)
-        excluded = [item.id for item in find_all(self.connection, items, names)]
-        spellings = tuple(tuple(find_tag(self.connection, each)) for each in tags)
-        values = {"excluded": excluded} if excluded else {}
-        return BoundFilters(Filters(spellings, bool(excluded)), values)
+    def bound_filters(self, options: Mapping[str, Any]) -> BoundFilters:
+        return bind(self.connection, options)

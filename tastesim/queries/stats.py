@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, Table, exists, func, select
 
-from tastesim.options import Method
 from tastesim.queries.context import QueryContext
 from tastesim.results import Stats
 from tastesim.scoring.global_stats import LIVE_STATS
@@ -30,7 +29,7 @@ def stats(context: QueryContext, size: int) -> Stats:
     counts.append(select(func.count(tables.item_tags.c.tag.distinct())))
     counts.append(select(func.sum(item_totals.c.ratings)))
     user_count, item_count, hidden, tags, rated = (connection.scalar(c) or 0 for c in counts)
-    scale, method = read_scale(connection), context.plan(Method()).method
+    scale, method = read_scale(connection), context.scorer().method
     low, high = scale.range or (None, None)
     models = {row.name: row for row in connection.execute(_models())}
     model, predictor = models.get("items"), models.get("predictor")

@@ -14,11 +14,13 @@ from sqlalchemy import (
     union_all,
 )
 
+from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import Plan, ScoreTerms, is_filled, terms_for
-from tastesim.scoring.ranking import LAST, SKIPPED, Filters, best_first, is_new, scored
+from tastesim.scoring.methods import is_filled, terms_for
+from tastesim.scoring.ranking import LAST, SKIPPED, best_first, is_new, scored
 from tastesim.scoring.recommend import by_popularity
 from tastesim.scoring.subjects import comparable, id_list, many
+from tastesim.scoring.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, least
 from tastesim.storage.schema.tables import hidden_items, item_totals, items, users
 
@@ -30,24 +32,24 @@ MEMBERS = many(lambda key: key.in_(id_list("members")))
 SIZE = bindparam("size", type_=Integer)
 
 
-def group_recommendations(plan: Plan, filters: Filters) -> Query:
-    terms = terms_for(LIVE_STATS, MEMBERS, plan)
+def group_recommendations(scorer: Scorer, filters: Filters) -> Query:
+    terms = terms_for(LIVE_STATS, MEMBERS, scorer)
     people = (
         terms
         if terms and terms.source_table is users
-        else terms_for(LIVE_STATS, MEMBERS, Plan("users"))
+        else terms_for(LIVE_STATS, MEMBERS, Scorer("users"))
     )
     assert people is not None
     fits = _fits(terms).cte("fits")
     item_id = item_totals.c.item_id
     seen_by = func.coalesce(fits.c.seen_by, 0)
     # `nearest` says nothing of most items. The other methods leave out those that do not suit.
-    unknown = constant(0.5 if plan.method == "nearest" else 0)
+    unknown = constant(0.5 if scorer.method == "nearest" else 0)
     lowest = case((fits.c.known == SIZE, fits.c.lowest), else_=least(fits.c.lowest, unknown))
     mean = (fits.c.total + as_double(SIZE - fits.c.known) * unknown) / as_double(SIZE)
     blend = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
     filled = case(
-        (fits.c.known > fits.c.seen_by, 0), else_=1 if is_filled(plan) else fits.c.known - seen_by
+        (fits.c.known > fits.c.seen_by, 0), else_=1 if is_filled(scorer) else fits.c.known - seen_by
     )
     score = case((filled == 1, LIVE_STATS.popularity(item_totals)), else_=blend)
     candidates = (
@@ -58,7 +60,7 @@ def group_recommendations(plan: Plan, filters: Filters) -> Query:
             filled.label("filled"),
             score.label("score"),
         )
-        .select_from(item_totals.join(fits, fits.c.item_id == item_id, isouter=is_filled(plan)))
+        .select_from(item_totals.join(fits, fits.c.item_id == item_id, isouter=is_filled(scorer)))
         .where(*filters.allow(item_id), *(item_id.not_in(veto) for veto in _vetoes(people)))
         .subquery("candidates")
     )
@@ -76,7 +78,7 @@ def group_recommendations(plan: Plan, filters: Filters) -> Query:
             items.c.name.label("item_name"),
             items.c.title,
             row.score,
-            case((row.filled == 1, "popular"), else_=plan.method).label("method"),
+            case((row.filled == 1, "popular"), else_=scorer.method).label("method"),
             _because(row.seen_by, row.suits, row.filled).label("because"),
             row.seen_by,
         )

@@ -1,7 +1,5 @@
 """From scores to a ranked list: filtering, filling and ranking, the same for every method."""
 
-from dataclasses import dataclass
-
 from sqlalchemy import (
     CTE,
     Double,
@@ -16,33 +14,16 @@ from sqlalchemy import (
     union_all,
 )
 
+from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import GlobalStats
-from tastesim.scoring.methods import Plan, ScoreTerms, is_filled
-from tastesim.scoring.subjects import Subjects, comparable, id_list
-from tastesim.storage.dialects import Expression, Query, UserText
-from tastesim.storage.schema.tables import hidden_items, item_tags, item_totals, user_totals, users
+from tastesim.scoring.methods import is_filled
+from tastesim.scoring.subjects import Subjects, comparable
+from tastesim.scoring.terms import Scorer, ScoreTerms
+from tastesim.storage.dialects import Expression, Query
+from tastesim.storage.schema.tables import hidden_items, item_totals, user_totals, users
 
 SKIPPED = bindparam("skipped", type_=Integer)
 LAST = bindparam("last", type_=Integer)
-
-
-@dataclass(frozen=True)
-class Filters:
-    tags: tuple[tuple[str, ...], ...] = ()  # an item needs one spelling of each
-    excludes: bool = False  # the ids are the parameter `excluded`
-
-    def allow(self, item_id: Expression) -> list[Expression]:
-        tests: list[Expression] = [
-            item_id.in_(
-                select(item_tags.c.item_id).where(
-                    item_tags.c.tag.in_([literal(tag, UserText()) for tag in spellings])
-                )
-            )
-            for spellings in self.tags
-        ]
-        if self.excludes:
-            tests.append(item_id.not_in(id_list("excluded")))
-        return tests
 
 
 def is_new(subjects: Subjects, rows: FromClause) -> list[Expression]:
@@ -80,7 +61,7 @@ def scored(terms: ScoreTerms, filters: Filters) -> Query:
 def ranked(
     stats: GlobalStats,
     subjects: Subjects,
-    plan: Plan,
+    scorer: Scorer,
     terms: ScoreTerms | None,
     filters: Filters,
     last: Expression,
@@ -90,7 +71,7 @@ def ranked(
     if terms is not None:
         voted = _best(subjects, scored(terms, filters), last).cte("voted")
         parts.append(select(voted, literal(0).label("filled")))
-    if is_filled(plan):
+    if is_filled(scorer):
         fill = _best(subjects, _popular(stats, subjects, filters, last), last).cte("most_popular")
         if voted is not None:
             unvoted = _unvoted(subjects, fill, voted).subquery("unvoted")
@@ -105,7 +86,7 @@ def ranked(
         subjects.place(chosen, order).label("rank"),
         chosen.c.item_id,
         chosen.c.score,
-        case((chosen.c.filled == 1, "popular"), else_=plan.method).label("method"),
+        case((chosen.c.filled == 1, "popular"), else_=scorer.method).label("method"),
     )
     if subjects.id is not None:
         return listed

@@ -1,25 +1,19 @@
-"""Why an item is on a list: in a phrase on each row, or term by term."""
+"""The statement behind `recommend`: a ranked list, with names and reasons."""
 
 from sqlalchemy import (
     Double,
     FromClause,
-    Integer,
-    Text,
-    bindparam,
     case,
-    cast,
-    exists,
     func,
-    literal,
-    null,
     select,
-    union_all,
 )
 
-from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
-from tastesim.scoring.methods import Plan, ScoreTerms, is_filled, terms_for
-from tastesim.scoring.ranking import LAST, SKIPPED, Filters, ranked
-from tastesim.scoring.subjects import A_USER, Subjects, comparable
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.global_stats import GlobalStats
+from tastesim.scoring.methods import terms_for
+from tastesim.scoring.ranking import LAST, SKIPPED, ranked
+from tastesim.scoring.subjects import Subjects, comparable
+from tastesim.scoring.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import (
     Expression,
     Query,
@@ -30,22 +24,20 @@ from tastesim.storage.dialects import (
     number_text,
     ordered_join,
 )
-from tastesim.storage.schema.tables import item_totals, items, ratings, users
-
-ITEM = bindparam("item", type_=Integer)
+from tastesim.storage.schema.tables import item_totals, items, users
 
 
 def recommendations(
     stats: GlobalStats,
     subjects: Subjects,
-    plan: Plan,
+    scorer: Scorer,
     filters: Filters,
     skipped: Expression = SKIPPED,
     last: Expression = LAST,
 ) -> Query:
     """The rows of `recommend`. Names and reasons are looked up after the limit."""
-    terms = terms_for(stats, subjects, plan)
-    listed = ranked(stats, subjects, plan, terms, filters, last).cte("listed")
+    terms = terms_for(stats, subjects, scorer)
+    listed = ranked(stats, subjects, scorer, terms, filters, last).cte("listed")
     rows: FromClause = listed
     because = by_popularity(stats)
     if terms is not None:
@@ -126,61 +118,3 @@ def by_popularity(stats: GlobalStats) -> Expression:
         else_=" people rated it " + mean + " on average",
     )
     return phrase
-
-
-def explanation(plan: Plan) -> Query:
-    """The rows of `explain`: the terms of the score that `recommend` gives one item."""
-
-    def part(
-        kind: str,
-        source: FromClause | None,
-        rating: Expression,
-        contribution: Expression,
-        method: str = plan.method,
-    ) -> Query:
-        title = None if source is None else source.c.get("title")
-        return select(
-            (literal(kind) if source is None else source.c.name).label("source"),
-            rating.label("rating"),
-            contribution.label("contribution"),
-            literal(kind).label("kind"),
-            (cast(null(), Text) if title is None else title).label("title"),
-            literal(method).label("method"),
-            (literal(0) if source is None else source.c.id).label("source_id"),
-        )
-
-    parts = []
-    raters = (
-        part("user", users, ratings.c.rating, LIVE_STATS.z(ratings.c.rating), "popular")
-        .select_from(ordered_join(ratings, users, users.c.id == ratings.c.user_id))
-        .where(ratings.c.item_id == ITEM)
-    )
-    terms = terms_for(LIVE_STATS, A_USER, plan)
-    if terms is not None:
-        tally = terms.tally(only=ITEM)
-        bonus = constant(0) if terms.bonus is None else terms.bonus
-        outcome = (
-            select(tally.factor.label("factor"), bonus.label("bonus"))
-            .select_from(tally.rows)
-            .where(*tally.in_favour)
-            .cte("outcome")
-        )
-        source = terms.source_table.alias("source")
-        named = ordered_join(
-            ordered_join(terms.joined(), outcome), source, source.c.id == terms.sources.c.source_id
-        )
-        kind = terms.source_table.name.removesuffix("s")
-        parts.append(
-            part(kind, source, terms.rating, terms.term * outcome.c.factor)
-            .select_from(named)
-            .where(terms.edge_target == ITEM)
-        )
-        if terms.bonus is not None:
-            parts.append(part("popularity", None, cast(null(), Double), outcome.c.bonus))
-        raters = raters.where(~exists().select_from(outcome))
-    if is_filled(plan):
-        parts.append(raters)
-    every = union_all(*parts).subquery("terms")
-    return select(*list(every.c)[:-1]).order_by(
-        comparable(every.c.contribution).desc(), every.c.source_id
-    )

@@ -2,10 +2,11 @@
 
 from sqlalchemy import case, func, select
 
+from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.metrics import METRICS, Metric
 from tastesim.scoring.neighbors import ranked_neighbors
-from tastesim.scoring.ranking import LAST, SKIPPED, Filters, best_first, is_new
+from tastesim.scoring.ranking import LAST, SKIPPED, best_first, is_new
 from tastesim.scoring.subjects import A_USER, ITEMS, Subjects
 from tastesim.storage.dialects import Expression, Query, as_double, ordered_join
 from tastesim.storage.schema.tables import item_totals, items

@@ -3,22 +3,24 @@
 from sqlalchemy import Dialect, Integer, Table, case, literal, literal_column, select
 
 from tastesim.scoring import top_lists
+from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import Plan, automatic_method, terms_for
+from tastesim.scoring.methods import automatic_method, terms_for
 from tastesim.scoring.metrics import default_metric
 from tastesim.scoring.neighbors import all_distances, ranked_neighbors
-from tastesim.scoring.ranking import Filters, ranked
+from tastesim.scoring.ranking import ranked
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
+from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Expression, Query, for_each_row, render
 from tastesim.storage.schema.revision import STATEMENTS_VIEW
 from tastesim.storage.schema.tables import items, ratings, users
 
 ROWS_EACH = literal(100)
 _PLANS = {
-    "nearest": Plan("nearest", default_metric(likes=False)),
-    "nearest_by_likes": Plan("nearest", default_metric(likes=True)),
-    **{name: Plan(name) for name in ("users", "items", "popular")},
+    "nearest": Scorer("nearest", default_metric(likes=False)),
+    "nearest_by_likes": Scorer("nearest", default_metric(likes=True)),
+    **{name: Scorer(name) for name in ("users", "items", "popular")},
 }
 
 
@@ -86,9 +88,14 @@ def _recommendations(dialect: Dialect) -> Query:
     subjects, subject = _subject(USERS), users.alias("subject")
     lists = {
         name: ranked(
-            LIVE_STATS, subjects, plan, terms_for(LIVE_STATS, subjects, plan), Filters(), ROWS_EACH
+            LIVE_STATS,
+            subjects,
+            scorer,
+            terms_for(LIVE_STATS, subjects, scorer),
+            Filters(),
+            ROWS_EACH,
         )
-        for name, plan in _PLANS.items()
+        for name, scorer in _PLANS.items()
     }
     joined, row = for_each_row(dialect, subject, _automatic_plan(), lists)
     return select(

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from tastesim.errors import ConflictError, InputError, NotTrainedError, OptionError
-from tastesim.options import Method, finite_rating
+from tastesim.options import finite_rating, method_name
 from tastesim.results import Setting
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema.tables import models, settings
@@ -51,7 +51,7 @@ KEYS = {
     ),
     "method": Key(
         ("method",),
-        lambda name: (Method.of(name).name,),
+        lambda name: (method_name(name),),
         "users",
         "The default method. auto: nearest below 100 ratings, else items if trained, else users",
     ),

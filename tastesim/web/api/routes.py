@@ -6,10 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from tastesim import __version__, results
-from tastesim.errors import OptionError
 from tastesim.evaluation.measurements import Measurement, Trial
-from tastesim.formats import write_json
-from tastesim.options import given_ratings
 from tastesim.queries.predict import Prediction
 from tastesim.queries.taste_map import Position
 from tastesim.results import Change, Rows
@@ -17,7 +14,6 @@ from tastesim.web.api import schemas
 from tastesim.web.api.schemas import FAILURES, MAX_BULK, Results, StrictRoute, answered
 from tastesim.web.failures import json_response
 from tastesim.web.server.site import TheDatabase, TheSite
-from tastesim.web.server.streaming import Streamed
 
 router = APIRouter(
     prefix="/api",
@@ -27,86 +23,16 @@ router = APIRouter(
 )
 
 
-@router.get(
-    "/recommend", response_model=Results[results.GroupRecommendation | results.Recommendation]
-)
-def recommend(db: TheDatabase, query: Annotated[schemas.Recommend, Query()]) -> Response:
-    """What a user, a group or a visitor may like, and why; or a list for every user."""
-    options = query.model_dump(exclude={"user", "given", "all"})
-    if bool(query.user) + bool(query.given) + query.all != 1:
-        raise OptionError(
-            "Say whom the list is for, in one way: user=NAME, given=ITEM=RATING, or all=true."
-        )
-    if query.all:
-        lists = db.recommend_all(**options)
-        return Streamed(lambda write: write_json(write, lists), "application/json")
-    return answered(db.recommend(query.user, given=given_ratings(query.given), **options))
-
-
-@router.get("/explain", response_model=Results[results.Contribution])
-def explain(db: TheDatabase, query: Annotated[schemas.Explain, Query()]) -> Response:
-    """The people or items behind a recommendation's score."""
-    return answered(db.explain(**dict(query)))
-
-
 @router.get("/predict", response_model=Results[Prediction])
 def predict(db: TheDatabase, query: Annotated[schemas.Predict, Query()]) -> Response:
     """The rating that a user would give an item."""
     return answered(db.prediction(**dict(query)))
 
 
-@router.get("/distance", response_model=Results[results.Distance])
-def distance(db: TheDatabase, query: Annotated[schemas.Measure, Query()]) -> Response:
-    """How far apart two users, or two items, are."""
-    return answered(db.measure(**dict(query)))
-
-
-@router.get("/compare", response_model=Results[results.SharedItem])
-def compare(db: TheDatabase, query: Annotated[schemas.Compare, Query()]) -> Response:
-    """Two users' shared ratings, side by side."""
-    return answered(db.compare(**dict(query)))
-
-
-@router.get("/neighbors", response_model=Results[results.Neighbor])
-def neighbors(db: TheDatabase, query: Annotated[schemas.Neighbors, Query()]) -> Response:
-    """The users whose taste is closest to a user's."""
-    return answered(db.neighbors(**dict(query)))
-
-
-@router.get("/similar", response_model=Results[results.SimilarItem])
-def similar(db: TheDatabase, query: Annotated[schemas.Similar, Query()]) -> Response:
-    """The items that are rated most like an item."""
-    return answered(db.similar(**dict(query)))
-
-
-@router.get("/top", response_model=Results[results.TopItem])
-def top(db: TheDatabase, query: Annotated[schemas.Filtered, Query()]) -> Response:
-    """The best rated items, damped by their number of ratings."""
-    return answered(db.top(**dict(query)))
-
-
-@router.get("/ask", response_model=Results[results.ItemToRate])
-def ask(db: TheDatabase, query: Annotated[schemas.Ask, Query()]) -> Response:
-    """Which items a user should rate next."""
-    return answered(db.ask(**dict(query)))
-
-
 @router.get("/search", response_model=Results[results.Match])
 def search(db: TheDatabase, query: Annotated[schemas.Search, Query()]) -> Response:
     """Users or items, by a part of their name or title."""
     return answered(db.search(**dict(query)))
-
-
-@router.get("/ratings", response_model=Results[results.Rating])
-def ratings(db: TheDatabase, query: Annotated[schemas.Ratings, Query()]) -> Response:
-    """A user's or an item's ratings, highest first."""
-    return answered(db.ratings(**dict(query)))
-
-
-@router.get("/hidden", response_model=Results[results.Match])
-def hidden(db: TheDatabase, query: Annotated[schemas.OfUser, Query()]) -> Response:
-    """The items that a user hid."""
-    return answered(db.hidden(query.user))
 
 
 @router.get("/tags", response_model=Results[str])

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 from tastesim.database import METRIC_NAMES
 from tastesim.errors import OptionError
 from tastesim.messages import Phrase, worded
-from tastesim.options import METHODS
 from tastesim.results import Answer, Reason
 from tastesim.text import quoted
 from tastesim.web.failures import json_response
@@ -87,39 +86,12 @@ class Paged(Closed):
     offset: Annotated[int, Field(ge=0)] = 0
 
 
-class Filtered(Paged):
-    tag: list[str] = Field([], description="Only items with this tag. Repeats.")
-    exclude: list[str] = Field([], description="Leave this item out. Repeats.")
-
-
-class ByMethod(Closed):
-    method: str = Field("auto", json_schema_extra={"enum": list(METHODS)})
-    metric: Metric = None
-    k: Count | None = Field(None, description="How many neighbours vote in nearest.")
-    min_shared: Count | None = None
-
-
 class OfUser(Closed):
     user: str
 
 
 class OfItem(Closed):
     item: str
-
-
-class Closest(Paged):
-    metric: Metric = None
-    min_shared: Count = 1
-
-
-class Recommend(ByMethod, Filtered):
-    user: list[str] = Field([], description="Repeat it for a group.")
-    given: list[str] = Field([], description="A visitor's rating, as ITEM=RATING. Repeats.")
-    all: bool = Field(False, description="A list for every user, streamed.")
-
-
-class Explain(ByMethod, OfItem, OfUser):
-    pass
 
 
 class Predict(OfItem, OfUser):
@@ -134,18 +106,6 @@ class Compare(Closed):
 
 class Measure(Compare):
     items: bool = Field(False, description="a and b are items.")
-
-
-class Neighbors(Closest, OfUser):
-    pass
-
-
-class Similar(Closest, OfItem):
-    pass
-
-
-class Ask(Filtered, OfUser):
-    pass
 
 
 class Search(Paged):
