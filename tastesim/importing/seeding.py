@@ -75,7 +75,7 @@ def whole_sets(connection: Connection, sample: Pairs) -> bool:
         return False
     row = connection.execute(select(settings)).one()._asdict()
     # The items method stands and falls with the model.
-    chosen = [row[name] for name in row if name not in ("id", "likes", "changes", "method")]
+    chosen = [row[name] for name in ("scale_low", "neighbors", "regularization", "recency")]
     if any(value is not None for value in chosen) or row["method"] not in (None, "items"):
         return False
     return not connection.scalar(select(exists().select_from(tables.hidden_items)))
@@ -93,7 +93,7 @@ def _catalogued() -> CompoundSelect[int]:
 def remove_sample(store: Store, connection: Connection) -> None:
     """Empty the database of all but its catalogue. Ids go on from where they were."""
     for table in reversed(tables.metadata.sorted_tables):
-        if table not in (settings, items, item_tags):
+        if table not in (settings, items, item_tags, tables.event_kinds):
             connection.execute(table.delete())
     connection.execute(items.delete().where(items.c.id.not_in(_catalogued())))
     connection.execute(settings.update().values(method=None))

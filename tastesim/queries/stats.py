@@ -94,7 +94,10 @@ def _isolated_users() -> Query:
 
 
 def _constant_raters() -> Query:
-    even = (user_totals.c.low == user_totals.c.high) & (user_totals.c.ratings >= CONSTANT_FROM)
+    row = user_totals.c
+    even = (row.total * row.total >= row.squares * row.ratings * (1 - 1e-14)) & (
+        row.ratings >= CONSTANT_FROM
+    )
     return select(users.c.name).join(user_totals).where(even).order_by(users.c.id)
 
 

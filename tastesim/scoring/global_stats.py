@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Double, FromClause, case, cast, func, literal, null, select
 
 from tastesim.storage.dialects import Expression, Query, as_double, constant, materialized
-from tastesim.storage.scale import stored_high, stored_low
+from tastesim.storage.scale import scale_high, scale_low
 from tastesim.storage.schema.tables import item_totals, settings, user_totals
 
 SPARSE_BELOW = 10  # mean ratings per user
@@ -53,10 +53,7 @@ def _live() -> GlobalStats:
     def one(value: Expression) -> Expression:
         return select(value).correlate(None).scalar_subquery()
 
-    ends = select(
-        func.coalesce(settings.c.scale_low, stored_low()).label("low"),
-        func.coalesce(settings.c.scale_high, stored_high()).label("high"),
-    )
+    ends = select(scale_low().label("low"), scale_high().label("high"))
     scale = materialized(ends, "scale")
     low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
     density = select(

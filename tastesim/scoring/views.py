@@ -14,7 +14,7 @@ from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Expression, Query, for_each_row, render
 from tastesim.storage.schema.revision import STATEMENTS_VIEW
-from tastesim.storage.schema.tables import items, ratings, users
+from tastesim.storage.schema.tables import events, items, ratings, users
 
 ROWS_EACH = literal(100)
 _PLANS = {
@@ -29,6 +29,7 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
     own = {STATEMENTS_VIEW: _statements(dialect)} if dialect.name == "sqlite" else {}
     return own | {
         "named_ratings": named_ratings(),
+        "named_events": named_events(),
         "manhattan_distances": all_distances("manhattan"),
         "euclidean_distances": all_distances("euclidean"),
         "recommendations": _recommendations(dialect),
@@ -47,6 +48,14 @@ def named_ratings() -> Query:
         )
         .join_from(ratings, users, users.c.id == ratings.c.user_id)
         .join(items, items.c.id == ratings.c.item_id)
+    )
+
+
+def named_events() -> Query:
+    names = users.c.name.label("user_name"), items.c.name.label("item_name")
+    row = events.c
+    return (
+        select(*names, row.kind, row.amount, row.occurred_at).join_from(events, users).join(items)
     )
 
 

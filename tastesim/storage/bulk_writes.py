@@ -1,13 +1,26 @@
 """Writing many ratings at once. The caller has checked them, so the tables need not."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Column, Connection, Integer, MetaData, Table, select, tuple_
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    UpdateBase,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 
-from tastesim.storage.schema.tables import ratings, ratings_by_item
-from tastesim.storage.schema.totals import recount
+from tastesim.storage.dialects import Query
+from tastesim.storage.schema import interests, scale_rules, totals
+from tastesim.storage.schema.tables import event_totals, ratings, settings, user_totals
 from tastesim.storage.sqlite.driver import driver, pragma
 from tastesim.storage.store import Store
 
@@ -38,7 +51,7 @@ def loading(store: Store) -> Iterator[Connection]:
 
 @contextmanager
 def without_triggers(store: Store, connection: Connection) -> Iterator[None]:
-    """The caller must `renew_totals` and count its changes. A rollback restores the triggers."""
+    """The caller must `renew` and count its changes. A rollback restores the triggers."""
     store.drop_triggers(connection)
     yield
     store.install_triggers(connection)
@@ -50,12 +63,20 @@ def indexed_afterwards(connection: Connection, *, stored: int, added: int) -> It
     if added < max(stored / 2, REBUILT_FROM):
         yield
     elif connection.dialect.name == "sqlite":
-        ratings_by_item.drop(connection)
-        yield
-        ratings_by_item.create(connection)
+        with _without_indexes(connection, ratings):
+            yield
     else:
         with _postgres_first_load(connection, is_empty=not stored):
             yield
+
+
+@contextmanager
+def _without_indexes(connection: Connection, table: Table) -> Iterator[None]:
+    for index in table.indexes:
+        index.drop(connection)
+    yield
+    for index in sorted(table.indexes, key=lambda index: str(index.name)):
+        index.create(connection)
 
 
 @contextmanager
@@ -75,9 +96,8 @@ def _postgres_first_load(connection: Connection, *, is_empty: bool) -> Iterator[
     ).all()
     for name, _ in keys:
         run(f"ALTER TABLE ratings DROP CONSTRAINT {name}")
-    ratings_by_item.drop(connection)
-    yield
-    ratings_by_item.create(connection)
+    with _without_indexes(connection, ratings):
+        yield
     for name, definition in keys:
         run(f"ALTER TABLE ratings ADD CONSTRAINT {name} {definition}")
 
@@ -101,11 +121,50 @@ def remove_ratings(store: Store, connection: Connection, pairs: Iterable[Columns
         connection.execute(ratings.delete().where(tuple_(*ratings.primary_key).in_(select(gone))))
 
 
-def renew_totals(
-    store: Store, connection: Connection, totals: Table, ids: Sequence[int] | None
+def renew(
+    store: Store,
+    connection: Connection,
+    user_ids: Sequence[int] | None = None,
+    item_ids: Sequence[int] | None = None,
 ) -> None:
-    """Count the ratings of `ids` afresh, or everyone's."""
-    key = Column("id", Integer)
-    with nullcontext() if ids is None else staged(store, connection, [{"id": ids}], key) as listed:
-        for statement in recount(totals, None if listed is None else select(listed)):
-            connection.execute(statement)
+    """Derive afresh what triggers keep of the ratings: totals, overridden events and the scale.
+
+    The ids name every user and item whose ratings were written. None stands for all.
+    """
+    with _listed(store, connection, user_ids) as listed:
+        pairs = select(event_totals.c.user_id, event_totals.c.item_id)
+        some = None if listed is None else pairs.where(event_totals.c.user_id.in_(listed))
+        _run(connection, interests.renew_interests(some))
+    long = select(ratings.c.rating).where(totals.is_long(ratings.c.rating)).limit(1)
+    short = user_ids is None and connection.scalar(long) is None
+    for table, ids in zip(totals.TOTALS, (user_ids, item_ids), strict=True):
+        with _listed(store, connection, ids) as listed:
+            _run(connection, totals.recount(table, listed, short=short))
+            if table is user_totals:
+                _renew_scale(connection, listed)
+
+
+def _renew_scale(connection: Connection, user_ids: Query | None) -> None:
+    rated = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
+    if user_ids is not None:
+        rated = rated.where(ratings.c.user_id.in_(user_ids))
+    low, high = (literal(end, Double) for end in connection.execute(rated).one())
+    count = select(func.coalesce(func.sum(user_totals.c.ratings), 0)).scalar_subquery()
+    noted = scale_rules.noting(literal(0), count - settings.c.stored_ratings, low, high)
+    _run(connection, [noted, *scale_rules.renewals()])
+
+
+def _run(connection: Connection, statements: Iterable[UpdateBase]) -> None:
+    for statement in statements:
+        connection.execute(statement)
+
+
+@contextmanager
+def _listed(
+    store: Store, connection: Connection, ids: Sequence[int] | None
+) -> Iterator[Query | None]:
+    if ids is None:
+        yield None
+        return
+    with staged(store, connection, [{"id": ids}], Column("id", Integer)) as listed:
+        yield select(listed)

@@ -1,78 +1,97 @@
-"""The rating scale: what it is now, and which new ratings fit it."""
+"""The one rating scale, for scoring, imports and the page's stars, and which ratings fit it."""
 
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import Connection, func, literal, select
+from sqlalchemy import Connection, func, select
 
 from tastesim.errors import ConflictError, InputError
+from tastesim.messages import Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query
-from tastesim.storage.schema.tables import item_totals, ratings, settings
+from tastesim.storage.schema.scale_rules import STORED_FROM
+from tastesim.storage.schema.tables import settings
 
-GUARDED_FROM = 50  # with fewer ratings, their range says too little about the scale
+Range = tuple[float, float]
+SET_SCALE = command("config", "scale", Placeholder("LOW"), Placeholder("HIGH"))
+_ROW = settings.c
+_LOW = func.coalesce(_ROW.scale_low, _ROW.auto_low)
+_HIGH = func.coalesce(_ROW.scale_high, _ROW.auto_high)
 
 
-def stored_low() -> Expression:
-    return select(func.min(item_totals.c.low)).scalar_subquery()
+def scale_low() -> Expression:
+    """NULL while there is no rating and no configured scale. With likes, both ends are 1."""
+    return select(_LOW).correlate(None).scalar_subquery()
 
 
-def stored_high() -> Expression:
-    return select(func.max(item_totals.c.high)).scalar_subquery()
+def scale_high() -> Expression:
+    return select(_HIGH).correlate(None).scalar_subquery()
 
 
 def has_ratings(count: int) -> Expression:
-    """Whether `count` or more ratings are stored. Counting them all would read them all."""
-    last = select(literal(1)).select_from(ratings).limit(1).offset(count - 1)
-    return last.scalar_subquery().is_not(None)
+    """Whether `count` or more ratings are stored."""
+    return select(_ROW.stored_ratings).correlate(None).scalar_subquery() >= count
 
 
 @dataclass(frozen=True, slots=True)
 class Scale:
+    """The rating scale.
+
+    Attributes:
+        likes: Whether the database holds likes, which are all 1.
+        configured: The scale that `config` set, if any.
+        stored: Bounds that no stored rating lies outside.
+        guarded: Whether 50 or more ratings are stored.
+        automatic: The scale that the ratings give.
+        accepted: How far that may widen. None while it is provisional, and takes any rating.
+    """
+
     likes: bool
-    configured: tuple[float, float] | None
-    stored: tuple[float, float] | None
+    configured: Range | None
+    stored: Range | None
     guarded: bool
+    automatic: Range | None = None
+    accepted: Range | None = None
 
     @property
-    def range(self) -> tuple[float, float] | None:
-        return self.configured or self.stored
+    def range(self) -> Range | None:
+        """The lowest and the highest rating of the scale."""
+        return self.configured or self.automatic
 
     def check(self, rating: float, where: str = "") -> None:
         """Refuse a new rating that does not fit. `where` opens the message."""
         if self.likes and rating != 1:
             raise ConflictError(
-                f"{where}This database holds likes, which do not mix with a rating of {rating:g}. "
-                "Give 1 for a like, or keep ratings in another --db."
+                f"{where}This database holds likes, which do not mix with a rating of {rating:g}.",
+                hint("give 1 for a like", "keep ratings in another " + option("db")),
             )
-        if self.configured:
-            low, high = self.configured
-            if not low <= rating <= high:
-                raise InputError(
-                    f"{where}The rating {rating:g} is outside the scale of {low:g} to {high:g}. "
-                    "Correct it, or widen the scale with `tastesim config scale LOW HIGH`."
-                )
-        elif self.stored and self.guarded:
-            low, high = self.stored
-            if not low - (high - low) <= rating <= high + (high - low):
-                raise InputError(
-                    f"{where}The rating {rating:g} lies far outside the stored ratings, which run "
-                    f"from {low:g} to {high:g}. Correct it, or if it is meant, set the scale with "
-                    "`tastesim config scale LOW HIGH`."
-                )
+        limits = self.configured or self.accepted
+        if limits and not limits[0] <= rating <= limits[1]:
+            low, high = self.range or limits
+            raise InputError(
+                f"{where}The rating {rating:g} is outside the scale of {low:g} to {high:g}.",
+                hint("correct it", "widen the scale with " + SET_SCALE),
+            )
 
 
 def read_scale(connection: Connection) -> Scale:
-    likes, low, high, lowest, highest, guarded = connection.execute(_scale_query()).one()
-    return Scale(
-        likes,
-        None if low is None else (low, high),
-        None if lowest is None else (lowest, highest),
-        bool(guarded),
+    likes, count, *ends = connection.execute(_scale_query()).one()
+    configured, stored, automatic, accepted = (
+        None if low is None else (low, high)
+        for low, high in zip(ends[::2], ends[1::2], strict=True)
     )
+    return Scale(likes, configured, stored, count >= STORED_FROM, automatic, accepted)
 
 
 @cache
 def _scale_query() -> Query:
-    row = settings.c
-    stored = (stored_low(), stored_high(), has_ratings(GUARDED_FROM))
-    return select(row.likes, row.scale_low, row.scale_high, *stored)
+    ends = [
+        "scale_low",
+        "scale_high",
+        "lowest",
+        "highest",
+        "auto_low",
+        "auto_high",
+        "accepts_low",
+        "accepts_high",
+    ]
+    return select(_ROW.likes, _ROW.stored_ratings, *(_ROW[name] for name in ends))

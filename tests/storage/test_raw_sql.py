@@ -112,10 +112,12 @@ def assert_totals_are_right(raw, statement):
     assert raw.execute("PRAGMA foreign_key_check").fetchall() == [], statement
     for side in ("user", "item"):
         counted = raw.execute(
-            f"SELECT {side}_id, count(*), sum(rating), sum(rating * rating), min(rating), "
-            "max(rating) FROM ratings GROUP BY 1 ORDER BY 1"
+            f"SELECT {side}_id, count(*), sum(rating), sum(rating * rating) "
+            "FROM ratings GROUP BY 1 ORDER BY 1"
         )
-        kept = raw.execute(f"SELECT * FROM {side}_totals ORDER BY 1")
+        kept = raw.execute(
+            f"SELECT {side}_id, ratings, total, squares FROM {side}_totals ORDER BY 1"
+        )
         assert kept.fetchall() == [pytest.approx(row) for row in counted], statement
 
 

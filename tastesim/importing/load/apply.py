@@ -18,7 +18,6 @@ from tastesim.importing.load.spool import NO_TIME, Records, Spool
 from tastesim.progress import Progress
 from tastesim.storage import bulk_writes
 from tastesim.storage.schema.tables import item_marks, items, ratings, settings, users
-from tastesim.storage.schema.totals import TOTALS
 from tastesim.storage.store import Store
 
 BULK_FROM = 40  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
@@ -77,11 +76,11 @@ def carry_out(
         if is_bulk and changed:
             progress("Counting the ratings", 0.75)
             is_most = changed > plan.stored.ratings / 4
-            for totals, side, ids in zip(
-                TOTALS, ("user", "item"), (user_ids, item_ids), strict=True
-            ):
-                touched = None if is_most else ids.real(_touched(changes, side)).tolist()
-                bulk_writes.renew_totals(store, connection, totals, touched)
+            touched = [
+                None if is_most else ids.real(_touched(changes, side)).tolist()
+                for side, ids in (("user", user_ids), ("item", item_ids))
+            ]
+            bulk_writes.renew(store, connection, *touched)
     if changed:  # triggers, where they ran, counted an update twice
         connection.execute(settings.update().values(changes=plan.stored.changes + changed))
 

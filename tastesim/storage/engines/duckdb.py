@@ -18,8 +18,8 @@ from tastesim.errors import StorageError
 from tastesim.formats import to_json
 from tastesim.storage.arrays import read_columns, read_ratings
 from tastesim.storage.dialects import DuckDB, render
-from tastesim.storage.schema.tables import metadata, ratings, settings
-from tastesim.storage.schema.totals import TOTALS, recount
+from tastesim.storage.schema.tables import event_interests, metadata, ratings, settings
+from tastesim.storage.schema.totals import TOTALS, summed
 from tastesim.storage.store import Store
 from tastesim.storage.traversal import parts_of
 
@@ -57,10 +57,11 @@ class Snapshot:
             self._engine.register("incoming", dict(columns))
             self._execute(insert + "* FROM incoming")
             self._engine.unregister("incoming")
-        if table is ratings:
+        if table in (ratings, event_interests):
             for totals in TOTALS:
-                for step in recount(totals, None):
-                    self.rows(step)
+                self.create(totals)
+                sums = summed(ratings, totals.c[0].name, event_interests)
+                self.rows(totals.insert().from_select(sums.selected_columns.keys(), sums))
 
     def copy(self, store: Store, connection: Connection, table: Table) -> None:
         query = select(*_copied(table))
@@ -76,7 +77,7 @@ class Snapshot:
         """Copy the tables that the statements read, all from the connection's one transaction."""
         read = {node.name for node in parts_of(*statements) if isinstance(node, Table)}
         for table in metadata.tables.values():
-            if table is ratings or (table.name in read and table not in TOTALS):
+            if table in (ratings, event_interests) or (table.name in read and table not in TOTALS):
                 self.copy(store, connection, table)
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:

@@ -1,30 +1,25 @@
 """SQLite triggers that keep the tables right whichever client writes.
 
 Other clients run with foreign keys off, so the triggers do that work too: no row is ever orphaned,
-and no query has to allow for one.
+and no query has to allow for one. `derived_triggers.py` has those that keep the derived tables.
 """
 
 from collections.abc import Iterator
 from functools import cache
 
-from sqlalchemy import ClauseElement, Connection, Dialect, Integer, literal_column, select
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection
 
-from tastesim.storage.dialects import render
 from tastesim.storage.schema import named_writes, refusals, tables
-from tastesim.storage.schema.totals import TOTALS, recount
+from tastesim.storage.sqlite.derived_triggers import (
+    PREFIX,
+    Trigger,
+    derived_triggers,
+    scratch_definitions,
+)
 
-PREFIX = "tastesim_"
 _BLANKS = "char(9, 10, 11, 12, 13, 32, 160)"
-_TIME = (
-    "CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) "
-    "ELSE datetime(NEW.rated_at, 'unixepoch') END"
-)
-# datetime() also takes the year 0, February 30 and a bare time. The shell imports NULL as ''.
-_BAD_TIME = (
-    f"NEW.rated_at <> '' AND NOT coalesce({_TIME} >= '0001' AND {_TIME} = datetime({_TIME}, "
-    "'+0 days') AND typeof(NEW.rated_at) <> 'blob' AND NEW.rated_at NOT GLOB '??:*', FALSE)"
-)
+# REPLACE runs no delete trigger, so the users and items that it may remove are noted here first.
+_DISPLACED = f"{PREFIX}displaced"
 
 
 def install(connection: Connection) -> None:
@@ -35,8 +30,12 @@ def install(connection: Connection) -> None:
 @cache
 def _definitions() -> list[str]:
     return [
-        f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n  " + ";\n  ".join(body) + ";\nEND"
-        for name, event, body in _triggers(sqlite.dialect())
+        f"CREATE TABLE IF NOT EXISTS {_DISPLACED} (owner, id)",
+        *scratch_definitions(),
+        *(
+            f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n  " + ";\n  ".join(body) + ";\nEND"
+            for name, event, body in _triggers()
+        ),
     ]
 
 
@@ -46,15 +45,14 @@ def drop(connection: Connection) -> None:
         connection.exec_driver_sql(f'DROP TRIGGER "{name}"')
 
 
-Trigger = tuple[str, str, list[str]]
-
-
-def _triggers(dialect: Dialect) -> Iterator[Trigger]:
+def _triggers() -> Iterator[Trigger]:
     yield from _owner_triggers("users")
     yield from _owner_triggers("items")
-    yield from _rating_triggers(dialect)
-    yield from _named_rating_triggers()
-    yield from _settings_triggers()
+    yield from _check_triggers()
+    yield from _time_triggers("ratings", "rated_at", "user_id", "item_id")
+    yield from _time_triggers("events", "occurred_at", "id")
+    yield from _named_triggers()
+    yield from derived_triggers()
 
 
 def _refuse(message: str, when: str = "1") -> str:
@@ -79,17 +77,6 @@ def _text_checks(*columns: str) -> list[str]:
     return checks
 
 
-def _settings_triggers() -> Iterator[Trigger]:
-    one_row = _refuse(refusals.ONE_ROW_OF_SETTINGS)
-    for event in ("INSERT", "DELETE"):
-        yield f"settings_{event.lower()}", f"BEFORE {event} ON {tables.settings}", [one_row]
-    yield (
-        "settings_update",
-        f"BEFORE UPDATE OF likes, scale_low, scale_high ON {tables.settings}",
-        [_refuse(*refusals.SCALE_TOO_NARROW)],
-    )
-
-
 def _owner_triggers(owner: str) -> Iterator[Trigger]:
     """Deleting or replacing a user or an item takes all their rows along."""
     dependents = [
@@ -100,10 +87,10 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
     ]
     if owner == "items":  # a client that empties sqlite_sequence has ids given out again
         dependents.append((tables.item_weights.name, "source_id"))
-    notes = f"{tables.displaced} WHERE owner = '{owner}'"
+    notes = f"{_DISPLACED} WHERE owner = '{owner}'"
     gone = f"NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)"
     note = (
-        f"INSERT INTO {tables.displaced} SELECT '{owner}', id FROM {owner} "
+        f"INSERT INTO {_DISPLACED} SELECT '{owner}', id FROM {owner} "
         "WHERE name = NEW.name AND id <> NEW.id"
     )
     text = [
@@ -124,55 +111,71 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
     yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [*text, moved, note]
     for event in ("INSERT", "UPDATE"):
         yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", [f"DELETE FROM {notes}"]
-    deleted = f"INSERT INTO {tables.displaced} VALUES ('{owner}', OLD.id)"
+    deleted = f"INSERT INTO {_DISPLACED} VALUES ('{owner}', OLD.id)"
     yield f"{owner}_delete", f"AFTER DELETE ON {owner}", [deleted, f"DELETE FROM {notes}"]
     yield (
         f"{owner}_cascade",
-        f"AFTER DELETE ON {tables.displaced} WHEN OLD.owner = '{owner}' AND {gone}",
+        f"AFTER DELETE ON {_DISPLACED} WHEN OLD.owner = '{owner}' AND {gone}",
         [f"DELETE FROM {table} WHERE {key} = OLD.id" for table, key in dependents],
     )
 
 
-def _rating_triggers(dialect: Dialect) -> Iterator[Trigger]:
-    known = [_refuse(*each) for each in refusals.UNKNOWN_OWNERS]
-    checks = [
-        *(_refuse(*each) for each in refusals.BAD_RATINGS),
-        _refuse(
-            "rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970",
-            _BAD_TIME,
-        ),
-    ]
-    dated = "WHEN NEW.rated_at IS NOT NULL"
-    tidy_time = (
-        f"UPDATE ratings SET rated_at = {_TIME} "
-        f"WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND rated_at IS NOT {_TIME}"
+def _check_triggers() -> Iterator[Trigger]:
+    known = [_refuse(*each) for each in refusals.unknown_owners()]
+    values = [_refuse(*each) for each in refusals.BAD_RATINGS]
+    checks = {
+        "ratings": known,
+        "hidden_items": known,
+        "item_tags": [known[1], *_text_checks("tag")],
+        "events": [_refuse(*each) for each in refusals.BAD_EVENTS],
+        "event_kinds": _text_checks("kind"),
+    }
+    for table, body in checks.items():
+        for event in ("INSERT", "UPDATE"):
+            yield f"{table}_check_{event.lower()}", f"BEFORE {event} ON {table}", body
+    yield "rating_insert", "BEFORE INSERT ON ratings", values
+    # An old outlier may be moved or dated. Only a new value has to fit the scale.
+    yield "rating_update", "BEFORE UPDATE ON ratings WHEN NEW.rating IS NOT OLD.rating", values
+    in_use = [_refuse(*refusals.KIND_IN_USE)]
+    yield "kind_delete", "BEFORE DELETE ON event_kinds", in_use
+    yield "kind_rename", "BEFORE UPDATE ON event_kinds WHEN NEW.kind IS NOT OLD.kind", in_use
+    one_row = [_refuse(refusals.ONE_ROW_OF_SETTINGS)]
+    for event in ("INSERT", "DELETE"):
+        yield f"settings_{event.lower()}", f"BEFORE {event} ON {tables.settings}", one_row
+    yield (
+        "settings_update",
+        f"BEFORE UPDATE OF likes, scale_low, scale_high ON {tables.settings}",
+        [_refuse(*refusals.SCALE_TOO_NARROW)],
     )
-    for event in ("INSERT", "UPDATE"):
-        name = event.lower()
-        tag_checks = [known[1], *_text_checks("tag")]
-        yield f"tags_check_{name}", f"BEFORE {event} ON {tables.item_tags}", tag_checks
-        yield f"ratings_check_{name}", f"BEFORE {event} ON ratings", checks
-        yield f"ratings_time_{name}", f"AFTER {event} ON ratings {dated}", [tidy_time]
-        yield f"hidden_check_{name}", f"BEFORE {event} ON {tables.hidden_items}", known
-    changed = (
-        "WHEN (NEW.user_id, NEW.item_id, NEW.rating) <> (OLD.user_id, OLD.item_id, OLD.rating)"
+
+
+def _time_triggers(table: str, column: str, *key: str) -> Iterator[Trigger]:
+    """Refuse what is no time, and store each time in one form, which sorts as text."""
+    given = f"NEW.{column}"
+    time = (
+        f"CASE WHEN typeof({given}) = 'text' THEN datetime({given}) "
+        f"ELSE datetime({given}, 'unixepoch') END"
     )
-    yield "ratings_insert", "AFTER INSERT ON ratings", _recounts(dialect, "NEW")
-    yield "ratings_update", f"AFTER UPDATE ON ratings {changed}", _recounts(dialect, "OLD", "NEW")
-    yield "ratings_delete", "AFTER DELETE ON ratings", _recounts(dialect, "OLD")
+    # datetime() also takes the year 0, a bare time and February 30, which some versions keep and
+    # others turn into March 1. A day survives arithmetic on every version only if it exists.
+    day = f"substr({given}, 1, 10)"
+    is_day = f"typeof({given}) <> 'text' OR {given} LIKE 'now' OR date({day}, '+0 days') = {day}"
+    # The shell imports NULL as ''.
+    is_bad = (
+        f"{given} <> '' AND NOT coalesce({time} >= '0001' AND typeof({given}) <> 'blob' "
+        f"AND ({is_day}), FALSE)"
+    )
+    message = f"{column} must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970"
+    same_row = " AND ".join(f"{name} = NEW.{name}" for name in key)
+    tidy = f"UPDATE {table} SET {column} = datetime({time}, '+0 days') WHERE {same_row}"
+    untidy = f"WHEN {given} IS NOT datetime({given}, '+0 days')"
+    for name, event in (("insert", "INSERT"), ("update", f"UPDATE OF {column}")):
+        yield f"{table}_time_{name}", f"BEFORE {event} ON {table}", [_refuse(message, is_bad)]
+        yield f"{table}_tidy_{name}", f"AFTER {event} ON {table} {untidy}", [tidy]
 
 
-def _recounts(dialect: Dialect, *rows: str) -> list[str]:
-    steps: list[ClauseElement] = [
-        tables.settings.update().values(changes=tables.settings.c.changes + 1)
-    ]
-    for totals, owner in zip(TOTALS, (tables.users, tables.items), strict=True):
-        # An owner that is being deleted is passed over, or each rating would count the rest.
-        touched = [literal_column(f"{row}.{totals.c[0].name}", Integer) for row in rows]
-        steps += recount(totals, select(owner.c.id).where(owner.c.id.in_(touched)))
-    return [render(step, dialect) for step in steps]
-
-
-def _named_rating_triggers() -> Iterator[Trigger]:
-    for event, body in named_writes.steps_by_event(f"trim({{}}, {_BLANKS})").items():
-        yield f"named_{event.lower()}", f"INSTEAD OF {event} ON named_ratings", body
+def _named_triggers() -> Iterator[Trigger]:
+    views = named_writes.steps_by_view(f"trim({{}}, {_BLANKS})", "datetime('now')")
+    for view, operations in views.items():
+        for event, body in operations.items():
+            yield f"{view}_{event.lower()}", f"INSTEAD OF {event} ON {view}", body

@@ -10,10 +10,12 @@ from samples import clustered_ratings
 
 
 def assert_totals_are_right(client):
-    sums = "count(*), sum(rating), sum(rating * rating), min(rating), max(rating)"
+    sums = "count(*), sum(rating), sum(rating * rating)"
     for side in ("user", "item"):
         fresh = client.execute(f"SELECT {side}_id, {sums} FROM ratings GROUP BY 1 ORDER BY 1")
-        kept = client.execute(f"SELECT * FROM {side}_totals ORDER BY 1")
+        kept = client.execute(
+            f"SELECT {side}_id, ratings, total, squares FROM {side}_totals ORDER BY 1"
+        )
         assert kept.fetchall() == fresh.fetchall()
 
 
@@ -74,7 +76,7 @@ def test_raw_writes_that_would_do_harm_are_refused(served, client):
     for statement, message in {
         "INSERT INTO named_ratings VALUES ('a', 'b', 'NaN')": "finite",
         "INSERT INTO named_ratings VALUES ('a', 'b', NULL)": "finite",
-        "INSERT INTO named_ratings VALUES ('a', 'b', 6)": "configured scale",
+        "INSERT INTO named_ratings VALUES ('a', 'b', 6)": "config scale",
         "INSERT INTO named_ratings VALUES (NULL, 'b', 3)": "must be text",
         "INSERT INTO named_ratings VALUES ('a', 'b', 3, 'infinity')": "rated_at",
         "INSERT INTO ratings VALUES (500, 1, 3)": "no such user",
@@ -93,8 +95,10 @@ def test_raw_writes_that_would_do_harm_are_refused(served, client):
 def test_a_writer_with_an_old_snapshot_cannot_spoil_the_totals(served, client):
     client.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 FROM ratings")
     served.rate("new", "i1", 3)
+    client.execute("INSERT INTO named_ratings VALUES ('other', 'i1', 4)")
     with pytest.raises(psycopg.errors.SerializationFailure):
-        client.execute("INSERT INTO named_ratings VALUES ('other', 'i1', 4)")
+        client.execute("COMMIT")
+    assert_totals_are_right(client)
 
 
 def test_a_waiting_writer_gives_up_and_readers_never_wait(served, client):

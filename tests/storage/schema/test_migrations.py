@@ -34,7 +34,11 @@ def test_the_revision_is_the_head_of_numbered_migrations():
 
 def test_the_migrations_make_the_tables_as_they_are_defined(empty_file):
     metadata.create_all(create_engine("sqlite:///defined.db", poolclass=NullPool))
-    assert definitions(empty_file, "table", "index") == definitions("defined.db", "table", "index")
+    made = definitions(empty_file, "table", "index")
+    scratch = {f"tastesim_{name}" for name in ("displaced", "replaced_ratings", "replaced_events")}
+    assert {name: made[name] for name in made.keys() - scratch} == definitions(
+        "defined.db", "table", "index"
+    )
     for name in metadata.tables:
         columns = f"PRAGMA table_xinfo({name})"
         assert query(empty_file, columns) == query("defined.db", columns)

@@ -1,0 +1,137 @@
+"""Events, a stored scale, and totals that are kept by adding and subtracting.
+
+The totals and the scale are left empty: `upgrade` derives them with today's code.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+_KINDS = [
+    *((kind, 0.06, False, None) for kind in ("view", "click")),
+    *((kind, 0.25, False, None) for kind in ("cart", "wishlist")),
+    *((kind, 1, True, None) for kind in ("purchase", "watch", "play", "read", "like")),
+    ("remove_from_cart", 0, False, "cart"),
+    ("refund", 0, False, "purchase"),
+    ("dislike", -1, True, None),
+]
+
+
+def upgrade() -> None:
+    _extend_settings()
+    _replace_totals()
+    _create_events()
+    _give_every_table_a_key()
+
+
+def _id(name: str, owner: str | None = None) -> sa.Column[int]:
+    keys = [sa.ForeignKey(f"{owner}.id", ondelete="CASCADE")] if owner else []
+    return sa.Column(name, sa.Integer, *keys, primary_key=True, autoincrement=False)
+
+
+def _required(kind: type[sa.types.TypeEngine[Any]], *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _index_times(name: str, table: str, column: str) -> None:
+    dated = sa.text(f"{column} IS NOT NULL")
+    op.create_index(name, table, [column], sqlite_where=dated, postgresql_where=dated)
+
+
+def _extend_settings() -> None:
+    ends = ("lowest", "highest", "auto_low", "auto_high", "accepts_low", "accepts_high")
+    columns: list[sa.Column[Any]] = [
+        sa.Column("recency", sa.Boolean),
+        sa.Column("stored_ratings", sa.BigInteger, nullable=False, server_default="0"),
+        *(sa.Column(name, sa.Double) for name in ends),
+    ]
+    for column in columns:
+        op.add_column("tastesim_settings", column)
+
+
+def _replace_totals() -> None:
+    sums = {"total": 3, "squares": 4, "interest": 1}
+    digits = [f"{name}_{place + 1}" for name, count in sums.items() for place in range(count)]
+    for side in ("user", "item"):
+        op.drop_table(f"{side}_totals")
+        op.create_table(
+            f"{side}_totals",
+            _id(f"{side}_id", f"{side}s"),
+            *_required(sa.Integer, "ratings"),
+            *_required(sa.Double, "total", "squares"),
+            *_required(sa.Integer, "event_pairs"),
+            *_required(sa.Double, "interest"),
+            *_required(sa.BigInteger, *digits),
+        )
+    _index_times("ratings_by_time", "ratings", "rated_at")
+
+
+def _create_events() -> None:
+    kinds = op.create_table(
+        "event_kinds",
+        sa.Column("kind", sa.Text, primary_key=True),
+        *_required(sa.Double, "weight"),
+        sa.Column("consumes", sa.Boolean, nullable=False, server_default="0"),
+        sa.Column("cancels", sa.Text),
+        sa.CheckConstraint(
+            "kind = lower(trim(kind)) AND length(kind) BETWEEN 1 AND 50", "kind_is_in_lower_case"
+        ),
+        sa.CheckConstraint("weight BETWEEN -1000 AND 1000", "weight_is_in_range"),
+        sa.CheckConstraint("consumes IN (FALSE, TRUE)", "consumes_is_yes_or_no"),
+        sqlite_with_rowid=False,
+    )
+    op.bulk_insert(kinds, [dict(zip(kinds.c.keys(), row, strict=True)) for row in _KINDS])
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(
+            sa.Column(
+                f"{side}_id",
+                sa.Integer,
+                sa.ForeignKey(f"{side}s.id", ondelete="CASCADE"),
+                nullable=False,
+            )
+            for side in ("user", "item")
+        ),
+        *_required(sa.Text, "kind"),
+        sa.Column("amount", sa.Double, nullable=False, server_default="1"),
+        sa.Column("occurred_at", sa.DateTime),
+        sa.CheckConstraint("amount BETWEEN 0 AND 1e9", "amount_is_a_finite_number"),
+    )
+    op.create_index("events_by_pair", "events", ["user_id", "item_id", "kind", "occurred_at"])
+    op.create_index("events_by_item", "events", ["item_id"])
+    op.create_table(
+        "event_totals",
+        _id("user_id"),
+        _id("item_id"),
+        sa.Column("kind", sa.Text, primary_key=True),
+        *_required(sa.BigInteger, "millionths"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "event_interests",
+        _id("user_id", "users"),
+        _id("item_id", "items"),
+        *_required(sa.Double, "interest"),
+        *_required(sa.Boolean, "consumed"),
+        *_required(sa.Text, "kind"),
+        sa.Column("latest_at", sa.DateTime),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "event_interests_by_item", "event_interests", ["item_id", "user_id", "interest"]
+    )
+    _index_times("event_interests_by_time", "event_interests", "latest_at")
+
+
+def _give_every_table_a_key() -> None:
+    """PostgreSQL refuses to delete from a published table that has none."""
+    op.drop_table("tastesim_displaced")  # a trigger's scratch table now comes with the trigger
+    powers = op.get_bind().scalars(sa.text("SELECT DISTINCT power FROM item_curve")).all()
+    op.drop_table("item_curve")
+    curve = op.create_table("item_curve", sa.Column("power", sa.Double, primary_key=True))
+    op.bulk_insert(curve, [{"power": power} for power in powers])
