@@ -26,6 +26,7 @@ def upgrade() -> None:
     _replace_totals()
     _create_events()
     _give_every_table_a_key()
+    _create_page_tables()
 
 
 def _id(name: str, owner: str | None = None) -> sa.Column[int]:
@@ -135,3 +136,24 @@ def _give_every_table_a_key() -> None:
     op.drop_table("item_curve")
     curve = op.create_table("item_curve", sa.Column("power", sa.Double, primary_key=True))
     op.bulk_insert(curve, [{"power": power} for power in powers])
+
+
+def _create_page_tables() -> None:
+    claimed = sa.ForeignKey("users.id", ondelete="CASCADE")
+    op.create_table(
+        "tastesim_sessions",
+        sa.Column("secret_hash", sa.Text, primary_key=True),
+        *_required(sa.Text, "token_seal", "role", "code"),
+        sa.Column("user_id", sa.Integer, claimed, unique=True),
+        sa.Column("wanted_id", sa.Integer),
+        *_required(sa.DateTime, "opened_at"),
+    )
+    op.create_table("tastesim_released", _id("user_id", "users"))
+    op.create_table(
+        "tastesim_questionnaire",
+        _id("item_id", "items"),
+        *_required(sa.Integer, "place"),
+        *_required(sa.Boolean, "added"),
+    )
+    name = sa.Column("name", sa.Text, primary_key=True)
+    op.create_table("tastesim_pins", name, *_required(sa.Text, "value"))

@@ -7,3 +7,4 @@ from tastesim.storage.schema.columns import metadata as metadata
 from tastesim.storage.schema.core_tables import *  # noqa: F403
 from tastesim.storage.schema.event_tables import *  # noqa: F403
 from tastesim.storage.schema.model_tables import *  # noqa: F403
+from tastesim.storage.schema.page_tables import *  # noqa: F403
