@@ -52,21 +52,30 @@ def loading(store: Store) -> Iterator[Connection]:
 @contextmanager
 def without_triggers(store: Store, connection: Connection) -> Iterator[None]:
     """The caller must `renew` and count its changes. A rollback restores the triggers."""
+    # Running SQLite's stored text again takes a tenth of the time of building it.
+    stored = "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'tastesim_*'"
+    is_sqlite = connection.dialect.name == "sqlite"
+    definitions = connection.exec_driver_sql(stored).scalars().all() if is_sqlite else []
     store.drop_triggers(connection)
     yield
-    store.install_triggers(connection)
+    for definition in definitions:
+        driver(connection).execute(definition)
+    if not definitions:
+        store.install_triggers(connection)
 
 
 @contextmanager
-def indexed_afterwards(connection: Connection, *, stored: int, added: int) -> Iterator[None]:
-    """Set the index by item aside while rows are added, where building it anew is quicker."""
+def indexed_afterwards(
+    connection: Connection, *, stored: int, added: int, table: Table = ratings
+) -> Iterator[None]:
+    """Set a table's indexes aside while rows are added, where building them anew is quicker."""
     if added < max(stored / 2, REBUILT_FROM):
         yield
     elif connection.dialect.name == "sqlite":
-        with _without_indexes(connection, ratings):
+        with _without_indexes(connection, table):
             yield
     else:
-        with _postgres_first_load(connection, is_empty=not stored):
+        with _postgres_first_load(connection, table, is_empty=not stored):
             yield
 
 
@@ -80,26 +89,26 @@ def _without_indexes(connection: Connection, table: Table) -> Iterator[None]:
 
 
 @contextmanager
-def _postgres_first_load(connection: Connection, *, is_empty: bool) -> Iterator[None]:
+def _postgres_first_load(connection: Connection, table: Table, *, is_empty: bool) -> Iterator[None]:
     """Check foreign keys once, not row by row. That locks readers out, so only while empty."""
 
     def run(statement: str) -> Any:
         return connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
-    owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'ratings'::regclass"
+    owns = f"SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = '{table}'::regclass"
     if not (is_empty and run(owns).scalar()):
         yield
         return
     keys = run(
         "SELECT quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint "
-        "WHERE conrelid = 'ratings'::regclass AND contype = 'f'"
+        f"WHERE conrelid = '{table}'::regclass AND contype = 'f'"
     ).all()
     for name, _ in keys:
-        run(f"ALTER TABLE ratings DROP CONSTRAINT {name}")
-    with _without_indexes(connection, ratings):
+        run(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+    with _without_indexes(connection, table):
         yield
     for name, definition in keys:
-        run(f"ALTER TABLE ratings ADD CONSTRAINT {name} {definition}")
+        run(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
 
 
 @contextmanager

@@ -5,7 +5,8 @@ settings, the kinds, a deleted name, an import) takes that lock alone. `derived_
 triggers that keep the derived tables.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from zlib import crc32
 
 from sqlalchemy import Connection, Dialect, func, select
 
@@ -21,6 +22,7 @@ from tastesim.storage.postgresql.derived_triggers import (
 from tastesim.storage.schema import named_writes, refusals, tables
 
 PREFIX = "tastesim_"
+_USER_LOCKS = 256  # users share them, since the server has room for a few thousand locks in all
 _BLANKS = r"E' \t\n\013\f\r' || chr(160)"
 # A session keeps a function's first plans, so they must suit one row and a million alike.
 _BY_INDEX = " ".join(
@@ -34,6 +36,16 @@ def write_lock(schema: str, *, shared: bool = False) -> str:
     """The call that waits for other writers. `schema` is SQL for the schema's name."""
     mode = "_shared" if shared else ""
     return f"pg_advisory_xact_lock{mode}(hashtext('tastesim'), hashtext({schema}))"
+
+
+def user_locks(schema: str, user_names: Iterable[str]) -> str:
+    """The statement that opens a write of tastesim's own to a few users' ratings or events.
+
+    Two such writes with a user in common take turns, so neither holds a row that the other needs.
+    """
+    keys = sorted({crc32(name.encode(errors="replace")) % _USER_LOCKS for name in user_names})
+    locks = (f"pg_advisory_xact_lock(hashtext('tastesim_user' || {schema}), {key})" for key in keys)
+    return f"SELECT {', '.join([write_lock(schema, shared=True), *locks])}"
 
 
 def pause(connection: Connection, *, paused: bool) -> None:

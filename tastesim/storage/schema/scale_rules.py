@@ -29,6 +29,11 @@ def provisional(low: Expression, high: Expression) -> tuple[Expression, Expressi
     return case((usual, _bottom(low, high)), else_=low), case((usual, top), else_=high)
 
 
+def is_flat(low: Expression, high: Expression) -> Expression:
+    """Whether a range says nothing of a scale, as when likes came without saying so."""
+    return (low == high) & ((high <= 1) | (high > 100))
+
+
 def inliers(rated: FromClause, count: Expression) -> Query:
     """`low` and `high` of all ratings, but for a few that lie far from the rest."""
     few = least(greatest(count // 25, 1), MOST_OUTLIERS)
@@ -116,10 +121,8 @@ def noting(changes: Expression, added: Expression, low: Expression, high: Expres
 def renewals() -> list[Update]:
     """Statements that bring the scale up to date with the count and the range of the ratings."""
     is_few, low, high = _SET.stored_ratings < STORED_FROM, _SET.lowest, _SET.highest
-    # Fifty ratings of 1 are likes that came without saying so. They tell nothing of a scale.
-    is_flat = (low == high) & ((high <= 1) | (high > 100))
     is_open = _SET.accepts_low.is_(None)
-    is_due = is_open & ~is_few & ~is_flat & ~_SET.likes
+    is_due = is_open & ~is_few & ~is_flat(low, high) & ~_SET.likes
     usual, keeps_range = provisional(low, high), _SET.likes | ~is_few
     count = select(_SET.stored_ratings).correlate(None).scalar_subquery()
     return [
@@ -178,7 +181,7 @@ def _is_far(value: Expression, above: Expression) -> Expression:
     lone 10 among sevens is not.
     """
     size = func.abs(value)
-    return above - value > case(
+    return above - value >= case(
         (size > 100, 10 * size),
         ((value > 0) & (above <= _top(value, _USUAL_TOPS)), greatest(constant(1.5) * size, 5)),
         else_=constant(0.3) * greatest(size, 5),

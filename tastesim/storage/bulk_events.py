@@ -1,0 +1,86 @@
+"""Writing many events at once, within `bulk_writes.without_triggers`. The caller has checked them.
+
+The derived tables follow by the triggers' own statements, run once for all the rows. So the cost
+goes by the rows that are written, and not by those that are stored.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    FromClause,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    tuple_,
+)
+
+from tastesim.storage.bulk_writes import Columns, indexed_afterwards, staged
+from tastesim.storage.dialects import Query
+from tastesim.storage.schema import interests, totals
+from tastesim.storage.schema.tables import event_interests, event_totals, events, settings
+from tastesim.storage.store import Store
+
+
+def add_events(store: Store, connection: Connection, parts: Iterable[Columns], count: int) -> None:
+    """Store `count` events, and count them as changes.
+
+    Each part has `user_id`, `item_id`, `kind`, and perhaps `amount` and `occurred_at`, whose times
+    are text such as 2024-03-09 18:02:11, or None.
+    """
+    last = connection.scalar(select(func.max(events.c.id))) or 0
+    with indexed_afterwards(connection, stored=last, added=count, table=events):
+        for part in parts:
+            store.insert_many(connection, events, part)
+    added = select(events).where(events.c.id > last).subquery("added")
+    is_first = connection.scalar(select(event_totals.c.kind).limit(1)) is None
+    connection.execute(interests.add_to_event_totals(connection.dialect, added, literal(1)))
+    if is_first:
+        with indexed_afterwards(connection, stored=0, added=count, table=event_interests):
+            _renew(connection, None, count)
+    else:
+        _renew(connection, _pairs(added), count)
+
+
+def remove_events(store: Store, connection: Connection, ids: Sequence[int]) -> None:
+    """Delete the events with these ids, and count them as changes."""
+    with staged(store, connection, [{"id": ids}], Column("id", events.c.id.type)) as listed:
+        is_listed = events.c.id.in_(select(listed))
+        gone = select(events).where(is_listed).subquery("gone")
+        connection.execute(interests.add_to_event_totals(connection.dialect, gone, literal(-1)))
+        pairs = connection.execute(_pairs(gone).distinct()).all()
+        connection.execute(events.delete().where(is_listed))
+    key = [Column(column.name, column.type) for column in event_interests.primary_key]
+    parts = [{column.name: [pair[place] for pair in pairs] for place, column in enumerate(key)}]
+    with staged(store, connection, parts, *key) as touched:
+        _renew(connection, select(touched), len(ids))
+
+
+def _pairs(rows: FromClause) -> Query:
+    return select(rows.c.user_id, rows.c.item_id)
+
+
+def _renew(connection: Connection, pairs: Query | None, changes: int) -> None:
+    """Take the pairs' interests off the totals, renew them, and put them on again."""
+
+    def count(sign: int) -> None:
+        rows = _pairs(event_interests).add_columns(
+            literal(sign).label("sign"),
+            cast(null(), Double).label("rating"),
+            event_interests.c.interest,
+        )
+        if pairs is not None:
+            rows = rows.where(tuple_(*event_interests.primary_key).in_(pairs))
+        added = totals.differences(rows.subquery("changed")).subquery("added")
+        for statement in totals.add_to_totals(connection.dialect, added, one_row=False):
+            connection.execute(statement)
+
+    count(-1)
+    for statement in interests.renew_interests(pairs):
+        connection.execute(statement)
+    count(1)
+    connection.execute(settings.update().values(changes=settings.c.changes + changes))
