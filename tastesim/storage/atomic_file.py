@@ -1,29 +1,35 @@
-"""Writing a file so that it is never seen half written."""
+"""Writing a file so that it is never seen half written, nor by more people than its source."""
 
 import os
-import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_ISGID
 
 from tastesim.errors import StorageError
 from tastesim.text import printable
+
+_OWNER = 0o600
 
 
 @contextmanager
 def whole_file(target: Path, like: Path | None = None) -> Iterator[Path]:
     """A draft to write, which takes the place of `target` once it is whole and on disk.
 
-    It is no more open to other people than the file that it replaces, or else than `like`.
+    Nobody may read it who may not read both `like`, the database's file, and the file that it
+    replaces. With no `like`, as for a database on a server, it is its owner's alone.
     """
     draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
-        draft.touch(exist_ok=False)
+        sources = [path.stat() for path in (like, target) if path and path.is_file()]
+        mode = 0o666 if like and like.is_file() else _OWNER
+        for source in sources:
+            mode &= source.st_mode | _OWNER
+        if len({source.st_gid for source in sources} | {_new_group(target.parent)}) > 1:
+            mode &= ~0o070 | (mode & 0o007) << 3  # another group may do what everyone may
+        draft.touch(mode, exist_ok=False)
         try:
-            if target.is_file():
-                shutil.copymode(target, draft)
-            elif like:
-                draft.chmod(draft.stat().st_mode & (like.stat().st_mode | 0o700))
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -33,9 +39,15 @@ def whole_file(target: Path, like: Path | None = None) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StorageError(
-            f"{printable(str(target))} cannot be written: {error.strerror}. "
-            "Name a file in a folder that you may write to and that has room."
+            f"{printable(str(target))} cannot be written: {error.strerror}.",
+            "Name a file in a folder that you may write to and that has room.",
         ) from error
+
+
+def _new_group(folder: Path) -> int:
+    """The group that a new file in the folder gets."""
+    found = folder.stat()
+    return os.getegid() if sys.platform == "linux" and not found.st_mode & S_ISGID else found.st_gid
 
 
 def _sync_folder(folder: Path) -> None:

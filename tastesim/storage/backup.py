@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, DateTime, Table, select, text
 
 from tastesim.errors import ConflictError, OptionError
+from tastesim.messages import hint, location, option
 from tastesim.progress import Progress
 from tastesim.storage import list_tables
 from tastesim.storage.atomic_file import whole_file
@@ -61,14 +62,14 @@ def _unused_file(source: Store, target: SQLiteStore) -> Path:
         return [Path(f"{path}{end}") for end in ("", "-wal", "-shm", "-journal")] if path else []
 
     if target.path is None:
-        raise OptionError("A copy in memory would be lost at once. Name a file or a URL.")
-    if isinstance(source, SQLiteStore) and target.path in family(source.path):
-        raise ConflictError(f"{target.label} is the database itself. Name a new file for the copy.")
+        raise OptionError("A copy in memory would be lost at once.", "Name a file or a URL.")
+    if target.path in family(source.path):
+        raise ConflictError(f"{target.label} is the database itself.", "Name a new file for the copy.")
     # SQLite would replay another database's log into the copy.
     for path in family(target.path):
         if path.exists() and (path.stat().st_size or not path.is_file()):
             raise ConflictError(
-                f"{printable(str(path))} exists, so it was left alone. "
+                f"{printable(str(path))} exists, so it was left alone.",
                 "Name a new file for the copy, or remove that one first."
             )
     return target.path
@@ -80,7 +81,7 @@ def _to_file(source: Store, path: Path, progress: Progress) -> None:
         return
     with (
         whole_file(path) as draft,
-        closing(SQLiteStore(str(draft), source.views, create=True, read_only=False)) as target,
+        closing(store_at(draft, source.views, schema=None, create=True, read_only=False)) as target,
     ):
         _fill(source, target, progress)
 
@@ -113,8 +114,8 @@ def _require_empty(target: Store, connection: Connection) -> None:
     for table in (tables.users, tables.items, tables.models):
         if connection.execute(select(table).limit(1)).first():
             raise ConflictError(
-                f"{target.label} already holds data, so it was left alone. "
-                "Name an empty database, or a new schema with --to-schema."
+                location(target.label) + " already holds data, so it was left alone.",
+                hint("name an empty database", "a new schema with " + option("to_schema")),
             )
 
 

@@ -2,72 +2,70 @@
 
 import os
 import re
-from contextlib import suppress
 from importlib.util import find_spec
 
-from sqlalchemy import URL, Engine, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, Engine
 
 from tastesim.errors import OptionError, StorageError
+from tastesim.messages import hint, option
 from tastesim.storage.sqlite.store import MEMORY, SQLiteStore
 from tastesim.storage.store import Store, ViewDefinitions
+from tastesim.storage.urls import read_url
 
 Place = str | os.PathLike[str] | Engine
 
 # A mistyped URL is no file name: messages would show its password.
 _MEANT_AS_URL = re.compile(r"://|^postgres[\w+]*:|\bpassword\s*=")
+_NAME_ONE = hint("name the " + option("db") + " by a SQLite file's path", "by a postgresql:// URL")
 
 
 def store_at(
     place: Place, views: ViewDefinitions, *, schema: str | None, create: bool, read_only: bool
 ) -> Store:
-    if not isinstance(place, Engine):
-        place = os.fspath(place)
-        if not place or "\0" in place:
-            raise OptionError("The database has no usable name. Give --db a path or a URL.")
-    if isinstance(place, Engine) or _MEANT_AS_URL.search(place):
-        form = "postgresql://USER:PASSWORD@HOST:PORT/NAME"
-        url = place.url if isinstance(place, Engine) else read_url(place, "database", form)
+    target = place if isinstance(place, Engine) else _path_or_url(place)
+    creator = _create_schema if create and not read_only else None
+    if not isinstance(target, str):
+        url = target.url if isinstance(target, Engine) else target
         if url.get_backend_name() in ("postgresql", "postgres"):
-            _require_psycopg(place)
+            _require_psycopg(target)
             from tastesim.storage.postgresql.store import PostgresStore
 
-            server = place if isinstance(place, Engine) else url
-            return PostgresStore(server, views, schema=schema, create=create, read_only=read_only)
+            return PostgresStore(target, views, schema, creator=creator, read_only=read_only)
         if url.get_backend_name() != "sqlite":
             raise OptionError(
-                f"tastesim cannot keep its tables in {url.get_backend_name()}. "
-                "Give --db the path of a SQLite file or a postgresql:// URL."
+                f"tastesim cannot keep its tables in {url.get_backend_name()}.", _NAME_ONE
             )
-        if not isinstance(place, Engine):
-            place = url.database or MEMORY
     if schema:
         raise OptionError(
-            "--schema and --to-schema are for PostgreSQL. Leave them out for a SQLite file. "
-            "To name the schema of a backup, use --to-schema."
+            option("schema") + " and " + option("to_schema") + " are for PostgreSQL.",
+            "Leave them out for a SQLite file.",
+            "To name the schema of a backup, use " + option("to_schema") + ".",
         )
-    return SQLiteStore(place, views, create=create, read_only=read_only)
+    if isinstance(target, URL):
+        target = target.database or MEMORY
+    return SQLiteStore(target, views, creator=creator, read_only=read_only)
 
 
-def read_url(text: str, kind: str, form: str) -> URL:
-    """A parsed URL. The parser's own error is dropped, as it may quote the password."""
-    with suppress(ArgumentError, ValueError):
-        url = make_url(text)
-        # After a bare @ in a password, the rest of it would pass for the host or the database.
-        if url.password is None or text.split(":", 2)[2].count("@") == 1:
-            return url
-    raise OptionError(
-        f"The {kind} URL cannot be read. Write it as {form}, with %40 for an @ in the password."
-    )
+def _path_or_url(place: object) -> str | URL:
+    name = os.fspath(place) if isinstance(place, os.PathLike) else place
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise OptionError("The database has no usable name.", _NAME_ONE)
+    return read_url(name) if _MEANT_AS_URL.search(name) else name
 
 
-def _require_psycopg(place: str | Engine) -> None:
+def _create_schema(store: Store) -> str:
+    from tastesim.storage.schema.migrate import create_schema  # Alembic is slow to import
+
+    return create_schema(store)
+
+
+def _require_psycopg(place: URL | Engine) -> None:
     if isinstance(place, Engine) and (place.driver != "psycopg" or place.dialect.is_async):
         raise OptionError(
-            f"tastesim cannot use an engine on {place.driver}. "
-            "Give it the URL, or a synchronous engine on postgresql+psycopg://."
+            f"tastesim cannot use an engine on {place.driver}.",
+            "Give it the URL, or a synchronous engine on postgresql+psycopg://.",
         )
     if find_spec("psycopg") is None:
         raise StorageError(
-            'PostgreSQL needs its driver. Install it with: pip install "tastesim[postgres]"'
+            "PostgreSQL needs its driver.", 'Install it with: pip install "tastesim[postgres]"'
         )

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -26,14 +27,17 @@ from tastesim.errors import (
     ReadOnlyError,
     SchemaError,
     TastesimError,
-    UnavailableError,
+    StorageError,
 )
-from tastesim.storage import dialects
+from tastesim.messages import command, location, option
+from tastesim.storage import dialects, failures, forking, statements
 from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.text import quoted
 
 ViewDefinitions = Callable[[Dialect], Mapping[str, ClauseElement]]
+Creator = Callable[["Store"], str]
+"""Creates the schema, and returns its revision."""
 VIEWS = (
     "named_ratings",
     "manhattan_distances",
@@ -54,13 +58,17 @@ class Store(ABC):
 
     engine: Engine
     label: str  # where the database is, without a password
+    path: Path | None = None  # of a SQLite file
     schema: str | None = None
     busy_timeout = 60.0  # seconds that a write waits for its turn
+    waits_before_fork = False
 
-    def __init__(self, views: ViewDefinitions, *, create: bool, read_only: bool) -> None:
+    fetch = staticmethod(statements.fetch)
+
+    def __init__(self, views: ViewDefinitions, *, creator: Creator | None, read_only: bool) -> None:
         self.views = views
         self.read_only = read_only
-        self._create = create and not read_only
+        self._creator = creator
         self._is_open = False
         self._opening = threading.Lock()
 
@@ -78,8 +86,8 @@ class Store(ABC):
     def require_writable(self) -> None:
         if self.read_only:
             raise ReadOnlyError(
-                f"{self.label} is open for reading only, so nothing was changed. "
-                "Open it without the read-only option to write."
+                location(self.label) + " is open for reading only, so nothing was changed.",
+                "To write, open it without " + option("read_only", True) + ".",
             )
 
     def open(self) -> None:
@@ -88,15 +96,13 @@ class Store(ABC):
             return
         with self._opening:
             revision = self.revision()
-            if revision is None and not self._create:
+            if revision is None and (self._creator is None or self.read_only):
                 raise self.missing()
-            if revision is None:
-                from tastesim.storage.schema.migrate import create_schema
-
-                revision = create_schema(self)
+            if revision is None and self._creator:
+                revision = self._creator(self)
             if revision != REVISION:
-                raise self.other_version(revision)
-            self._is_open = True
+                raise self.other_version(str(revision))
+            self._is_open, self._creator = True, None  # one that goes missing is not made anew
 
     def revision(self) -> str | None:
         """The stored schema's revision, or None where tastesim has no tables yet."""
@@ -112,17 +118,20 @@ class Store(ABC):
         if foreign := self.foreign_tables(names):
             listed = ", ".join(map(quoted, sorted(foreign)[:3]))
             raise SchemaError(
-                f"{self.label} holds another program's tables ({listed}), so it was left alone. "
-                f"{self.advice_for_sharing()}"
+                location(self.label)
+                + f" holds another program's tables ({listed}), so it was left alone.",
+                self.advice_for_sharing(),
             )
         return None
 
     def _stored_revision(self, connection: Connection) -> str:
-        found = str(connection.scalar(_revision_query(self.schema)))
+        rows = self.fetch(connection, _revision_query(self.schema))
+        found = str(rows[0][0]) if rows else ""
         if not found.isdigit():
             raise SchemaError(
-                f"{self.label} does not say which tastesim wrote it ({VERSION_TABLE} was changed), "
-                "so it was left alone. Restore a backup."
+                location(self.label) + " does not say which tastesim wrote it "
+                f"({VERSION_TABLE} was changed), so it was left alone.",
+                "Restore a backup.",
             )
         return found
 
@@ -135,52 +144,68 @@ class Store(ABC):
         """Those of another program's tables that keep tastesim out."""
         return {name for name in names if name.lower() in (*metadata.tables, *VIEWS)}
 
-    def advice_for_sharing(self) -> str:
-        return "Give tastesim a file of its own with --db, and read those with `import --query`."
-
     def missing(self) -> MissingDatabaseError:
-        return MissingDatabaseError(
-            f"There is no tastesim database at {self.label}. Create one with `tastesim seed` or "
-            "`tastesim import FILE`, or name another with --db."
-        )
+        return failures.missing(self.label)
 
     def other_version(self, revision: str) -> SchemaError:
+        written = location(self.label) + " was written by "
         if revision < REVISION:
             return SchemaError(
-                f"{self.label} was written by an older tastesim (schema {quoted(revision)}). "
-                "Run `tastesim upgrade`, which takes a backup first."
+                written + f"an older tastesim (schema {quoted(revision)}).",
+                "Run " + command("upgrade") + ", which takes a backup first.",
             )
         return SchemaError(
-            f"{self.label} was written by a newer tastesim (schema {quoted(revision)}; this one "
-            f'reads "{REVISION}"), so it was left alone. Install the newer tastesim.'
+            written + f'a newer tastesim (schema {quoted(revision)}; this one reads "{REVISION}"), '
+            "so it was left alone.",
+            "Install the newer tastesim.",
         )
 
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Connection]:
+    def transaction(self, *, write: bool) -> AbstractContextManager[Connection]:
         """A transaction with no check of the schema."""
-        with self.connection() as connection, connection.begin():
-            self.begin(connection, write=write)
-            yield connection
+        return self._leased(write)
+
+    def connection(self) -> AbstractContextManager[Connection]:
+        """A connection whose driver's errors come out as tastesim's."""
+        return self._leased(None)
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
-        """A connection whose driver's errors come out as tastesim's."""
+    def _leased(self, write: bool | None) -> Iterator[Connection]:
+        lease = forking.Lease(self)
         try:
-            with self.engine.connect() as connection:
-                self.prepare(connection)
+            lease.connection = connection = self.check_out()
+            try:
+                if write is not None:
+                    self.begin(connection, write=write)
                 yield connection
+                if lease.inherited:
+                    raise StorageError(
+                        "A forked process cannot finish what its parent began with "
+                        + location(self.label)
+                        + ".",
+                        "Make the call again in this process.",
+                    )
+                if write:
+                    self.commit(connection)
+            finally:
+                if not lease.inherited:
+                    self.check_in(connection)
         except DBAPIError as error:
             raise self.explain(error.orig or error) from error
         except self.engine.dialect.loaded_dbapi.Error as error:
             raise self.explain(error) from error
         except PoolTimeoutError as error:
-            raise self.busy() from error
+            raise failures.busy(self.label) from error
+        finally:
+            lease.end()
 
-    def busy(self) -> UnavailableError:
-        return UnavailableError(
-            f"{self.label} is busy with another client's write, so nothing was changed. "
-            "Try again once that has committed."
-        )
+    def commit(self, connection: Connection) -> None:
+        connection.commit()
+
+    def before_fork(self) -> None:  # noqa: B027
+        """Close what a child must not inherit."""
+
+    def after_fork(self, in_use: list[Connection]) -> None:
+        self._opening = threading.Lock()
 
     def render(self, statement: ClauseElement) -> str:
         return dialects.render(statement, self.engine.dialect, self.schema)
@@ -190,11 +215,22 @@ class Store(ABC):
         """Whether there is anything to connect to."""
 
     @abstractmethod
-    def prepare(self, connection: Connection) -> None:
-        """Set a connection up, before any transaction."""
+    def address(self) -> str | None:
+        """How another process reaches the database, password and all. None if it is in memory."""
+
+    @abstractmethod
+    def check_out(self) -> Connection:
+        """A connection that is set up, and in no transaction."""
+
+    @abstractmethod
+    def check_in(self, connection: Connection) -> None:
+        """Roll back what is not committed, and take the connection back."""
 
     @abstractmethod
     def begin(self, connection: Connection, *, write: bool) -> None: ...
+
+    @abstractmethod
+    def advice_for_sharing(self) -> str: ...
 
     @abstractmethod
     def table_names(self, connection: Connection) -> set[str]: ...

@@ -13,7 +13,9 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection, text
 
 from tastesim.errors import StorageError
-from tastesim.storage.postgresql.store import PostgresStore, identifier, run
+from tastesim.storage.postgresql.driver import driver, identifier
+from tastesim.storage.statements import run_text
+from tastesim.storage.store import Store
 
 _COPY = re.compile(r"(tastesim_frozen_[0-9a-f]{12})_\w+")
 _READERS = text(
@@ -26,55 +28,57 @@ _READERS = text(
 class Freezer:
     """`connection` sees the state that `freeze` sets aside."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-        self.prefix = f"tastesim_frozen_{os.urandom(6).hex()}"
-        # Held for as long as this session lives, it tells `sweep` that the copies are in use.
-        run(connection, f"SELECT pg_advisory_lock({_key(self.prefix)})")
-        self.schema: str = run(connection, "SELECT current_schema()").scalar_one()
+    def __init__(self, connection: Connection, prefix: str) -> None:
+        self.connection, self.prefix = connection, prefix
+        self.schema: str = run_text(connection, "SELECT current_schema()").scalar_one()
 
     def freeze(self, names: Iterable[str]) -> dict[str, str]:
         """Each table's copy. Whoever may read a table may read its copy."""
         copies = {name: f"{self.prefix}_{name}" for name in names}
         for name, copy in copies.items():
-            run(self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}")
+            run_text(self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}")
             if readers := self.connection.scalars(_READERS, {"name": name}).all():
-                run(self.connection, f"GRANT SELECT ON {copy} TO {', '.join(readers)}")
+                run_text(self.connection, f"GRANT SELECT ON {copy} TO {', '.join(readers)}")
         self.connection.commit()
         return copies
 
 
 @contextmanager
-def freezing(store: PostgresStore) -> Iterator[Freezer]:
+def freezing(store: Store) -> Iterator[Freezer]:
     store.require_writable()
     store.open()
+    prefix = f"tastesim_frozen_{os.urandom(6).hex()}"
     try:
-        with store.connection() as connection:
-            try:
-                store.begin(connection, write=False)
-                run(connection, "SET TRANSACTION READ WRITE")
-                yield Freezer(connection)
-            finally:
-                with suppress(Exception):  # at once; a lost session lets go by itself
-                    connection.rollback()
-                    run(connection, "SELECT pg_advisory_unlock_all()")
+        with store.connection() as holder, store.connection() as connection:
+            # This lock tells `sweep` that the copies are in use. It is a transaction's, since a
+            # pooler keeps no session, and one that holds no snapshot, so that VACUUM goes on.
+            opening = "BEGIN; " if driver(holder).autocommit else ""
+            run_text(
+                holder,
+                f"{opening}SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+                "SET LOCAL idle_in_transaction_session_timeout = 0; "
+                f"SELECT pg_advisory_xact_lock({_key(prefix)})",
+            )
+            store.begin(connection, write=False)
+            run_text(connection, "SET TRANSACTION READ WRITE")
+            yield Freezer(connection, prefix)
     finally:
         with suppress(StorageError):  # the next run sweeps too
             sweep(store)
 
 
-def sweep(store: PostgresStore) -> bool:
+def sweep(store: Store) -> bool:
     """Drop the copies of runs that ended or were killed. False if some are still in use."""
     with store.connection() as connection, connection.begin():
         store.begin(connection, write=False)
-        run(connection, "SET TRANSACTION READ WRITE")
+        run_text(connection, "SET TRANSACTION READ WRITE")
         gone = []
         for copy in filter(None, map(_COPY.fullmatch, store.table_names(connection))):
             gone.append(
-                run(connection, f"SELECT pg_try_advisory_xact_lock({_key(copy[1])})").scalar()
+                run_text(connection, f"SELECT pg_try_advisory_xact_lock({_key(copy[1])})").scalar()
             )
             if gone[-1]:
-                run(connection, f"DROP TABLE IF EXISTS {identifier(copy[0])}")
+                run_text(connection, f"DROP TABLE IF EXISTS {identifier(copy[0])}")
         return all(gone)
 
 

@@ -12,41 +12,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import psycopg
-from psycopg.sql import Identifier, Literal
-from sqlalchemy import URL, ClauseElement, Connection, Engine, Table, create_engine, text
+from psycopg.sql import Literal
+from sqlalchemy import URL, ClauseElement, Connection, Engine, Table, text
+from sqlalchemy.exc import DBAPIError
 
-from tastesim.errors import OptionError, StorageError, TastesimError
+from tastesim.errors import OptionError, TastesimError
+from tastesim.messages import option
+from tastesim.storage import forking
 from tastesim.storage.dialects import render
-from tastesim.storage.postgresql import triggers
+from tastesim.storage.list_tables import own_outputs
+from tastesim.storage.postgresql import pools, triggers
+from tastesim.storage.postgresql.driver import driver, identifier
 from tastesim.storage.postgresql.errors import explained
+from tastesim.storage.postgresql.frozen_tables import sweep
+from tastesim.storage.postgresql.user_sql import run_statement
 from tastesim.storage.schema.revision import VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
-from tastesim.storage.store import Store, ViewDefinitions
-from tastesim.text import printable, quoted
+from tastesim.storage.statements import run_text
+from tastesim.storage.store import Creator, Store, ViewDefinitions
+from tastesim.storage.urls import label_of
+from tastesim.text import quoted
 
-CONNECT_SECONDS = 10
 _BULK_FROM = 1_000  # rows; fewer change no plan
 _ROWS_PER_FETCH = 20_000
-_LOADED, _MIGRATING = "tastesim_loaded", "tastesim_migrating"
+_LOADED, _MIGRATING, _PREPARING = "tastesim_loaded", "tastesim_migrating", "tastesim_preparing"
+# A pooler would hand these on to its next client.
+_END_SESSION = "RESET ROLE; RESET ALL; CLOSE ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all()"
 _IN_SCHEMA = (
     "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace AND nspname = current_schema()"
 )
-
-
-def driver(connection: Connection) -> psycopg.Connection[Any]:
-    found = connection.connection.dbapi_connection
-    assert isinstance(found, psycopg.Connection)
-    return found
-
-
-def run(connection: Connection, statement: str) -> Any:
-    """Run SQL text as it stands, where a % or a : marks no value."""
-    return connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
-
-
-def identifier(*parts: str) -> str:
-    return Identifier(*parts).as_string()
 
 
 class PostgresStore(Store):
@@ -54,24 +48,46 @@ class PostgresStore(Store):
         self,
         place: URL | Engine,
         views: ViewDefinitions,
-        *,
         schema: str | None,
-        create: bool,
+        *,
+        creator: Creator | None,
         read_only: bool,
     ) -> None:
-        super().__init__(views, create=create, read_only=read_only)
+        super().__init__(views, creator=creator, read_only=read_only)
         self.schema = _checked_schema(schema)
         self._borrowed = isinstance(place, Engine)
-        self.engine = place if isinstance(place, Engine) else _new_engine(place)
-        url = self.engine.url  # its query may hold a password too
-        bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-        self.label = printable(str(bare)) + (f" (schema {quoted(schema)})" if schema else "")
+        self.engine = place if isinstance(place, Engine) else pools.new_engine(place)
+        self.label = label_of(self.engine.url) + (f" (schema {quoted(schema)})" if schema else "")
+        pools.engines.add(self.engine)
+        forking.owners.add(self)
 
     def exists(self) -> bool:
         return True
 
-    def prepare(self, connection: Connection) -> None:
-        connection.info[_LOADED] = Counter[str]()
+    def address(self) -> str:
+        return self.engine.url.render_as_string(hide_password=False)
+
+    def check_out(self) -> Connection:
+        connection = self.engine.connect()
+        raw = driver(connection)
+        connection.info.update({_LOADED: Counter[str](), _PREPARING: raw.prepare_threshold})
+        if self._borrowed:  # it may be behind a pooler
+            raw.prepare_threshold = None
+        return connection
+
+    def check_in(self, connection: Connection) -> None:
+        with connection:
+            if not connection.invalidated:
+                raw, usual = driver(connection), connection.info[_PREPARING]
+                try:
+                    connection.rollback()
+                finally:
+                    raw.prepare_threshold = usual
+
+    def after_fork(self, in_use: list[Connection]) -> None:
+        super().after_fork(in_use)
+        for connection in in_use:
+            pools.disconnect(connection)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # A writer takes its snapshots after it has the lock, which only READ COMMITTED does.
@@ -92,17 +108,15 @@ class PostgresStore(Store):
             steps.append(f"SELECT {triggers.write_lock(name)}")
         else:  # a list's plan for no user in particular can be ten times slower
             steps.append("SET LOCAL plan_cache_mode = force_custom_plan")
-        run(connection, "; ".join(steps))
+        run_text(connection, "; ".join(steps))
         if write:
             self.require_same_schema(connection)
 
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Connection]:
-        with super().transaction(write=write) as connection:
-            yield connection
-            loaded = write and connection.info[_LOADED].total() >= _BULK_FROM
-            changed = self._much_changed(connection) if loaded else []
-        self._vacuum(changed)
+    def commit(self, connection: Connection) -> None:
+        loaded = connection.info[_LOADED].total() >= _BULK_FROM
+        changed = self._much_changed(connection) if loaded else []
+        connection.commit()
+        self._vacuum(connection, changed)
 
     def _much_changed(self, connection: Connection) -> list[str]:
         listing = (
@@ -111,34 +125,40 @@ class PostgresStore(Store):
             "+ pg_stat_get_xact_tuples_deleted(c.oid) > greatest(reltuples / 10, 0)"
         )
         ours = {*metadata.tables, *connection.info[_LOADED]}
-        return [name for name in run(connection, listing).scalars() if name in ours]
+        return [name for name in run_text(connection, listing).scalars() if name in ours]
 
-    def _vacuum(self, names: Sequence[str]) -> None:
+    def _vacuum(self, connection: Connection, names: Sequence[str]) -> None:
         """Renew statistics, and the visibility map that lets a query read an index alone."""
         if not names:
             return
         placed = (identifier(*filter(None, (self.schema, name))) for name in names)
         # The write has committed, and autovacuum does the same a little later.
-        with suppress(StorageError), self.connection() as connection:
+        with suppress(DBAPIError):
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            run(connection, f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {', '.join(placed)}")
+            run_text(connection, f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {', '.join(placed)}")
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = f"SELECT relname {_IN_SCHEMA} WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"
-        return set(run(connection, listing).scalars())
+        return set(run_text(connection, listing).scalars())
 
     def advice_for_sharing(self) -> str:
-        return "Give tastesim a schema of its own, as in --schema tastesim."
+        return "Give tastesim a schema of its own, as in " + option("schema", "tastesim") + "."
 
     def explain(self, error: BaseException) -> TastesimError:
-        return explained(error, self)
+        if getattr(error, "sqlstate", None) == "42P01" and self._is_open:  # no such table
+            self._is_open = False  # its schema may have been renamed or dropped
+            try:
+                self.open()
+            except TastesimError as cause:
+                return cause
+        return explained(error, self.label)
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self.transaction(write=True) as connection:
             # Not IF NOT EXISTS, which asks for the right to create one even where it exists.
-            if self.schema and run(connection, "SELECT current_schema()").scalar() is None:
-                run(connection, f"CREATE SCHEMA {identifier(self.schema)}")
+            if self.schema and run_text(connection, "SELECT current_schema()").scalar() is None:
+                run_text(connection, f"CREATE SCHEMA {identifier(self.schema)}")
             notes = connection.info
             notes[_MIGRATING] = True
             try:
@@ -173,7 +193,7 @@ class PostgresStore(Store):
         before = loaded[table.name]
         loaded[table.name] += len(next(iter(columns.values())))
         if (loaded[table.name] // _BULK_FROM).bit_length() > (before // _BULK_FROM).bit_length():
-            run(connection, f"ANALYZE (SKIP_LOCKED) {name}")
+            run_text(connection, f"ANALYZE (SKIP_LOCKED) {name}")
 
     def stream(self, connection: Connection, query: ClauseElement) -> Iterator[tuple[Any, ...]]:
         with driver(connection).cursor(f"tastesim_{os.urandom(4).hex()}", binary=True) as cursor:
@@ -182,8 +202,6 @@ class PostgresStore(Store):
                 yield from rows
 
     def run_sql(self, statement: str, *, write: bool) -> tuple[list[str], list[tuple[Any, ...]]]:
-        from tastesim.storage.postgresql.user_sql import run_statement
-
         if write:
             self.require_writable()
         self.open()
@@ -192,6 +210,7 @@ class PostgresStore(Store):
                 self.begin(connection, write=write)
                 answer = run_statement(driver(connection), statement, write=write)
                 if write:
+                    run_text(connection, f"SET CONSTRAINTS ALL IMMEDIATE; {_END_SESSION}")
                     connection.commit()
                 return answer
             finally:
@@ -200,20 +219,18 @@ class PostgresStore(Store):
     def backup_before_upgrade(self, revision: str) -> str:
         target = f"tastesim_backup_{revision}_{time.strftime('%Y%m%d_%H%M%S')}"
         with self.transaction(write=True) as connection:
-            run(connection, f"CREATE SCHEMA {identifier(target)}")
+            run_text(connection, f"CREATE SCHEMA {identifier(target)}")
             for name in self.table_names(connection):
                 if name in metadata.tables or name.startswith("tastesim_"):
                     copy = f"CREATE TABLE {identifier(target, name)} AS TABLE {identifier(name)}"
-                    run(connection, copy)
+                    run_text(connection, copy)
         return f"the schema {target}"
 
     def erase_traces(self) -> bool:
-        from tastesim.storage.list_tables import own_outputs
-        from tastesim.storage.postgresql.frozen_tables import sweep
-
         with self.reading() as connection:
             named = ["users", *own_outputs(connection, self.schema)]
-        self._vacuum(named)  # their statistics quote names too
+        with self.connection() as connection:
+            self._vacuum(connection, named)  # their statistics quote names too
         return sweep(self)
 
     def size(self) -> int:
@@ -231,20 +248,7 @@ class PostgresStore(Store):
 def _checked_schema(schema: str | None) -> str | None:
     if schema and not (re.fullmatch(r"(?!pg_)\w[\w -]*", schema) and len(schema.encode()) < 64):
         raise OptionError(
-            f"{quoted(schema)} cannot name a schema. Give --schema up to 63 letters, digits, "
-            "- or _, as in tastesim."
+            f"{quoted(schema)} cannot name a schema.",
+            "Use up to 63 letters, digits, - or _, as in " + option("schema", "tastesim") + ".",
         )
     return schema or None
-
-
-def _new_engine(url: URL) -> Engine:
-    defaults = {"connect_timeout": str(CONNECT_SECONDS), "fallback_application_name": "tastesim"}
-    query = {**defaults, **url.query, "client_encoding": "utf8"}
-    return create_engine(
-        url.set(drivername="postgresql+psycopg", query=query),
-        isolation_level="AUTOCOMMIT",  # begin() opens each transaction itself
-        pool_pre_ping=True,
-        pool_use_lifo=True,
-        pool_size=8,
-        max_overflow=24,
-    )

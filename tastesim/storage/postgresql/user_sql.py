@@ -12,7 +12,7 @@ from psycopg.adapt import Buffer, Loader
 from psycopg.errors import ReadOnlySqlTransaction, error_from_result
 from psycopg.types.string import TextLoader
 
-from tastesim.errors import InputError, ReadOnlyError
+from tastesim.storage.failures import bad_statement, needs_write
 from tastesim.text import printable
 
 _GAP = r"(?:\s|--[^\n\r]*+|/\*(?:(?!/\*|\*/).)*+\*/)"
@@ -56,13 +56,13 @@ def run_statement(
     except ReadOnlySqlTransaction as error:
         if write:
             raise
-        raise _refusal("would change something") from error
+        raise needs_write("would change something") from error
     except UnicodeError as error:
-        raise _fault("it holds a byte that is not text") from error
+        raise bad_statement("PostgreSQL", "it holds a byte that is not text") from error
     except psycopg.Error as error:
         state = error.sqlstate or ""
         if state.startswith(_OWN_FAULTS) or (not state and not raw.broken):
-            raise _fault(error.diag.message_primary or str(error)) from error
+            raise bad_statement("PostgreSQL", error.diag.message_primary or str(error)) from error
         raise
 
 
@@ -78,21 +78,10 @@ def _require_one(raw: psycopg.Connection[Any], statement: str) -> None:
 def _require_query(raw: psycopg.Connection[Any], statement: str) -> None:
     text = statement.lower()
     if not _QUERY.match(text) or 'u&"' in text:  # U&"..." could spell any function's name
-        raise _refusal("would change something")
+        raise needs_write("would change something")
     for (name,) in raw.execute(_VOLATILE):
         word = re.escape(name)
         call = rf'(?<![\w$]){word}"?\s*(?:\(|--|/\*)'
         as_field = rf'(?:\.|\*/|--[^\n\r]*[\n\r])\s*"?{word}(?![\w$])'  # (1).f means f(1)
         if name in text and re.search(f"{call}|{as_field}", text):
-            raise _refusal(f"calls {printable(name)}, which could change something")
-
-
-def _refusal(cause: str) -> ReadOnlyError:
-    return ReadOnlyError(f"This statement {cause}, so it was not run. Add --write to allow it.")
-
-
-def _fault(cause: str) -> InputError:
-    return InputError(
-        f"PostgreSQL could not run the statement: {printable(cause).rstrip('.')}. "
-        "Correct it and run it again."
-    )
+            raise needs_write(f"calls {printable(name)}, which could change something")

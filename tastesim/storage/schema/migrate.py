@@ -12,7 +12,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
+from tastesim.messages import location
 from tastesim.storage.schema.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
+from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import quoted
 
@@ -35,15 +37,16 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
     known = ScriptDirectory.from_config(_config()).walk_revisions()
     if found not in {script.revision for script in known}:
         raise SchemaError(
-            f"{store.label} has schema {quoted(found)}, which no tastesim wrote, so it was left "
-            "alone. Restore a backup."
+            location(store.label)
+            + f" has schema {quoted(found)}, which no tastesim wrote, so it was left alone.",
+            "Restore a backup.",
         )
     store.require_writable()
     backup = store.backup_before_upgrade(found)
     with store.migrating() as connection:
         store.drop_triggers(connection)
         for name in (*VIEWS, STATEMENTS_VIEW):
-            _run(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
+            run_text(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
         migrate(store, connection)
     return found, backup
 
@@ -55,7 +58,7 @@ def migrate(store: Store, connection: Connection) -> str:
     )
     command.upgrade(config, "head")
     for name, query in store.views(connection.dialect).items():
-        _run(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.render(query)}")
+        run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.render(query)}")
     store.install_triggers(connection)
     return REVISION
 
@@ -69,7 +72,3 @@ def _config() -> Config:
 
 def _placed(store: Store, name: str) -> str:
     return store.engine.dialect.identifier_preparer.format_table(table(name, schema=store.schema))
-
-
-def _run(connection: Connection, statement: str) -> None:
-    connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

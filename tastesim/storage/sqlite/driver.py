@@ -26,6 +26,9 @@ def driver(connection: Connection) -> sqlite3.Connection:
 
 def add_math_functions(raw: sqlite3.Connection) -> None:
     """For SQLite builds that lack them."""
+    with suppress(sqlite3.OperationalError):
+        raw.execute("SELECT sqrt(1)")
+        return
 
     def null_safe(function: Callable[..., float]) -> Callable[..., float | None]:
         return lambda *numbers: None if None in numbers else function(*numbers)
@@ -64,19 +67,3 @@ def patiently(raw: sqlite3.Connection, statement: str, seconds: float) -> None:
                 if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.001)
-
-
-def checkpoint(raw: sqlite3.Connection, seconds: float, *, empty: bool) -> bool:
-    """Move the log into the file, so that the file alone is complete. False if a reader holds on.
-
-    Only to `empty` the log as well must it wait for writers, and for readers of the newest state.
-    """
-    deadline = time.monotonic() + seconds
-    with pragma(raw, "busy_timeout", 10):
-        while True:
-            busy, logged, moved = raw.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            if not busy or (not empty and logged == moved >= 0):
-                return True
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.01)

@@ -7,11 +7,14 @@ import os
 import sqlite3
 import stat
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tastesim.errors import StorageError, UnavailableError
+from tastesim.messages import location
 from tastesim.storage.sqlite.errors import damaged, not_a_database
+from tastesim.text import printable
 
+OLDEST_SQLITE = (3, 35)  # the first with MATERIALIZED and RETURNING
 _NO_ROOM_FOR_LOCKS = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 Kind = TypeVar("Kind", bound=sqlite3.Connection)
 
@@ -23,16 +26,34 @@ class Unlocked(sqlite3.Connection):
     cause: sqlite3.Error | None = None
 
     def require_unchanged(self, path: Path, label: str) -> None:
-        if _version(path) != self.opened_at:
+        if version(path) != self.opened_at:
             raise UnavailableError(
-                f"{label} was written to while it was read without locks, as it is in a "
-                "read-only folder or on a full disk. Ask again."
+                location(label) + " was written to while it was read without locks, as it is in a "
+                "read-only folder or on a full disk.",
+                "Ask again.",
             )
 
 
+def require_recent_sqlite() -> None:
+    """An older one cannot read the views, and calls that a malformed schema."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed, found = (".".join(map(str, v)) for v in (OLDEST_SQLITE, sqlite3.sqlite_version_info))
+        raise StorageError(
+            f"tastesim needs SQLite {needed} or later, and this Python has {found}.",
+            "Use a Python with a newer SQLite, such as one from python.org or conda-forge.",
+        )
+
+
 def connect(address: str, busy_timeout: float, kind: type[Kind]) -> Kind:
+    require_recent_sqlite()
     raw = sqlite3.connect(
-        address, busy_timeout, isolation_level=None, check_same_thread=False, factory=kind, uri=True
+        address,
+        timeout=busy_timeout,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=kind,
+        cached_statements=256,
+        uri=True,
     )
     # Python sees Ctrl-C only while it runs, so a long statement calls it now and then.
     raw.set_progress_handler(lambda: None, 2_000_000)
@@ -45,7 +66,7 @@ def open_file(path: Path, label: str, busy_timeout: float, *, create: bool) -> s
     if path.exists() and not all(os.access(each, os.W_OK) for each in (path, path.parent)):
         mode = "ro"
         # Where a log has its index, or a journal stands, another client may be at work.
-        shared = _beside(path, "journal") or (_beside(path, "wal") and _beside(path, "shm"))
+        shared = beside(path, "journal") or (beside(path, "wal") and beside(path, "shm"))
         # A log read without locks might be deleted on closing, where the folder allows that.
         if not shared and not (_is_logged(path) and os.access(path.parent, os.W_OK)):
             return _unlocked(path, busy_timeout)
@@ -64,7 +85,7 @@ def open_file(path: Path, label: str, busy_timeout: float, *, create: bool) -> s
 
 def _unlocked(path: Path, busy_timeout: float) -> Unlocked:
     # An immutable file's log is ignored. In exclusive mode a log is indexed in memory.
-    opened_at, manner = _version(path), "vfs=unix-none" if _is_logged(path) else "immutable=1"
+    opened_at, manner = version(path), "vfs=unix-none" if _is_logged(path) else "immutable=1"
     raw = connect(f"{path.as_uri()}?mode=ro&{manner}", busy_timeout, Unlocked)
     raw.execute("PRAGMA locking_mode = EXCLUSIVE")
     raw.opened_at = opened_at
@@ -78,28 +99,30 @@ def status(path: Path) -> os.stat_result | None:
         return None
     except OSError as error:
         raise StorageError(
-            f"{path} cannot be opened: {error.strerror}. Check the path and who may use it."
+            location(printable(str(path))) + f" cannot be opened: {error.strerror}.",
+            "Check the path and who may use it.",
         ) from error
 
 
-def identity(path: Path) -> int | None:
-    """Differs once the file is moved, replaced or deleted."""
+class Version(NamedTuple):
+    """Differs once the file is written to, moved or replaced."""
+
+    inode: int
+    size: int
+    modified: int
+
+
+def version(path: Path) -> Version | None:
     found = status(path)
-    return found.st_ino if found else None
+    return found and Version(found.st_ino, found.st_size, found.st_mtime_ns)
 
 
-def _version(path: Path) -> tuple[int, int] | None:
-    """Differs once the file is written to."""
-    found = status(path)
-    return (found.st_mtime_ns, found.st_size) if found else None
-
-
-def _beside(path: Path, ending: str) -> os.stat_result | None:
+def beside(path: Path, ending: str) -> os.stat_result | None:
     return status(Path(f"{path}-{ending}"))
 
 
 def _is_logged(path: Path) -> bool:
-    log = _beside(path, "wal")
+    log = beside(path, "wal")
     return bool(log and log.st_size)
 
 
@@ -107,7 +130,7 @@ def _require_file(path: Path, label: str) -> None:
     """Refuse what SQLite would wait on, or take for an empty database and write over."""
     found = status(path)
     if found and stat.S_ISDIR(found.st_mode):
-        raise StorageError(f"{label} is a folder. Give --db a file, such as tastesim.db in it.")
+        raise StorageError(location(label) + " is a folder.", "Name a file, such as tastesim.db in it.")
     if found and (not stat.S_ISREG(found.st_mode) or found.st_size == 1):
         raise not_a_database(label)
 

@@ -2,84 +2,84 @@
 
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    ClauseElement,
-    Connection,
-    Engine,
-    QueuePool,
-    StaticPool,
-    Table,
-    create_engine,
-    event,
-)
+from sqlalchemy import ClauseElement, Connection, Engine, Table
 
-from tastesim.errors import (
-    MissingDatabaseError,
-    SchemaError,
-    StorageError,
-    TastesimError,
-)
-from tastesim.storage.sqlite import file
-from tastesim.storage.sqlite.driver import (
-    add_math_functions,
-    checkpoint,
-    driver,
-    patiently,
-    pragma,
-)
+from tastesim.errors import MissingDatabaseError, SchemaError, StorageError, TastesimError
+from tastesim.messages import hint, location, option
+from tastesim.storage import failures, forking
+from tastesim.storage.atomic_file import whole_file
+from tastesim.storage.sqlite import file, inherited
+from tastesim.storage.sqlite.driver import driver, patiently, pragma
 from tastesim.storage.sqlite.errors import damaged, explained
-from tastesim.storage.store import Store, ViewDefinitions
+from tastesim.storage.sqlite.file_pool import FilePool
+from tastesim.storage.sqlite.pools import MEMORY, SPENT, WROTE, EnginePool, Pool
+from tastesim.storage.sqlite.upgrade import has_orphans, keeping_attachments
+from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
+from tastesim.storage.store import Creator, Store, ViewDefinitions
 from tastesim.text import printable
 
+__all__ = ["MEMORY", "SQLiteStore"]
+
 CHECKPOINT_SECONDS = 5.0
-MEMORY = ":memory:"
 _ROWS_PER_INSERT = 4_000  # SQLite takes 32,766 values in one statement
-_PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "cache_size = -65536")
 
 
 class SQLiteStore(Store):
+    waits_before_fork = True
+
     def __init__(
-        self, place: str | Engine, views: ViewDefinitions, *, create: bool, read_only: bool
+        self,
+        place: str | Engine,
+        views: ViewDefinitions,
+        *,
+        creator: Creator | None,
+        read_only: bool,
     ) -> None:
-        super().__init__(views, create=create, read_only=read_only)
+        super().__init__(views, creator=creator, read_only=read_only)
+        file.require_recent_sqlite()
         self._borrowed = isinstance(place, Engine)
         self._has_written = False
         name = (place.url.database or MEMORY) if isinstance(place, Engine) else place
         self.label = printable(name)
         self.path = None if name == MEMORY else Path(os.path.realpath(os.path.expanduser(name)))
         self._file = None if self._borrowed else self.path  # one that tastesim opens itself
-        self._turn = threading.RLock()
+        self._pool: Pool
+        if self._file:
+            self._pool = FilePool(self._file, self.label, self._connect)
+        else:
+            self._pool = EnginePool(place if isinstance(place, Engine) else None, self.path)
+        self.engine = self._pool.engine
         # Once it has freed a large block, glibc stops returning SQLite's scratch memory to the
         # system after each statement, which costs a tenth of a short answer's time.
         bytes(4_000_000)
-        self.engine = place if isinstance(place, Engine) else self._new_engine()
-
-    def _new_engine(self) -> Engine:
-        if self._file is None:  # one connection is the whole database, so callers take turns
-            pooling = {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
-        else:
-            pooling = {"poolclass": QueuePool, "max_overflow": -1, "pool_use_lifo": True}
-        engine = create_engine("sqlite://", creator=self._connect, **pooling)
-        # SQLAlchemy would close the connection on Ctrl-C, and a database in memory with it.
-        event.listen(engine, "handle_error", lambda error: setattr(error, "is_disconnect", False))
-        return engine
+        forking.owners.add(self)
 
     def _connect(self) -> sqlite3.Connection:
-        if self._file is None:
-            return file.connect(MEMORY, self.busy_timeout, sqlite3.Connection)
-        create = self._create and not self._is_open
+        assert self._file
+        create = self._creator is not None and not self.read_only
         return file.open_file(self._file, self.label, self.busy_timeout, create=create)
+
+    def open(self) -> None:
+        if self._pool.looks_changed():
+            lease = forking.Lease(self)
+            try:
+                self._is_open &= not self._pool.follow_change()
+            finally:
+                lease.end()
+        super().open()
 
     def exists(self) -> bool:
         return self._file is None or file.status(self._file) is not None
+
+    def address(self) -> str | None:
+        return str(self.path) if self.path else None
 
     def revision_in(self, connection: Connection) -> str | None:
         revision = super().revision_in(connection)
@@ -90,55 +90,60 @@ class SQLiteStore(Store):
     def missing(self) -> MissingDatabaseError:
         if self._file and self.exists():
             return MissingDatabaseError(
-                f"{self.label} is empty, so there is no tastesim database in it. Fill it with "
-                "`tastesim seed` or `tastesim import FILE`, or restore a backup."
+                location(self.label) + " is empty, so there is no tastesim database in it.",
+                hint("fill it with " + failures.SEED_OR_IMPORT, "name another with " + option("db")),
             )
         return super().missing()
 
-    @contextmanager
-    def connection(self) -> Iterator[Connection]:
-        with ExitStack() as stack:
-            if isinstance(self.engine.pool, StaticPool):  # it gives all threads one connection
-                stack.enter_context(self._turn)
-            connection = stack.enter_context(super().connection())
-            raw = driver(connection)
-            if self._borrowed:  # it goes back to its application as it came
-                stack.enter_context(pragma(raw, "foreign_keys"))
-            if self._file and isinstance(raw, file.Unlocked):
-                connection.detach()
-                stack.callback(raw.require_unchanged, self._file, self.label)
-            yield connection
+    def advice_for_sharing(self) -> str:
+        return "Give tastesim a file of its own, and import those with " + option("query") + "."
 
-    def prepare(self, connection: Connection) -> None:
-        if "tastesim" in connection.info:
-            return
-        raw = driver(connection)
-        for setting in () if self._borrowed else _PRAGMAS:
-            raw.execute(f"PRAGMA {setting}")
-        try:
-            raw.execute("SELECT sqrt(1)")
-        except sqlite3.OperationalError:
-            add_math_functions(raw)
-        connection.info["tastesim"] = self._file and file.identity(self._file)
+    def check_out(self) -> Connection:
+        inherited.refuse(self.path, self._pool, self.label)
+        return self._pool.check_out()
+
+    def check_in(self, connection: Connection) -> None:
+        self._pool.check_in(connection)
+
+    def before_fork(self) -> None:
+        self._pool.before_fork()
+
+    def after_fork(self, in_use: list[Connection]) -> None:
+        super().after_fork(in_use)
+        inherited.note(self.path, self._pool, in_use)
+        self._pool.after_fork()
+        self._has_written = False
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         raw = driver(connection)
-        if write and isinstance(raw, file.Unlocked) and raw.cause:
-            raise raw.cause
-        if write:
-            _leave_transaction(raw)
-        if not raw.in_transaction:
-            patiently(raw, "BEGIN IMMEDIATE", self.busy_timeout) if write else raw.execute("BEGIN")
+        if not connection.in_transaction() and (write or self._borrowed):
+            connection.begin()
         if not write:
+            if not raw.in_transaction:
+                raw.execute("BEGIN")
             return
-        # SQLite would go on writing to the old file, where nobody finds the ratings again.
-        if self._file and file.identity(self._file) != connection.info["tastesim"]:
-            raise StorageError(
-                f"{self.label} was moved, replaced or deleted while it was open, so nothing was "
-                "changed. Open it again."
-            )
+        if isinstance(raw, file.Unlocked) and raw.cause:
+            raise raw.cause
+        _leave_transaction(raw)
+        if self._file and self._is_open and "wal" not in connection.info:
+            # A copy made by .dump or VACUUM INTO has a rollback journal, under which readers wait.
+            patiently(raw, "PRAGMA journal_mode = WAL", self.busy_timeout)
+            connection.info["wal"] = True
+        patiently(raw, "BEGIN IMMEDIATE", self.busy_timeout)
+        self._require_same_file()
         self.require_same_schema(connection)
-        self._has_written = True
+        self._note_write(connection)
+
+    def _require_same_file(self) -> None:
+        if self._pool.was_replaced():
+            raise StorageError(
+                location(self.label) + " was moved, replaced or deleted while it was open, so "
+                "nothing was changed.",
+                "Open it again.",
+            )
+
+    def _note_write(self, connection: Connection) -> None:
+        self._has_written = connection.info[WROTE] = True
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
@@ -151,8 +156,6 @@ class SQLiteStore(Store):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        from tastesim.storage.sqlite.upgrade import has_orphans, keeping_attachments
-
         with self.connection() as connection:
             raw = driver(connection)
             _leave_transaction(raw)
@@ -168,8 +171,9 @@ class SQLiteStore(Store):
                     yield connection
                 if has_orphans(raw):
                     raise SchemaError(
-                        f"{self.label} has rows that refer to no user or item, so it was left as "
-                        "it was. List them with PRAGMA foreign_key_check and delete them."
+                        location(self.label)
+                        + " has rows that refer to no user or item, so it was left as it was.",
+                        "List them with PRAGMA foreign_key_check and delete them.",
                     )
 
     def install_triggers(self, connection: Connection) -> None:
@@ -202,20 +206,19 @@ class SQLiteStore(Store):
         return driver(connection).execute(self.render(query))
 
     def run_sql(self, statement: str, *, write: bool) -> tuple[list[str], list[tuple[Any, ...]]]:
-        from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
-
+        self.open()
         opened = self.writing() if write else self.reading()
         with self.connection() if write and stands_alone(statement) else opened as connection:
-            self._has_written |= write
-            if write and self._file:
-                connection.detach()  # with it go its pragmas, attached files and temporary tables
+            if write:
+                self._require_same_file()
+                self._note_write(connection)
+                # With it go its pragmas, attached files and temporary tables.
+                connection.info[SPENT] = True
             return run_statement(driver(connection), statement, write=write)
 
     def copy_to(self, target: Path) -> None:
         """Write a consistent copy to a new file, which appears only once it is whole and sound."""
-        from tastesim.storage.atomic_file import whole_file
-
-        with whole_file(target, like=self._file) as draft, closing(sqlite3.connect(draft)) as copy:
+        with whole_file(target, like=self.path) as draft, closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             with self.transaction(write=False) as connection:
                 # Pages are copied unread. This also pins the state that is copied.
@@ -234,8 +237,10 @@ class SQLiteStore(Store):
     def erase_traces(self) -> bool:
         # Rebuilding the file also clears what other clients, or a page split, left in free space.
         with self.connection() as connection:
+            self._note_write(connection)
             patiently(driver(connection), "VACUUM", self.busy_timeout)
-            return checkpoint(driver(connection), CHECKPOINT_SECONDS, empty=True)
+            log = self._pool.log
+            return log is None or log.empty(driver(connection), CHECKPOINT_SECONDS)
 
     def size(self) -> int:
         with self.reading() as connection:
@@ -243,16 +248,16 @@ class SQLiteStore(Store):
             return int(connection.exec_driver_sql(pages).scalar_one())
 
     def close(self) -> None:
-        if self._has_written:
-            self._has_written = False
-            # The commits are safe in the log either way.
-            with suppress(StorageError), self.connection() as connection:
-                checkpoint(driver(connection), CHECKPOINT_SECONDS, empty=False)
-        if not self._borrowed:
-            self.engine.dispose()
+        log, wrote, self._has_written = self._pool.log, self._has_written, False
+        if log and wrote and (log.is_behind or self._borrowed):
+            with suppress(StorageError):  # the commits are safe in the log either way
+                self.open()
+                with self.connection() as connection:
+                    log.catch_up(driver(connection), CHECKPOINT_SECONDS)
+        self._pool.close()
 
     def explain(self, error: BaseException) -> TastesimError:
-        return explained(error, self)
+        return explained(error, self.label)
 
 
 def _leave_transaction(raw: sqlite3.Connection) -> None:

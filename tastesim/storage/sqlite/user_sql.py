@@ -5,10 +5,9 @@ import sqlite3
 from contextlib import ExitStack
 from typing import Any
 
-from tastesim.errors import InputError, ReadOnlyError
+from tastesim.storage import failures
 from tastesim.storage.sqlite.driver import pragma
 from tastesim.storage.sqlite.errors import code_of
-from tastesim.text import printable
 
 _READS = {
     sqlite3.SQLITE_SELECT,
@@ -71,14 +70,9 @@ def run_statement(
         code = code_of(error)
         changes = code == sqlite3.SQLITE_READONLY or str(error).startswith("cannot VACUUM")
         if refused or (not write and changes):
-            raise ReadOnlyError(
-                "This statement would change something, so it was not run. Add --write to allow it."
-            ) from error
+            raise failures.needs_write("would change something") from error
         if code in (0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_MISMATCH):
-            raise InputError(
-                f"SQLite could not run the statement: {printable(str(error)).rstrip('.')}. "
-                "Correct it and run it again."
-            ) from error
+            raise failures.bad_statement("SQLite", str(error)) from error
         raise
 
 

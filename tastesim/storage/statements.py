@@ -1,0 +1,63 @@
+"""Running statements with less of SQLAlchemy in the way."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ClauseElement, Connection, CursorResult, Dialect
+from sqlalchemy.sql.compiler import SQLCompiler
+
+
+def run_text(connection: Connection, statement: str, **options: Any) -> CursorResult[Any]:
+    """Run SQL text as it stands, where a % or a : marks no value."""
+    return connection.exec_driver_sql(
+        statement, execution_options={"no_parameters": True, **options}
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Compiled:
+    text: str
+    defaults: Mapping[str, Any]
+    converters: tuple[tuple[str, Callable[[Any], Any]], ...]
+
+
+def fetch(
+    connection: Connection, statement: ClauseElement, values: Mapping[str, Any] | None = None
+) -> list[tuple[Any, ...]]:
+    """Run a statement on the driver's own cursor, which saves about 50 microseconds.
+
+    Its text is kept by the statement's identity, so build it once, with a `bindparam` for each
+    value. Columns come as the driver gives them: on SQLite a boolean is 0 or 1, and a time is text.
+    """
+    compiled = _compiled(statement, connection.dialect)
+    if compiled is None:
+        result = connection.execute(statement, values)  # type: ignore[call-overload]
+        return [tuple(row) for row in result] if result.returns_rows else []
+    bound = {**compiled.defaults, **values} if values else dict(compiled.defaults)
+    for name, convert in compiled.converters:
+        bound[name] = convert(bound[name])
+    raw: Any = connection.connection.dbapi_connection
+    cursor = raw.execute(compiled.text, bound)
+    rows: list[tuple[Any, ...]] = cursor.fetchall() if cursor.description else []
+    return rows
+
+
+@lru_cache(maxsize=512)
+def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
+    """None where the text depends on the values, as with a list after IN."""
+    if dialect.positional:  # sqlite3 takes names too
+        dialect = type(dialect)(paramstyle="named")  # type: ignore[call-arg]
+    compiled = statement.compile(dialect=dialect)
+    assert isinstance(compiled, SQLCompiler)
+    binds = {name: bind for bind, name in compiled.bind_names.items()}
+    varies = any(b.expanding or b.literal_execute or b.callable for b in binds.values())
+    if varies or compiled.prefetch or compiled.escaped_bind_names:
+        return None
+    converters = {n: b.type.dialect_impl(dialect).bind_processor(dialect) for n, b in binds.items()}
+    return _Compiled(
+        str(compiled),
+        {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required},
+        tuple((name, convert) for name, convert in converters.items() if convert),
+    )
