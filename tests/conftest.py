@@ -48,12 +48,29 @@ def new_place(request, tmp_path):
     if request.param == "postgresql":
         return request.getfixturevalue("postgres").new_database
     numbers = count()
-    return lambda: str(tmp_path / f"test{next(numbers)}.db")
+
+    def new_file(*, created=False):
+        path = tmp_path / f"test{next(numbers)}.db"
+        if created:
+            shutil.copy(request.getfixturevalue("empty_original"), path)
+        return str(path)
+
+    return new_file
+
+
+@pytest.fixture(scope="session")
+def empty_original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "empty.db"
+    tastesim.connect(path, create=True).close()
+    return path
 
 
 @pytest.fixture
-def place(new_place):
-    return new_place()
+def place(new_place, request):
+    """Under the `db` fixture it starts as a copy of an empty database, which saves migrating."""
+    if "db" not in request.fixturenames:
+        return new_place()
+    return new_place(created=True)
 
 
 @pytest.fixture

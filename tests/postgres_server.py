@@ -1,12 +1,19 @@
-"""A PostgreSQL server of the tests' own, in a temporary folder."""
+"""A PostgreSQL server of the tests' own, in a temporary folder.
+
+With TASTESIM_PGBOUNCER set, the tests reach it through PgBouncer in transaction mode.
+"""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from functools import cached_property
 from itertools import count
 from pathlib import Path
+
+import tastesim
 
 
 def find_programs():
@@ -21,6 +28,36 @@ def free_port():
         return probe.getsockname()[1]
 
 
+class Pooler:
+    """PgBouncer, which gives each transaction another of the server's sessions."""
+
+    def __init__(self, server):
+        self.port = free_port()
+        users, settings = (server.folder / f"{name}-{self.port}" for name in ("users", "pgbouncer"))
+        users.write_text('"tastesim" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {users}\npool_mode = transaction\n"
+            "server_round_robin = 1\nserver_idle_timeout = 2\nserver_login_retry = 0.1\n"
+        )
+        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        self.process = subprocess.Popen([program, "-q", settings], user=server.owner)
+        while self.process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.02)
+        raise RuntimeError("PgBouncer did not start")
+
+    def url(self, name):
+        return f"postgresql://tastesim@127.0.0.1:{self.port}/{name}"
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
 class PostgresServer:
     def __init__(self, programs):
         self.programs, self.port, self.numbers = programs, free_port(), count()
@@ -31,29 +68,44 @@ class PostgresServer:
         self.run("initdb", "--username=tastesim", "--auth=trust", "--encoding=UTF8", "--no-sync")
         rules = self.folder / "data/pg_hba.conf"  # the role `guarded` alone needs a password
         rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
+        self.pooler = Pooler(self) if os.environ.get("TASTESIM_PGBOUNCER") else None
 
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
         subprocess.run(command, check=True, capture_output=True, user=self.owner, cwd=self.folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
+        options = (
+            f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off -c full_page_writes=off"
+        )
         self.run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
         self.run("pg_ctl", "stop", "--wait", "--mode=fast")
 
     def remove(self):
+        if self.pooler:
+            self.pooler.stop()
         self.stop()
         shutil.rmtree(self.folder)
 
     def url(self, name):
+        return self.pooler.url(name) if self.pooler else self.direct_url(name)
+
+    def direct_url(self, name):
         return f"postgresql://tastesim@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, *, created=False):
+        """With `created`, it holds tastesim's empty tables."""
         import psycopg
 
-        name = f"test_{next(self.numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        name, template = f"test_{next(self.numbers)}", self.template if created else "template1"
+        with psycopg.connect(self.direct_url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    @cached_property
+    def template(self):
+        name = self.new_database().rpartition("/")[2]
+        tastesim.connect(self.direct_url(name), create=True).close()
+        return name

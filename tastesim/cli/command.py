@@ -55,13 +55,19 @@ _shared = options(
 )
 
 
+class SectionCommand(click.Command):
+    def __init__(self, *arguments: Any, section: str, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.section = section
+
+
 class Sectioned(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section in SECTIONS:
             rows = [
                 (f"{name:<9}", each.get_short_help_str(70))
                 for name, each in self.commands.items()
-                if getattr(each, "section", None) == section
+                if isinstance(each, SectionCommand) and each.section == section
             ]
             if rows:
                 with formatter.section(section):
@@ -91,9 +97,13 @@ class Call:
 
     @functools.cached_property
     def db(self) -> Database:
+        return self.database()
+
+    def database(self, **opening: Any) -> Database:
+        """The database, closed when the command ends. `opening` is as for `connect`."""
         from tastesim.database import Database
 
-        database = Database(self.place, schema=self.schema, create=self.creates)
+        database = Database(self.place, schema=self.schema, create=self.creates, **opening)
         return self.cleanup.enter_context(database)
 
 
@@ -133,15 +143,15 @@ def command(
         if shows_sql:
             help_text = "Print the statement behind the answer, and not the answer."
             made = click.option("--show-sql", is_flag=True, help=help_text)(made)
-        vars(made)["__click_params__"] += vars(function).get("__click_params__", [])
-        added = cli.command(
+        return cli.command(
             name or function.__name__,
+            cls=SectionCommand,
+            section=section,
+            params=click.command()(function).params,
             help=function.__doc__,
             epilog="\b\nExample:\n" + "\n".join(f"  tastesim {line}" for line in examples),
             context_settings={"ignore_unknown_options": negative_numbers},
         )(made)
-        vars(added)["section"] = section
-        return added
 
     return register
 
@@ -175,7 +185,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with _interruptible():
-            code = cli.main(prog_name="tastesim", standalone_mode=False)
+            # On Windows, Click would take the $$ or the * in a name for a variable or for files.
+            code = cli.main(prog_name="tastesim", standalone_mode=False, windows_expand_args=False)
             sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

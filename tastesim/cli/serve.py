@@ -41,6 +41,7 @@ def serve(call: Call, host: str, port: int, read_only: bool) -> None:
     """Serve the web page and the HTTP API."""
     from tastesim.web.server import serve as serving
     from tastesim.web.server.config import ServerConfig
+    from tastesim.web.server.site import WRITE_WAIT_SECONDS
 
     def announce(url: str, config: ServerConfig) -> None:
         lines = [f"tastesim is at {url}{' (read-only)' if read_only else ''}. Ctrl-C stops it."]
@@ -54,5 +55,5 @@ def serve(call: Call, host: str, port: int, read_only: bool) -> None:
         show(output_of(address, *lines), call.format, call.progress)
         sys.stdout.flush()
 
-    call.db.store.read_only = read_only
-    serving.serve(call.db, host, port, announce)
+    db = call.database(read_only=read_only, busy_timeout=WRITE_WAIT_SECONDS)
+    serving.serve(db, host, port, announce)

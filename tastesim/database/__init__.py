@@ -19,12 +19,40 @@ class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep, TasteMap):
 
 
 def connect(
-    place: Place, *, create: bool = False, schema: str | None = None, read_only: bool = False
+    place: Place,
+    *,
+    create: bool = False,
+    schema: str | None = None,
+    read_only: bool = False,
+    busy_timeout: float = 60,
 ) -> Database:
-    """Open the database at a path, a URL or an Engine. With `create`, make it if it is missing."""
-    database = Database(place, create=create, schema=schema, read_only=read_only)
+    """Open a database.
+
+    Args:
+        place: The path of a SQLite file, ":memory:", a postgresql:// URL, or a SQLAlchemy Engine.
+        create: Make tastesim's tables if they are missing.
+        schema: On PostgreSQL, the schema that holds them.
+        read_only: Refuse every write.
+        busy_timeout: The seconds that a write waits for other writers.
+
+    Returns:
+        A `Database`, which threads and forked processes may share. Close it when you are done.
+
+    Raises:
+        MissingDatabaseError: There is none, and `create` was not given.
+        SchemaError: It is another program's, or of an older or a newer tastesim.
+
+    Example:
+        >>> import tastesim
+        >>> with tastesim.connect(":memory:", create=True) as new:
+        ...     new.stats().ratings
+        0
+    """
+    database = Database(
+        place, create=create, schema=schema, read_only=read_only, busy_timeout=busy_timeout
+    )
     try:
-        database.store.open()
+        database.open()
     except BaseException:
         database.close()
         raise

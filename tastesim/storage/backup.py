@@ -64,13 +64,15 @@ def _unused_file(source: Store, target: SQLiteStore) -> Path:
     if target.path is None:
         raise OptionError("A copy in memory would be lost at once.", "Name a file or a URL.")
     if target.path in family(source.path):
-        raise ConflictError(f"{target.label} is the database itself.", "Name a new file for the copy.")
+        raise ConflictError(
+            f"{target.label} is the database itself.", "Name a new file for the copy."
+        )
     # SQLite would replay another database's log into the copy.
     for path in family(target.path):
         if path.exists() and (path.stat().st_size or not path.is_file()):
             raise ConflictError(
                 f"{printable(str(path))} exists, so it was left alone.",
-                "Name a new file for the copy, or remove that one first."
+                "Name a new file for the copy, or remove that one first.",
             )
     return target.path
 

@@ -1,6 +1,12 @@
 """Errors that both stores word alike."""
 
-from tastesim.errors import InputError, MissingDatabaseError, ReadOnlyError, StorageError, UnavailableError
+from tastesim.errors import (
+    InputError,
+    MissingDatabaseError,
+    ReadOnlyError,
+    StorageError,
+    UnavailableError,
+)
 from tastesim.messages import Placeholder, command, hint, location, option
 from tastesim.text import printable
 

@@ -26,8 +26,8 @@ from tastesim.errors import (
     MissingDatabaseError,
     ReadOnlyError,
     SchemaError,
-    TastesimError,
     StorageError,
+    TastesimError,
 )
 from tastesim.messages import command, location, option
 from tastesim.storage import dialects, failures, forking, statements

@@ -64,7 +64,7 @@ def test_a_server_with_data_is_left_alone(served, url):
     before = contents(served)
     with tastesim.connect("bands.db", create=True) as bands:
         bands.seed()
-        with pytest.raises(tastesim.ConflictError, match="--to-schema"):
+        with pytest.raises(tastesim.ConflictError, match="to_schema"):
             bands.backup(url)
     assert contents(served) == before
 

@@ -36,7 +36,9 @@ class Freezer:
         """Each table's copy. Whoever may read a table may read its copy."""
         copies = {name: f"{self.prefix}_{name}" for name in names}
         for name, copy in copies.items():
-            run_text(self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}")
+            run_text(
+                self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}"
+            )
             if readers := self.connection.scalars(_READERS, {"name": name}).all():
                 run_text(self.connection, f"GRANT SELECT ON {copy} TO {', '.join(readers)}")
         self.connection.commit()

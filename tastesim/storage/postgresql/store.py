@@ -135,7 +135,9 @@ class PostgresStore(Store):
         # The write has committed, and autovacuum does the same a little later.
         with suppress(DBAPIError):
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            run_text(connection, f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {', '.join(placed)}")
+            run_text(
+                connection, f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {', '.join(placed)}"
+            )
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = f"SELECT relname {_IN_SCHEMA} WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"

@@ -37,7 +37,9 @@ class Unlocked(sqlite3.Connection):
 def require_recent_sqlite() -> None:
     """An older one cannot read the views, and calls that a malformed schema."""
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        needed, found = (".".join(map(str, v)) for v in (OLDEST_SQLITE, sqlite3.sqlite_version_info))
+        needed, found = (
+            ".".join(map(str, v)) for v in (OLDEST_SQLITE, sqlite3.sqlite_version_info)
+        )
         raise StorageError(
             f"tastesim needs SQLite {needed} or later, and this Python has {found}.",
             "Use a Python with a newer SQLite, such as one from python.org or conda-forge.",
@@ -130,7 +132,9 @@ def _require_file(path: Path, label: str) -> None:
     """Refuse what SQLite would wait on, or take for an empty database and write over."""
     found = status(path)
     if found and stat.S_ISDIR(found.st_mode):
-        raise StorageError(location(label) + " is a folder.", "Name a file, such as tastesim.db in it.")
+        raise StorageError(
+            location(label) + " is a folder.", "Name a file, such as tastesim.db in it."
+        )
     if found and (not stat.S_ISREG(found.st_mode) or found.st_size == 1):
         raise not_a_database(label)
 

@@ -91,7 +91,9 @@ class SQLiteStore(Store):
         if self._file and self.exists():
             return MissingDatabaseError(
                 location(self.label) + " is empty, so there is no tastesim database in it.",
-                hint("fill it with " + failures.SEED_OR_IMPORT, "name another with " + option("db")),
+                hint(
+                    "fill it with " + failures.SEED_OR_IMPORT, "name another with " + option("db")
+                ),
             )
         return super().missing()
 
@@ -107,6 +109,7 @@ class SQLiteStore(Store):
 
     def before_fork(self) -> None:
         self._pool.before_fork()
+        self._is_open &= self.path is None  # nothing watches a closed file
 
     def after_fork(self, in_use: list[Connection]) -> None:
         super().after_fork(in_use)
@@ -255,6 +258,7 @@ class SQLiteStore(Store):
                 with self.connection() as connection:
                     log.catch_up(driver(connection), CHECKPOINT_SECONDS)
         self._pool.close()
+        self._is_open &= self.path is None
 
     def explain(self, error: BaseException) -> TastesimError:
         return explained(error, self.label)

@@ -15,7 +15,7 @@ from tastesim.errors import InputError
 from tastesim.text import quoted
 from tastesim.web.app import create_app
 from tastesim.web.server.config import ServerConfig, server_config
-from tastesim.web.server.site import WRITE_WAIT_SECONDS, Site
+from tastesim.web.server.site import Site
 
 GRACE_SECONDS = 15  # for requests under way, once told to stop
 
@@ -26,8 +26,7 @@ def serve(
     """`announce` gets the URL and the tokens, once the server can answer."""
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        db.store.busy_timeout = WRITE_WAIT_SECONDS
-        db.store.open()
+        db.open()
         with server_config(address, os.environ) as shared, closing(Site(db, shared)) as site:
             config = uvicorn.Config(
                 create_app(site),

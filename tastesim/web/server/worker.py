@@ -22,10 +22,8 @@ APART_FROM = 1_000  # items; with fewer, solving takes less time than starting a
 
 def learn(db: Database, method: str, options: dict[str, Any], progress: Progress) -> Any:
     """What that method of `db` returns."""
-    place = _place_of(db)
-    if place is None or not db.search(items=True, offset=APART_FROM - 1, n=1):
+    if db.in_memory or not db.search(items=True, offset=APART_FROM - 1, n=1):
         return getattr(db, method)(progress=progress, **options)
-    opening = {"schema": db.store.schema, "read_only": db.store.read_only}
     # Its own session keeps Ctrl-C from it, and standard input keeps a password out of `ps`.
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -36,19 +34,11 @@ def learn(db: Database, method: str, options: dict[str, Any], progress: Progress
         assert child.stdin
         try:
             with child.stdin:
-                pickle.dump((place, opening, method, options), child.stdin)
+                pickle.dump((db, method, options), child.stdin)
             return _follow(child, progress)
         except BaseException:
             child.kill()  # what it has not committed is rolled back
             raise
-
-
-def _place_of(db: Database) -> str | None:
-    """How another process reaches the database; None if it is in memory."""
-    if db.store.engine.name != "sqlite":
-        return db.store.engine.url.render_as_string(hide_password=False)
-    path = getattr(db.store, "path", None)
-    return str(path) if path else None
 
 
 def _follow(child: "subprocess.Popen[bytes]", progress: Progress) -> Any:
@@ -60,8 +50,8 @@ def _follow(child: "subprocess.Popen[bytes]", progress: Progress) -> Any:
             while True:
                 news.put(pickle.load(pipe))
         except Exception:
-            lost = "The job ended early, perhaps for lack of memory. Free some, and try again."
-            news.put(("error", StorageError(lost)))
+            lost = "The job ended early, perhaps for lack of memory."
+            news.put(("error", StorageError(lost, "Free some, and try again.")))
 
     threading.Thread(target=listen, args=(child.stdout,), daemon=True).start()
     kind, value = "step", ("Starting", None)
@@ -75,7 +65,7 @@ def _follow(child: "subprocess.Popen[bytes]", progress: Progress) -> Any:
 
 
 def _work() -> None:
-    place, opening, method, options = pickle.load(sys.stdin.buffer)
+    db, method, options = pickle.load(sys.stdin.buffer)
     with open(os.dup(1), "wb") as pipe:
         os.dup2(2, 1)  # so that nothing a library prints gets into the pipe
 
@@ -84,7 +74,7 @@ def _work() -> None:
             pipe.flush()
 
         try:
-            with Database(place, **opening) as db:
+            with db:
                 result = getattr(db, method)(progress=lambda *step: tell("step", step), **options)
         except TastesimError as error:
             tell("error", error)

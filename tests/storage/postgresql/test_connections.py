@@ -124,7 +124,7 @@ def test_a_borrowed_engine_and_its_tables_stay_as_they_were(url, client, isolati
             return [connection.execute(text(query)).all() for query in queries]
 
     before = state()
-    with pytest.raises(tastesim.SchemaError, match="--schema"):
+    with pytest.raises(tastesim.SchemaError, match="schema="):
         tastesim.connect(engine, create=True)
     with pytest.raises(tastesim.MissingDatabaseError):
         tastesim.connect(engine, schema="Taste sim")
@@ -170,7 +170,7 @@ def test_sql_without_write_changes_nothing(served, client, postgres):
         "SELECT (1::bigint).pg_advisory_lock",
         "SELECT pg_stat_reset()",
     ):
-        with pytest.raises(tastesim.ReadOnlyError, match="--write"):
+        with pytest.raises(tastesim.ReadOnlyError, match="write=True"):
             served.sql(statement)
     for statement in ("SELECT 1; COMMIT; DELETE FROM ratings", "SELEC 1", "SELECT 1 / 0", "\0"):
         with pytest.raises(tastesim.InputError, match="could not run"):

@@ -76,7 +76,7 @@ def signal_at(point, number=signal.SIGKILL):
 
 def points(statements, spread):
     """Evenly spread, and on both sides of the last commit."""
-    commit = max(place for place, word in enumerate(statements) if word == "COMMIT")
+    commit = max((n for n, word in enumerate(statements) if word == "COMMIT"), default=1)
     even = range(0, len(statements), max(len(statements) // spread, 1))
     return sorted({*even, commit - 1, commit, commit + 1} - {len(statements)})
 
