@@ -33,7 +33,7 @@ _SET_LAST_ID = {
     ),
     "postgresql": ("SELECT setval('{0}_id_seq', {1} + 1, false)",),
 }
-
+_FOLLOW_EVENTS = "SELECT setval('events_id_seq', max(id)) FROM events"
 
 Columns = dict[str, Sequence[Any]]
 
@@ -95,6 +95,7 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
             migrate(target, connection)
         _require_empty(target, connection)
         target.drop_triggers(connection)
+        connection.execute(tables.event_kinds.delete())
         last_ids: dict[str, int] = {}
         with closing(_contents(source, last_ids)) as contents:
             for table, columns in contents:
@@ -109,6 +110,8 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
         for name, last in last_ids.items():
             for step in _SET_LAST_ID[connection.dialect.name]:
                 connection.execute(text(step.format(name, last)))
+        if connection.dialect.name == "postgresql":
+            connection.execute(text(_FOLLOW_EVENTS))
         target.install_triggers(connection)
 
 

@@ -40,6 +40,7 @@ Creator = Callable[["Store"], str]
 """Creates the schema, and returns its revision."""
 VIEWS = (
     "named_ratings",
+    "named_events",
     "manhattan_distances",
     "euclidean_distances",
     "recommendations",
@@ -82,6 +83,10 @@ class Store(ABC):
         self.require_writable()
         self.open()
         return self.transaction(write=True)
+
+    def writing_for(self, user_names: Sequence[str]) -> AbstractContextManager[Connection]:
+        """`writing` for these users' rows alone, beside other users' writers where a store can."""
+        return self.writing()
 
     def require_writable(self) -> None:
         if self.read_only:

@@ -90,6 +90,18 @@ class PostgresStore(Store):
             pools.disconnect(connection)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
+        # Totals are kept by a deferred trigger, and tastesim's own writes read them as they go.
+        self._begin(connection, [self._lock(), "SET CONSTRAINTS ALL IMMEDIATE"] if write else None)
+
+    def _lock(self) -> str:
+        return f"SELECT {triggers.write_lock(self._schema_sql())}"
+
+    def _schema_sql(self) -> str:
+        return Literal(self.schema).as_string() if self.schema else "current_schema()"
+
+    def _begin(self, connection: Connection, locking: Sequence[str] | None) -> None:
+        """A write, which starts with the steps of `locking`, or with None a read."""
+        write = locking is not None
         # A writer takes its snapshots after it has the lock, which only READ COMMITTED does.
         mode = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
         opening = "BEGIN" if driver(connection).autocommit else "SET TRANSACTION"
@@ -103,9 +115,8 @@ class PostgresStore(Store):
         ]
         if self.schema:
             steps.append(f"SET LOCAL search_path = {identifier(self.schema)}")
-        if write:
-            name = Literal(self.schema).as_string() if self.schema else "current_schema()"
-            steps.append(f"SELECT {triggers.write_lock(name)}")
+        if locking is not None:
+            steps += locking
         else:  # a list's plan for no user in particular can be ten times slower
             steps.append("SET LOCAL plan_cache_mode = force_custom_plan")
         run_text(connection, "; ".join(steps))
@@ -157,7 +168,8 @@ class PostgresStore(Store):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        with self.transaction(write=True) as connection:
+        with self.connection() as connection:
+            self._begin(connection, [self._lock()])
             # Not IF NOT EXISTS, which asks for the right to create one even where it exists.
             if self.schema and run_text(connection, "SELECT current_schema()").scalar() is None:
                 run_text(connection, f"CREATE SCHEMA {identifier(self.schema)}")
@@ -167,6 +179,7 @@ class PostgresStore(Store):
                 yield connection
             finally:
                 notes.pop(_MIGRATING, None)
+            self.commit(connection)
 
     def install_triggers(self, connection: Connection) -> None:
         if _MIGRATING in connection.info:
@@ -209,7 +222,7 @@ class PostgresStore(Store):
         self.open()
         with self.connection() as connection:
             try:
-                self.begin(connection, write=write)
+                self._begin(connection, [self._lock()] if write else None)
                 answer = run_statement(driver(connection), statement, write=write)
                 if write:
                     run_text(connection, f"SET CONSTRAINTS ALL IMMEDIATE; {_END_SESSION}")

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
 from tastesim.messages import location
+from tastesim.storage import bulk_writes
 from tastesim.storage.schema.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store
@@ -47,16 +48,18 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
         store.drop_triggers(connection)
         for name in (*VIEWS, STATEMENTS_VIEW):
             run_text(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
-        migrate(store, connection)
+        migrate(store, connection, has_data=True)
     return found, backup
 
 
-def migrate(store: Store, connection: Connection) -> str:
+def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> str:
     config = _config()
     config.attributes.update(
         connection=connection, version_table=VERSION_TABLE, version_table_schema=store.schema
     )
     command.upgrade(config, "head")
+    if has_data:
+        bulk_writes.renew(store, connection)
     for name, query in store.views(connection.dialect).items():
         run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.render(query)}")
     store.install_triggers(connection)
