@@ -1,7 +1,9 @@
 """How names are stored, and how they stay text in terminals and spreadsheets."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from tastesim.errors import InputError, LimitError
 
@@ -28,6 +30,20 @@ def clean_name(name: str, kind: str = "name") -> str:
     if not cleaned:
         raise InputError(f"The {kind} is empty. Give a name with at least one character.")
     return cleaned
+
+
+def checked_name(name: object, kind: str = "name") -> str:
+    """`clean_name` for a caller's value, which may be an id such as 17 or a UUID."""
+    # None or NaN, as from an empty cell, would otherwise be added as someone named so.
+    is_missing = name is None or (isinstance(name, float) and math.isnan(name))
+    if is_missing or (isinstance(name, bool | Iterable) and not isinstance(name, str)):
+        raise InputError(f"The {kind} is missing or is not text.", "Give text or a number.")
+    return clean_name(str(name), kind)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def printable(text: str) -> str:

@@ -27,6 +27,8 @@ def upgrade() -> None:
     _create_events()
     _give_every_table_a_key()
     _create_page_tables()
+    _create_attributes()
+    _create_name_keys()
 
 
 def _id(name: str, owner: str | None = None) -> sa.Column[int]:
@@ -157,3 +159,55 @@ def _create_page_tables() -> None:
     )
     name = sa.Column("name", sa.Text, primary_key=True)
     op.create_table("tastesim_pins", name, *_required(sa.Text, "value"))
+
+
+class _Untyped(sa.types.UserDefinedType[str]):
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return ""
+
+
+def _create_attributes() -> None:
+    yes, no = ("yes", "y", "true", "t", "1", "1.0"), ("no", "n", "false", "f", "0", "0.0")
+    word = "lower(CAST(value AS VARCHAR))"
+    op.create_table(
+        "item_attributes",
+        _id("item_id", "items"),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("value", sa.Text().with_variant(_Untyped(), "sqlite"), nullable=False),
+        sa.CheckConstraint(
+            "name = trim(name) AND length(name) BETWEEN 1 AND 100", "attribute_name_is_text"
+        ),
+        sa.CheckConstraint(
+            f"lower(name) <> 'available' OR name = 'available' AND {word} IN {yes + no}",
+            "available_is_lower_case_and_yes_or_no",
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("item_attributes_by_name", "item_attributes", ["name", "item_id"])
+    unavailable = sa.text(f"name = 'available' AND {word} IN {no}")
+    op.create_index(
+        "unavailable_items",
+        "item_attributes",
+        ["name", "item_id", "value"],
+        sqlite_where=unavailable,
+        postgresql_where=unavailable,
+    )
+
+
+def _create_name_keys() -> None:
+    op.create_index("item_tags_in_lower_case", "item_tags", [sa.text("lower(tag)"), "tag"])
+    op.create_index("item_marks_by_mark", "item_marks", ["mark"])
+    for side in ("user", "item"):
+        name = f"tastesim_{side}_keys"
+        op.create_table(
+            name,
+            _id(f"{side}_id", f"{side}s"),
+            sa.Column("key", sa.Text, primary_key=True),
+            *_required(sa.Text, "backwards"),
+            sqlite_with_rowid=False,
+        )
+        op.create_index(f"{name}_by_key", name, ["key"])
+        op.create_index(f"{name}_backwards", name, ["backwards"])
+        op.execute(f"INSERT INTO {name} SELECT id, '', '' FROM {side}s")  # all are pending

@@ -11,6 +11,7 @@ for _module in (
     "recommend",
     "questions",
     "changes",
+    "catalog",
     "learning",
     "upkeep",
     "backup",

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from tastesim import __version__
+from tastesim.cli.names import ask
 from tastesim.cli.wording import COMMAND_LINE
 from tastesim.errors import OptionError, TastesimError
 from tastesim.messages import worded
@@ -135,7 +136,8 @@ def command(
             create = creates(given) if callable(creates) else creates
             with ExitStack() as cleanup, progress_bar.ProgressBar() as progress:
                 call = Call(place, schema, create, progress, style or "table", cleanup)
-                result = function(call, **given)
+                is_question = section == "Questions"
+                result = ask(function, call, given) if is_question else function(call, **given)
                 if result is not None:
                     output.show(result, "sql" if show_sql else style or "table", progress)
 

@@ -1,6 +1,7 @@
 """The Python API: one short method for each command."""
 
 from tastesim.database.bulk import Bulk
+from tastesim.database.catalog import CatalogMethods
 from tastesim.database.changes import Changes
 from tastesim.database.learning import Learning
 from tastesim.database.questions import Questions
@@ -14,7 +15,7 @@ from tastesim.storage.opening import Place
 __all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "connect"]
 
 
-class Database(Questions, Changes, Transfer, Learning, Bulk, Upkeep, TasteMap):
+class Database(Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, TasteMap):
     """A database, which threads may share. It opens at first use; `connect` opens it now."""
 
 

@@ -31,8 +31,6 @@ from tastesim.results import (
     SimilarItem,
     TopItem,
 )
-from tastesim.scoring.subjects import ITEMS, USERS
-from tastesim.storage import lookup
 from tastesim.storage.scale import Scale, read_scale
 
 
@@ -267,14 +265,6 @@ class Questions(Base):
         with self._querying() as context:
             return browse.to_rate(context, user, context.bound_filters(chosen), Page.within(chosen))
 
-    def search(
-        self, text: str = "", *, items: bool = False, n: int = 10, offset: int = 0
-    ) -> Rows[Match]:
-        """Users, or items, whose name or title holds every word."""
-        page = Page.of(n, offset)
-        with self._querying() as context:
-            return browse.search(context, ITEMS if items else USERS, str(text), page)
-
     def ratings(
         self, user: str | None = None, item: str | None = None, *, n: int = 10, offset: int = 0
     ) -> Rows[Rating]:
@@ -319,15 +309,6 @@ class Questions(Base):
         """
         with self._querying() as context:
             return browse.hidden(context, user)
-
-    def lookalikes(self, name: str, *, items: bool = False) -> list[str]:
-        """The users' names, or items' names and titles, for which this one may be a typo."""
-        with self.store.reading() as connection:
-            return lookup.lookalikes(connection, (ITEMS if items else USERS).names, str(name))
-
-    def tags(self) -> list[str]:
-        with self.store.reading() as connection:
-            return list(lookup.all_tags(connection))
 
     def scale(self) -> Scale:
         """The configured and the stored range of ratings, and whether they are likes."""

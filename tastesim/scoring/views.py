@@ -12,6 +12,7 @@ from tastesim.scoring.ranking import ranked
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
 from tastesim.scoring.terms import Scorer
+from tastesim.storage.attributes import item_numbers
 from tastesim.storage.dialects import Expression, Query, for_each_row, render
 from tastesim.storage.schema.revision import STATEMENTS_VIEW
 from tastesim.storage.schema.tables import events, items, ratings, users
@@ -30,6 +31,7 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
     return own | {
         "named_ratings": named_ratings(),
         "named_events": named_events(),
+        "item_numbers": item_numbers(),
         "manhattan_distances": all_distances("manhattan"),
         "euclidean_distances": all_distances("euclidean"),
         "recommendations": _recommendations(dialect),

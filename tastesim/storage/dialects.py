@@ -90,7 +90,7 @@ class UserText(TypeDecorator[str]):
         return spell
 
 
-def _function(name: str, result: Any, default: str, **by_dialect: str) -> Any:
+def sql_function(name: str, result: Any, default: str, **by_dialect: str) -> Any:
     """A SQL function from a template for each dialect; `{}` stands for the arguments."""
     element = type(name, (FunctionElement,), {"name": name, "type": result, "inherit_cache": True})
 
@@ -102,16 +102,16 @@ def _function(name: str, result: Any, default: str, **by_dialect: str) -> Any:
     return element
 
 
-least = _function("least", Double(), "least({})", sqlite="min({})")
-greatest = _function("greatest", Double(), "greatest({})", sqlite="max({})")
-as_text = _function("as_text", Text(), "CAST({} AS VARCHAR)")
-number_text = _function(  # 4 and 2.5, never 4.0
+least = sql_function("least", Double(), "least({})", sqlite="min({})")
+greatest = sql_function("greatest", Double(), "greatest({})", sqlite="max({})")
+as_text = sql_function("as_text", Text(), "CAST({} AS VARCHAR)")
+number_text = sql_function(  # 4 and 2.5, never 4.0
     "number_text",
     Text(),
     "rtrim(rtrim(CAST(CAST({} AS DECIMAL(18, 4)) AS VARCHAR), '0'), '.')",
     sqlite="rtrim(rtrim(printf('%.4f', {}), '0'), '.')",
 )
-epoch_seconds = _function(
+epoch_seconds = sql_function(
     "epoch_seconds",
     Integer(),
     "CAST(floor(extract(epoch FROM {})) AS BIGINT)",

@@ -1,33 +1,29 @@
-"""Finding users, items and tags by the names that people type."""
+"""Finding users, items and tags by name.
 
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+A program's names, and those of any write, are strict: a user's name is exact, and an item goes by
+its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import starmap
-from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, func, null, or_, select
+from sqlalchemy import Connection, Insert, Table, bindparam, select
 
-from tastesim.errors import UnknownNameError
+from tastesim.errors import InputError, UnknownNameError
+from tastesim.messages import command, hint
+from tastesim.storage import name_keys
 from tastesim.storage.dialects import Query
-from tastesim.storage.schema.tables import item_tags, items, users
-from tastesim.text import clean_name, quoted
+from tastesim.storage.name_keys import Named, in_chunks, listing
+from tastesim.storage.schema.tables import items, users
+from tastesim.storage.suggestions import SUGGESTIONS, closest, did_you_mean
+from tastesim.storage.tags import all_tags, find_tag
+from tastesim.storage.titles import Title, best_matches
+from tastesim.text import checked_name, folded, quoted
 
-SUGGESTIONS = 5
-_FEW = 10  # names; for more, an index of the table is quicker than a search for each
+__all__ = ["Named", "all_tags", "find_tag", "folded"]
 
-
-@dataclass(frozen=True, slots=True)
-class Named:
-    id: int
-    name: str
-    title: str | None
-
-    @property
-    def label(self) -> str:
-        return self.title or self.name
+_SAMPLED = 50  # names, to tell whether the ids are numbers
 
 
 def find_user(connection: Connection, name: str) -> Named:
@@ -43,149 +39,199 @@ def find(connection: Connection, table: Table, name: str) -> Named:
 
 
 def find_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named]:
-    """`find` for each name. Many that are not exact cost one reading of the table."""
-    index: dict[str, list[Named]] = {}
-
-    def indexed(name: str) -> list[Named]:
-        if not index:
-            for row in starmap(Named, connection.execute(_listing(table))):
-                for key in {folded(row.name), folded(row.label)}:
-                    index.setdefault(key, []).append(row)
-        return index.get(folded(name), [])
-
-    found = []
-    for name in names:
-        row = match(connection, table, name, indexed if len(names) > _FEW else None)
+    """The row for each name. An unknown one is an error."""
+    found = match_all(connection, table, names)
+    for name, row in zip(names, found, strict=True):
         if row is None:
-            search = "tastesim search" + (" --items" if table is items else "")
-            advice = f"`{search}` finds names, and `tastesim rate` adds one."
-            other = users if table is items else items
-            if connection.execute(_exact(other), {"name": str(name)}).first():
-                advice = f"That is the name of one of the {other.name}: see the command's --help."
-            raise _unknown(_kind(table), str(name), _labels(connection, table), advice)
-        found.append(row)
+            raise _unknown(connection, table, _cleaned(table, name))
+    return [row for row in found if row]
+
+
+def match(connection: Connection, table: Table, name: str) -> Named | None:
+    return match_all(connection, table, [name])[0]
+
+
+def match_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named | None]:
+    """The row for each name, or None, in a few queries. A title of several items is an error."""
+    cleaned = [_cleaned(table, name) for name in names]
+    # Raw SQL may store a name that is not clean.
+    exact = exact_matches(connection, table, {*map(str, names), *cleaned})
+    found = [exact.get(str(a)) or exact.get(b) for a, b in zip(names, cleaned, strict=True)]
+    unknown = {name for name, row in zip(cleaned, found, strict=True) if row is None}
+    if table is users or not unknown:
+        return found
+    fitting = titled(connection, unknown, candidates(connection, items, unknown))
+    return [
+        row or only(table, name, fitting.get(name, []))
+        for name, row in zip(cleaned, found, strict=True)
+    ]
+
+
+def titled(
+    connection: Connection, names: Iterable[str], rows: Iterable[Named]
+) -> dict[str, list[Named]]:
+    """`by_title`, except that among numeric ids, 1984 is one more id and not the book."""
+    return {
+        name: fitting
+        for name, fitting in by_title(names, rows).items()
+        if not (name.isdigit() and (fitting[0].name.isdigit() or _has_numeric_ids(connection)))
+    }
+
+
+def exact_matches(connection: Connection, table: Table, names: Iterable[str]) -> dict[str, Named]:
+    """The rows with these very names. Imports once kept the ".0" that pandas puts after an id."""
+    names = list(names)
+    with_zero = {f"{name}.0": name for name in names if name.removeprefix("-").isdigit()}
+    found: dict[str, Named] = {}
+    for chunk in in_chunks([*names, *with_zero]):
+        single = len(chunk) == 1
+        rows = connection.execute(_exact(table, single), {"names": chunk[0] if single else chunk})
+        found.update((row.name, row) for row in starmap(Named, rows))
+    return {name: found[old] for old, name in with_zero.items() if old in found} | found
+
+
+@cache
+def _exact(table: Table, single: bool) -> Query:
+    """An IN list is compiled at every call, which would cost a list a tenth of its time."""
+    name, names = table.c.name, bindparam("names", expanding=not single)
+    return listing(table).where(name == names if single else name.in_(names))
+
+
+def candidates(connection: Connection, table: Table, names: Iterable[str]) -> list[Named]:
+    """The rows that any of the names may mean, and perhaps others."""
+    keys = (key for name in names for key in Title.of(name).all_keys())
+    return name_keys.with_keys(connection, table, keys)
+
+
+def by_title(
+    names: Iterable[str], rows: Iterable[Named], *, any_name: bool = False
+) -> dict[str, list[Named]]:
+    """For each name that is the title of some of the rows, those that it fits best.
+
+    An item with no title has its name for one, if that reads as a title, or with `any_name`.
+    """
+    index: dict[str, list[tuple[Title, Named]]] = {}
+    for row in rows:
+        title = Title.of(row.label)
+        for key in title.all_keys():
+            index.setdefault(key, []).append((title, row))
+    found = {}
+    for name in names if index else ():
+        given = Title.of(name)
+        near = {
+            row: title
+            for key in given.all_keys()
+            for title, row in index.get(key, ())
+            if row.title or any_name or title.year or _is_respelling(name, row.name)
+        }
+        fitting = [row for row in near if row.title == name]
+        if fitting := fitting or best_matches(given, ((near[row], row) for row in near)):
+            found[name] = sorted(fitting, key=lambda row: row.id)
     return found
 
 
-def match(
-    connection: Connection,
-    table: Table,
-    name: str,
-    candidates: Callable[[str], list[Named]] | None = None,
-) -> Named | None:
-    """The exact name, else a unique match ignoring case, else a unique title."""
-    typed, name = str(name), clean_name(str(name), f"{_kind(table)} name")
-    for spelling in dict.fromkeys((typed, name)):  # raw SQL may store a name that is not clean
-        if exact := connection.execute(_exact(table), {"name": spelling}).first():
-            return Named(*exact)
-    key = folded(name)
-    if candidates:
-        rows = candidates(name)
-    else:
-        # SQL's lower() is sure only of ASCII, so other names are compared here.
-        narrowed = _lowered(table) if name.isascii() else _listing(table)
-        rows = [Named(*row) for row in connection.execute(narrowed, {"name": key})]
-    for found in (
-        [row for row in rows if folded(row.name) == key],
-        [row for row in rows if row.title == name],
-        [row for row in rows if row.title and folded(row.title) == key],
-    ):
-        if len(found) == 1:
-            return found[0]
-        if found:
-            names = [row.name for row in found[:SUGGESTIONS]]
-            raise UnknownNameError(
-                f"{quoted(name)} fits {len(found)} {table.name}. "
-                f"Name one exactly: {', '.join(map(quoted, names))}.",
-                suggestions=names,
-            )
-    return None
+def _is_respelling(name: str, stored: str) -> bool:
+    """A single word may be an id, such as AB-12, and names that differ only in case are two."""
+    return " " in name and " " in stored and folded(name) != folded(stored)
+
+
+def _has_numeric_ids(connection: Connection) -> bool:
+    names = connection.scalars(select(items.c.name).order_by(items.c.id).limit(_SAMPLED)).all()
+    return sum(name.removesuffix(".0").isdigit() for name in names) > len(names) / 2
+
+
+def resolve(connection: Connection, table: Table, text: str) -> tuple[Named, bool]:
+    """The row that a person means by `text`, and whether only the looser rules found it."""
+    if found := match(connection, table, text):
+        return found, False
+    name = _cleaned(table, text)
+    rows = candidates(connection, table, [name])
+    fitting = [row for row in rows if folded(row.name) == folded(name)]
+    if table is items and not fitting:
+        fitting = by_title([name], rows, any_name=True).get(name, [])
+    if found := only(table, name, fitting):
+        return found, True
+    raise _unknown(connection, table, name)
+
+
+def case_twins(connection: Connection, table: Table, name: str) -> list[str]:
+    """For a name that a write would add, the stored ones that differ from it only in case."""
+    if match(connection, table, name):
+        return []
+    name = _cleaned(table, name)
+    rows = candidates(connection, table, [name])
+    return [row.name for row in rows if folded(row.name) == folded(name)]
 
 
 def find_or_add(connection: Connection, table: Table, name: str) -> tuple[Named, bool]:
-    """The row for a name, and whether it is new."""
-    if found := match(connection, table, name):
-        return found, False
-    name = clean_name(str(name))
-    added = connection.execute(table.insert().returning(table.c.id), {"name": name})
-    return Named(added.scalar_one(), name, None), True
+    return add_all(connection, table, [name])[0]
 
 
-def lookalikes(connection: Connection, table: Table, name: str) -> list[str]:
-    """The names or titles for which `name` may be a slip of the hand."""
-    digits = re.findall(r"\d", name)
-    # Ids, sequels and remakes differ by a digit on purpose.
-    others = [
-        text
-        for text in _labels(connection, table)
-        if text != name and (not digits or re.findall(r"\d", text) == digits)
+def add_all(connection: Connection, table: Table, names: Sequence[str]) -> list[tuple[Named, bool]]:
+    """The row for each name, added if need be, and whether this mention of it added it."""
+    found = match_all(connection, table, names)
+    cleaned = [_cleaned(table, name) for name in names]
+    new = dict.fromkeys(name for name, row in zip(cleaned, found, strict=True) if row is None)
+    added = add(connection, table, list(new)) if new else {}
+    return [
+        (row, False) if row else (added[name], new.pop(name, False) is None)
+        for name, row in zip(cleaned, found, strict=True)
     ]
-    return _close(name, others, cutoff=0.7)
 
 
-def _labels(connection: Connection, table: Table) -> list[str]:
-    return [text for row in connection.execute(_listing(table)) for text in row[1:] if text]
+def add(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, Named]:
+    """Store clean names. On PostgreSQL, another client's event may have just added one."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    insert = table.insert() if is_sqlite else _postgres_insert(table)
+    connection.execute(insert, [{"name": name} for name in names])
+    name_keys.renew(connection, table)
+    return exact_matches(connection, table, names)
 
 
-def find_tag(connection: Connection, tag: str) -> list[str]:
-    """Every stored spelling of a tag."""
-    stored = all_tags(connection)
-    key = folded(clean_name(str(tag), "tag"))
-    if found := [spelling for spelling in stored if folded(spelling) == key]:
-        return found
-    known = ", ".join(map(quoted, stored[:20]))
-    advice = f"The tags include {known}." if stored else "Add tags with `import --catalog FILE`."
-    raise _unknown("tag", str(tag), stored, advice)
+@cache
+def _postgres_insert(table: Table) -> Insert:
+    from sqlalchemy.dialects.postgresql import insert  # slow to import
+
+    return insert(table).on_conflict_do_nothing()
 
 
-def all_tags(connection: Connection) -> Sequence[str]:
-    return sorted(connection.scalars(select(item_tags.c.tag).distinct()))
+def lookalikes(connection: Connection, table: Table, name: str, cutoff: int = 70) -> list[str]:
+    """The names or titles for which `name` may be a slip of the hand."""
+    name = _cleaned(table, name)
+    rows = name_keys.near_key(connection, table, Title.of(name).key)
+    texts = [text for row in rows for text in (row.name, row.title) if text and text != name]
+    return closest(name, texts, cutoff)
 
 
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _kind(table: Table) -> str:
+def kind_of(table: Table) -> str:
     return table.name.removesuffix("s")
 
 
-@cache
-def _listing(table: Table) -> Query:
-    title: Any = table.c.get("title", null().label("title"))
-    return select(table.c.id, table.c.name, title).order_by(table.c.id)
+def _cleaned(table: Table, name: object) -> str:
+    return checked_name(name, f"{kind_of(table)} name")
 
 
-@cache
-def _exact(table: Table) -> Query:
-    return _listing(table).where(table.c.name == bindparam("name"))
-
-
-@cache
-def _lowered(table: Table) -> Query:
-    texts = [table.c[name] for name in ("name", "title") if name in table.c]
-    return _listing(table).where(or_(*(func.lower(text) == bindparam("name") for text in texts)))
-
-
-def _close(name: str, known: Sequence[str], cutoff: float = 0.6) -> list[str]:
-    from difflib import get_close_matches
-
-    key = folded(name.strip())
-    spelled = {folded(text): text for text in reversed(known)}
-    words = key.split()
-    containing = sorted((text for text in spelled if all(word in text for word in words)), key=len)
-    # difflib is slow on a long list, and a typo seldom hits both ends of a name.
-    likely = [
-        text for text in spelled if len(spelled) < 5_000 or text[0] == key[0] or text[-1] == key[-1]
-    ]
-    close = containing[:SUGGESTIONS] if len(key) > 2 else []
-    close = close or get_close_matches(key[:100], likely[:20_000], SUGGESTIONS, cutoff)
-    return [spelled[text] for text in close]
-
-
-def _unknown(kind: str, name: str, known: Sequence[str], advice: str) -> UnknownNameError:
-    if suggestions := _close(name, known):
-        advice = f"Did you mean {' or '.join(map(quoted, suggestions))}?"
-    return UnknownNameError(
-        f"There is no {kind} named {quoted(name)}. {advice}", suggestions=suggestions
+def only(table: Table, name: str, fitting: Sequence[Named]) -> Named | None:
+    """The one row that fits a name, if any. Several are an error."""
+    if len(fitting) < 2:
+        return next(iter(fitting), None)
+    shown = fitting[:SUGGESTIONS]
+    listed = (quoted(r.name) + (f" for {quoted(r.title)}" if r.title else "") for r in shown)
+    raise UnknownNameError(
+        f"{quoted(name)} fits {len(fitting)} {table.name}.",
+        f"Name one exactly: {', '.join(listed)}.",
+        suggestions=[row.name for row in shown],
     )
+
+
+def _unknown(connection: Connection, table: Table, name: str) -> InputError:
+    other = users if table is items else items
+    if suggestions := lookalikes(connection, table, name, cutoff=60):
+        advice = did_you_mean(suggestions)
+    elif exact_matches(connection, other, [name]):
+        advice = f"That is the name of one of the {other.name}."
+    else:
+        search = command("search", items=True) if table is items else command("search")
+        advice = hint("find names with " + search, "add one with " + command("rate"))
+    cause = f"There is no {kind_of(table)} named {quoted(name)}."
+    return UnknownNameError(cause, advice, suggestions=suggestions)

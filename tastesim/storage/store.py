@@ -41,6 +41,7 @@ Creator = Callable[["Store"], str]
 VIEWS = (
     "named_ratings",
     "named_events",
+    "item_numbers",
     "manhattan_distances",
     "euclidean_distances",
     "recommendations",

@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from tastesim import __version__
 from tastesim.web import failures
-from tastesim.web.api import questions, routes
+from tastesim.web.api import catalog, questions, routes
 from tastesim.web.pages import browse, data, models, people, signin
 from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
@@ -26,6 +26,7 @@ def create_app(site: Site) -> Guard:
     app.state.site = site
     app.include_router(questions.router)
     app.include_router(routes.router)
+    app.include_router(catalog.router)
     for pages in (browse, people, data, models, signin):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -1,19 +1,26 @@
-"""A table of items to their titles and tags."""
+"""A table of items to their titles, tags and attributes."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 
+from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
+from tastesim.importing.extract.attribute_values import NULLS, read_column
 from tastesim.importing.extract.long_ratings import name_memo
 from tastesim.importing.extract.tally import Tally
-from tastesim.importing.headers import PLAIN, is_a
+from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.table import NESTED, is_blank
+from tastesim.storage.attributes import MAX_ATTRIBUTES, is_usable_name, yes_or_no
+from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.text import MAX_NAME_LENGTH, folded, printable, quoted
 
-_NO_TAG = {"", "(no genres listed)", "\\n", "null", "n/a", "na", "none", "nan"}
+_NO_TAG = {*NULLS, "(no genres listed)", "na", "none"}
 _PYTHON_LIST = re.compile(r"\[(['\"].*['\"])?\]", re.DOTALL)
+_TITLE_LENGTH = 60  # characters; a column of longer descriptions holds no titles
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +28,14 @@ class CatalogLayout:
     name: Column
     title: Column | None
     tags: tuple[Column, ...]
+    attributes: tuple[Column, ...]
+
+
+def read_catalog(sample: Sample, layout: CatalogLayout) -> CatalogReading:
+    columns = CatalogColumns()
+    roles = {layout.name: "item", layout.title: "title"} | dict.fromkeys(layout.tags, "tags")
+    columns.used = {column.name: role for column, role in roles.items() if column}
+    return CatalogReading(_entries(sample, layout, columns), columns)
 
 
 def find_catalog(sample: Sample) -> CatalogLayout:
@@ -42,18 +57,48 @@ def find_catalog(sample: Sample) -> CatalogLayout:
         name = name or next(iter(ids or [column for column in free if column.header]), None)
         titles = [c for c in free if c is not name and is_a("title", c.header)]
         titles += [c for c in free if c is not name and c.role == "item" and c.rank and c.texts]
+        titles += [c for c in free if c is not name and _is_short_description(c)]
         title = next(iter(titles), None)
-    if name is None or not (title or tags):
+    attributes = _usable(sample, [c for c in sample.free() if c not in (name, title, *tags)])
+    are_ratings = not (title or tags) and {"user", "rating"} <= {c.role for c in sample.columns}
+    if name is None or are_ratings or not (title or tags or attributes):
         raise sample.unclear(
-            'a catalogue needs an item and its title or tags. Head them "item", "title" and "tags".'
+            "a catalogue needs an item, and its title, tags or attributes. "
+            'Head them "item", "title", "tags", "price" and so on.'
         )
-    return CatalogLayout(name, title, tags)
+    return CatalogLayout(name, title, tags, attributes)
 
 
-def read_catalog(sample: Sample, layout: CatalogLayout) -> Iterator[CatalogEntry]:
+def _is_short_description(column: Column) -> bool:
+    is_named = key(column.header) == "description" and bool(column.texts)
+    return is_named and median(map(len, column.texts)) <= _TITLE_LENGTH
+
+
+def _usable(sample: Sample, columns: list[Column]) -> tuple[Column, ...]:
+    """The columns that can be attributes. The others get their reason."""
+    kept: dict[str, Column] = {}
+    for column in columns:
+        if not column.header:
+            sample.reasons[column] = "no header"
+        elif not is_usable_name(column.header) or printable(column.header) != column.header:
+            sample.reasons[column] = "a header of over 100 characters, or with = ! < or >"
+        elif len(kept) == MAX_ATTRIBUTES:
+            sample.reasons[column] = f"past the limit of {MAX_ATTRIBUTES} attributes"
+        elif kept.setdefault(folded(column.header), column) is not column:
+            sample.reasons[column] = "a second column with this header"
+    return tuple(kept.values())
+
+
+def _entries(
+    sample: Sample, layout: CatalogLayout, columns: CatalogColumns
+) -> Iterator[CatalogEntry]:
     tally = Tally(sample, can_skip=False)
-    names, titles, tags = (name_memo(sample, kind) for kind in ("item", "title", "tag"))
+    names, titles, tags, values = (
+        name_memo(sample, kind) for kind in ("item", "title", "tag", "value")
+    )
     has_bars = any("|" in cell for column in layout.tags for cell in column.cells)
+    filled: dict[Column, dict[str, str]] = {column: {} for column in layout.attributes}
+    available = next((c for c in layout.attributes if c.header.lower() == AVAILABLE), None)
     for chunk in tally.even_chunks([layout.name]):
         for row, line in zip(*chunk, strict=True):
             if is_blank(row) or tally.is_header(row, line):
@@ -68,11 +113,29 @@ def read_catalog(sample: Sample, layout: CatalogLayout) -> Iterator[CatalogEntry
                 memo, column, cell = next(each for each in cells if each[0][each[2]] is None)
                 tally.bad(line, column, memo.fault(cell) or "No name")
                 continue
+            name = found[0][1]
+            for column, by_item in filled.items():
+                if (cell := row[column.index].strip()).lower() in NULLS:
+                    continue
+                if column is available and yes_or_no(cell) is None:
+                    tally.bad(line, column, f"{quoted(cell)} is neither yes nor no. Correct it")
+                elif value := values[cell]:
+                    by_item[name] = value
+                else:
+                    limit = f"{MAX_NAME_LENGTH:,} characters"
+                    why = f"{sample.table.unit} {line} has a list, or over {limit}"
+                    sample.reasons.setdefault(column, why)
             yield CatalogEntry(
-                found[0][1],
+                name,
                 next((text for memo, text in found if memo is titles), None),
                 tuple(dict.fromkeys(text for memo, text in found if memo is tags)),
             )
+    columns.left_out = {column.name: why for column, why in sample.reasons.items()}
+    columns.attributes = [
+        read_column(column.header, by_item, semicolons=sample.table.separator == ";")
+        for column, by_item in filled.items()
+        if column not in sample.reasons
+    ]
 
 
 def _split(cell: str, has_bars: bool) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Column, Connection, Integer, Text, select
 
 from tastesim.importing.rows import CatalogEntry
+from tastesim.storage import name_keys
 from tastesim.storage.bulk_writes import Columns, staged
 from tastesim.storage.schema.tables import item_tags, items
 from tastesim.storage.store import Store
@@ -61,6 +62,8 @@ def write_catalog(
             connection.execute(
                 items.update().values(title=new.c.title).where(items.c.id == new.c.id)
             )
+            titled = name_keys.listing(items).where(items.c.id.in_(select(new.c.id)))
+            name_keys.replace(store, connection, items, connection.execute(titled).all())
     if changes.tags:
         ids = [real_id[item] for item in changes.tags]
         with staged(store, connection, [{"id": ids}], key()) as new:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, Table, func, select
 
+from tastesim.storage import name_keys
 from tastesim.storage.store import Store
 
 _ARTICLE_LAST = re.compile(r"(.+), (the|an?)( \(.*\))?")
@@ -35,7 +36,11 @@ def add_new(store: Store, connection: Connection, table: Table, matched: Matched
         return []
     last = connection.scalar(select(func.max(table.c.id))) or 0
     store.insert_many(connection, table, {"name": matched.new})
-    return list(connection.scalars(select(table.c.id).where(table.c.id > last).order_by("id")))
+    rows = connection.execute(
+        name_keys.listing(table).where(table.c.id > last).order_by("id")
+    ).all()
+    name_keys.replace(store, connection, table, rows)
+    return [row.id for row in rows]
 
 
 def by_title(names: Iterable[str], titles: Mapping[str, str | None]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from tastesim.storage.postgresql.derived_triggers import (
     only_if,
 )
 from tastesim.storage.schema import named_writes, refusals, tables
+from tastesim.storage.schema.catalog_tables import keys_pending
 
 PREFIX = "tastesim_"
 _USER_LOCKS = 256  # users share them, since the server has room for a few thousand locks in all
@@ -150,6 +151,8 @@ def _owner_functions(owner: str) -> Iterator[Function]:
         [_each_row(f"UPDATE ON {owner}")],
         [text, _refuse(*refusals.MOVED_ID), "RETURN NEW"],
     )
+    written = f"AFTER INSERT OR UPDATE ON {owner} FOR EACH ROW WHEN ({RUNNING})"
+    yield f"{owner}_keys", [written], [*keys_pending(owner), "RETURN NULL"]
 
 
 def _time_checks(column: str) -> list[str]:

@@ -13,8 +13,9 @@ from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
 from tastesim.messages import location
-from tastesim.storage import bulk_writes
+from tastesim.storage import bulk_writes, name_keys
 from tastesim.storage.schema.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
+from tastesim.storage.schema.tables import items, users
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import quoted
@@ -60,6 +61,8 @@ def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> 
     command.upgrade(config, "head")
     if has_data:
         bulk_writes.renew(store, connection)
+        for names in (users, items):
+            name_keys.renew(connection, names)
     for name, query in store.views(connection.dialect).items():
         run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.render(query)}")
     store.install_triggers(connection)

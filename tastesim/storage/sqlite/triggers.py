@@ -10,6 +10,7 @@ from functools import cache
 from sqlalchemy import Connection
 
 from tastesim.storage.schema import named_writes, refusals, tables
+from tastesim.storage.schema.catalog_tables import keys_pending
 from tastesim.storage.sqlite.derived_triggers import (
     PREFIX,
     Trigger,
@@ -110,7 +111,8 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
     yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [*text, large, reused, note]
     yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [*text, moved, note]
     for event in ("INSERT", "UPDATE"):
-        yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", [f"DELETE FROM {notes}"]
+        after = [f"DELETE FROM {notes}", *keys_pending(owner)]
+        yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", after
     deleted = f"INSERT INTO {_DISPLACED} VALUES ('{owner}', OLD.id)"
     yield f"{owner}_delete", f"AFTER DELETE ON {owner}", [deleted, f"DELETE FROM {notes}"]
     yield (
@@ -127,6 +129,7 @@ def _check_triggers() -> Iterator[Trigger]:
         "ratings": known,
         "hidden_items": known,
         "item_tags": [known[1], *_text_checks("tag")],
+        "item_attributes": [known[1], *_text_checks("name", "value")],
         "events": [_refuse(*each) for each in refusals.BAD_EVENTS],
         "event_kinds": _text_checks("kind"),
     }

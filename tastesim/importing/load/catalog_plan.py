@@ -1,0 +1,185 @@
+"""What a catalogue changes. What it leaves blank stays as it is, except in a sync."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection, select
+
+from tastesim.errors import InputError
+from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
+from tastesim.importing.load import marks
+from tastesim.importing.load.limits import require_force
+from tastesim.importing.rows import CatalogEntry
+from tastesim.storage import lookup
+from tastesim.storage.attributes import is_available
+from tastesim.storage.catalog import (
+    CatalogChanges,
+    Details,
+    read_details,
+    stored_spellings,
+    write_catalog,
+)
+from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.tables import item_totals, items
+from tastesim.storage.store import Store
+from tastesim.text import counted, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    entries: dict[str, CatalogEntry] = field(default_factory=dict)  # by item name
+    columns: CatalogColumns = field(default_factory=CatalogColumns)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def renamed(self, names: Mapping[str, str]) -> "Catalog":
+        if not names:
+            return self
+        entries = (replace(e, name=names.get(e.name, e.name)) for e in self.entries.values())
+        attributes = [
+            replace(column, values={names.get(k, k): v for k, v in column.values.items()})
+            for column in self.columns.attributes
+        ]
+        return Catalog(gathered(entries).entries, replace(self.columns, attributes=attributes))
+
+
+def gathered(entries: Iterable[CatalogEntry]) -> Catalog:
+    """One entry for each item, with its last title and all its tags."""
+    by_name: dict[str, CatalogEntry] = {}
+    for entry in entries:
+        if earlier := by_name.get(entry.name):
+            tags = tuple(dict.fromkeys(earlier.tags + entry.tags))
+            entry = CatalogEntry(entry.name, entry.title or earlier.title, tags)
+        by_name[entry.name] = entry
+    return (
+        Catalog(by_name, entries.columns)
+        if isinstance(entries, CatalogReading)
+        else Catalog(by_name)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogReport:
+    """What a catalogue's import did.
+
+    Attributes:
+        entries: The items that it lists.
+        titled, tagged: How many items' title, or tags, changed.
+        without_ratings: How many of its items nobody has rated or used.
+        values: How many attribute values were set or cleared.
+        made_unavailable: How many items a sync made unavailable, since the file lacks them.
+        used: For a header, "item", "title" or "tags".
+        attributes: For each other column that was kept, "number", "text" or "yes/no".
+        left_out: For each column that was not, why.
+    """
+
+    entries: int
+    titled: int
+    tagged: int
+    without_ratings: int
+    values: int
+    made_unavailable: int
+    used: dict[str, str]
+    attributes: dict[str, str]
+    left_out: dict[str, str]
+
+    def lines(self, *, dry_run: bool) -> Iterator[str]:
+        read = f"The catalogue lists {counted(self.entries, 'item')}"
+        if self.without_ratings:
+            read += f", {self.without_ratings:,} of them with no ratings yet"
+        parts = [counted(self.titled, "title")] if self.titled else []
+        parts += [f"the tags of {counted(self.tagged, 'item')}"] if self.tagged else []
+        parts += [counted(self.values, "attribute value")] if self.values else []
+        if parts:
+            yield f"{read}. {'Would set' if dry_run else 'Set'} {' and '.join(parts)}."
+        else:
+            yield f"{read}. None of them {'would change' if dry_run else 'changed'}."
+        if self.used:
+            yield "  Columns: " + ", ".join(f"{v} from {quoted(k)}" for k, v in self.used.items())
+        if self.attributes:
+            kept = (f"{quoted(name)} ({kind})" for name, kind in self.attributes.items())
+            yield f"  Attributes: {', '.join(kept)}"
+        for name, why in self.left_out.items():
+            yield f"  Left out: {quoted(name)} (" + why + ")"
+        if self.made_unavailable:
+            verb = "Would make" if dry_run else "Made"
+            yield f"{verb} {counted(self.made_unavailable, 'item')} that it lacks unavailable."
+
+
+class CatalogPlan:
+    """The changes that a catalogue would make. `connection` is None where there is no database."""
+
+    def __init__(
+        self,
+        connection: Connection | None,
+        catalog: Catalog,
+        *,
+        sync: bool = False,
+        force: bool = False,
+    ) -> None:
+        self.names = list(catalog.entries)
+        self.changes = CatalogChanges()
+        self._connection, self._catalog = connection, catalog
+        self._stored = lookup.exact_matches(connection, items, self.names) if connection else {}
+        self._absent: dict[str, int] = {}
+        self._compare(sync=sync)
+        if sync and not self.names:
+            raise InputError("The catalogue is empty, so nothing was changed.", "Check the source.")
+        if sync and connection:
+            listed = {item.id for item in self._stored.values()}
+            offered = connection.execute(
+                select(items.c.name, items.c.id).where(is_available(items.c.id))
+            ).all()
+            self._absent = {name: item for name, item in offered if item not in listed}
+            require_force(len(self._absent), len(offered), "item", force)
+            for name in self._absent:
+                self.changes.set_value(name, AVAILABLE, None, False)
+
+    def _compare(self, *, sync: bool) -> None:
+        connection, columns, changes = self._connection, self._catalog.columns, self.changes
+        details = read_details(connection, list(self._stored.values())) if connection else {}
+        spelled = stored_spellings(connection, [column.name for column in columns.attributes])
+        values = dict(zip(spelled, (column.values for column in columns.attributes), strict=True))
+        if sync:  # an item that is back in the file is available again
+            values.setdefault(AVAILABLE, {})
+        cleared = set(columns.used.values()) if sync else set()
+        nothing = Details()
+        for name, entry in self._catalog.entries.items():
+            item = self._stored.get(name)
+            title, old = (item.title, details[item.id]) if item else (None, nothing)
+            if entry.title != title and (entry.title or "title" in cleared):
+                changes.titles[name] = entry.title
+            if set(entry.tags) != old.tags and (entry.tags or "tags" in cleared):
+                changes.tags[name] = entry.tags
+            for attribute, by_item in values.items():
+                if (value := by_item.get(name)) is not None or sync:
+                    changes.set_value(name, attribute, old.attributes.get(attribute), value)
+
+    def write(self, store: Store, connection: Connection, ids: Mapping[str, int]) -> None:
+        """`ids` has the id of each of `names`, which are all stored by now."""
+        write_catalog(store, connection, self.changes, {**ids, **self._absent})
+        outside = marks.outside_ids(self._catalog.columns)
+        marks.write_marks(store, connection, {ids[name]: mark for name, mark in outside.items()})
+
+    def report(self, rated: set[str]) -> CatalogReport:
+        """`rated` names the items that the same import brings ratings or events for."""
+        unrated = [name for name in self.names if name not in rated]
+        ids, known = [self._stored[name].id for name in unrated if name in self._stored], 0
+        for chunk in in_chunks(ids):
+            assert self._connection is not None
+            having = select(item_totals.c.item_id).where(item_totals.c.item_id.in_(chunk))
+            known += len(self._connection.execute(having).all())
+        changes, columns = self.changes, self._catalog.columns
+        return CatalogReport(
+            len(self.names),
+            len(changes.titles),
+            len(changes.tags),
+            len(unrated) - known,
+            sum(map(len, changes.attributes.values())) - len(self._absent),
+            len(self._absent),
+            columns.used,
+            {column.name: column.kind for column in columns.attributes},
+            columns.left_out,
+        )

@@ -1,0 +1,200 @@
+"""Items' attributes: their values, and the SQL that lists filter by.
+
+An attribute's kind follows from its values, so any client may write them. SQLite keeps a number as
+a number, and PostgreSQL as its digits. Yes and no are the words.
+"""
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, exists, false, func, literal, select
+
+from tastesim.errors import OptionError, UnknownNameError
+from tastesim.messages import Placeholder, command, hint, option
+from tastesim.storage.attribute_sql import in_code_order, number_or_null
+from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant
+from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
+from tastesim.storage.schema.catalog_tables import UNAVAILABLE, is_one_of
+from tastesim.storage.schema.tables import item_attributes
+from tastesim.storage.suggestions import closest, did_you_mean
+from tastesim.storage.tags import distinct_values
+from tastesim.text import checked_name, folded, quoted
+
+Kind = Literal["number", "text", "yes/no"]
+Value = bool | int | float | str
+
+MAX_ATTRIBUTES = 100  # names in one database
+_SAMPLED = 20  # values, to tell an attribute's kind without reading them all
+_NUMBER = re.compile(
+    r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]{0,20})?|\.[0-9]{1,20})([eE][+-][0-9]{1,2})?"
+)
+_WORDS = {word: word in YES for word in YES + NO if word.isalpha() and len(word) > 1}
+_CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|<>|==?|<|>)(?![<>=])(.*)", re.DOTALL)
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def typed(stored: object) -> Value:
+    """What a value's text stands for. A code such as 007, or one too long for a double, is text."""
+    text = str(stored)
+    if _NUMBER.fullmatch(text):
+        number = float(text)
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    return _WORDS.get(text.lower(), text)
+
+
+def yes_or_no(text: object) -> bool | None:
+    word = str(text).lower()
+    return word in YES if word in YES + NO else None
+
+
+def kind_of(values: Iterable[object]) -> Kind:
+    types = {type(typed(value)) for value in values}
+    return "yes/no" if types == {bool} else "number" if types <= {int, float} else "text"
+
+
+def read_as(kind: Kind, stored: object) -> Value:
+    """A stored value as its attribute's kind. "No" is Norway among countries."""
+    if kind == "text":
+        return str(stored)
+    answer = yes_or_no(stored) if kind == "yes/no" else None
+    return typed(stored) if answer is None else answer
+
+
+def is_usable_name(name: str) -> bool:
+    """A condition must be able to name it."""
+    return len(name) <= 100 and set(name).isdisjoint("=!<>")
+
+
+def attribute_names(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(distinct_values(item_attributes.c.name)))
+
+
+@cache
+def _sample() -> Query:
+    row = item_attributes.c
+    others = (row.name == bindparam("name")) & (row.item_id != bindparam("item"))
+    return select(row.value).where(others).order_by(row.item_id).limit(_SAMPLED)
+
+
+def stored_kind(connection: Connection, name: str, but_for_item: int = 0) -> Kind | None:
+    """The kind of an attribute's first values, or None if it has none."""
+    if name == AVAILABLE:
+        return "yes/no"
+    values = connection.scalars(_sample(), {"name": name, "item": but_for_item}).all()
+    return kind_of(values) if values else None
+
+
+def attribute_name(connection: Connection, given: str) -> str:
+    """An attribute's stored name, from one in any case."""
+    name = checked_name(given, "attribute name")
+    if stored_kind(connection, name):
+        return name
+    known = attribute_names(connection)
+    if spellings := [each for each in [*known, AVAILABLE] if folded(each) == folded(name)]:
+        return spellings[0]
+    if suggestions := closest(name, known):
+        advice = did_you_mean(suggestions)
+    elif known:
+        advice = f"The attributes include {', '.join(map(quoted, known[:20]))}."
+    else:
+        advice = hint("add attributes with " + command("import_catalog", Placeholder("FILE")))
+    cause = f"There is no attribute named {quoted(name)}."
+    raise UnknownNameError(cause, advice, suggestions=suggestions)
+
+
+def _rows_of(item_id: Expression, name: str) -> Expression:
+    row = item_attributes.c
+    return (row.item_id == item_id) & (row.name == literal(name, UserText()))
+
+
+def unavailable_items() -> Query:
+    """The ids of the items that no list may hold. A partial index has just these."""
+    return select(item_attributes.c.item_id).where(UNAVAILABLE)
+
+
+def is_available(item_id: Expression) -> Expression:
+    """One seek for each item that is asked about."""
+    theirs = unavailable_items().where(item_attributes.c.item_id == item_id)
+    return ~exists(theirs.correlate_except(item_attributes))
+
+
+def value_of(item_id: Expression, name: str) -> Expression:
+    """An item's value as text, or NULL where it has none."""
+    value = select(func.max(as_text(item_attributes.c.value))).where(_rows_of(item_id, name))
+    return value.correlate_except(item_attributes).scalar_subquery()
+
+
+def item_numbers() -> Query:
+    """The view of the values that are numbers, as doubles on every engine."""
+    row, number = item_attributes.c, number_or_null(item_attributes.c.value)
+    return select(row.item_id, row.name, number.label("value")).where(number.is_not(None))
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A checked `where`. An item that lacks the attribute meets none, bar `available`."""
+
+    name: str
+    comparison: str
+    kind: Kind  # as a field, it also keeps True from being equal to 1
+    value: Value
+
+    def holds(self, item_id: Expression) -> Expression:
+        if self.name == AVAILABLE:
+            wanted = self.value == (self.comparison == "=")
+            return is_available(item_id) if wanted else ~is_available(item_id)
+        theirs = select(item_attributes.c.item_id).where(_rows_of(item_id, self.name), self._test())
+        return exists(theirs.correlate_except(item_attributes))
+
+    def _test(self) -> Expression:
+        stored, compare = item_attributes.c.value, _ORDERINGS.get(self.comparison, operator.eq)
+        test: Expression
+        if self.kind == "yes/no":
+            test = is_one_of(stored, YES if self.value else NO)
+        elif self.kind == "number":
+            test = compare(number_or_null(stored), constant(float(self.value)))
+        else:
+            test = compare(in_code_order(as_text(stored)), literal(self.value, UserText()))
+        return ~func.coalesce(test, false()) if self.comparison == "!=" else test
+
+
+def parse_condition(connection: Connection, text: str) -> Condition:
+    """A condition such as "price<3". Its parts are only ever data."""
+    parts = _CONDITION.fullmatch(text.strip()) if isinstance(text, str) else None
+    if parts is None or not parts[3].strip():
+        raise OptionError(
+            f"{quoted(str(text))} is no condition.",
+            "Give an attribute, one of = != < <= > >=, and a value, as in "
+            + option("where", "price<3")
+            + ".",
+        )
+    name, value = attribute_name(connection, parts[1]), checked_name(parts[3], "value")
+    comparison = {"==": "=", "<>": "!="}.get(parts[2], parts[2])
+    kind, is_ordering = stored_kind(connection, name), comparison in _ORDERINGS
+    is_number = kind_of([value]) == "number"
+    if kind == "yes/no" and not is_ordering and (answer := yes_or_no(value)) is not None:
+        return Condition(name, comparison, "yes/no", answer)
+    if kind == "number" and is_number:
+        return Condition(name, comparison, "number", float(value))
+    if kind == "text" and not (is_ordering and is_number):
+        return Condition(name, comparison, "text", value)
+    # The first values do not fit the condition. It is wrong unless some later value does.
+    row, is_numeric = item_attributes.c, is_ordering and is_number
+    fits = number_or_null(row.value).is_not(None) if is_numeric else as_text(row.value) == value
+    if (is_numeric or not is_ordering) and connection.scalar(
+        select(exists().where(row.name == name, fits))
+    ):
+        return Condition(name, comparison, "number" if is_numeric else "text", value)
+    holds, example = {
+        "number": ("numbers", f"{name}<3"),
+        "text": ("text", f"{name}={value}"),
+        "yes/no": ("yes or no", f"{name}=yes"),
+    }[kind or "text"]
+    raise OptionError(
+        f"The attribute {quoted(name)} holds {holds}, so {quoted(text)} cannot be tested.",
+        hint("write it as in " + option("where", example)),
+    )

@@ -1,0 +1,101 @@
+"""Reading and writing what is known of items: their titles, tags and attributes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, select
+
+from tastesim.errors import LimitError
+from tastesim.storage import name_keys
+from tastesim.storage.attributes import MAX_ATTRIBUTES, Value, attribute_names
+from tastesim.storage.name_keys import Named, in_chunks
+from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.tables import item_attributes, item_tags, items
+from tastesim.storage.store import Store
+from tastesim.text import folded
+
+Stored = int | float | str
+"""An attribute's value as it is written."""
+
+
+@dataclass(slots=True)
+class Details:
+    """An item's tags and attributes, as stored."""
+
+    tags: set[str] = field(default_factory=set)
+    attributes: dict[str, Stored] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogChanges:
+    """By item name, what differs from what is stored. None clears a title or a value."""
+
+    titles: dict[str, str | None] = field(default_factory=dict)
+    tags: dict[str, Sequence[str]] = field(default_factory=dict)
+    attributes: dict[str, dict[str, Stored | None]] = field(default_factory=dict)  # by attribute
+
+    def __len__(self) -> int:
+        return len(self.titles) + len(self.tags) + sum(map(len, self.attributes.values()))
+
+    def set_value(self, item: str, name: str, old: Stored | None, new: Value | None) -> None:
+        value = ("yes" if new else "no") if isinstance(new, bool) else new
+        if (old is None) != (value is None) or str(old) != str(value):
+            self.attributes.setdefault(name, {})[item] = value
+
+
+def read_details(connection: Connection, found: Sequence[Named]) -> dict[int, Details]:
+    details = {item.id: Details() for item in found}
+    for ids in in_chunks(list(details)):
+        for item, tag in connection.execute(select(item_tags).where(item_tags.c.item_id.in_(ids))):
+            details[item].tags.add(tag)
+        values = select(item_attributes).where(item_attributes.c.item_id.in_(ids))
+        for item, name, value in connection.execute(values):
+            details[item].attributes[name] = value
+    return details
+
+
+def stored_spellings(connection: Connection | None, names: Sequence[str]) -> list[str]:
+    """Attribute names as they are to be written: "Price" joins a stored "price"."""
+    stored = attribute_names(connection) if connection and names else []
+    known = {folded(name): name for name in [*stored, AVAILABLE]}
+    before = len(known)
+    spelled = [name if name in stored else known.setdefault(folded(name), name) for name in names]
+    if len(known) > max(before, MAX_ATTRIBUTES + 1):
+        raise LimitError(
+            f"That would make {len(known) - 1:,} attributes, and the limit is {MAX_ATTRIBUTES}.",
+            "Leave some out, or make tags of them.",
+        )
+    return spelled
+
+
+def write_catalog(
+    store: Store, connection: Connection, changes: CatalogChanges, ids: Mapping[str, int]
+) -> None:
+    """Every change that tastesim makes to titles, tags and attributes goes through here."""
+    if changes.titles:
+        retitle = items.update().where(items.c.id == bindparam("item"))
+        for chunk in in_chunks(list(changes.titles.items())):
+            connection.execute(retitle, [{"item": ids[name], "title": new} for name, new in chunk])
+        rows = [(ids[name], name, title) for name, title in changes.titles.items()]
+        name_keys.replace(store, connection, items, rows)
+    _delete(connection, item_tags, [ids[name] for name in changes.tags])
+    tagged = [(ids[name], tag) for name, tags in changes.tags.items() for tag in tags]
+    _insert(store, connection, item_tags, tagged)
+    as_stored: Any = (lambda value: value) if connection.dialect.name == "sqlite" else str
+    for name, values in changes.attributes.items():
+        is_named = item_attributes.c.name == name
+        _delete(connection, item_attributes, [ids[item] for item in values], is_named)
+        new = [(ids[item], name, as_stored(v)) for item, v in values.items() if v is not None]
+        _insert(store, connection, item_attributes, new)
+
+
+def _delete(connection: Connection, table: Table, ids: Sequence[int], *conditions: Any) -> None:
+    for chunk in in_chunks(ids):
+        connection.execute(table.delete().where(table.c.item_id.in_(chunk), *conditions))
+
+
+def _insert(store: Store, connection: Connection, table: Table, rows: Sequence[Any]) -> None:
+    if rows:
+        columns = zip(table.c.keys(), zip(*rows, strict=True), strict=True)
+        store.insert_many(connection, table, dict(columns))

@@ -1,0 +1,181 @@
+"""Mending names: joining two users or two items, and erasing an item."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, exists, func, literal, select
+
+from tastesim.errors import InputError, UnknownNameError
+from tastesim.results import Change
+from tastesim.storage import list_tables, lookup
+from tastesim.storage.catalog import CatalogChanges, read_details, write_catalog
+from tastesim.storage.name_keys import Named
+from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.tables import events, hidden_items, item_marks, items, ratings, users
+from tastesim.storage.store import Store
+from tastesim.text import checked_name, counted, quoted
+
+_TOLD = 5  # clashes in the message; the result has them all
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """What a merge did. `dropped` tells of each value that lost a clash."""
+
+    old: str
+    new: str
+    ratings: int
+    events: int
+    dropped: tuple[str, ...]
+    message: str
+
+
+def _to_remove(connection: Connection, table: Table, name: str) -> Named:
+    """Only by its very name or title: run twice, a looser match would remove a second item."""
+    found, name = lookup.find(connection, table, name), checked_name(name)
+    if name not in (found.name, found.name.removesuffix(".0"), found.title):
+        raise UnknownNameError(
+            f"There is no item named {quoted(name)}, so nothing was changed.",
+            f"If you mean {quoted(found.label)}, give its name: {quoted(found.name)}.",
+            suggestions=[found.name],
+        )
+    # On PostgreSQL an event takes no other lock, and one that came meanwhile would be lost.
+    connection.execute(select(table.c.id).where(table.c.id == found.id).with_for_update())
+    return found
+
+
+def _count(connection: Connection, owner: Column[int], of: Named) -> int:
+    return connection.execute(select(func.count()).where(owner == of.id)).scalar_one()
+
+
+def erase_item(store: Store, connection: Connection, name: str) -> Change:
+    item = _to_remove(connection, items, name)
+    rated, used = (_count(connection, table.c.item_id, item) for table in (ratings, events))
+    connection.execute(items.delete().where(items.c.id == item.id))
+    _mend_lists(store, connection, item, None)
+    message = f"Erased {item.label} and its {_rows(rated, used)}."
+    return Change("forget", None, item.name, None, None, True, message)
+
+
+def _rows(rated: int, used: int) -> str:
+    return counted(rated, "rating") + (f" and {counted(used, 'event')}" if used else "")
+
+
+def merge(
+    store: Store, connection: Connection, table: Table, old_name: str, new_name: str
+) -> Merge:
+    old = _to_remove(connection, table, old_name)
+    new, added = _target(connection, table, old, new_name)
+    key = f"{lookup.kind_of(table)}_id"
+    rated, used = (_count(connection, each.c[key], old) for each in (ratings, events))
+    dropped = list(_settle_ratings(connection, table, old, new))
+    for each in (ratings, events, hidden_items):
+        _copy(connection, each.c[key], old, new)
+    if table is items:
+        dropped += _merge_details(store, connection, old, new)
+        _mend_lists(store, connection, old, new)
+    else:
+        list_tables.forget(connection, old.name, store.schema)
+    connection.execute(table.delete().where(table.c.id == old.id))
+    done = f"Renamed {old.name} to {new.name}" if added else f"Merged {old.name} into {new.name}"
+    told = [f"{done}, with {_rows(rated, used)}.", *dropped[:_TOLD]]
+    if len(dropped) > _TOLD:
+        told.append(
+            f"{len(dropped) - _TOLD:,} more clashed: the answer's `dropped` lists them all."
+        )
+    return Merge(old.name, new.name, rated, used, tuple(dropped), " ".join(told))
+
+
+def _target(connection: Connection, table: Table, old: Named, name: str) -> tuple[Named, bool]:
+    """The row to merge into, and whether it is new. A title that fits `old` means another item."""
+    name = checked_name(name, "new name")
+    if name == old.name:
+        raise InputError(f"Both names are {quoted(name)}.", "Give two different names.")
+    found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
+    if table is items and not found:
+        others = [row for row in lookup.candidates(connection, table, [name]) if row != old]
+        found = lookup.titled(connection, [name], others).get(name, [])
+    if existing := lookup.only(table, name, found):
+        return existing, False
+    return lookup.add(connection, table, [name])[name], True
+
+
+def _copy(connection: Connection, owner: Column[int], old: Named, new: Named) -> None:
+    """Give `new` each row of `old` that it lacks. The old rows go with their owner."""
+    table: Any = owner.table
+    columns = [column for column in table.c if column.name != "id"]
+    values = [literal(new.id) if column is owner else column for column in columns]
+    rows = select(*values).where(owner == old.id)
+    if owner.primary_key:
+        theirs = table.alias()
+        same = (theirs.c[c.name] == (new.id if c is owner else c) for c in table.primary_key)
+        rows = rows.where(~exists().where(*same))
+    else:
+        rows = rows.order_by(table.c.id)
+    connection.execute(table.insert().from_select(columns, rows))
+
+
+def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named) -> Iterator[str]:
+    """Where both have a rating the later stands, and without dates that of `new`."""
+    other = users if table is items else items
+    key, across = (f"{lookup.kind_of(each)}_id" for each in (table, other))
+    ours, theirs = ratings.alias(), ratings.alias()
+    is_later = func.coalesce(ours.c.rated_at > theirs.c.rated_at, False)
+    both = (
+        select(other.c.id, other.c.name, ours.c.rating, theirs.c.rating, is_later)
+        .join_from(ours, theirs, ours.c[across] == theirs.c[across])
+        .join(other, other.c.id == ours.c[across])
+        .where(ours.c[key] == old.id, theirs.c[key] == new.id)
+        .order_by(other.c.id)
+    )
+    for other_id, name, old_rating, new_rating, old_stands in connection.execute(both).all():
+        if old_stands:
+            pair = (ratings.c[key] == new.id) & (ratings.c[across] == other_id)
+            connection.execute(ratings.delete().where(pair))
+        if old_rating != new_rating:
+            kept, lost = (old_rating, new_rating) if old_stands else (new_rating, old_rating)
+            whose = f"{name}'s rating" if table is items else f"the rating of {name}"
+            yield f"Kept {kept:g} as {whose}, and dropped {lost:g}."
+
+
+def _merge_details(store: Store, connection: Connection, old: Named, new: Named) -> Iterator[str]:
+    """`new` gains every tag, and the title, attributes and marks that it lacks."""
+    details, changes = read_details(connection, [old, new]), CatalogChanges()
+    ours, theirs = details[old.id], details[new.id]
+    if old.title and not new.title:
+        changes.titles[new.name] = old.title
+    if ours.tags - theirs.tags:
+        changes.tags[new.name] = sorted(ours.tags | theirs.tags)
+    if theirs.tags or theirs.attributes or new.title:
+        # A sync makes a stray duplicate unavailable, which must not take the real item along.
+        theirs.attributes.setdefault(AVAILABLE, "yes")
+    for name in ours.attributes.keys() - theirs.attributes.keys():
+        changes.set_value(new.name, name, None, ours.attributes[name])
+    write_catalog(store, connection, changes, {new.name: new.id})
+
+    def facts(item: Named) -> dict[str, object]:
+        marks = select(item_marks.c.site, item_marks.c.mark).where(item_marks.c.item_id == item.id)
+        sites = {f"{site} mark": mark for site, mark in connection.execute(marks)}
+        return {"title": item.title, **details[item.id].attributes, **sites}
+
+    kept = facts(new)
+    for name, value in facts(old).items():
+        if value is not None and kept.get(name) is not None and str(value) != str(kept[name]):
+            yield f"Kept {quoted(str(kept[name]))} for {name}, and dropped {quoted(str(value))}."
+    _copy(connection, item_marks.c.item_id, old, new)
+
+
+def _mend_lists(store: Store, connection: Connection, old: Named, new: Named | None) -> None:
+    """In the tables of `recommend --all --into`, put `new` in the place of `old`, or drop it."""
+    for name in list_tables.own_outputs(connection, store.schema):
+        table = list_tables.output_table(name)
+        is_old = table.c.item_name == old.name
+        if new:
+            other = table.alias()
+            has_new = exists().where(
+                other.c.user_name == table.c.user_name, other.c.item_name == new.name
+            )
+            renamed = {"item_name": new.name, "title": new.title or old.title}
+            connection.execute(table.update().where(is_old, ~has_new).values(renamed))
+        connection.execute(table.delete().where(is_old))

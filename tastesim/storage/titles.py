@@ -1,0 +1,166 @@
+"""When two spellings of a title mean one work. Imports, look-ups and search all decide it here.
+
+A title is read as a main title, other titles in brackets, and a year. Each part is reduced to a
+key: its letters and digits, without case, accents, punctuation, spaces or an English article.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+Candidate = TypeVar("Candidate")
+
+KEY_LENGTH = 200  # characters, so that a key always fits a PostgreSQL index
+
+ARTICLES = ("the", "a", "an")
+# Libraries and MovieLens file "Das Boot" as "Boot, Das". Such an article goes back to the front.
+# Only an English one may be missing: "Die Hard" is not "Hard".
+_FILED_LAST = re.compile(
+    r"(.+), (the|an?|l[aeo]s?|l['\u2019]"
+    r"|il|i|gli|el|un[ae]?|d(?:er|ie|as|en?|et)|eine?|het|[ao]s?)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ARTICLE = re.compile(rf"({'|'.join(ARTICLES)}) +(?=\S)", re.IGNORECASE)
+_YEAR = re.compile(r"(.+?)\s*[(\[]((?:1[5-9]|20)\d\d)[-\u2013]?(?:\d{4})?\s*[)\]]", re.DOTALL)
+_BRACKET = re.compile(r"(.*\S)\s*\(([^()]+)\)", re.DOTALL)
+_ALSO_KNOWN = re.compile(r"(a\.?k\.?a\.?|original title:?) +", re.IGNORECASE)
+_SUBTITLE = re.compile(r": | [-\u2013\u2014] |, or | or: ")
+_INSTALMENT = re.compile(
+    r"(?:(?:part|pt|vol|volume|season|series|episode|chapter|book|disc)\b\W*\w+|[\dIVX]+)",
+    re.IGNORECASE,
+)
+_FIRST = re.compile(r".*\b(1|i|one)", re.IGNORECASE)
+_AND = re.compile(r"&| \+ ")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d) +(?=\d)")
+_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "\u0131": "i"}
+
+
+class _Simplified(dict[int, str]):
+    """A table for `str.translate` that works each character out once."""
+
+    def __missing__(self, code: int) -> str:
+        parts = "" if chr(code) in "™®©" else unicodedata.normalize("NFKD", chr(code)).casefold()
+        self[code] = "".join(map(self._simplify, parts))
+        return self[code]
+
+    @staticmethod
+    def _simplify(char: str) -> str:
+        # Other scripts' marks are letters in all but name, and "C#" is not "C".
+        if "\u0300" <= char <= "\u036f" or char in "'\u2019\u02bc`":
+            return ""
+        is_gap = char != "#" and unicodedata.category(char)[0] in "PZC"
+        return " " if is_gap or char == "\u2044" else _LETTERS.get(char, char)
+
+
+_SIMPLIFIED = _Simplified()
+
+
+def words_of(text: str) -> list[str]:
+    """The words of a text, without case, accents or punctuation."""
+    return _THOUSANDS.sub("", _AND.sub(" and ", text)).translate(_SIMPLIFIED).split()
+
+
+def _squeezed(text: str) -> str:
+    """Spaces count only between digits: "Old Boy" is "Oldboy", but "1.5" is not "15"."""
+    if text.isascii() and text.isalnum():
+        return text.lower()[:KEY_LENGTH]
+    key = _BETWEEN_DIGITS.sub(".", " ".join(words_of(text))).replace(" ", "")
+    return (key or text.casefold())[:KEY_LENGTH]
+
+
+def _split_article(text: str) -> tuple[str, str]:
+    """A title's English article, or "", and the key of the rest."""
+    if ", " in text and (filed := _FILED_LAST.fullmatch(text)):
+        text = f"{filed[2]} {filed[1]}"
+    article = _ARTICLE.match(text)
+    return (
+        (article[1].lower(), _squeezed(text[article.end() :])) if article else ("", _squeezed(text))
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Title:
+    """The keys of one title, each with the article that it had."""
+
+    year: int | None
+    names: dict[str, str]  # the main title first, then those in brackets
+    parts: tuple[str, ...]  # of a main title with a subtitle
+    whole: str
+    is_instalment: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> "Title":
+        dated = _YEAR.fullmatch(text) if text.endswith((")", "]")) else None
+        if not dated:  # without a year, brackets hold a colour or an author as often as a title
+            article, key = _split_article(text)
+            return cls(None, {key: article}, (), key)
+        main, others = dated[1], []
+        while (found := _BRACKET.fullmatch(main)) and not _INSTALMENT.fullmatch(found[2]):
+            main = found[1]
+            others.insert(0, _ALSO_KNOWN.sub("", found[2], count=1))
+        names = {key: article for article, key in map(_split_article, [main, *others])}
+        pieces = _SUBTITLE.split(main)
+        titled = [piece for piece in pieces if piece and not _INSTALMENT.fullmatch(piece)]
+        is_sequel = pieces[-1] not in titled and not _FIRST.fullmatch(pieces[-1])
+        parts = [] if len(pieces) == 1 or is_sequel else [_split_article(p)[1] for p in titled]
+        whole = _split_article(dated[1])[1] if others else next(iter(names))
+        return cls(int(dated[2]), names, tuple(parts), whole, len(titled) < len(pieces))
+
+    @property
+    def key(self) -> str:
+        """That of the main title."""
+        return next(iter(self.names))
+
+    def all_keys(self) -> set[str]:
+        """Titles that can match have one of these in common."""
+        return {*self.names, *self.parts, self.whole}
+
+
+def _doubt(given: Title, stored: Title) -> int | None:
+    """How far a match is from certain, or None for no match.
+
+    The numbers only rank the kinds of difference: an article (1), another title (2), a subtitle
+    (4), a year that is off by one (5), and no year given (10).
+    """
+    is_dated = given.year is not None
+    # "Dune (2021)" is not a stored "Dune", since "Dune (1984)" would be as well.
+    years_apart = abs(given.year - (stored.year or 0)) if given.year else 0
+    if years_apart > 1:
+        return None
+    undated = 0 if is_dated or stored.year is None else 10
+    if given.whole == stored.whole:
+        shared, doubt = {given.key} & stored.names.keys(), 0
+    elif given.names.keys() <= stored.names.keys() or stored.names.keys() <= given.names.keys():
+        shared, doubt = (
+            given.names.keys() & stored.names.keys(),
+            0 if given.key == stored.key else 2,
+        )
+    else:
+        return 4 if is_dated and not years_apart and _is_part(given, stored) else None
+    articles = [{given.names[key], stored.names[key]} for key in shared]
+    if articles and all(len(pair) == 2 for pair in articles):
+        # "A Man" is not "The Man", and "Gift (2014)" is too far from "The Gift (2015)".
+        if years_apart or not any("" in pair for pair in articles):
+            return None
+        doubt += 1
+    return doubt + undated + 5 * years_apart
+
+
+def _is_part(given: Title, stored: Title) -> bool:
+    """A work also goes by what comes before its subtitle, or by the subtitle alone."""
+    if len(given.names) == 1 and given.key in stored.parts:
+        return True
+    # The other way round, "Frozen: Behind the Scenes" would be "Frozen". An episode is safe.
+    return given.is_instalment and stored.key in given.parts
+
+
+def best_matches(given: Title, stored: Iterable[tuple[Title, Candidate]]) -> list[Candidate]:
+    """The candidates that fit a title best. More than one means that it is ambiguous."""
+    fitting = [
+        (doubt, each) for title, each in stored if (doubt := _doubt(given, title)) is not None
+    ]
+    least = min((doubt for doubt, _ in fitting), default=None)
+    return [each for doubt, each in fitting if doubt == least]
