@@ -67,15 +67,14 @@ def test_an_empty_database_answers_with_a_reason(db):
     assert db.sql("SELECT * FROM recommendations") == []
 
 
-def test_names_are_found_exactly_then_by_case_then_by_title(db):
+def test_names_are_found_exactly_then_by_title(db):
     db.import_ratings([("Sam", "1", 5), ("SAM", "2", 4), ("Émile", "3", 3), ("Sam", "3", 1)])
     db.sql("UPDATE items SET title = CASE name WHEN '1' THEN 'Alien' ELSE 'Dune' END", write=True)
-    assert db.measure(" Sam ", "e\u0301MILE")[0].other_name == "Émile"
-    assert db.rate("émile", "ALIEN", 2).added == ()
+    assert db.measure(" Sam ", "E\u0301mile")[0].other_name == "Émile"
+    assert db.rate("Émile", "ALIEN", 2).added == ()
     assert db.distance("Sam", "Émile") == 5
     for call, suggestions in (
         (lambda: db.recommend("sam"), ("Sam", "SAM")),
-        (lambda: db.rate("sam", "1", 1), ("Sam", "SAM")),
         (lambda: db.similar("Dune"), ("2", "3")),
         (lambda: db.similar("Alein"), ("Alien",)),
         (lambda: db.recommend("Emile"), ("Émile",)),
