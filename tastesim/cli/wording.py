@@ -15,15 +15,20 @@ _COMMANDS = {
 }
 """Those that are not named as their `Database` method is."""
 
+_REPEATED = ("ignore_cols", "keep_cols", "words")
+"""Options that are given once for each value."""
+
 
 def flag(name: str) -> str:
     """The option for a Python keyword."""
-    return "-n" if name == "n" else "--" + name.replace("_", "-")
+    return "-n" if name == "n" else "--" + name.replace("_cols", "_col").replace("_", "-")
 
 
 class CommandLineWording(Wording):
     def option(self, term: OptionTerm) -> str:
         values = (_typed(value) for value in term.values if value is not True)
+        if term.name in _REPEATED and term.values:
+            return " ".join(f"{flag(term.name)} {value}" for value in values)
         return " ".join([flag(term.name), *values])
 
     def command(self, term: CommandTerm) -> str:

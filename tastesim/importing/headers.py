@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 _ASIDE = re.compile(r"\s*[(\[][^()\[\]]*[)\]][\s?:*]*$")
+_ASKED_ABOUT = re.compile(r"\[([^\W\d][^\[\]]*)\]$")  # "Rate [Phoenix]", unlike "Rating [1-5]"
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
 _ASKS_NAME = re.compile(
     r"(please)?(whats|whatis|enter|type|write|tellus)your(full|first|nick|user)?name|whoareyou"
 )
@@ -25,6 +27,11 @@ PLAIN, WEAK = 1, 3
 def key(text: str) -> str:
     """The letters and digits of a header, without case and accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text[:200]).casefold()))
+
+
+def words_in(header: str) -> list[str]:
+    """The words of "InvoiceDate" or "hours_played", in lower case."""
+    return [word.casefold() for word in _WORD.findall(header[:200])]
 
 
 @cache
@@ -47,7 +54,9 @@ def meaning(header: str) -> tuple[str | None, int]:
     header = (
         unicodedata.normalize("NFKC", header[:200]).removesuffix(":token").removesuffix(":float")
     )
-    word = key(_ASIDE.sub("", header)) or key(header)
+    if (inner := _ASKED_ABOUT.search(header)) and not meaning(inner[1])[0]:
+        return None, 0
+    word = key(re.sub("['\u2019]s ", "", _ASIDE.sub("", header))) or key(header)
     words = _words()
     if word in words["time"]:
         return "time", words["time"][word]
@@ -56,6 +65,7 @@ def meaning(header: str) -> tuple[str | None, int]:
         ("rating", "rating_too", 2),
         ("rating", "rating_last", WEAK),
         ("count", "count", 0),
+        ("kind", "kind", 0),
         ("user", "user_id", 0),
         ("item", "item_id", 0),
         ("user", "person_name", WEAK),
@@ -82,6 +92,13 @@ def role_of(header: str) -> str | None:
     return meaning(header)[0]
 
 
+def is_fact(header: str) -> bool:
+    """Whether a header, such as "Your age (years)", names a fact about a user or an item."""
+    name = re.sub(r"(?i)^your |\([a-z ]+\)$", "", header[:200])
+    return is_a("fact", name) or is_a("measure", name)
+
+
+@lru_cache(maxsize=4_096)
 def is_margin(name: str, after_margin: bool) -> bool:
     """Whether a row or column of this name sums up the others."""
     name = _ASIDE.sub("", name[:200])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from tastesim.errors import OptionError
-from tastesim.messages import Phrase, hint, joined, option
+from tastesim.messages import Phrase, Placeholder, hint, joined, option
 from tastesim.text import clean_name, quoted
 
 ColumnName = str | int
@@ -15,11 +15,14 @@ ColumnName = str | int
 ROLES = ("user", "item", "rating", "time", "kind", "amount")
 """Each has an option that names its column."""
 
+NAME, LOW, HIGH = map(Placeholder, ("NAME", "LOW", "HIGH"))
+
 _EXCLUSIVE = (
     ("user", "user_col"),
     ("kind", "kind_col", "likes"),
     ("baskets", "kind_col", "likes"),
-    ("words", "likes", "kind", "baskets"),
+    ("words", "likes", "kind", "baskets", "scale"),
+    ("likes", "amount_col"),
     ("rating_col", "kind", "baskets"),
 )
 
@@ -57,6 +60,8 @@ class ReadOptions:
         for name in ("user", "kind"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, clean_name(str(getattr(self, name)), name))
+        if self.kind is not None and self.kind.casefold() == "rating":
+            object.__setattr__(self, "kind", None)
         for role in ROLES:
             if (column := getattr(self, f"{role}_col")) is not None:
                 _check_column(f"{role}_col", column)
@@ -72,6 +77,10 @@ class ReadOptions:
             raise OptionError(option("query") + " is empty.", "Give a SELECT statement.")
         if self.encoding is not None:
             _check_encoding(self.encoding)
+
+    @property
+    def wants_ratings(self) -> bool:
+        return not (self.likes or self.kind)
 
     def refuse(self, what: str, *names: str) -> None:
         """Stop if one of the named options was given, since `what` cannot use it."""
@@ -108,7 +117,3 @@ def _check_encoding(encoding: str) -> None:
 
 
 Column = ColumnName
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_cols", "_col").replace("_", "-")

@@ -18,18 +18,31 @@ from tastesim.importing.extract.reading import Reading
 from tastesim.importing.extract.tally import Tally
 from tastesim.importing.layout.long_layout import find_long
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.read_options import ReadOptions, give
 from tastesim.importing.readers.files import open_file
 from tastesim.importing.readers.objects import read_object
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.table import Table
+from tastesim.messages import hint
 
 __all__ = ["Reading", "open_catalog", "open_pairs", "open_ratings"]
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 _RATINGS_FILE = r"(.*[-_])?ratings\.\w+|u\.data"
 _CATALOG_FILE = r"(.*[-_])?(movies|items|books|catalog|catalogue)\.\w+"
-_RATING_OPTIONS = ("rating_col", "time_col", "users_in", "missing", "likes")
+_RATING_OPTIONS = (
+    "rating_col",
+    "time_col",
+    "users_in",
+    "missing",
+    "likes",
+    "words",
+    "keep_cols",
+    "kind",
+    "kind_col",
+    "amount_col",
+    "baskets",
+)
 
 
 @contextmanager
@@ -63,14 +76,14 @@ def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
 
 def _open(source: object, options: ReadOptions, member: str, stack: ExitStack) -> Table:
     if options.query is not None:
-        from tastesim.importing.readers.sql_query import read_query
+        from tastesim.importing.readers.sql_query import read_query  # SQLAlchemy is slow to import
 
         options.refuse("a query", "sheet", "encoding")
         return read_query(source, options.query, stack)
     if (isinstance(source, str) and _URL.match(source)) or hasattr(type(source), "raw_connection"):
         raise OptionError(
-            "A database needs --query with a SELECT statement. Nothing is fetched from the web: "
-            "download a file first."
+            "Nothing is fetched from the web, and a database needs a query.",
+            hint(give("with a SELECT statement", query=None), "download the file first"),
         )
     if isinstance(source, bytes):
         source = io.BytesIO(source)

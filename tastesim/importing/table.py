@@ -10,7 +10,11 @@ Row = Sequence[str]
 NESTED = "\0"
 """Starts the text of a list or a dictionary, so that it passes for neither a name nor a rating."""
 
+UNCALCULATED = f"{NESTED}=formula"
+"""Stands for a workbook's formula that has no stored value."""
+
 OWN_HEADER = ("user_name", "item_name", "rating", "rated_at")
+OWN_EVENTS_HEADER = ("user_name", "item_name", "kind", "amount", "occurred_at")
 OWN_CORNER = "user_name \\ item_name"
 
 _CHUNK_CELLS = 4_000
@@ -62,6 +66,7 @@ class Table:
     done: Callable[[], float | None] = _unknown
     hint: str = ""  # ends a message about the layout
     notes: list[str] = field(default_factory=list)
+    sibling: Callable[[str], "Table | None"] = lambda name: None  # another file of the same zip
     late_columns: dict[str, int] = field(default_factory=dict)  # key -> first record with it
 
     def place(self, line: int) -> str:
@@ -90,4 +95,4 @@ def is_blank(row: Row) -> bool:
 
 def is_own_header(row: Row) -> bool:
     """Whether tastesim wrote the table, so that nothing in it needs a guess."""
-    return tuple(row) == OWN_HEADER or OWN_CORNER in row[:1]
+    return tuple(row) in (OWN_HEADER, OWN_EVENTS_HEADER) or OWN_CORNER in row[:1]

@@ -7,9 +7,12 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from tastesim.cli.wording import COMMAND_LINE
 from tastesim.errors import InputError
 from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.rows import EventBatch
 from tastesim.importing.sources import open_ratings
+from tastesim.messages import worded
 
 
 def upload(content, name="ratings.csv"):
@@ -19,7 +22,10 @@ def upload(content, name="ratings.csv"):
 
 
 def read(source, **options):
-    """The (user, item, rating, time) rows and the report. A string is a file's text."""
+    """The (user, item, rating, time) rows, or (user, item, kind, amount, time), and the report.
+
+    A string is a file's text.
+    """
     rows = []
     source = (
         upload(source) if isinstance(source, str | bytes) and "query" not in options else source
@@ -28,18 +34,21 @@ def read(source, **options):
         for batch in reading.batches():
             times = batch.times or [None] * len(batch.users)
             assert len(batch.lines) == len(batch.users)
-            rows += zip(batch.users, batch.items, batch.ratings, times, strict=True)
+            values = (
+                [batch.kinds, batch.amounts] if isinstance(batch, EventBatch) else [batch.ratings]
+            )
+            rows += zip(batch.users, batch.items, *values, times, strict=True)
         return rows, reading.understood()
 
 
 def ratings(source, **options):
-    return [row[:3] for row in read(source, **options)[0]]
+    return [row[:-1] for row in read(source, **options)[0]]
 
 
 def refusal(source, **options):
     with pytest.raises(InputError) as caught:
         read(source, **options)
-    return str(caught.value)
+    return worded(caught.value.message, COMMAND_LINE)
 
 
 def seconds(*parts):

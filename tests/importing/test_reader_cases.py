@@ -1,25 +1,12 @@
+"""Each awkward file of cases/files.json, from the command line to the stored rows."""
+
 import json
 from pathlib import Path
 
-import pytest
-
-from importing.reader_tools import read, refusal
+from importing.reader_tools import read
 
 FOLDER = Path(__file__).with_name("cases")
 CASES = json.loads((FOLDER / "files.json").read_text(encoding="utf-8"))
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case["file"], *case["args"]]))
-def test_case(case):
-    flag, *value = case["args"] or [None]
-    options = {flag[2:].replace("-", "_"): value[0] if value else True} if flag else {}
-    if "error_mentions" in case:
-        message = refusal(FOLDER / case["file"], **options)
-        assert all(words in message for words in [case["file"], *case["error_mentions"]])
-        return
-    rows, _ = read(FOLDER / case["file"], **options)
-    newest = {row[:2]: row[2] for row in sorted(rows, key=lambda row: row[3] or 0)}
-    assert newest == {(user, item): rating for user, item, rating in case["ratings"]}
 
 
 def test_the_report_lists_what_was_left_out():

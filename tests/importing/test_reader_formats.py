@@ -250,7 +250,7 @@ def test_film_sites_meet_on_one_name_and_keep_works_apart():
     assert "--user" in refusal(IMDB)
     for text, scale in ((LETTERBOXD, (0.5, 5)), (IMDB, (1, 10))):
         with open_ratings(upload(text), ReadOptions(user="Amy")) as reading:
-            assert reading.site_scale == scale
+            assert reading.scale == scale
 
 
 def test_a_rewatch_is_the_same_film():

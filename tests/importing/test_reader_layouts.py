@@ -64,7 +64,7 @@ SAME = {
     "1,3/19/24 18:00:00,3/19/24 18:02:11,anonymous,,,Sam,5,3,9\n"
     "2,3/19/24 18:00:00,3/19/24 18:02:11,anonymous,,,Siti,1,,8\n",
     "SurveyMonkey": "Respondent ID,Collector ID,Start Date,End Date,IP Address,Email Address,"
-    "First Name,Last Name,Custom Data 1,What is your name?,Please rate these bands,,Siblings\n"
+    "First Name,Last Name,Custom Data 1,What is your name?,Please rate these bands,,Any siblings?\n"
     ",,,,,,,,,Open-Ended Response,Phoenix,Netral,Response\n"
     f"118001,42,{AT},{AT},,,,,,Sam,5,3,2\n118002,42,{AT},{AT},,,,,,Siti,1,,1\n",
     "Qualtrics": "StartDate,EndDate,Status,Progress,Duration (in seconds),Finished,ResponseId,"
@@ -359,7 +359,7 @@ def test_a_computed_column_is_left_out_under_any_name(last, is_kept):
 
 def test_pairs_of_columns_are_not_a_grid():
     text = f"Timestamp,Name,Film 1,Rating 1,Film 2,Rating 2\n{AT},Sam,Up,4,Heat,3\n"
-    assert "--item-col 3 --rating-col 4" in refusal(text)
+    assert "--item-col 3 and --rating-col 4" in refusal(text)
     assert ratings(text, item_col="5", rating_col="6") == [("Sam", "Heat", 3)]
 
 
@@ -375,12 +375,13 @@ def test_a_matrix_market_size_is_no_rating():
 
 def test_a_column_of_counts_does_not_hide_the_code_for_unrated():
     text = "".join(f"{n}{',-2.5' * n}{',99' * (16 - n)}\n" for n in (11, 12, 15))
-    assert "--missing 99" in refusal(text, users_in="rows")
-    assert {row[2] for row in ratings(text, users_in="rows", missing=("99",))} == {-2.5}
+    assert "--ignore-col 1" in refusal(text, users_in="rows")
+    assert "--missing 99" in refusal(text, users_in="rows", ignore_cols=1)
+    assert {row[2] for row in ratings(text, users_in="rows", ignore_cols=1, missing=99)} == {-2.5}
 
 
-def test_doubts_about_a_long_table_are_noted():
-    assert "--missing 0" in read("user,item,rating\na,x,0\na,y,8\nb,x,0\n")[1].notes[0]
+def test_doubts_about_a_long_table():
+    assert "--missing 0" in refusal("user,item,rating\na,x,0\na,y,8\nb,x,0\nb,y,0\n")
     assert "one item" in read("user,title,year,rating\na,Dune,1984,2\nb,Dune,2021,5\n")[1].notes[0]
 
 

@@ -6,15 +6,15 @@ from operator import is_not
 from typing import Any
 
 from tastesim.errors import InputError
-from tastesim.importing.extract.long_ratings import joined, name_memo
+from tastesim.importing.extract.long_ratings import as_events, joined, name_memo, value_memo
 from tastesim.importing.extract.tally import Tally
-from tastesim.importing.headers import is_a, is_margin
-from tastesim.importing.layout.cells import Memo, RatingReader
+from tastesim.importing.headers import is_a, is_fact, is_margin
+from tastesim.importing.layout.cells import Memo, read_kind
 from tastesim.importing.layout.grid_layout import DuplicateNames
 from tastesim.importing.layout.header_row import is_comment
-from tastesim.importing.layout.layouts import GridLayout
+from tastesim.importing.layout.layouts import GridLayout, LeftOut
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.rows import RatingBatch
+from tastesim.importing.rows import EventBatch, RatingBatch
 from tastesim.importing.table import Chunk, Row, is_blank
 from tastesim.text import quoted
 
@@ -24,10 +24,9 @@ class GridRatings:
         self.sample, self.layout, self.tally = sample, layout, tally
         self.columns, self.names = list(layout.names), list(layout.names.values())
         self.is_rating = [column in layout.names for column in sample.columns]
-        options = sample.options
-        commas = sample.has_decimal_commas(self.columns)
-        self.ratings = Memo(RatingReader(options.missing, options.likes, commas))
-        self.labels = name_memo(sample, "user" if layout.users_in == "rows" else "item")
+        self.ratings = value_memo(sample, self.columns, amounts=bool(sample.options.kind))
+        role = "user" if layout.users_in == "rows" else "item"
+        self.labels = name_memo(sample, role, *layout.label[:1])
         self.times = Memo(layout.times.read) if layout.times else None
         self.unique = DuplicateNames(
             sample, "rows", set(layout.label[0].filled if layout.label else ())
@@ -37,13 +36,16 @@ class GridRatings:
             c for c in sample.columns if not (c.header or c.filled or c in sample.reasons)
         ]
         self.responses = 0
+        self.numbered = set(self.names) if role == "item" and sample.header is None else set()
         self.first_answers: dict[str, int] = {}
         self.after_margin = False
 
-    def __iter__(self) -> Iterator[RatingBatch]:
+    def __iter__(self) -> Iterator[RatingBatch | EventBatch]:
         for chunk in self.tally.even_chunks(self.layout.label):
             batch = self._batch(chunk)
-            if batch.users:
+            if kind := self.sample.options.kind:
+                yield as_events(batch, [read_kind(kind)] * len(batch.users), self.tally)
+            else:
                 yield batch
 
     def _batch(self, chunk: Chunk) -> RatingBatch:
@@ -60,7 +62,11 @@ class GridRatings:
             is_rated = list(map(is_not, values, repeat(None)))
             count = is_rated.count(True)
             self.tally.unrated += len(values) - count - self._count_faults(row, line)
-            if not count or (name := self._name(row, line)) is None:
+            # A row with no ratings takes its name too, so that a later namesake keeps theirs.
+            is_named = count or (
+                not self.layout.is_form and self.labels[joined(row, self.layout.label)]
+            )
+            if not is_named or (name := self._name(row, line)) is None or not count:
                 continue
             row_names += [name] * count
             column_names += compress(self.names, is_rated)
@@ -79,54 +85,55 @@ class GridRatings:
             return False
         # A margin's word may stand in any column before the ratings.
         name = joined(row, self.layout.label) or next(filter(str.strip, row))
-        if is_margin(name, self.after_margin):
+        if self.layout.is_summary.get(line, is_margin(name, self.after_margin)):
             self.after_margin = True
-            self.tally.leave_out(line, f"sums up the other rows: {quoted(name)}")
+            self.tally.leave_out(line, f"{LeftOut.SUMMARY}: {quoted(name)}")
             return False
         if is_comment(row) or (name.endswith(":") and is_a("legend", name)):
             self.tally.leave_out(line, "a remark")
             return False
         is_outside = self.after_margin or not self.responses
-        if is_outside and is_a("fact", name) and (self.after_margin or not self._looks_rated(row)):
+        if is_outside and is_fact(name) and (self.after_margin or not self._looks_rated(row)):
             self.tally.leave_out(line, f"not ratings: {quoted(name)}")
             return False
         label = self.layout.label
         if label and name == label[0].header and not self._looks_rated(row):
-            # Not for --skip-bad, which would put the rows below under the wrong names.
+            # Never skipped, which would put the rows below under the wrong names.
             raise InputError(
-                f"{self.sample.table.place(line)}: a second table starts here, with other "
-                "columns. Save each table in a file of its own."
+                f"{self.sample.table.place(line)}: a second table starts here, with other columns.",
+                "Save each table in a file of its own.",
             )
         return True
 
     def _looks_rated(self, row: Row) -> bool:
         """Tells a person named Price from a row of prices."""
         cells = filter(str.strip, compress(row, self.is_rating))
-        kinds = map(self.sample.columns[0].kinds.__getitem__, cells)
-        return not any(kind > 100 if isinstance(kind, float) else kind == "text" for kind in kinds)
+        types = map(self.sample.types.__getitem__, cells)
+        return not any(each > 100 if isinstance(each, float) else each == "text" for each in types)
 
     def _count_faults(self, row: Row, line: int) -> int:
         for column in self.unnamed:
             if row[column.index].strip():
-                self.tally.bad(line, column, "This column has no header. Give it one")
+                self.tally.bad(line, column, "This column has no header. Give it one.")
         if not self.ratings.has_faults:
             return 0
         before = self.tally.skipped
         for column in self.columns:
             cell = row[column.index]
             if cell and self.ratings[cell] is None and (fault := self.ratings.fault(cell)):
-                fix = f"; --ignore-col {column.index + 1} leaves out the column"
-                self.tally.bad(line, column, fault + fix)
+                self.tally.bad(line, column, fault, can_ignore=True)
         return self.tally.skipped - before
 
     def _name(self, row: Row, line: int) -> str | None:
         label = self.layout.label
         cell = joined(row, label)
         if not label or (not cell and self.layout.is_form):
-            return f"{'Response' if self.sample.header else 'Row'} {self.responses}"
+            number = f"{'Response' if self.sample.header else 'Row'} {self.responses}"
+            self.numbered.add(number)
+            return number
         name = self.labels[cell]
         if name is None:
-            self.tally.bad(line, label[0], self.labels.fault(cell) or "No name")
+            self.tally.bad(line, label[0], self.labels.fault(cell) or "No name.")
             return None
         if not self.layout.is_form:
             return name if self.sample.is_own else self.unique(name)
@@ -144,5 +151,5 @@ class GridRatings:
         column = self.layout.times.column
         time = self.times[row[column.index]]
         if time is None and (fault := self.times.fault(row[column.index])):
-            self.tally.bad(line, column, f"{fault}, or give --ignore-col {column.index + 1}")
+            self.tally.bad(line, column, fault, can_ignore=True)
         return time

@@ -1,34 +1,40 @@
-"""One pass over a source of ratings, and the report of what it understood."""
+"""One pass over a source of ratings or events, and the report of what it understood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from tastesim.errors import InputError
+from tastesim.importing.extract.basket_events import BasketEvents
 from tastesim.importing.extract.grid_ratings import GridRatings
 from tastesim.importing.extract.long_ratings import LongRatings
 from tastesim.importing.extract.tally import Tally
-from tastesim.importing.headers import is_a, meaning
+from tastesim.importing.headers import is_fact, meaning
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.layouts import GridLayout, LongLayout
+from tastesim.importing.layout.layouts import BasketLayout, GridLayout, LeftOut, LongLayout
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.shapes import find_layout
-from tastesim.importing.rows import RatingBatch
+from tastesim.importing.rows import EventBatch, RatingBatch
 from tastesim.importing.source_report import SourceReport
 from tastesim.text import counted, quoted
 
 
 class Reading:
+    """`works`, `titles` and `numbered_users` are complete once the batches have been read."""
+
     def __init__(self, sample: Sample) -> None:
         self.label, self.unit = sample.table.label, sample.table.unit
         self._sample, self._tally = sample, Tally(sample)
-        self.works = sample.works  # complete once the batches have been read
-        self.titles: dict[str, str] = {}  # likewise
-        self.numbered_users: set[str] = set()
         self._layout = layout = find_layout(sample) if sample.columns else None
-        site = layout.site if isinstance(layout, LongLayout) else None
-        self.site_scale: tuple[float, float] | None = None
-        if site and not sample.options.likes:
-            self.site_scale = site.scale[0], site.scale[1]
-        self.scale = sample.options.scale or self.site_scale
+        self._site = layout.site if isinstance(layout, LongLayout) else None
+        self._unrated: Mapping[str, None] = {}
+        self.works = sample.works
+        self.titles: dict[str, str] = {}  # by item name
+        self.numbered_users: set[str] = set()  # named by their place, as "Response 1" is
+        options = sample.options
+        scale = options.scale or (self._site and options.wants_ratings and self._site.scale)
+        scale = (1.0, float(len(options.words))) if options.words else scale
+        self.scale = (min(scale), max(scale)) if scale else None  # where it is declared
+        self.site_scale = self.scale
 
     @property
     def item_order(self) -> list[str]:
@@ -43,79 +49,131 @@ class Reading:
         """The share of the source that has been read, if its size is known."""
         return self._sample.table.done()
 
-    def batches(self) -> Iterator[RatingBatch]:
-        """The ratings in the source's order. They can be read once."""
-        if isinstance(self._layout, LongLayout):
-            yield from LongRatings(self._sample, self._layout, self._tally)
-        elif self._layout:
-            yield from GridRatings(self._sample, self._layout, self._tally)
+    def batches(self) -> Iterator[RatingBatch | EventBatch]:
+        """The ratings and events in the source's order. They can be read once."""
+        sample, layout, tally = self._sample, self._layout, self._tally
+        found: LongRatings | GridRatings | BasketEvents
+        if isinstance(layout, LongLayout):
+            found = LongRatings(sample, layout, tally)
+            self.titles, self._unrated = found.titles, found.ratings.unrated
+        elif isinstance(layout, GridLayout):
+            found = GridRatings(sample, layout, tally)
+            self.numbered_users, self._unrated = found.numbered, found.ratings.unrated
+        elif layout:
+            found = BasketEvents(sample, layout, tally)
+            self.numbered_users = found.numbered
+        else:
+            return
+        yield from (batch for batch in found if batch.users)
         self._check_late_keys()
+        yield from self._watched()
+
+    def _watched(self) -> Iterator[RatingBatch | EventBatch]:
+        options, name = self._sample.options, self._site and self._site.watched
+        if name and options.wants_ratings and (table := self._sample.table.sibling(name)):
+            own = replace(options, kind="watch", rating_col=None, ignore_cols=(), words=())
+            reading = Reading(Sample(table, own))
+            yield from reading.batches()
+            self._tally.skipped += reading._tally.skipped
+            self._tally.first_skipped += reading._tally.first_skipped
+            self._sample.notes.append(f"The rows of {name} are watch events.")
 
     def _check_late_keys(self) -> None:
         table = self._sample.table
         for name, line in table.late_columns.items():
-            if name in self._sample.options.ignore_cols or is_a("fact", name):
+            if name in self._sample.options.ignore_cols or is_fact(name):
                 continue
             role, rank = meaning(name)
             rating = self._layout.rating if isinstance(self._layout, LongLayout) else None
             if role == "rating" and rating and rating.role == role and rating.rank < rank:
                 continue
-            if isinstance(self._layout, GridLayout) or role in ("rating", "time"):
+            if isinstance(self._layout, GridLayout) or role in ("rating", "time", "count", "kind"):
                 raise InputError(
                     f"{table.place(line)} has the key {quoted(name)}, which none of the first "
-                    "records has. Add it to the first record, as null if need be."
+                    "records has.",
+                    "Add it to the first record, as null if need be.",
                 )
 
     def understood(self) -> SourceReport:
         """Complete once the batches have been read."""
-        sample, tally = self._sample, self._tally
-        used, columns = self._used()
-        left_out: dict[str, str] = {}
-        for column, name in zip(sample.columns, sample.names, strict=True):
-            if column not in columns and (column.header or column.filled):
-                why = sample.reasons.get(column, "not needed")
-                left_out[column.shown if name in left_out else name] = why
-        left_out |= dict.fromkeys(map(quoted, sample.table.late_columns), "not needed")
-        return SourceReport(
-            self.label,
-            self._in_words(),
-            sample.names,
-            used,
-            left_out | sample.left_out,
-            sample.preview,
-            tally.unrated,
-            tally.skipped,
-            tuple(tally.first_skipped),
-            tuple(sample.notes),
+        layout = self._layout
+        names = layout.names if isinstance(layout, GridLayout) else {}
+        report = describe(self._sample, self._in_words(), self._roles(), names)
+        return replace(
+            report,
+            unrated=self._tally.unrated,
+            unrated_words=tuple(self._unrated),
+            skipped=self._tally.skipped,
+            first_skipped=tuple(self._tally.first_skipped),
         )
 
-    def _used(self) -> tuple[dict[str, str], set[Column]]:
+    def _roles(self) -> dict[Column, str]:
         layout = self._layout
-        if layout is None:
-            return {}, set()
-        roles: dict[str, tuple[Column, ...]]
-        if isinstance(layout, LongLayout):
-            rating = (layout.rating,) if layout.rating else ()
-            roles = {"user": layout.user, "item": (layout.item,), "rating": rating}
-        else:
-            roles = {"user" if layout.users_in == "rows" else "item": layout.label}
-        roles["time"] = (layout.times.column,) if layout.times else ()
-        names = self._sample.names
-        used = {role: " + ".join(names[c.index] for c in parts) for role, parts in roles.items()}
-        columns = {column for parts in roles.values() for column in parts}
         if isinstance(layout, GridLayout):
-            columns |= layout.names.keys()
-        return {role: name for role, name in used.items() if name}, columns
+            down, across = ("user", "item") if layout.users_in == "rows" else ("item", "user")
+            roles = dict.fromkeys(layout.label, down) | dict.fromkeys(
+                layout.names, f"{across}_ratings"
+            )
+        elif isinstance(layout, BasketLayout):
+            roles = dict.fromkeys(layout.user, "user") | dict.fromkeys(layout.items, "item")
+        elif layout:
+            found = {
+                role: getattr(layout, role)
+                for role in ("item", "rating", "kind", "amount", "title")
+            }
+            roles = dict.fromkeys(layout.user, "user") | {c: role for role, c in found.items() if c}
+        else:
+            return {}
+        return roles | ({layout.times.column: "time"} if layout.times else {})
 
     def _in_words(self) -> str:
-        layout = self._layout
-        if layout is None:
-            return "an empty source"
+        layout, options = self._layout, self._sample.options
         if isinstance(layout, LongLayout):
-            if layout.site:
-                return f"an export from {layout.site.name}"
-            return f"one {'like' if self._sample.options.likes else 'rating'} in each row"
-        kind = "a form's responses" if layout.is_form else "a grid"
+            row = "event" if layout.kind or options.kind else "like" if options.likes else "rating"
+            return f"an export from {layout.site.name}" if layout.site else f"one {row} in each row"
+        if not isinstance(layout, GridLayout):
+            return "one basket in each row" if layout else "an empty source"
+        shape = "a form's responses" if layout.is_form else "a grid"
         if layout.users_in == "columns":
-            return f"{kind}: {counted(len(layout.names), 'user')} in columns, items in rows"
-        return f"{kind}: users in rows, {counted(len(layout.names), 'item')} in columns"
+            return f"{shape}: {counted(len(layout.names), 'user')} in columns, items in rows"
+        return f"{shape}: users in rows, {counted(len(layout.names), 'item')} in columns"
+
+
+def describe(
+    sample: Sample, layout: str, roles: Mapping[Column, str], names: Mapping[Column, str]
+) -> SourceReport:
+    """A report of the columns. `names` has a grid's columns of ratings."""
+    used: dict[str, list[str]] = {}
+    for column, role in roles.items():
+        if column not in names:
+            used.setdefault(role, []).append(sample.names[column.index])
+    reasons = {c: sample.reasons.get(c, LeftOut.UNUSED) for c in sample.columns if c not in roles}
+    left_out: dict[str, str] = {}
+    for column, why in reasons.items():
+        if column.header or column.filled:
+            name = sample.names[column.index]
+            left_out[column.shown if name in left_out else name] = str(why)
+    left_out |= dict.fromkeys(map(quoted, sample.table.late_columns), str(LeftOut.UNUSED))
+    fixed = (None, LeftOut.IGNORED, LeftOut.UNUSED)
+    keepable = [
+        bool(names and c.header and c.numbers) and reasons.get(c) not in fixed
+        for c in sample.columns
+    ]
+    return SourceReport(
+        sample.table.label,
+        layout,
+        sample.names,
+        tuple(roles.get(column, "left_out") for column in sample.columns),
+        tuple(
+            names.get(c, name)[:200] for c, name in zip(sample.columns, sample.names, strict=True)
+        ),
+        tuple(str(reasons.get(column, "")) for column in sample.columns),
+        tuple(keepable),
+        sample.preview,
+        {
+            role: " + ".join(parts if len(parts) < 4 else [parts[0], "...", parts[-1]])
+            for role, parts in used.items()
+        },
+        left_out | sample.left_out,
+        notes=tuple(sample.notes),
+    )

@@ -6,11 +6,13 @@ from tastesim.errors import InputError
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.header_row import is_comment
 from tastesim.importing.layout.sample import Sample
+from tastesim.importing.read_options import give
 from tastesim.importing.table import Chunk, Row, is_blank, widths_of
+from tastesim.messages import Message, hint
 from tastesim.text import quoted
 
 _LISTED = 10
-_TOO_WIDE = "Put quotes around a name or a number that holds the separator"
+_TOO_WIDE = "Put quotes around a name or a number that holds the separator."
 
 
 class Tally:
@@ -20,14 +22,21 @@ class Tally:
         self.skipped = 0
         self.first_skipped: list[str] = []
 
-    def bad(self, line: int, column: Column | None, fault: str) -> None:
-        place = self._sample.table.place(line) + (f", {column.shown}" if column else "")
-        if not self._sample.options.skip_bad:
-            way_on = " --skip-bad leaves out what cannot be read." if self._can_skip else ""
-            raise InputError(f"{place}: {fault}.{way_on}")
+    def bad(self, line: int, column: Column | None, fault: str, can_ignore: bool = False) -> None:
         self.skipped += 1
-        if len(self.first_skipped) < _LISTED:
-            self.first_skipped.append(f"{place}: {fault}.")
+        if len(self.first_skipped) >= _LISTED:
+            return
+        place = self._sample.table.place(line) + (f", {column.shown}" if column else "")
+        cause, *hints = (fault.cause, *fault.hints) if isinstance(fault, Message) else (fault,)
+        if not self._sample.options.skip_bad:
+            ways = [give("to leave out what cannot be read", skip_bad=True)] * self._can_skip
+            ways += (
+                [give("to leave out the column", ignore_cols=column.ref)]
+                if column and can_ignore
+                else []
+            )
+            raise InputError(f"{place}: {cause}", *hints, hint(*ways))
+        self.first_skipped.append(f"{place}: {cause}")
 
     def leave_out(self, line: int, why: str) -> None:
         if len(self._sample.left_out) < 5 * _LISTED:
@@ -70,9 +79,8 @@ class Tally:
         is_pushed = is_pushed and sample.table.separator == ","
         if least <= len(row) and is_blank(row[width:]) and not is_pushed:
             return [*row[:width], *[""] * (width - len(row))]
-        fix = _TOO_WIDE if len(row) > width else "Complete it"
+        fix = _TOO_WIDE if len(row) > width else "Complete it."
         shown = quoted((sample.table.separator or ", ").join(row))
-        self.bad(
-            line, None, f"{shown} has {len(row):,} cell(s) where the table has {width:,}. {fix}"
-        )
+        cause = f"{shown} has {len(row):,} cell(s) where the table has {width:,}."
+        self.bad(line, None, Message(cause, fix))
         return None

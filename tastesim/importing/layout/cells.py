@@ -1,13 +1,16 @@
-"""One cell to a name or a rating, remembered so that each spelling is worked out once."""
+"""One cell to a name, a rating or a kind of event. Each spelling is worked out once."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, TypeVar
 
 from tastesim.errors import InputError
-from tastesim.importing.table import NESTED
+from tastesim.importing.headers import key
+from tastesim.importing.read_options import give
+from tastesim.importing.table import NESTED, UNCALCULATED
+from tastesim.messages import hint
 from tastesim.text import clean_name, quoted, unguard_formula
 
 T = TypeVar("T")
@@ -18,7 +21,7 @@ _NOT_KNOWN = re.compile(
     r"(i )?(have |'ve )?(never|not|haven'?t|didn'?t|did not) (yet )?"
     r"(heard|seen|see|read|watch|tried|try|played|listened|been|rated|applicable)\D*"
     r"|(i )?(don'?t|do not) know\D*|no (opinion|answer|rating)|un(rated|seen|read)|skip(ped)?"
-    r"|not familiar\D*|n/a\W\D*|(belum pernah|tidak tahu)\D*"
+    r"|(not |un)familiar\D*|\D*\bn/a\b\D*|(belum pernah|tidak tahu)\D*"
 )
 _YES = {"x", "y", "yes", "true", "t", "like", "liked", "✓", "✔", "✅", "👍", "ya", "checked"}
 _NO = {"n", "no", "false", "f", "dislike", "disliked", "👎", "tidak", "unchecked"}
@@ -38,6 +41,7 @@ _SPELLINGS = [
         _NUMBER + r"(?: ?(?:stars?|points?|pts|bintang|[*★⭐])\.?)",
         _SMALL + r"(?: stars?)?(?: ?[:=(]|[.,)] | ?- | -) ?(?P<words>(?!or |to )[^\d\s.+-].*)",
         _SMALL + rf" (?P<words>(?:{_VERDICTS})\b\D*)",
+        r"[\[(]" + _SMALL + r"[\])] ?(?P<words>\D*)",
         r"(?P<words>[^\W\d]\D*?) ?\(" + _SMALL + r"\)",
     )
 ]
@@ -45,10 +49,32 @@ _STARS = re.compile("([★⭐]*)(\\.5)?☆*")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _TEXT_FORMULA = re.compile('="([^"]*)"')
 _PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\ufe0f": ""})
+_WHOLE_FLOAT = re.compile(r"\s*(-?\d+)\.0\s*")
+
+# Each kind of event, with its spellings in shops' logs and public data sets.
+_KINDS = {
+    spelling: kind
+    for kind, spellings in {
+        "view": "viewed pv pageview viewitem productview detail detailview",
+        "click": "clicked clicks",
+        "cart": "addtocart addedtocart addcart carts",
+        "wishlist": "addtowishlist wish fav favorite favourite",
+        "purchase": "purchased transaction buy bought order ordered orders",
+        "watch": "watched",
+        "play": "played listen listened",
+        "read": "",
+        "like": "liked",
+        "remove_from_cart": "removefromcart removedfromcart",
+        "refund": "refunded return returned",
+        "dislike": "disliked",
+        "rating": "rate rated",
+    }.items()
+    for spelling in (kind, *spellings.split())
+}
 
 
-class CellError(Exception):
-    """A cell that cannot be read. The text says why; whoever knows the place adds it."""
+class CellError(InputError):
+    """A cell that cannot be read. Whoever knows its place adds that."""
 
 
 class Memo(dict[str, T | None]):
@@ -58,15 +84,21 @@ class Memo(dict[str, T | None]):
         self.read = read
         self.has_gaps = False  # whether any cell so far had no value
         self.has_faults = False  # or was refused
+        self.unrated: dict[str, None] = {}  # the first spellings that had none and were no fault
+        self._faults: dict[str, str] = {}
 
     def __missing__(self, cell: str) -> T | None:
-        try:
-            value = self.read(cell)
-        except CellError:
-            value, self.has_faults = None, True
-        self.has_gaps |= value is None
         if len(self) >= _MEMORY:
             self.clear()
+            self._faults.clear()
+        try:
+            value = self.read(cell)
+            if value is None and cell.strip() and len(self.unrated) < 10:
+                self.unrated[cell.strip()[:80]] = None
+        except CellError as error:
+            value, self.has_faults = None, True
+            self._faults[cell[:201]] = error.message
+        self.has_gaps |= value is None
         if len(cell) <= 200:
             self[cell] = value
         return value
@@ -75,24 +107,37 @@ class Memo(dict[str, T | None]):
         return list(map(self.__getitem__, cells))
 
     def fault(self, cell: str) -> str | None:
-        try:
-            self.read(cell)
-        except CellError as error:
-            return str(error)
-        return None
+        return self._faults.get(cell[:201]) if self[cell] is None else None
 
 
-def read_name(cell: str, kind: str, guarded: bool) -> str:
+def read_name(cell: str, kind: str, guarded: bool, floats: bool = False) -> str:
     """`guarded` text comes from CSV, where names are written so that spreadsheets keep them."""
+    if cell == UNCALCULATED:
+        raise _unreadable(cell, "")
     if cell.startswith(NESTED):
-        raise CellError(f"The {kind} is a list or not text. Give one name")
+        raise CellError(f"The {kind} is a list or not text.", "Give one name.")
+    if floats and (whole := _WHOLE_FLOAT.fullmatch(cell)):
+        return whole[1]
     if guarded:
         formula = _TEXT_FORMULA.fullmatch(cell)
         cell = formula[1] if formula else unguard_formula(cell)
     try:
         return clean_name(cell, kind)
     except InputError as error:
-        raise CellError(str(error).removesuffix(".")) from None
+        raise CellError(error.cause, *error.hints) from None
+
+
+def are_float_ids(cells: Sequence[str]) -> bool:
+    """pandas saves the id 550 as 550.0 where its column has a gap."""
+    return bool(cells) and all(map(_WHOLE_FLOAT.fullmatch, cells))
+
+
+def read_kind(cell: str) -> str:
+    return _KINDS.get(key(cell)) or read_name(cell, "kind", guarded=False).casefold()
+
+
+def is_kind(cell: str) -> bool:
+    return key(cell) in _KINDS
 
 
 def _plain(cell: str) -> str:
@@ -107,14 +152,15 @@ def _parse(text: str) -> re.Match[str] | None:
 
 
 class RatingReader:
-    """Reads a cell as a rating, or as None where it says "unrated"."""
+    """Reads a cell as a rating, a like or an amount, or as None where it says "unrated"."""
 
     def __init__(
         self,
         missing: Iterable[str] = (),
-        likes: bool = False,
+        wanted: Literal["rating", "like", "amount"] = "rating",
         decimal_comma: bool = False,
-        scale: tuple[float, float] | None = None,
+        scale: Sequence[float] | None = None,
+        words: Sequence[str] = (),
     ) -> None:
         self._missing = _UNRATED | set(map(_plain, missing))
         self._missing_numbers = {
@@ -122,45 +168,59 @@ class RatingReader:
             for found in map(_SPELLINGS[0].fullmatch, self._missing)
             if found
         }
-        self._likes, self._decimal_comma, self._scale = likes, decimal_comma, scale
+        self._words = {_plain(word): float(place) for place, word in enumerate(words, 1)}
+        self._wanted, self._decimal_comma, self._scale = wanted, decimal_comma, scale
         self._top: str | None = None
 
     def __call__(self, cell: str) -> float | None:
         text = _plain(cell)
-        if text in self._missing or _NOT_KNOWN.fullmatch(text):
+        if text in self._words:
+            return self._words[text]
+        if text in self._missing or _NOT_KNOWN.fullmatch(text.strip("[]()")):
             return None
+        if self._words:
+            raise _unreadable(cell, "is not one of the answers", give("for each one", words=None))
         if text in _YES or text in _NO:
-            if not self._likes:
-                raise CellError(
-                    f"{quoted(cell)} is not a rating. Give --likes if it marks a like, "
-                    f"--missing {quoted(cell)} if it means unrated, or correct it"
-                )
+            if self._wanted == "rating":
+                raise _unreadable(cell, "is not a rating", give("if it marks a like", likes=True))
             return 1.0 if text in _YES else None
         value = self._number(cell, text)
         if value is None or value in self._missing_numbers:
             return None
-        if self._scale and not self._scale[0] <= value <= self._scale[1]:
-            raise CellError(f"{quoted(cell)} is outside this site's scale. Correct it")
-        if self._likes:
+        if self._scale:
+            worst, best = self._scale
+            if not min(worst, best) <= value <= max(worst, best):
+                raise _unreadable(cell, f"is outside the scale of {worst:g} to {best:g}")
+            value = value if worst < best else worst + best - value
+        if self._wanted == "like":
             return 1.0 if value > 0 else None
-        return value
+        return value if value or self._wanted == "rating" else None
 
     def _number(self, cell: str, text: str) -> float | None:
-        shown = quoted(cell.replace(NESTED, "[...] ", 1))
         if stars := _STARS.fullmatch(text):
             return len(stars[1]) + (0.5 if stars[2] else 0.0) or None
         found = _parse(text)
         if not found or not math.isfinite(value := float(found["number"].replace(",", "."))):
-            raise CellError(
-                f"{shown} is not a rating: one finite number is needed. Correct it, or give "
-                f"--missing {shown} if it means unrated"
-            )
-        if _THOUSANDS.fullmatch(found["number"]) and not (self._decimal_comma or self._likes):
-            raise CellError(f"The comma in {shown} may mark thousands or decimals. Use a point")
+            what = "an amount" if self._wanted == "amount" else "a rating"
+            raise _unreadable(cell, f"is not {what}: one finite number is needed")
+        is_clear = self._decimal_comma or self._wanted == "like"
+        if _THOUSANDS.fullmatch(found["number"]) and not is_clear:
+            cause = f"The comma in {quoted(cell)} may mark thousands or decimals."
+            raise CellError(cause, "Use a point.")
         parts = found.groupdict()
         if top := parts.get("top"):
             self._top = self._top or top
             if top != self._top:
-                raise CellError(f"{shown} is not out of {self._top} like the others. Correct it")
-        words = parts.get("words", "").strip("() ")
-        return None if _NOT_KNOWN.fullmatch(words) or words == "n/a" else value
+                raise _unreadable(cell, f"is not out of {self._top} like the others")
+        return None if _NOT_KNOWN.fullmatch(parts.get("words", "").strip("() ")) else value
+
+
+def _unreadable(cell: str, why: str, *fixes: str) -> CellError:
+    if cell == UNCALCULATED:
+        return CellError(
+            "This formula has no stored value.", "Open and save the file in a spreadsheet program."
+        )
+    shown = quoted(cell.replace(NESTED, "[...] ", 1))
+    if cell.isprintable() and len(cell) <= 80:
+        fixes = (*fixes, give("if it means unrated", missing=cell.strip()))
+    return CellError(f"{shown} {why}.", hint("correct it", *fixes))

@@ -3,45 +3,62 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from tastesim.importing.headers import is_a, meaning
-from tastesim.importing.layout.cells import CellError, RatingReader
+from tastesim.importing.headers import is_a, is_fact, meaning, role_of
+from tastesim.importing.layout.cells import CellError, RatingReader, is_kind
 from tastesim.importing.layout.dates import is_date
+from tastesim.importing.read_options import ColumnName, ReadOptions
 from tastesim.text import quoted
 
-Kind = float | Literal["unrated", "mark", "text"]
+CellType = float | Literal["unrated", "mark", "text"]
 
-_NEAR_NUMBER = re.compile(r"(?i)[~<>+-]?(\d([.,]\d)? ?([-/+?]|or|to) ?\d?|inf|nan|#.*!)")
+_NEAR_NUMBER = re.compile(r"(?i)[~<>+-]?(\d([.,]\d)? ?([-/+?]|or|to) ?\d?|inf|nan|#.*[!?]|\0?=.*)")
 _UNIX_TIME = re.compile(r"\d{9,10}(\d{3})?(\.\d+)?")
+_CODE = re.compile(r"([^\W\d_]+)[-_ #]?\d+")
+_PRODUCT = re.compile(r"B0[\dA-Z]{8}|0\d{8}[\dX]|\d{9}X|97[89]\d{10}|tt\d{7,}")  # ASIN, ISBN, IMDb
+_TITLE = re.compile(r".*(\((19|20)\d\d\)|: | (of|the|and|in|to|a|for|&) ).*|(The|An?) .+")
 
 
-class Kinds(dict[str, Kind]):
+class CellTypes(dict[str, CellType]):
     """Maps a cell to its number, or to what else it is. A mark is a yes or a no."""
 
-    def __init__(self, missing: Iterable[str]) -> None:
-        self._number = RatingReader(missing, decimal_comma=True)
-        self._mark = RatingReader(likes=True)
+    def __init__(self, options: ReadOptions) -> None:
+        self._readers = [RatingReader(options.missing, decimal_comma=True)]
+        if options.words:
+            self._readers.insert(0, RatingReader(options.missing, words=options.words))
+        self._mark = RatingReader(wanted="like")
 
-    def __missing__(self, cell: str) -> Kind:
-        self[cell] = kind = self._work_out(cell)
-        return kind
+    def __missing__(self, cell: str) -> CellType:
+        self[cell] = found = self._work_out(cell)
+        return found
 
-    def _work_out(self, cell: str) -> Kind:
-        try:
-            number = self._number(cell)
-        except CellError:
-            try:
-                self._mark(cell)
-            except CellError:
-                return "text"
-            return "mark" if not any(map(str.isdigit, cell)) else "text"
-        return "unrated" if number is None else number
+    def _work_out(self, cell: str) -> CellType:
+        for read in self._readers:
+            with suppress(CellError):
+                return "unrated" if (number := read(cell)) is None else number
+        with suppress(CellError):
+            self._mark(cell)
+            return "text" if any(map(str.isdigit, cell)) else "mark"
+        return "text"
 
     def has_number(self, row: Iterable[str]) -> bool:
         return any(isinstance(self[cell], float) for cell in row)
+
+
+def looks_like(names: Sequence[str]) -> str | None:
+    """The role, "user" or "item", that the spelling of some names gives away."""
+    names = [name[:200] for name in dict.fromkeys(names)][:200]
+    codes = [found[1] for found in map(_CODE.fullmatch, names) if found]
+    votes = Counter(map(role_of, codes))
+    votes["user"] += sum("@" in name[1:] for name in names)
+    votes["item"] += sum(map(bool, map(_PRODUCT.fullmatch, names)))
+    # Few people's names look like titles, so these count double.
+    votes["item"] += 2 * sum(map(bool, map(_TITLE.fullmatch, names)))
+    return next((role for role in ("user", "item") if 2 * votes[role] > len(names)), None)
 
 
 @dataclass(eq=False)
@@ -49,7 +66,8 @@ class Column:
     index: int
     header: str
     cells: Sequence[str]
-    kinds: Kinds
+    types: CellTypes
+    ref: ColumnName = 0  # what an option calls it
 
     @property
     def name(self) -> str:
@@ -74,15 +92,15 @@ class Column:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return [kind for cell in self.filled if isinstance(kind := self.kinds[cell], float)]
+        return [each for cell in self.filled if isinstance(each := self.types[cell], float)]
 
     @cached_property
     def texts(self) -> list[str]:
-        return [cell for cell in self.filled if self.kinds[cell] == "text"]
+        return [cell for cell in self.filled if self.types[cell] == "text"]
 
     @cached_property
     def marks(self) -> int:
-        return Counter(map(self.kinds.__getitem__, self.filled))["mark"]
+        return Counter(map(self.types.__getitem__, self.filled))["mark"]
 
     @property
     def is_numeric(self) -> bool:
@@ -111,7 +129,22 @@ class Column:
     @property
     def repeats(self) -> bool:
         """Whether so many cells repeat that they cannot each name a row."""
-        return 4 * len(set(self.filled)) <= 3 * len(self.filled) and bool(self.filled)
+        return 4 * self.distinct <= 3 * len(self.filled) and bool(self.filled)
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.filled))
+
+    @property
+    def holds_kinds(self) -> bool:
+        return bool(self.filled) and 2 * sum(map(is_kind, self.filled[:200])) >= len(
+            self.filled[:200]
+        )
+
+    def follows(self, other: "Column") -> bool:
+        """Whether the other column's cell nearly always settles this one's, as an id a title."""
+        pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if all(pair)}
+        return len(pairs) <= 1.1 * len({first for first, _ in pairs})
 
     @cached_property
     def counts_rows(self) -> bool:
@@ -131,9 +164,14 @@ class Column:
 
     @property
     def is_fact(self) -> bool:
-        return is_a("fact", self.header) or is_a("last_name", self.header) or self.is_time
+        return is_fact(self.header) or is_a("last_name", self.header) or self.is_time
 
-    @property
+    @cached_property
     def is_time(self) -> bool:
-        """A "Time" above small numbers is a title."""
-        return self.role == "time" and not (self.is_numeric and self.is_small)
+        """A "Time" above small numbers is a title. A time of day needs no header."""
+        if self.role == "time":
+            return not (self.is_numeric and self.is_small)
+        has_clock = bool(self.filled) and bool(
+            re.search(r"\d[:.]\d\d[:.]\d\d\b|\d:\d\d", self.filled[0])
+        )
+        return has_clock and not is_fact(self.header) and self.spells_dates

@@ -1,10 +1,16 @@
-"""The usual spellings of a date and time, to seconds since 1970 in UTC."""
+"""The usual spellings of a date and time, to seconds since 1970 in UTC.
+
+dateutil reads the spellings. It would guess at 01/02/2024 and fill in a missing day, so those
+two decisions are made here.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from tastesim.importing.layout.cells import CellError
 from tastesim.text import quoted
@@ -14,49 +20,22 @@ _SECOND = timedelta(seconds=1)
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 1899-12-30
 _NO_TIME = {"", "null", "na", "n/a", "#n/a", "none", "nat", "nan", "-", "\\n", "0"}
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_ZONES = {
-    "z": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
-    "bst": 1,
-    "cet": 1,
-    "cest": 2,
-    "eet": 2,
-    "eest": 3,
-    "est": -5,
-    "edt": -4,
-    "cst": -6,
-    "cdt": -5,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-    "wib": 7,
-    "wita": 8,
-    "wit": 9,
-    "sgt": 8,
-    "jst": 9,
-    "kst": 9,
-    "aest": 10,
-    "aedt": 11,
-}
+_ZONES = {  # hours east of UTC, as forms abbreviate them
+    "UTC": 0, "GMT": 0, "WET": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5,
+    "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "WIB": 7,
+    "WITA": 8, "WIT": 9, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
+}  # fmt: skip
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?")
-_CLOCK = re.compile(
-    r"(?:t|,? (?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
-    rf"(?: ?(?P<half>[ap])\.?m\.?)? ?(?P<zone>(?:{'|'.join(_ZONES)})\b)?"
-    r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?(?= |$)"
-)
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.]? ")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)(?:[-/.,] ?(?=\d{4})|[/.])(\d{4}|\d\d)")
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_NAMED = [
-    re.compile(rf"{first}[ /-]{second},?[ /-](?P<year>\d{{4}}|\d\d)")
-    for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
+_WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[,.]? ")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?(?=[ ,T]|$)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)(?:[-/.,] ?(?=\d{4})|[/.])(\d{4}|\d\d)(?=[ ,]|$)")
+_MONTH = re.compile(r"JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC")
+_RESPELLINGS = [
+    (re.compile(r"(?<![A-Z])([AP])\. ?M\.?"), r"\1M"),
+    (re.compile(r"(GMT|UTC) ?(?=[+-])"), " "),  # dateutil takes GMT-3 for three hours east
+    (re.compile(r"(?:^T|(?<= )(?=\d\d?\.\d\d))(\d\d?)[:.]"), r"\1:"),  # 18.02.11
+    (re.compile(r"(?<![\d:])(\d\d?:\d\d)\.(?=\d\d\b)"), r"\1:"),
 ]
 
 
@@ -71,29 +50,33 @@ class DateReader:
     serials: bool = False  # numbers count days, as in a spreadsheet
 
     def __call__(self, cell: str) -> int | None:
-        try:
+        with suppress(ValueError, ArithmeticError):
             seconds = self._seconds(cell.strip())
             if seconds is None or _YEAR_1 <= seconds < _YEAR_10000:
                 return seconds
-        except (ValueError, OverflowError):
-            pass
-        raise CellError(f"{quoted(cell)} is not a date like the others. Write it as 2024-03-09")
+        raise CellError(f"{quoted(cell)} is not a date like the others.", "Write it as 2024-03-09.")
 
     def _seconds(self, text: str) -> int | None:
         if _ISO.match(text):
-            try:
-                moment = datetime.fromisoformat(text)
-                return (
-                    (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
-                ) // _SECOND
-            except ValueError:
-                pass
+            with suppress(ValueError):
+                return _since_1970(datetime.fromisoformat(text))
         if text.casefold() in _NO_TIME:
             return None
         if _NUMBER.fullmatch(text):
             return self._from_number(text)
-        date, seconds = _split_clock(text)
-        return (datetime(*self._date(date), tzinfo=UTC) - _EPOCH) // _SECOND + seconds
+        text = _plain(text)
+        if found := _YEAR_FIRST.match(text):
+            date = int(found[1]), int(found[2]), int(found[3])
+        elif found := _YEAR_LAST.match(text):
+            date = self._in_order(found)
+        elif _MONTH.search(text) and (whole := _parsed(text, 1970)) == _parsed(text, 1972):
+            return whole  # no part came from the default
+        else:
+            raise ValueError(text)
+        clock = text[found.end() :]
+        if clock and not re.match(r"[ ,T]*(AT )?\d\d?[:.]\d\d", clock):
+            raise ValueError(text)
+        return _since_1970(datetime(*date, tzinfo=UTC)) + (_parsed(clock, 1970) if clock else 0)
 
     def _from_number(self, text: str) -> int | None:
         number = float(text.replace(",", "."))
@@ -102,58 +85,51 @@ class DateReader:
         if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?", text):
             return self._seconds(f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:] or '00'}")
         if number < 1e8 and not self.counts_seconds:
-            raise ValueError
+            raise ValueError(text)
         whole = int(re.split("[.,]", text)[0])
         while whole >= 10**11:  # milli-, micro- or nanoseconds
             whole //= 1_000
         return whole
 
-    def _date(self, text: str) -> tuple[int, int, int]:
-        if found := _YEAR_FIRST.fullmatch(text):
-            return int(found[1]), int(found[2]), int(found[3])
-        if found := _YEAR_LAST.fullmatch(text):
-            first, second = int(found[1]), int(found[3])
-            day_first = self.day_first
-            if day_first is None and (day_first := _day_first(found)) is None and first != second:
-                raise UnclearDateError(
-                    f"The day and month of {quoted(text)} cannot be told apart. "
-                    "Write it as 2024-03-09"
-                )
-            return _year(found[4]), *((second, first) if day_first else (first, second))
-        for pattern in _NAMED:
-            if found := pattern.fullmatch(text):
-                return _year(found["year"]), _MONTHS.index(found["month"]) + 1, int(found["day"])
-        raise ValueError
+    def _in_order(self, date: re.Match[str]) -> tuple[int, int, int]:
+        first, second, year = int(date[1]), int(date[3]), int(date[4])
+        day_first = _day_first(date) if self.day_first is None else self.day_first
+        if day_first is None and first != second:
+            cause = f"The day and month of {quoted(date[0])} cannot be told apart."
+            raise UnclearDateError(cause, "Write it as 2024-03-09.")
+        year += 0 if len(date[4]) == 4 else 2000 if year < 69 else 1900  # as strptime does
+        return year, *((second, first) if day_first else (first, second))
 
 
-def _year(text: str) -> int:
-    return int(text) + (0 if len(text) == 4 else 2000 if int(text) < 69 else 1900)
+def _plain(cell: str) -> str:
+    return _WEEKDAY.sub("", " ".join(unicodedata.normalize("NFKC", cell[:100]).upper().split()))
+
+
+def _since_1970(moment: datetime) -> int:
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _SECOND
+
+
+@lru_cache(maxsize=100_000)  # every second of a day, since dateutil is slow
+def _parsed(text: str, year: int) -> int:
+    """What the text lacks is taken from 1970-01-01, or from 1972-03-03."""
+    from dateutil.parser import parse  # slow to import, and most files never need it
+
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    default = datetime(year, year - 1969, year - 1969)
+    return _since_1970(parse(text, default=default, tzinfos=_zone))
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if offset is None and name not in (None, *_ZONES):
+        raise ValueError(name)
+    return _ZONES[name or "UTC"] * 3_600 if offset is None else offset
 
 
 def _day_first(date: re.Match[str]) -> bool | None:
     if int(date[3]) > 12:
         return False
     return True if int(date[1]) > 12 or date[2] == "." else None  # points go with day first
-
-
-def _split_clock(cell: str) -> tuple[str, int]:
-    """The date's text, and the seconds from its midnight in UTC."""
-    text = " ".join(unicodedata.normalize("NFKC", cell[:100]).casefold().split())
-    text = _WEEKDAY.sub("", text)
-    clock = _CLOCK.search(text)
-    if not clock:
-        return text, 0
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
-    if hour > 23 or minute > 59 or second > 60:
-        return text, 0
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    offset = int(clock["hours"] or 0) * 60 + int(clock["minutes"] or 0)
-    if clock["sign"] == "-":
-        offset = -offset
-    elif not clock["sign"]:
-        offset = _ZONES[clock["zone"] or "utc"] * 60
-    return text[: clock.start()] + text[clock.end() :], (hour * 60 + minute - offset) * 60 + second
 
 
 def is_date(cell: str) -> bool:
@@ -166,9 +142,13 @@ def is_date(cell: str) -> bool:
         return isinstance(error, UnclearDateError)
 
 
+def ends_with_year(cell: str) -> re.Match[str] | None:
+    return _YEAR_LAST.match(_plain(cell))
+
+
 def day_comes_first(cells: Iterable[str]) -> bool | None:
     """What the first date that can tell says."""
-    dates = (_YEAR_LAST.fullmatch(_split_clock(cell)[0]) for cell in cells if not cell.isdigit())
+    dates = (ends_with_year(cell) for cell in cells if not cell.isdigit())
     return next((order for date in dates if date and (order := _day_first(date)) is not None), None)
 
 

@@ -7,10 +7,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 _RATING_WORD = re.compile(
-    r"(?i)\b(rate|rating|ratings|score|like|enjoy|think|feel|opinion|stars|nilai|suka|bewerte\w*)\b"
+    r"(?i)\b(rate|rating|ratings|rank|score|like|enjoy|think|feel|opinion|stars|nilai|suka|bewerte\w*)\b"
 )
 _OPENING = (
-    r"(?:how|what|please|rate|ratings?|score|on a scale|from \d|do you|did you|your rating)\b"
+    r"(?:how|what|please|rate|rank|ratings?|score|on a scale|from \d|do you|did you|your rating)\b"
 )
 _OPENS = re.compile(f"(?i){_OPENING}")
 _NUMBERING = re.compile(r"(?i)^q?\d{1,3}[.):] +")
@@ -35,7 +35,10 @@ _SENTENCE = re.compile(
 _KIND = re.compile(r"the (movie|film|band|book|song|album|game|artist|show|restaurant):? +")
 _NO_ITEM = re.compile(r"(it|them|this|these|that|each|your|our|us|the following|to)\b")
 _PERSONAL = re.compile(
-    r"\b(you|your|anda|kamu)\b|^(How (old|many|often|long)|Berapa) [a-z]|^How old"
+    r"^(Your|How|What|Which|Rate|Please)\b.*\b(you|your)\b|^Your [a-z]|\b(you|your|anda|kamu)\b.*\?"
+)
+_NO_RATING = re.compile(
+    r"\b([Hh]ow (old|many|often|long|important|familiar)|Berapa|agree)\b(?! [A-Z][a-z]+ [A-Z])"
     r"|\bper (day|week|month|year)\b"
 )
 
@@ -47,7 +50,11 @@ class Question(NamedTuple):
 
 def is_about_the_person(header: str) -> bool:
     """Whether a header asks the respondent something. A title has "You", with a capital."""
-    return bool(_PERSONAL.search(header))
+    return bool(_PERSONAL.search(header[:400])) or asks_no_rating(header)
+
+
+def asks_no_rating(question: str) -> bool:
+    return bool(_NO_RATING.search(question))
 
 
 def is_rating_stem(stem: str) -> bool:
@@ -64,9 +71,15 @@ def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | Non
     texts = [_NUMBERING.sub("", " ".join(header[:1_000].split())) for header in headers]
     stems = Counter(found["stem"] for found in map(_BRACKETS.fullmatch, texts) if found)
     questions = [_question(text, stems, is_form) for text in texts]
-    if is_form and not any(questions):
-        return _by_shared_words(texts)
-    return questions
+    if not any(questions):
+        return _by_shared_words(texts) if is_form else questions
+    # Beside one grid question, another is known by its shape alone.
+    return [question or _shaped(text) for question, text in zip(questions, texts, strict=True)]
+
+
+def _shaped(text: str) -> Question | None:
+    found = _BRACKETS.fullmatch(text) or re.fullmatch(r"(?P<stem>.+\?) - (?P<item>.+)", text)
+    return Question(found["stem"], found["item"]) if found and not found["item"].isdigit() else None
 
 
 def _question(text: str, stems: Counter[str], is_form: bool) -> Question | None:
@@ -84,7 +97,9 @@ def _question(text: str, stems: Counter[str], is_form: bool) -> Question | None:
 
 
 def _asks(stem: str) -> bool:
-    return is_rating_stem(stem) and (bool(_OPENS.match(stem)) or is_about_the_person(stem))
+    return is_rating_stem(stem) and (
+        bool(_OPENS.match(stem) or re.search(r"\b(you|your|anda|kamu)\b", stem))
+    )
 
 
 def _is_sentence(divided: re.Match[str]) -> bool:

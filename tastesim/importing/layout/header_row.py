@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tastesim.importing.headers import is_a, key, role_of
-from tastesim.importing.layout.columns import Column, Kinds
+from tastesim.importing.layout.columns import CellTypes, Column
 from tastesim.importing.layout.dates import is_date
-from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.read_options import ROLES, ReadOptions
 from tastesim.importing.table import Row, Table, is_own_header
 
 _MOST_TITLES = 30
@@ -24,17 +24,19 @@ class Start(NamedTuple):
     body: int  # the first row of data
 
 
-def find_start(table: Table, rows: Sequence[Row], kinds: Kinds, options: ReadOptions) -> Start:
+def find_start(table: Table, rows: Sequence[Row], types: CellTypes, options: ReadOptions) -> Start:
     """`rows` are the first rows that are not blank."""
     if table.header is not None or not rows:
         return Start(0, table.header, 0)
-    if is_own_header(rows[0]):
+    if is_own_header(rows[0]) or (options.baskets and _heads_baskets(rows)):
         return Start(0, rows[0], 1)
+    if options.baskets:
+        return Start(0, None, 0)
     if "".join(rows[0]).startswith("%%MatrixMarket") and "coordinate" in "".join(rows[0]):
         # The line that gives the matrix's size looks like a rating.
         at = next((at + 1 for at, row in enumerate(rows) if not row[0].startswith("%")), 0)
         return Start(at, None, at)
-    finder = _Finder(rows, kinds, options, table.ordered)
+    finder = _Finder(rows, types, options, table.ordered)
     at = 0 if table.ordered else finder.count_titles()
     if not table.ordered and finder.is_placeholder(at):
         return Start(at + 1, None, at + 1)
@@ -44,6 +46,16 @@ def find_start(table: Table, rows: Sequence[Row], kinds: Kinds, options: ReadOpt
     if table.separator == " " and header[0] == "#" and len(header) > len(rows[-1]):
         header = header[1:]
     return Start(at, header, body)
+
+
+def _heads_baskets(rows: Sequence[Row]) -> bool:
+    """Whether the first row is "Customer, Item 1, Item 2" or "0, 1, 2", and no basket."""
+    cells = _filled(rows[0])
+    if not set(cells).isdisjoint(cell.strip() for row in rows[1:] for cell in row):
+        return False
+    stems = [cell.rstrip("0123456789 _.") for cell in cells]
+    is_numbered = len(stems) > 1 and stems[-1] == stems[-2] and stems[-1] != cells[-1]
+    return is_numbered or any(role_of(cell) in ("user", "item") for cell in cells)
 
 
 def is_comment(row: Row) -> bool:
@@ -64,14 +76,14 @@ def _cell(row: Row, index: int) -> str:
 
 class _Finder:
     def __init__(
-        self, rows: Sequence[Row], kinds: Kinds, options: ReadOptions, ordered: bool
+        self, rows: Sequence[Row], types: CellTypes, options: ReadOptions, ordered: bool
     ) -> None:
-        self.rows, self.kinds, self.options, self.ordered = rows, kinds, options, ordered
+        self.rows, self.types, self.options, self.ordered = rows, types, options, ordered
         self.top = rows[: _MOST_TITLES + 20]
         self.widest = max(len(_filled(row)) for row in self.top)
         wide = [row for row in self.top if len(_filled(row)) >= min(2, self.widest)]
         self.left = min(next(i for i, cell in enumerate(row) if cell.strip()) for row in wide)
-        given = (options.user_col, options.item_col, options.rating_col, options.time_col)
+        given = (getattr(options, f"{role}_col") for role in ROLES)
         self.given = {key(name) for name in given if isinstance(name, str) and not name.isdigit()}
         self.given -= {""}
 
@@ -101,17 +113,17 @@ class _Finder:
 
     def _is_title_of(self, above: Row, row: Row) -> bool:
         is_narrower = self._extent(above) < self._extent(row)
-        has_number = self.kinds.has_number(above)
+        has_number = self.types.has_number(above)
         if self._names_roles(row):
             return is_narrower or not has_number or self._is_remark(above)
-        is_words = all(self.kinds[cell] == "text" and not is_date(cell) for cell in _filled(row))
+        is_words = all(self.types[cell] == "text" and not is_date(cell) for cell in _filled(row))
         return is_words and is_narrower and (not has_number or len(_filled(above)) <= 2)
 
     def _names_roles(self, row: Row) -> bool:
         cells = _filled(row)
         if self.given and self.given <= set(map(key, cells)) and len(cells) > 1:
             return True
-        return len(set(map(role_of, cells[:50])) - {None}) > 1 and not self.kinds.has_number(cells)
+        return len(set(map(role_of, cells[:50])) - {None}) > 1 and not self.types.has_number(cells)
 
     def is_placeholder(self, at: int) -> bool:
         """Whether a row only numbers the columns of a long table: pandas' 0,1,2 or R's V1,V2,V3."""
@@ -127,7 +139,7 @@ class _Finder:
             return False
         below = self.rows[at + 1 : at + 20]
         are_names = [
-            bool(below) and all(self.kinds[_cell(each, index)] == "text" for each in below)
+            bool(below) and all(self.types[_cell(each, index)] == "text" for each in below)
             for index in (first, first + 1)
         ]
         return all(are_names) or (numbers[0] == "0" and are_names[1])
@@ -137,11 +149,11 @@ class _Finder:
         if self._names_roles(row):
             return True
         rating_col = str(self.options.rating_col)
-        if rating_col.isdecimal() and self.kinds.has_number([_cell(row, int(rating_col) - 1)]):
+        if rating_col.isdecimal() and self.types.has_number([_cell(row, int(rating_col) - 1)]):
             return False
         below = self.rows[at + 1 : at + 200]
         columns = [
-            Column(index, cell.strip(), [_cell(each, index) for each in below], self.kinds)
+            Column(index, cell.strip(), [_cell(each, index) for each in below], self.types)
             for index, cell in enumerate(row[: self.left + 50])
         ][self.left :]
         if not columns:
@@ -149,7 +161,7 @@ class _Finder:
         corner, *others = columns
         is_corner = not corner.header or corner.is_row_number or any(corner_roles(corner.header))
         is_over_numbers = any(map(self._is_word_over_values, columns))
-        has_values = self.kinds.has_number(row) or any(is_date(c.header) for c in columns)
+        has_values = self.types.has_number(row) or any(is_date(c.header) for c in columns)
         if self.ordered:
             return is_corner and is_over_numbers and (not has_values or len(columns) > 4)
         if is_corner and not any(column.texts and not column.is_numeric for column in others):
@@ -159,11 +171,11 @@ class _Finder:
         if is_over_numbers:
             return not has_values or is_corner or not corner.repeats
         if has_values:
-            return self.options.users_in is not None and self.kinds[corner.header] == "text"
+            return self.options.users_in is not None and self.types[corner.header] == "text"
         return is_corner or any(column.role in ("user", "item") for column in columns)
 
     def _is_word_over_values(self, column: Column) -> bool:
-        if self.kinds[column.header] != "text" or _LIKE_A_NUMBER.fullmatch(column.header):
+        if self.types[column.header] != "text" or _LIKE_A_NUMBER.fullmatch(column.header):
             return False
         holds_values = column.is_numeric or column.marks > len(column.texts) or column.spells_dates
         return holds_values and not is_date(column.header)
@@ -175,13 +187,13 @@ class _Finder:
             bool(role_of(corner) or is_a("row_number", corner))
             and len(_filled(header)) > 1
             and not _cell(row, self.left)
-            and any(self.kinds[cell] == "text" for cell in row)
+            and any(self.types[cell] == "text" for cell in row)
             and not any(map(is_date, row))
             and (
                 any(cell.strip() and not _cell(header, i) for i, cell in enumerate(row))
                 or any(key(cell) in _NO_SUBJECT - {""} for cell in row)
             )
-            and 2 * sum(self.kinds.has_number([cell]) for cell in row) < len(_filled(row))
+            and 2 * sum(self.types.has_number([cell]) for cell in row) < len(_filled(row))
         )
 
     def whole_header(self, at: int) -> tuple[Row, int]:

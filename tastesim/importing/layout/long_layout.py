@@ -1,39 +1,77 @@
-"""The layout of a table with one rating in each row."""
+"""The layout of a table with one rating or event in each row."""
 
-from tastesim.importing.headers import PLAIN, WEAK, is_a, key
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from tastesim.importing.headers import PLAIN, WEAK, is_a, key, words_in
+from tastesim.importing.layout.cells import read_kind
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.layouts import LongLayout
-from tastesim.importing.layout.roles import (
-    UNCLEAR_DATES,
-    check_for_marker,
-    find_times,
-    with_last_name,
-)
+from tastesim.importing.layout.headerless import by_place, if_grid
+from tastesim.importing.layout.layouts import LeftOut, LongLayout
+from tastesim.importing.layout.roles import find_times, with_last_name
 from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.value_checks import AS_EVENTS, check_for_words, check_ratings
+from tastesim.importing.read_options import NAME, give
 from tastesim.text import quoted
 
-_GRID = "If it is a grid, give --users-in rows or --users-in columns."
+_IF_ONE_PERSON = give("if the rows are all one person's", user=NAME)
 
 
 def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     """With `pairs`, only users and items are wanted."""
-    if not sample.table.keyed:
-        sample.options.refuse("a table with one rating in each row", "users_in")
-    layout = _by_header(sample, pairs) if _has_known_header(sample) else _by_place(sample, pairs)
-    if layout.rating:
-        check_for_marker(sample, [layout.rating])
+    unfit = ["keep_cols"] if sample.table.keyed else ["keep_cols", "users_in"]
+    sample.options.refuse("a table with one rating in each row", *unfit)
+    if not pairs and (kind := _kind_column(sample)):
+        sample.given["kind"] = kind
+    if "amount" in sample.given and not (sample.options.kind or "kind" in sample.given):
+        raise sample.unclear("an amount belongs to an event, and no column holds kinds.", AS_EVENTS)
+    is_headed = sample.header is not None and (
+        not sample.table.ordered or any(column.role for column in sample.columns[:3])
+    )
+    layout = _by_header(sample, pairs) if is_headed else by_place(sample, pairs)
+    layout = replace(layout, kind=sample.given.get("kind"))
+    if (rating := layout.rating) and not layout.kind:
+        if not rating.numbers and rating.texts and is_headed and sample.options.wants_ratings:
+            check_for_words(sample, [rating])
+        by_user = defaultdict(list)
+        for *user, cell in zip(*(c.cells for c in (*layout.user, rating)), strict=True):
+            if isinstance(number := sample.types[cell], float):
+                by_user[tuple(user)].append(number)
+        check_ratings(sample, [rating], by_user.values(), is_grid=False)
     _check_unclear_dates(sample, layout)
     _note_namesakes(sample, layout)
     return layout
 
 
-def _has_known_header(sample: Sample) -> bool:
-    if sample.header is None:
-        return False
-    return not sample.table.ordered or any(column.role for column in sample.columns[:3])
+def _kind_column(sample: Sample) -> Column | None:
+    options, free = sample.options, sample.free()
+    if "kind" in sample.given or "rating" in sample.given or not options.wants_ratings:
+        return None
+    rated = [c for c in free if c.role == "rating" and not c.rank and any(c.numbers)]
+    for column in free[0 if sample.header else 2 :]:
+        is_named = column.role == "kind"
+        if sample.is_own and is_named:
+            return column
+        if column.role in ("user", "item", "rating", "count") or not column.texts:
+            continue
+        if not rated and (column.holds_kinds or (is_named and _has_both_names(free))):
+            return column
+        if column.holds_kinds and "rating" in map(read_kind, column.texts[:2_000]):
+            return column
+        if column.holds_kinds and is_named:
+            raise sample.unclear(
+                f"{column.shown} holds kinds of event, and {rated[0].shown} holds ratings.",
+                give("to read the ratings", ignore_cols=column.ref),
+                give("to read the events", kind_col=column.ref),
+            )
+    return None
 
 
-def best(sample: Sample, role: str) -> Column | None:
+def _has_both_names(columns: list[Column]) -> bool:
+    return {"user", "item"} <= {column.role for column in columns}
+
+
+def _best(sample: Sample, role: str) -> Column | None:
     """The column that an option, or else its header, gives this role."""
     if role in sample.given:
         return sample.given[role]
@@ -42,17 +80,22 @@ def best(sample: Sample, role: str) -> Column | None:
         named = [c for c in named if not c.rank or c.is_numeric or not c.texts] or named
     else:
         named = [column for column in named if column.filled] or named
+    if role == "user":  # a shop's "Name" is the order's number
+        named = [c for c in named if c.rank != WEAK or _has_letters(c)] or named
     named.sort(key=lambda column: column.rank)
     tied = [column for column in named if column.rank == named[0].rank]
     if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
         tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
     if len(tied) > 1 and len(exact) != 1:
-        what = "rating" if role == "count" else role
-        raise sample.unclear(
-            f"{tied[0].shown} and {tied[1].shown} could both be the {what}. Give --{what}-col."
-        )
+        what = role if role != "count" else "rating" if sample.options.likes else "amount"
+        problem = f"{tied[0].shown} and {tied[1].shown} could both be the {what}."
+        raise sample.unclear(problem, give(**{f"{what}_col": None}))
     return next(iter(exact or tied), None)
+
+
+def _has_letters(column: Column) -> bool:
+    return 2 * sum(not any(map(str.isdigit, cell)) for cell in column.filled) > len(column.filled)
 
 
 def _may_be_rating(column: Column) -> bool:
@@ -61,46 +104,60 @@ def _may_be_rating(column: Column) -> bool:
 
 
 def _by_header(sample: Sample, pairs: bool) -> LongLayout:
-    user, item = best(sample, "user"), best(sample, "item")
-    rating = None if pairs else best(sample, "rating")
+    options = sample.options
+    is_events = bool(options.kind) or "kind" in sample.given
+    user, item = _best(sample, "user"), _best(sample, "item")
+    rating = None if pairs or options.kind else _best(sample, "rating")
     if item is None:
         names = [column for column in sample.free() if is_a("person_name", column.header)]
-        if len(names) == 1 and (sample.options.user or user is not names[0]):
+        if len(names) == 1 and (options.user or user is not names[0]) and _has_letters(names[0]):
             item, user = names[0], None if user is names[0] else user
-    if user and sample.options.user:
-        raise sample.unclear(
-            f"{user.shown} already says who rated. Leave out --user, or give "
-            f"--ignore-col {user.index + 1}."
-        )
+    if user and options.user and user.rank != WEAK:
+        fixes = "leave out the user's name", give(ignore_cols=user.ref)
+        raise sample.unclear(f"{user.shown} already says who rated.", *fixes)
+    user = None if options.user else user
     rest = [
         column
         for column in sample.free()
         if column not in (user, item, rating)
         and (column.role in (None, "rating") or (column.rank == PLAIN and column.is_numeric))
         and not (column.is_fact or column.is_row_number or is_a("margin", column.header))
+        and not (column.spells_dates or _is_amount(column))
     ]
     if item is None:
-        item = _guess(sample, "item", rest, user, rating)
-    if user is None and not sample.options.user:
-        user = _guess(sample, "user", rest, item, rating)
-    if rating is None and not pairs:
-        rating = _other_rating(sample, rest)
+        item = _guess(sample, "item", rest, user, bool(rating))
+    if user is None and not options.user:
+        user = _guess(sample, "user", rest, item, bool(rating))
     parts = with_last_name(sample, user) if user else ()
-    return LongLayout(parts, item, rating, None if pairs else find_times(sample))
+    if user and user.rank == WEAK and "user" not in sample.given and not sample.table.ordered:
+        _check_raters(sample, parts, item)
+    if pairs:
+        return LongLayout(parts, item, None, None)
+    amount = _amount_column(sample, item) if is_events or rating is None else None
+    if not is_events:
+        rating, amount = rating or _other_rating(sample, rest, amount), None
+    elif not (rating and rating.is_numeric) or rating is amount:
+        rating = None
+    return LongLayout(
+        parts, item, rating, find_times(sample), None, None, amount, _title(sample, item, parts)
+    )
 
 
 def _guess(
-    sample: Sample, role: str, rest: list[Column], other: Column | None, rating: Column | None
+    sample: Sample, role: str, rest: list[Column], other: Column | None, is_rated: bool
 ) -> Column:
     """The one column that is left for a role that no header names. It leaves `rest`."""
-    left = [column for column in rest if column.role is None and (rating or not column.is_numeric)]
+    options = sample.options
+    left = [
+        column for column in rest if column.role is None and (is_rated or not column.is_numeric)
+    ]
     if len(left) > 1 and "rating" in sample.given:  # the other small numbers are ratings too
         left = [column for column in left if column.texts or not column.is_small]
     if len(left) == 1:
         is_id = key(left[0].header).endswith("id") or sample.table.ordered
-        is_clear = other.rank < WEAK or other.repeats if other else bool(sample.options.user)
-        if "user" in sample.given or (is_id and (other or sample.options.user)):
-            is_clear = True
+        is_clear = other.rank < WEAK or other.repeats if other else bool(options.user)
+        if "user" in sample.given or (is_id and (other or options.user)):
+            is_clear = role == "item" or left[0].repeats or sample.table.ordered
         elif role == "user" or (left[0].is_numeric and other and not other.repeats):
             is_clear = False
         if is_clear:
@@ -108,28 +165,61 @@ def _guess(
             rest.remove(left[0])
             return left[0]
     if role == "user":
-        raise sample.unclear(
-            "no column says who rated. Give --user NAME if the ratings are one person's, "
-            f"or --user-col. For titles and tags, give it as --catalog. {_GRID}"
-        )
-    if other is None and not sample.options.user:
-        raise sample.unclear(
-            f"no header names a user or an item. Give --user-col and --item-col. {_GRID}"
-        )
+        catalogue = "" if is_rated else give("if it holds titles and tags", catalog=None)
+        fixes = _IF_ONE_PERSON, give(user_col=None), catalogue, if_grid(sample)
+        raise sample.unclear("no column says who rated.", *fixes)
+    if other is None and not options.user:
+        fixes = give(user_col=None, item_col=None), _IF_ONE_PERSON, if_grid(sample), ""
+        raise sample.unclear("no header names a user or an item.", *fixes)
+    one_person = _IF_ONE_PERSON if other and other.rank == WEAK else ""
     raise sample.unclear(
-        "no column says what was rated. Give --item-col, or --user NAME if the ratings are one "
-        f"person's. {_GRID}"
+        "no column says what was rated.", give(item_col=None), one_person, if_grid(sample)
     )
 
 
-def _other_rating(sample: Sample, rest: list[Column]) -> Column | None:
-    count = best(sample, "count")
+def _check_raters(sample: Sample, parts: tuple[Column, ...], item: Column) -> None:
+    """A bare "Name" may be the artist's. Raters come back, and they share items."""
+    names = list(zip(*(column.cells for column in parts), strict=True))
+    raters = Counter(title for title, _ in set(zip(item.cells, names, strict=True)))
+    shared = sum(count > 1 for count in raters.values()) / max(len(raters), 1)
+    is_once_each = len(set(names)) == len(names) and 2 * len(raters) > len(names)
+    has_bands = any(name[-1] and name[0] in ("", "The") for name in names)
+    is_enough = len(set(names)) > 2 and len(names) >= (3 if len(parts) > 1 else 8)
+    if is_enough and (shared < 0.05 or is_once_each or (has_bands and shared < 0.3)):
+        raise sample.unclear(
+            f"{parts[0].shown} may name who made each item, not who rated it.",
+            _IF_ONE_PERSON,
+            give("if it names the raters", user_col=parts[0].ref),
+        )
+
+
+def _is_amount(column: Column) -> bool:
+    return column.is_numeric and any(is_a("amount", word) for word in words_in(column.header))
+
+
+def _amount_column(sample: Sample, item: Column) -> Column | None:
+    if found := sample.given.get("amount") or _best(sample, "count"):
+        return found
+    # A count of reviews, or a price, is the same in all of an item's rows.
+    free = [c for c in sample.free() if c is not item and c.is_numeric]
+    own = [c for c in free if not (item.repeats and c.distinct > 1 and c.follows(item))]
+    found_all = [c for c in own if _is_amount(c)]
+    if len(found_all) > 1 and not sample.options.wants_ratings:
+        problem = f"{found_all[0].shown} and {found_all[1].shown} could both be the amount."
+        raise sample.unclear(
+            problem, give(**{"rating_col" if sample.options.likes else "amount_col": None})
+        )
+    return next(iter(found_all or [c for c in free if key(c.header) in ("amount", "value")]), None)
+
+
+def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> Column | None:
     if sample.options.likes:
         answers = [column for column in rest if column.marks or set(column.numbers) == {0, 1}]
         if answers and not count:
             raise sample.unclear(
-                f"{answers[0].shown} may say which pairs are likes. Give --rating-col "
-                f"{answers[0].index + 1} if it does, or --ignore-col {answers[0].index + 1}."
+                f"{answers[0].shown} may say which pairs are likes.",
+                give("if it does", rating_col=answers[0].ref),
+                give("if not", ignore_cols=answers[0].ref),
             )
         return count
     numeric = [column for column in rest if column.is_numeric]
@@ -138,114 +228,33 @@ def _other_rating(sample: Sample, rest: list[Column]) -> Column | None:
         column = (rated or numeric)[0]
         sample.notes.append(f"The rating is taken from {column.shown}, the only one that fits.")
         return column
+    as_likes = give("to count each row as a like", likes=True)
     if count:
+        as_it_is = give("if they are", rating_col=count.ref) if count.is_small else ""
         raise sample.unclear(
-            f"{count.shown} holds counts or likes, not ratings. Give --likes, or --rating-col "
-            f"{count.index + 1} to take it as it is."
+            f"{count.shown} holds amounts or likes, not ratings.", AS_EVENTS, as_likes, as_it_is
         )
-    raise sample.unclear(
-        "no one column is the rating. Give --rating-col, or --likes to count each row as a like."
-        + (f" {_GRID}" if numeric else "")
-    )
+    events = give(kind="purchase", amount_col=None) + " to read amounts" if numeric else AS_EVENTS
+    fixes = give(rating_col=None), events, as_likes, if_grid(sample)
+    raise sample.unclear("no one column is the rating.", *fixes)
 
 
-def _by_place(sample: Sample, pairs: bool) -> LongLayout:
-    options, given = sample.options, sample.given
-    free = sample.free()
-    names = [role for role in ("user", "item") if role not in given]
-    if options.user:
-        names.remove("user")
-    if sample.table.ordered:
-        free = [column for column in sample.columns if column not in sample.reasons]
-        free = [column for column in free if column not in given.values()]
-    elif len(free) < len(names) + 1 and not options.likes and not pairs:
-        free = [c for c in sample.columns if c in free or (not c.filled and c.index == 2)]
-    dated = [
-        column
-        for place, column in enumerate(free)
-        if (column.spells_dates and len(free) > len(names) + 1)
-        or (place >= len(names) and (column.spells_dates or column.holds_unix_times))
-    ]
-    if sample.table.ordered and not given and len(free) == len(names) + 2:
-        dated = free[-1:]
-    free = [column for column in free if column not in dated]
-    wanted = len(names) + ("rating" not in given)
-    if names and len(free) == wanted + 1 and _starts_with_row_numbers(free):
-        sample.reasons[free.pop(0)] = "row numbers"
-    rating = given.get("rating")
-    if rating is None and not pairs and not (options.likes and len(free) == len(names)):
-        rating = _rating_by_place(sample, free, len(names))
-        free.remove(rating)
-    if len(free) < len(names) or (len(free) > len(names) > 0 and not pairs):
-        raise _no_header(sample, names)
-    if pairs and len(free) > len(names) and _has_rating_second(sample, free):
-        del free[1]
-    found = given | dict(zip(names, free, strict=False))
-    if "user" in names and "item" in names:
-        sample.notes.append(
-            f"No header names the columns: users are taken from {found['user'].shown} and items "
-            f"from {found['item'].shown}."
-        )
-    user = (found["user"],) if "user" in found else ()
-    times = None if pairs else find_times(sample, dated)
-    return LongLayout(user, found["item"], rating, times)
-
-
-def _has_rating_second(sample: Sample, columns: list[Column]) -> bool:
-    if len(columns) != 3 or sample.table.ordered:
-        return False
-    return columns[1].is_numeric and columns[1].is_small and bool(columns[2].texts)
-
-
-def _starts_with_row_numbers(columns: list[Column]) -> bool:
-    """Among numbers only, a few users named 1, 2, 3 would look the same."""
-    first, second = columns[:2]
-    return first.counts_rows and len(first.numbers) >= (2 if second.texts else 10)
-
-
-def _rating_by_place(sample: Sample, free: list[Column], names: int) -> Column:
-    if len(free) == names:
-        raise sample.unclear(
-            "there are too few columns for a user, an item and a rating. Give --likes if each row "
-            "is a like, or --user NAME if the ratings are one person's."
-        )
-    numeric = [column for column in free if column.is_numeric]
-    if len(free) != names + 1:
-        if len(numeric) == 1 and len(free) > names:
-            return numeric[0]
-        raise _no_header(sample, ["user", "item", "rating"])
-    last = free[-1]
-    if sample.table.ordered and (last.is_numeric or not numeric or not last.texts):
-        return last
-    if len(numeric) == 1 and (numeric[0] is last or numeric[0].is_small):
-        return numeric[0]
-    if last.is_numeric:
-        rivals = [column for column in numeric[:-1] if column.is_small]
-        has_fractions = any(number % 1 for column in rivals for number in column.numbers)
-        is_middle = any(column is not free[0] for column in rivals)
-        fits = max(map(abs, last.numbers)) <= 100 and not is_middle
-        if (last.is_small or fits or sample.options.likes) and not has_fractions:
-            return last
-    elif not numeric or not last.texts:
-        return last  # its cells will say what is wrong with them
-    raise sample.unclear(
-        "there is no header, and it is not clear which column is the rating. Give --rating-col "
-        "its number, or --likes if the last one holds counts."
-    )
-
-
-def _no_header(sample: Sample, roles: list[str]) -> Exception:
-    flags = ", ".join(f"--{role}-col" for role in roles if role not in sample.given)
-    return sample.unclear(
-        f"no header says what its {len(sample.columns):,} column(s) hold. Give {flags} by number. "
-        f"{_GRID}"
-    )
+def _title(sample: Sample, item: Column, user: tuple[Column, ...]) -> Column | None:
+    """A column of short text that goes with the item's code."""
+    for column in sample.free() if item.filled and not _has_letters(item) else ():
+        is_named = is_a("title", column.header) or key(column.header).endswith("description")
+        is_named = is_named or (column.role == "item" and column.rank > 0)
+        is_short = 2 * len(column.texts) > len(column.cells) and max(map(len, column.texts)) <= 200
+        is_own = column is not item and column not in user and column.role != "user"
+        if is_named and is_short and is_own and column.follows(item) and item.follows(column):
+            return column
+    return None
 
 
 def _note_namesakes(sample: Sample, layout: LongLayout) -> None:
     """Only a note, since the year may be that of the rating."""
-    apart = sample.telling_apart()
-    if apart in (None, layout.item) or not (apart and layout.user and layout.item.rank):
+    apart = next((c for c in sample.telling_apart() if is_a("apart", c.header)), layout.item)
+    if apart is layout.item or not (layout.user and layout.item.rank):
         return
     marks: dict[str, str] = {}
     for item, mark in zip(layout.item.cells, map(str.strip, apart.cells), strict=True):
@@ -259,13 +268,11 @@ def _note_namesakes(sample: Sample, layout: LongLayout) -> None:
 
 def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
     """Without times the last of a repeated pair stands, which may not be the newest."""
-    unclear = [column for column, why in sample.reasons.items() if why == UNCLEAR_DATES]
-    if layout.times or not unclear:
-        return
+    unclear = [column for column, why in sample.reasons.items() if why is LeftOut.UNCLEAR_DATES]
     pairs = list(zip(*(column.cells for column in (*layout.user, layout.item)), strict=True))
-    if len(set(pairs)) < len(pairs):
+    if unclear and not layout.times and len(set(pairs)) < len(pairs):
         raise sample.unclear(
-            f"a pair is rated twice, and in {unclear[0].shown} day and month cannot be told "
-            f"apart. Write dates as 2024-03-09, or give --ignore-col {unclear[0].index + 1} to "
-            "let the last row stand."
+            f"a pair comes twice, and in {unclear[0].shown} day and month cannot be told apart.",
+            "write dates as 2024-03-09",
+            give("to do without times", ignore_cols=unclear[0].ref),
         )

@@ -1,19 +1,19 @@
-"""Choices that long tables and grids share: who a row is, when it is, what is no rating."""
+"""Choices that long tables and grids share: who a row is, and when it is."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 
-from tastesim.importing.headers import WEAK, is_a, key
+from tastesim.importing.headers import WEAK, is_a, key, words_in
 from tastesim.importing.layout.cells import CellError
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.dates import DateReader, UnclearDateError, day_comes_first
-from tastesim.importing.layout.layouts import Times
+from tastesim.importing.layout.dates import (
+    DateReader,
+    UnclearDateError,
+    day_comes_first,
+    ends_with_year,
+)
+from tastesim.importing.layout.layouts import LeftOut, Times
 from tastesim.importing.layout.sample import Sample
 
-UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
-
-_MARKERS = (99.0, 999.0, -99.0, -999.0, -1.0, 0.0)
 _COUNTS_SECONDS = ("stamp", "unix", "epoch", "ts")
 
 
@@ -28,14 +28,14 @@ def with_last_name(sample: Sample, name: Column) -> tuple[Column, ...]:
 
 
 def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Times | None:
-    """The first of the candidates that holds dates; by default, those whose header says so."""
+    """The first of the candidates that holds dates; by default, those that look like times."""
     if given := sample.given.get("time"):
-        return Times(given, _date_reader(given))
+        return Times(given, _date_reader(sample, given))
     if candidates is None:
-        named = (column for column in sample.free() if column.role == "time")
-        candidates = sorted(named, key=lambda column: (not column.filled, column.rank))
+        named = (c for c in sample.free() if c.role == "time" or c.is_time or _is_dated(c))
+        candidates = sorted(named, key=lambda c: (not c.filled, c.role != "time", c.rank))
     for column in candidates:
-        read = _date_reader(column)
+        read = _date_reader(sample, column)
         if reason := _why_unreadable(column, read):
             sample.reasons[column] = reason
         else:
@@ -43,19 +43,30 @@ def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Ti
     return None
 
 
-def _date_reader(column: Column) -> DateReader:
+def _is_dated(column: Column) -> bool:
+    """Whether the header is like "OrderDate", and not about a birth or a release."""
+    words = set(words_in(column.header))
+    is_other = any(word.startswith(("birth", "releas", "publi")) for word in words)
+    holds_times = column.spells_dates or column.holds_unix_times
+    return bool(words & {"date", "time", "timestamp", "at"}) and not is_other and holds_times
+
+
+def _date_reader(sample: Sample, column: Column) -> DateReader:
     counts_seconds = not column.header or any(
         word in key(column.header) for word in _COUNTS_SECONDS
     )
     serials = all(20_000 <= number < 80_000 for number in map(_number, column.filled) if number)
-    return DateReader(day_comes_first(column.filled), counts_seconds, serials)
+    day_first = day_comes_first(column.filled)
+    if day_first is None and any(map(ends_with_year, column.filled[:20])):
+        day_first = day_comes_first(sample.further(column))  # a busy log starts with one day
+    return DateReader(day_first, counts_seconds, serials)
 
 
 def _number(cell: str) -> float:
     return float(cell) if cell.isdecimal() else 0.0
 
 
-def _why_unreadable(column: Column, read: DateReader) -> str | None:
+def _why_unreadable(column: Column, read: DateReader) -> LeftOut | None:
     if column.holds_unix_times:
         return None
     faults = 0
@@ -63,32 +74,7 @@ def _why_unreadable(column: Column, read: DateReader) -> str | None:
         try:
             read(cell)
         except UnclearDateError:
-            return UNCLEAR_DATES
+            return LeftOut.UNCLEAR_DATES
         except CellError:
             faults += 1
-    return "not dates in a known spelling" if 2 * faults > len(column.filled) else None
-
-
-def check_for_marker(sample: Sample, columns: Sequence[Column], is_grid: bool = False) -> None:
-    """Stop at a number that stands apart from the scale as a code for "unrated" would."""
-    if sample.options.missing or sample.options.likes or sample.is_own or sample.table.ordered:
-        return
-    counts = Counter(chain.from_iterable(column.numbers for column in columns))
-    is_full = all(len(column.numbers) == len(column.cells) for column in columns)
-    for marker in _MARKERS:
-        rest = counts.keys() - {marker}
-        if marker not in counts or not rest:
-            continue
-        large = sum(counts[number] for number in rest if abs(number) > 10)
-        # A grid may have a column of counts beside its ratings, as Jester's has.
-        if large and not (is_grid and 10 * large < counts.total() - counts[marker]):
-            continue
-        is_below = min(rest) > 0 and max(rest) >= 4
-        is_filler = is_grid and is_full and 2 * counts[marker] > counts.total()
-        if marker == 0 and is_below and not is_grid and 3 * counts[0] > counts.total():
-            sample.notes.append("Many ratings are 0. If 0 means unrated, give --missing 0.")
-        if abs(marker) > 10 or (is_below and (marker == -1 or is_filler)):
-            raise sample.unclear(
-                f"{marker:g} stands apart from the other ratings. If it means unrated, give "
-                f"--missing {marker:g}; if it is a rating, give --missing none."
-            )
+    return LeftOut.NO_DATES if 2 * faults > len(column.filled) else None

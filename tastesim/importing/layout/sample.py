@@ -3,21 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 
 from tastesim import file_limits
 from tastesim.errors import LimitError
 from tastesim.importing.headers import is_a, key, role_of
-from tastesim.importing.layout.columns import Column, Kinds
+from tastesim.importing.layout.columns import CellTypes, Column
+from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.header_row import find_start
-from tastesim.importing.read_options import ReadOptions, flag
+from tastesim.importing.layout.layouts import LeftOut
+from tastesim.importing.read_options import ROLES, ColumnName, ReadOptions, give
 from tastesim.importing.rows import Work
 from tastesim.importing.source_report import LayoutError
 from tastesim.importing.table import NESTED, Chunk, Row, Table, is_blank, is_own_header
+from tastesim.messages import hint, option
 from tastesim.text import quoted
 
 _ROWS = 2_000
 _CELLS = 1_000_000
+_CHUNKS_AHEAD = 1_000  # about 12 MB of text
 _PREVIEW_ROWS = 5
 _NOTES = 20
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
@@ -29,28 +33,33 @@ class Sample:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.left_out: dict[str, str] = {}
-        self.reasons: dict[Column, str] = {}  # why a column is left out
+        self.reasons: dict[Column, LeftOut] = {}
         self.notes = table.notes
         self.works: dict[str, Work] = {}  # by item name
-        kinds = Kinds(options.missing)
+        self.types = CellTypes(options)
         rows, lines = _first_rows(table)
-        titles, header, body = find_start(table, rows, kinds, options)
+        titles, header, body = find_start(table, rows, self.types, options)
         for row, line in zip(rows[:titles], lines, strict=False):
             self.left_out[f"{table.unit} {line}"] = (
                 f"above the table: {quoted(' '.join(row).strip())}"
             )
         self.rows, self.lines = rows[body:], lines[body:]
         widths = Counter(map(len, self.rows))
-        self.usual_width = max(widths, key=widths.__getitem__, default=0)
+        self.usual_width = max(
+            widths, key=int if options.baskets else widths.__getitem__, default=0
+        )
         self.header = None if header is None else self._with_corner(list(map(str.strip, header)))
         self.is_own = is_own_header(header or ())
         names = [""] * self.usual_width if self.header is None else self.header
         if len(names) > file_limits.COLUMNS:
-            raise LimitError(f"{table.label} has over {file_limits.COLUMNS:,} columns. Give fewer.")
+            raise LimitError(
+                f"{table.label} has over {file_limits.COLUMNS:,} columns.", "Give fewer."
+            )
         cells = chain(zip_longest(*self.rows, fillvalue=""), repeat(("",) * len(self.rows)))
+        spelled = any(map(str.isdecimal, names))  # then a bare number could be a header
         self.columns = [
-            Column(index, name, column, kinds)
-            for index, (name, column) in enumerate(zip(names, cells, strict=False))
+            Column(at - 1, name, column, self.types, f"column {at}" if spelled else at)
+            for at, (name, column) in enumerate(zip(names, cells, strict=False), 1)
         ]
         self.names = tuple(_shown(column.name) for column in self.columns)
         self.preview = tuple(
@@ -58,7 +67,8 @@ class Sample:
             for row in self.rows[:_PREVIEW_ROWS]
         )
         for name in options.ignore_cols:
-            self.reasons |= dict.fromkeys(self._matches("ignore_cols", name), "--ignore-col")
+            self.reasons |= dict.fromkeys(self._matches("ignore_cols", name), LeftOut.IGNORED)
+        self.kept = {c for name in options.keep_cols for c in self._matches("keep_cols", name)}
         self.given = self._given()
 
     def _with_corner(self, header: list[str]) -> list[str]:
@@ -78,20 +88,39 @@ class Sample:
         taken = {*self.reasons, *self.given.values()}
         return [c for c in self.columns if c not in taken and (c.header or c.filled)]
 
-    def telling_apart(self) -> Column | None:
-        """A free column, such as the year or the author, that tells works of one name apart."""
-        return next((column for column in self.free() if is_a("apart", column.header)), None)
+    def further(self, column: Column) -> Iterator[str]:
+        """A column's cells below the sample, which stay to be read."""
+        seen: list[Chunk] = []
+        rest = self.table.chunks
+        self.table.chunks = chain(seen, rest)
+        for chunk in islice(rest, _CHUNKS_AHEAD):
+            seen.append(chunk)
+            yield from {row[column.index] for row in chunk.rows if len(row) > column.index}
+
+    def telling_apart(self) -> list[Column]:
+        """Free columns, such as the year or the author, that tell works of one name apart."""
+        makers = [
+            c for c in self.free() if is_a("first_name", c.header) or is_a("last_name", c.header)
+        ]
+        return makers or [c for c in self.free() if is_a("apart", c.header)]
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        found = find_questions(self.names, is_form=any(c.is_time for c in self.columns[:5]))
+        return tuple(q.item if q else name for q, name in zip(found, self.names, strict=True))
 
     def note_one_of_many(self, note: str) -> None:
         """A note that any number of rows may give rise to. The report keeps the first."""
         if len(self.notes) < _NOTES:
             self.notes.append(note)
 
-    def unclear(self, problem: str) -> LayoutError:
+    def unclear(self, problem: str, *fixes: str) -> LayoutError:
         listed = ", ".join(map(quoted, self.names[:12])) + (", ..." if len(self.names) > 12 else "")
-        columns = f" Its columns are {listed}." if self.header else ""
-        message = f"{self.table.label}: {problem}{columns}{self.table.hint}"
-        return LayoutError(message, self.names, self.preview)
+        columns = f"Its columns are {listed}." if self.header else ""
+        cause = f"{self.table.label}: " + problem
+        error = LayoutError(cause, hint(*filter(None, fixes)), columns, self.table.hint)
+        error.columns, error.headings, error.preview = self.names, self.headings, self.preview
+        return error
 
     def has_decimal_commas(self, columns: list[Column]) -> bool:
         cells = chain.from_iterable(set(column.cells) for column in columns)
@@ -99,19 +128,19 @@ class Sample:
 
     def _given(self) -> dict[str, Column]:
         given: dict[str, Column] = {}
-        for role in ("user", "item", "rating", "time"):
-            option = f"{role}_col"
-            if (name := getattr(self.options, option)) is None:
+        for role in ROLES:
+            if (name := getattr(self.options, f"{role}_col")) is None:
                 continue
-            column, *others = self._matches(option, name)
+            column, *others = self._matches(f"{role}_col", name)
             if others:
-                raise self.unclear(f"several columns match. Give {flag(option)} a column's number.")
+                fix = give("a column's number", **{f"{role}_col": None})
+                raise self.unclear("several columns match.", fix)
             if column in self.reasons or column in given.values():
-                raise self.unclear(f"two options name {column.shown}. Give each its own column.")
+                raise self.unclear(f"two options name {column.shown}.", "give each its own column")
             given[role] = column
         return given
 
-    def _matches(self, option: str, name: str | int) -> list[Column]:
+    def _matches(self, keyword: str, name: ColumnName) -> list[Column]:
         text = str(name).strip()
         digits = text.removeprefix("column ")
         number = int(digits) if digits.isdecimal() and len(digits) < 10 else 0
@@ -119,13 +148,13 @@ class Sample:
         named = [] if isinstance(name, int) else self._named(text)
         if named and numbered and named != numbered and text == digits:
             raise self.unclear(
-                f"{flag(option)} {text} is both a header and a column's number. "
-                f'Write "column {number}" or "column {named[0].index + 1}".'
+                option(keyword, text) + " is both a header and a column's number.",
+                f'write "column {number}" or "column {named[0].index + 1}"',
             )
         if not named and not numbered:
             raise self.unclear(
-                f"{flag(option)} {quoted(text)} matches no column. "
-                f"Give a header, or a number from 1 to {len(self.columns)}."
+                option(keyword) + f" {quoted(text)} matches no column.",
+                f"give a header, or a number from 1 to {len(self.columns)}",
             )
         return named or numbered
 

@@ -1,32 +1,28 @@
 """Zip files: a workbook, or a download that holds the table among other files."""
 
 import re
-import tempfile
 import zipfile
 from contextlib import ExitStack
-from io import RawIOBase
 from pathlib import PurePosixPath
 from typing import IO
 
 from tastesim import file_limits
-from tastesim.errors import InputError, LimitError
-from tastesim.importing.readers.files import check_unpacked, unreadable
+from tastesim.errors import InputError
+from tastesim.importing.readers.streams import check_unpacked, unreadable
 from tastesim.text import printable, quoted
 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_TABLE_SUFFIXES = {".csv", ".tsv", ".dat", ".data", ".txt", ".json", ".jsonl", ".ndjson"}
-
-
-def spool(label: str, stream: RawIOBase, stack: ExitStack) -> IO[bytes]:
-    """A copy on disk, since a zip is read from its end and a pipe has none."""
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    while data := stream.read(65_536):
-        copy.write(data)
-        if copy.tell() > file_limits.ZIP_BYTES:
-            raise LimitError(
-                f"{label} has more than {file_limits.ZIP_BYTES:,} bytes. Unpack it first."
-            )
-    return copy
+_TABLE_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".dat",
+    ".data",
+    ".txt",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+}
 
 
 def is_workbook(label: str, file: IO[bytes]) -> bool:
@@ -39,9 +35,10 @@ def is_workbook(label: str, file: IO[bytes]) -> bool:
 
 
 def open_member(
-    label: str, file: IO[bytes], wanted: str, stack: ExitStack
-) -> tuple[str, IO[bytes], int]:
-    """The label, bytes and size of the topmost table whose name matches, or of the only one."""
+    label: str, file: IO[bytes], wanted: str, stack: ExitStack, needed: bool
+) -> tuple[str, IO[bytes], int] | None:
+    """The label, bytes and size of the topmost table whose name matches. If one is `needed`, the
+    only table will do."""
     archive = _open(label, file)
     paths = {part: PurePosixPath(part.filename.lower()) for part in archive.infolist()}
     tables = [
@@ -55,14 +52,19 @@ def open_member(
         for part in tables
         if len(paths[part].parts) == top and re.fullmatch(wanted, paths[part].name)
     ]
+    if len(named) != 1 and not needed:
+        return None
     if len(named or tables) != 1:
-        listed = ", ".join(quoted(part.filename) for part in tables[:8]) or "no CSV or JSON file"
-        raise InputError(f"{label} holds {listed}. Unpack it and give the file that you mean.")
+        listed = (
+            ", ".join(quoted(part.filename) for part in tables[:8])
+            or ", ".join(quoted(part.filename) for part in archive.infolist()[:3]) + " and no table"
+        )
+        raise InputError(f"{label} holds {listed}.", "Unpack it and give the file that you mean.")
     (part,) = named or tables
     check_unpacked(label, min(part.compress_size, file.seek(0, 2)), part.file_size)
     # zipfile puts no bound on what one read of the other methods unpacks.
     if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or part.flag_bits & 1:
-        raise InputError(f"{label} is encrypted or packed in a rare way. Unpack it first.")
+        raise InputError(f"{label} is encrypted or packed in a rare way.", "Unpack it first.")
     try:
         opened = stack.enter_context(archive.open(part))
     except Exception as error:

@@ -72,7 +72,8 @@ def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk
     if rest:
         raise InputError(
             f'{label}, line {line}: a quote (") opens a cell and does not close it within '
-            f"{file_limits.CELL_CHARACTERS:,} characters. Close it, and double any quote inside."
+            f"{file_limits.CELL_CHARACTERS:,} characters.",
+            "Close it, and double any quote inside.",
         )
 
 
@@ -84,7 +85,8 @@ def _check_cells(label: str, chunk: Chunk) -> None:
         ):
             raise LimitError(
                 f"{label}, line {line}: a row may have {file_limits.COLUMNS:,} cells of up to "
-                f"{file_limits.CELL_CHARACTERS:,} characters. Shorten this one."
+                f"{file_limits.CELL_CHARACTERS:,} characters.",
+                "Shorten this one.",
             )
 
 

@@ -5,95 +5,105 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.read_options import ReadOptions, give
 from tastesim.importing.readers.delimited import count_lines, read_delimited
+from tastesim.importing.readers.json_text import read_json
+from tastesim.importing.readers.parquet import read_parquet
+from tastesim.importing.readers.streams import ByteStream, spool, unreadable
 from tastesim.importing.table import Table
+from tastesim.messages import hint, option
 from tastesim.text import printable
 
 _BLOCK = 12_000  # characters; with more rows alive at once, garbage collection costs more
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1"
+_OTHER_FORMATS = {  # by their first bytes
+    "HTML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|table)\b",
+    "XML": rb"(\xef\xbb\xbf)?\s*(<\?xml|<(\w+)[^<>]*>\s*<\w[^<>]*>)",
+    "PDF": rb"%PDF-",
+    "RTF": rb"\{\\rtf",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "an SQLite database": rb"SQLite format 3\0",
+    "R data": rb"RD[XA][23]\n|X\n\0\0\0",
+    "SPSS data": rb"\$FL[23]@",
+    "Arrow or Feather": rb"ARROW1\0",
+    "HDF5": rb"\x89HDF",
+    "a NumPy array": rb"\x93NUMPY",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "packed with bzip2, xz, Zstandard, 7-Zip, RAR or tar": (
+        rb"(?s)BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]"
+    ),
+    "a Git LFS pointer to the real file": rb"version https://git-lfs",
+}
+_FORMATS_READ = "Give CSV, JSON, Parquet or a workbook; text may be packed with gzip or zip."
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*([\[{\]]|"[^"\n]*"\s*[,\]]))""")
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
-class _Bytes(io.RawIOBase):
-    """Counts what is read from a file that is not ours to close, and shows its first bytes."""
-
-    def __init__(self, label: str, file: Any, packed: "_Bytes | None" = None) -> None:
-        self._label, self._file, self._packed = label, file, packed
-        self.count = 0
-        self.head = b""
-        while len(self.head) < 4 and (more := self._fetch()):
-            self.head += more
-        self._waiting = self.head
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._waiting or self._fetch()
-        size = min(len(buffer), len(data))
-        buffer[:size], self._waiting = data[:size], data[size:]
-        return size
-
-    def _fetch(self) -> bytes:
-        try:
-            data = self._file.read(32_768) or b""
-        except Exception as error:  # each unpacker and each kind of file has its own
-            raise unreadable(self._label, error) from error
-        self.count += len(data)
-        if self._packed:
-            check_unpacked(self._label, self._packed.count, self.count)
-        return data.encode(errors="surrogatepass") if isinstance(data, str) else bytes(data)
-
-
-def unreadable(label: str, error: Exception) -> InputError:
-    if isinstance(error, OSError) and error.strerror:
-        return InputError(f"Cannot read {label}: {error.strerror}. Check the path and its rights.")
-    return InputError(
-        f"Cannot read {label}: {printable(str(error))[:200]}. Save or fetch it again."
-    )
-
-
-def check_unpacked(label: str, packed: int, unpacked: int, most: int = 0) -> None:
-    most = most or file_limits.UNPACKED_BYTES
-    if unpacked > min(most, max(file_limits.RATIO_FREE_BYTES, packed * file_limits.PACKING_RATIO)):
-        raise LimitError(
-            f"{label} unpacks to more than {most:,} bytes or {file_limits.PACKING_RATIO} times its "
-            "size. If you trust it, give its table as a plain CSV file."
-        )
-
-
 def open_file(source: Any, options: ReadOptions, member: str, stack: ExitStack) -> Table:
     """The table in a path, "-" or a file object. Of a zip, the file that `member` matches."""
     label, file = _open(source, stack)
     size = _size_left(file)
-    stream = outer = _Bytes(label, file)
+    stream = outer = ByteStream(label, file)
     if stream.head.startswith(_GZIP):
         unpacked = stack.enter_context(gzip.GzipFile(fileobj=io.BufferedReader(stream)))
-        stream = _Bytes(label, unpacked, packed=stream)
+        stream = ByteStream(label, unpacked, packed=stream)
     if stream.head.startswith((_ZIP, _OLD_EXCEL)):
-        from tastesim.importing.readers import archives, workbooks
+        from tastesim.importing.readers import archives, workbooks  # zipfile is slow to import
 
-        copy = archives.spool(label, stream, stack)
+        copy = spool(label, stream, stack)
         if stream.head.startswith(_OLD_EXCEL) or archives.is_workbook(label, copy):
             options.refuse("a workbook", "encoding")
             return workbooks.read_workbook(label, copy, options.sheet, stack)
-        label, file, size = archives.open_member(label, copy, member, stack)
-        stream = outer = _Bytes(label, file)
+
+        def read_member(wanted: str, needed: bool = False) -> Table | None:
+            if not (found := archives.open_member(label, copy, wanted, stack, needed)):
+                return None
+            name, file, size = found
+            inner = ByteStream(name, file)
+            return _read_table(name, inner, lambda: inner.count / max(size, 1), options, stack)
+
+        table = cast(Table, read_member(member, needed=True))
+        table.sibling = lambda name: read_member(re.escape(name))
+        return table
+    return _read_table(label, stream, lambda: size and min(outer.count / size, 1.0), options, stack)
+
+
+def _read_table(
+    label: str,
+    stream: ByteStream,
+    done: Callable[[], float | None],
+    options: ReadOptions,
+    stack: ExitStack,
+) -> Table:
     options.refuse(f"{label}, which is not a workbook", "sheet")
-    table = _read_text(label, _blocks(label, stream, options.encoding), options)
-    if total := size:
-        table.done = lambda: min(outer.count / total, 1.0)
+    if stream.head.startswith(_PARQUET) and not stream.head[4:5].isalnum():
+        options.refuse("Parquet", "encoding")
+        return read_parquet(label, spool(label, stream, stack).name, stack)
+    for name, start in _OTHER_FORMATS.items():
+        if re.match(start, stream.head):
+            fix = (
+                hint(give("with a SELECT", query=None))
+                if stream.head.startswith(b"SQL")
+                else _FORMATS_READ
+            )
+            raise InputError(f"{label} is {name}, which is not read as a file.", fix)
+    blocks = _blocks(label, stream, options.encoding)
+    start = next(blocks, "").removeprefix("\ufeff")
+    if _JSON.match(start) or (_JSON_NAME.search(label) and start.strip()):
+        table = read_json(label, chain([start], blocks), options)
+    else:
+        table = read_delimited(label, start, blocks)
+    table.done = done
     return table
 
 
@@ -117,22 +127,14 @@ def _size_left(file: IO[bytes]) -> int | None:
         return len(file.getvalue()) if isinstance(file, io.BytesIO) else None
 
 
-def _read_text(label: str, blocks: Iterator[str], options: ReadOptions) -> Table:
-    start = next(blocks, "").removeprefix("\ufeff")
-    if _JSON.match(start) or (_JSON_NAME.search(label) and start.strip()):
-        from tastesim.importing.readers.json_text import read_json
-
-        return read_json(label, chain([start], blocks), options)
-    return read_delimited(label, start, blocks)
-
-
-def _blocks(label: str, stream: _Bytes, encoding: str | None) -> Iterator[str]:
+def _blocks(label: str, stream: ByteStream, encoding: str | None) -> Iterator[str]:
     """The text in pieces that end with a line, unless the line is past the limit."""
     text = io.TextIOWrapper(
         io.BufferedReader(stream), encoding or "utf-8", "surrogateescape", newline=""
     )
     guess = "utf-16" if stream.head.startswith(_UTF_16) or b"\0" in stream.head[:2] else "cp1252"
-    advice = f"not {encoding or 'UTF-8'} text. Name its encoding, such as --encoding {guess}."
+    not_text = f"is not {encoding or 'UTF-8'} text."
+    fix = hint("name its encoding, such as " + option("encoding", guess))
     line = 1
     is_json = False
     while True:
@@ -140,27 +142,25 @@ def _blocks(label: str, stream: _Bytes, encoding: str | None) -> Iterator[str]:
             block = text.read(_BLOCK)
             end = text.readline(file_limits.ROW_CHARACTERS)
         except UnicodeError:
-            raise InputError(f"{label} is {advice}") from None
+            raise InputError(f"{label} {not_text}", fix) from None
         if not (block := block + end):
             return
         if line == 1:
             is_json = is_json or bool(_JSON.match(block.removeprefix("\ufeff")))
             if block.count("\0", 0, 1_000) > 3 and guess != "utf-16":
                 raise InputError(
-                    f"{label} is not a kind of file that tastesim reads. Give CSV, JSON or a "
-                    "workbook; text may be packed with gzip or zip."
+                    f"{label} is not a kind of file that tastesim reads.", _FORMATS_READ
                 )
         if not block.isascii() and (found := _UNDECODED.search(block)):
             line += count_lines(block[: found.start()])
-            raise InputError(f"{label}, line {line} is {advice}")
+            raise InputError(f"{label}, line {line} {not_text}", fix)
         if line == 1 and "\0" in block[:2]:
-            raise InputError(f"{label} is {advice}")
-        if (
-            len(end) == file_limits.ROW_CHARACTERS and not is_json
-        ):  # a JSON document may be one line
+            raise InputError(f"{label} {not_text}", fix)
+        if len(end) == file_limits.ROW_CHARACTERS and not is_json:  # JSON may be one line
             raise LimitError(
                 f"{label}, line {line + count_lines(block[:-1])} has more than "
-                f"{file_limits.ROW_CHARACTERS:,} characters. Give one rating on each line."
+                f"{file_limits.ROW_CHARACTERS:,} characters.",
+                "Give one rating on each line.",
             )
         line += count_lines(block)
         yield block

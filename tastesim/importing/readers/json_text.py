@@ -46,9 +46,9 @@ def _whole(label: str, blocks: Iterable[str]) -> str:
         size += len(block)
         if size > file_limits.JSON_CHARACTERS:
             raise LimitError(
-                f"{label} "
-                f"has more than {file_limits.JSON_CHARACTERS:,} characters, the limit for one "
-                "JSON document. Give JSON Lines or CSV, which have none."
+                f"{label} has more than {file_limits.JSON_CHARACTERS:,} characters, "
+                "the limit for one JSON document.",
+                "Give JSON Lines or CSV, which have none.",
             )
     return "".join(parts)
 
@@ -58,8 +58,8 @@ def _values(label: str, blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         if len(line) >= file_limits.ROW_CHARACTERS:
             raise LimitError(
-                f"{label}, line {number} has more than {file_limits.ROW_CHARACTERS:,} characters. "
-                "Give one rating on each line."
+                f"{label}, line {number} has more than {file_limits.ROW_CHARACTERS:,} characters.",
+                "Give one rating on each line.",
             )
         if not line.isspace():
             yield number, _parse(label, line.rstrip(), number)
@@ -73,15 +73,16 @@ def _parse(label: str, text: str, line: int) -> Any:
         depths = accumulate(map(_STEP.__getitem__, _NOT_A_BRACKET.sub("", text)))
         if any(map(file_limits.JSON_NESTING.__lt__, depths)):
             raise LimitError(
-                f"{label} nests more than {file_limits.JSON_NESTING} levels deep from line {line}. "
-                "Give flat records of user, item and rating."
+                f"{label} nests more than {file_limits.JSON_NESTING} levels deep from line {line}.",
+                "Give flat records of user, item and rating.",
             )
     try:
         return _decode(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{label}, line {line + error.lineno - 1}, column {error.colno} is not valid JSON: "
-            f"{error.msg.removesuffix(' at')}. Correct it, or export the file again."
+            f"{error.msg.removesuffix(' at')}.",
+            "Correct it, or export the file again.",
         ) from None
     except ValueError as error:
-        raise InputError(f"{label}, from line {line}: {error}. Correct it.") from None
+        raise InputError(f"{label}, from line {line}: {error}.", "Correct it.") from None

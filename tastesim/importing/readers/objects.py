@@ -48,8 +48,8 @@ def read_object(label: str, source: Any, options: ReadOptions) -> Table:
         return _read_mapping(label, source, options)
     if not _is_sequence(source):
         raise InputError(
-            f"{label} is a single {type(source).__name__}. "
-            "Give a file, rows of (user, item, rating), a dictionary or a data frame."
+            f"{label} is a single {type(source).__name__}.",
+            "Give a file, rows of (user, item, rating), a dictionary or a data frame.",
         )
     return read_rows(label, enumerate(source, 1), "record", whole=isinstance(source, Sized))
 
@@ -90,7 +90,7 @@ def read_rows(
             keys.update(dict.fromkeys(_flat(table, line, record)))
         if len(keys) > file_limits.COLUMNS:
             raise LimitError(
-                f"{label} has over {file_limits.COLUMNS:,} keys. Give a record per rating."
+                f"{label} has over {file_limits.COLUMNS:,} keys.", "Give a record per rating."
             )
         table.header, table.ordered = row_text(keys), False
         table.chunks = chunked(_record_rows(table, keys, chain(first, values)))
@@ -103,7 +103,7 @@ def read_rows(
 def _tuple_rows(table: Table, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Row]]:
     for line, row in values:
         if type(row) is not tuple and (not _is_sequence(row) or isinstance(row, set)):
-            raise InputError(f"{table.place(line)} is not a row. Give (user, item, rating).")
+            raise InputError(f"{table.place(line)} is not a row.", "Give (user, item, rating).")
         yield line, row_text(row)
 
 
@@ -121,7 +121,7 @@ def _record_rows(
 def _flat(table: Table, line: int, record: Any) -> Mapping[Any, Any]:
     """A record with {"user": {"id": 7}} as {"user.id": 7}."""
     if type(record) is not dict and not isinstance(record, Mapping):
-        raise InputError(f"{table.place(line)} is not a record like the first. Make it one.")
+        raise InputError(f"{table.place(line)} is not a record like the first.", "Make it one.")
     if dict not in map(type, record.values()):
         return record
     flat = {}
@@ -199,7 +199,7 @@ def _as_columns(label: str, columns: Sequence[Any]) -> Iterable[Any] | None:
         return ([column.get(number) for column in columns] for number in numbers)
     lists = [list(column) for column in columns if _is_sequence(column)]
     if len(lists) < len(columns) or len(set(map(len, lists))) > 1:
-        raise InputError(f"The columns of {label} differ in length. Make them equally long.")
+        raise InputError(f"The columns of {label} differ in length.", "Make them equally long.")
     return zip(*lists, strict=True)
 
 
@@ -211,8 +211,8 @@ def _read_by_name(label: str, source: Mapping[Any, Any], options: ReadOptions) -
         for name, entries in source.items():
             if not isinstance(entries, Mapping) and not _is_sequence(entries):
                 raise InputError(
-                    f"{label}: {quoted(cell_text(name))} holds no ratings. "
-                    'Give each user a dictionary, as in {"Sam": {"Phoenix": 5}}.'
+                    f"{label}: {quoted(cell_text(name))} holds no ratings.",
+                    'Give each user a dictionary, as in {"Sam": {"Phoenix": 5}}.',
                 )
             for entry in entries.items() if isinstance(entries, Mapping) else entries:
                 if isinstance(entry, Mapping):

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from tastesim.errors import InputError, OptionError
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.table import Row, Table, chunked
+from tastesim.messages import hint, option
 from tastesim.text import printable
 
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")
@@ -20,12 +21,12 @@ _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values
 
 def read_query(source: Any, query: str, stack: ExitStack) -> Table:
     if not _SELECT.match(query):
-        raise OptionError("--query only reads. Give a SELECT statement.")
+        raise OptionError(option("query") + " only reads.", "Give a SELECT statement.")
     url = source.url if isinstance(source, sa.Engine) else _url(source)
     label = printable(_label(url))
     path = _file_of(url)
     if path is not None and not os.path.isfile(path):
-        raise InputError(f"There is no database at {label}. Check the path.")
+        raise InputError(f"There is no database at {label}.", "Check the path.")
     with _explained(label, url):
         engine = source
         if not isinstance(source, sa.Engine):
@@ -47,7 +48,9 @@ def read_query(source: Any, query: str, stack: ExitStack) -> Table:
 
 def _url(source: Any) -> sa.URL:
     if not isinstance(source, str | os.PathLike | sa.URL) or source == "-":
-        raise OptionError("--query reads from a database. Give its URL or an SQLite file's path.")
+        raise OptionError(
+            option("query") + " reads from a database.", "Give its URL or an SQLite file's path."
+        )
     if not isinstance(source, sa.URL) and "://" not in str(source):
         return sa.URL.create("sqlite", database=os.fspath(source))
     try:
@@ -56,8 +59,8 @@ def _url(source: Any) -> sa.URL:
         url = None
     if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
         raise OptionError(
-            "The database URL cannot be read. Write it as postgresql://user:password@host/name, "
-            "with %40 for an @ in the password."
+            "The database URL cannot be read.",
+            "Write it as postgresql://user:password@host/name, with %40 for an @ in the password.",
         )
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -102,12 +105,14 @@ def _explained(label: str, url: sa.URL) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"Reading {label} needs the package {error.name}. Install it.") from None
+        raise InputError(
+            f"Reading {label} needs the package {error.name}.", "Install it."
+        ) from None
     except (sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
         cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
         for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
             cause = cause.replace(str(secret), "***")
         raise InputError(
-            f"The query on {label} failed: {printable(cause[:300]).rstrip('.')}. "
-            "Check the URL and --query."
+            f"The query on {label} failed: {printable(cause[:300]).rstrip('.')}.",
+            hint("check the URL and " + option("query")),
         ) from None

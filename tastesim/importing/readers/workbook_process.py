@@ -7,8 +7,12 @@ brings about. So it runs here, under a memory limit, and takes nothing else down
 import contextlib
 import io
 import json
+import re
 import sys
+import zipfile
+from collections.abc import Iterator
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -36,18 +40,52 @@ def _plain(cell: Any) -> str:
     return str(getattr(cell, "value", cell))  # a date, or an error such as #DIV/0!
 
 
-def main(sheet: str | None, cells: int, memory: int) -> None:
+def _uncalculated(data: bytes, sheet: str) -> Iterator[tuple[int, int]]:
+    """The row and column of each formula that a script wrote, which calamine takes for empty."""
+    with (
+        contextlib.suppress(KeyError, zipfile.BadZipFile),
+        zipfile.ZipFile(io.BytesIO(data)) as book,
+    ):
+        about, links = (
+            book.read(f"xl/{part}") for part in ("workbook.xml", "_rels/workbook.xml.rels")
+        )
+        entry = {
+            each.get("name"): each for each in ElementTree.fromstring(about).iterfind(".//{*}sheet")
+        }[sheet]
+        link = next(value for name, value in entry.items() if name.endswith("}id"))
+        part = {each.get("Id"): each.get("Target", "") for each in ElementTree.fromstring(links)}[
+            link
+        ]
+        # XlsxWriter stores 0 for every formula, and asks for them to be calculated on opening.
+        value = rb"(?:0)?" if b'fullCalcOnLoad="1"' in about else b""
+        formula = rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*+><f\b[^<]*+(?:</f>)?'
+        formula += rb"(?:<v ?/>|<v>%s</v>)?</c>"
+        for letters, row in re.findall(
+            formula % value, book.read(part[1:] if part[:1] == "/" else f"xl/{part}")
+        ):
+            yield int(row) - 1, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])) - 1
+
+
+def main(sheet: str | None, cells: int, memory: int, uncalculated: str) -> None:
     _limit_memory(memory)
     rows: list[Any] = []
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+        data = sys.stdin.buffer.read()
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _choose(book, sheet)
         if name is not None:
             found = book.get_sheet_by_name(name)
-            last_row, last_column = found.end or (0, 0)
+            formulas = list(_uncalculated(data, name))
+            last_row, last_column = map(
+                max, zip((0, 0), found.end or (0, 0), *formulas, strict=True)
+            )
             if (last_row + 1) * (last_column + 1) > cells:
                 sys.exit(1)
             rows = found.to_python(skip_empty_area=False, preserve_errors=True)
+            for row, column in formulas:
+                rows += ([] for _ in range(row + 1 - len(rows)))
+                rows[row] += [""] * (last_column + 1 - len(rows[row]))
+                rows[row][column] = uncalculated
     except Exception as error:
         print(json.dumps({"error": str(error) or type(error).__name__}))
         return

@@ -1,0 +1,42 @@
+"""A Parquet file to a table, by way of DuckDB."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from tastesim import file_limits
+from tastesim.importing.readers.objects import row_text
+from tastesim.importing.readers.streams import unreadable
+from tastesim.importing.table import Row, Table, chunked
+
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "memory_limit": f"{file_limits.WORKBOOK_MEMORY}B",
+    "threads": 1,
+}
+
+
+def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
+    import duckdb  # slow to import
+
+    table = Table(label, iter(()), "row")
+
+    def rows() -> Iterator[Row]:
+        try:
+            file = stack.enter_context(duckdb.connect(config=_SETTINGS)).read_parquet(path)
+            yield file.columns
+            # As text, a time with a zone needs no further package, and a float32 gains no digits.
+            picked = (
+                f"nullif(#{at}::VARCHAR, 'nan')"
+                if str(type_).startswith(("TIME", "FLOAT"))
+                else f"#{at}"
+                for at, type_ in enumerate(file.types, 1)
+            )
+            result = file.project(", ".join(picked))
+            while some := result.fetchmany(2_000):
+                yield from map(row_text, some)
+        except (duckdb.Error, ValueError, OverflowError) as error:
+            raise unreadable(label, ValueError(str(error).replace(path, label))) from error
+
+    found = rows()
+    table.header, table.chunks = next(found), chunked(enumerate(found, 1))
+    return table
