@@ -16,7 +16,7 @@ from sqlalchemy import Column, Connection, Table, bindparam, null, select, union
 from tastesim.storage.dialects import Query
 from tastesim.storage.schema.tables import item_keys, user_keys, users
 from tastesim.storage.store import Store
-from tastesim.storage.titles import Title
+from tastesim.storage.titles import KEY_LENGTH, Title
 
 Value = TypeVar("Value")
 
@@ -53,7 +53,10 @@ def listing(table: Table) -> Query:
 
 def keys_of(name: str, title: str | None) -> set[str]:
     """A number has one spelling, so a numeric id needs no key."""
-    keys = set() if name.isdigit() else Title.of(name).all_keys()
+    if name.isascii() and name.isalnum():
+        keys = set() if name.isdigit() else {name.lower()[:KEY_LENGTH]}
+    else:
+        keys = Title.of(name).all_keys()
     return keys | Title.of(title).all_keys() if title else keys
 
 

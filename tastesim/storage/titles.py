@@ -7,8 +7,9 @@ key: its letters and digits, without case, accents, punctuation, spaces or an En
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+from tastesim.text import MAX_NAME_LENGTH
 
 Candidate = TypeVar("Candidate")
 
@@ -23,7 +24,7 @@ _FILED_LAST = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ARTICLE = re.compile(rf"({'|'.join(ARTICLES)}) +(?=\S)", re.IGNORECASE)
-_YEAR = re.compile(r"(.+?)\s*[(\[]((?:1[5-9]|20)\d\d)[-\u2013]?(?:\d{4})?\s*[)\]]", re.DOTALL)
+_YEAR = re.compile(r"(.*\S)\s*[(\[]((?:1[5-9]|20)\d\d)[-\u2013]?(?:\d{4})?\s*[)\]]", re.DOTALL)
 _BRACKET = re.compile(r"(.*\S)\s*\(([^()]+)\)", re.DOTALL)
 _ALSO_KNOWN = re.compile(r"(a\.?k\.?a\.?|original title:?) +", re.IGNORECASE)
 _SUBTITLE = re.compile(r": | [-\u2013\u2014] |, or | or: ")
@@ -65,8 +66,9 @@ def words_of(text: str) -> list[str]:
 
 def _squeezed(text: str) -> str:
     """Spaces count only between digits: "Old Boy" is "Oldboy", but "1.5" is not "15"."""
-    if text.isascii() and text.isalnum():
-        return text.lower()[:KEY_LENGTH]
+    plain = text.replace(" ", "")
+    if text.isascii() and (plain.isalpha() or text.isalnum()):  # most names, at a tenth of the cost
+        return plain.lower()[:KEY_LENGTH]
     key = _BETWEEN_DIGITS.sub(".", " ".join(words_of(text))).replace(" ", "")
     return (key or text.casefold())[:KEY_LENGTH]
 
@@ -81,8 +83,7 @@ def _split_article(text: str) -> tuple[str, str]:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Title:
+class Title(NamedTuple):
     """The keys of one title, each with the article that it had."""
 
     year: int | None
@@ -93,20 +94,25 @@ class Title:
 
     @classmethod
     def of(cls, text: str) -> "Title":
+        text = text[:MAX_NAME_LENGTH]  # raw SQL may store a title of any length
         dated = _YEAR.fullmatch(text) if text.endswith((")", "]")) else None
         if not dated:  # without a year, brackets hold a colour or an author as often as a title
             article, key = _split_article(text)
             return cls(None, {key: article}, (), key)
         main, others = dated[1], []
-        while (found := _BRACKET.fullmatch(main)) and not _INSTALMENT.fullmatch(found[2]):
+        while main.endswith(")") and (found := _BRACKET.fullmatch(main)):
+            if _INSTALMENT.fullmatch(found[2]):
+                break
             main = found[1]
             others.insert(0, _ALSO_KNOWN.sub("", found[2], count=1))
         names = {key: article for article, key in map(_split_article, [main, *others])}
+        whole = _split_article(dated[1])[1] if others else next(iter(names))
         pieces = _SUBTITLE.split(main)
+        if len(pieces) == 1:
+            return cls(int(dated[2]), names, (), whole)
         titled = [piece for piece in pieces if piece and not _INSTALMENT.fullmatch(piece)]
         is_sequel = pieces[-1] not in titled and not _FIRST.fullmatch(pieces[-1])
-        parts = [] if len(pieces) == 1 or is_sequel else [_split_article(p)[1] for p in titled]
-        whole = _split_article(dated[1])[1] if others else next(iter(names))
+        parts = [] if is_sequel else [_split_article(p)[1] for p in titled]
         return cls(int(dated[2]), names, tuple(parts), whole, len(titled) < len(pieces))
 
     @property
