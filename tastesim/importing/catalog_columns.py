@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.source_report import SourceReport
 from tastesim.storage.attributes import Kind, Value
 
 
@@ -16,11 +17,10 @@ class AttributeColumn:
 
 @dataclass(slots=True)
 class CatalogColumns:
-    """What became of each column. `used` maps a header to "item", "title" or "tags"."""
+    """The attributes, and what became of each column. An empty source has no report."""
 
-    used: dict[str, str] = field(default_factory=dict)
     attributes: list[AttributeColumn] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)  # and why
+    source: SourceReport | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
 from tastesim.importing.extract.attribute_values import NULLS, read_column
 from tastesim.importing.extract.long_ratings import name_memo
+from tastesim.importing.extract.reading import describe
 from tastesim.importing.extract.tally import Tally
 from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.source_report import SourceReport
 from tastesim.importing.table import NESTED, is_blank
+from tastesim.messages import Message
 from tastesim.storage.attributes import MAX_ATTRIBUTES, is_usable_name, yes_or_no
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.text import MAX_NAME_LENGTH, folded, printable, quoted
@@ -29,12 +32,11 @@ class CatalogLayout:
     title: Column | None
     tags: tuple[Column, ...]
     attributes: tuple[Column, ...]
+    left_out: dict[Column, str]  # and why; reading the values may add to it
 
 
 def read_catalog(sample: Sample, layout: CatalogLayout) -> CatalogReading:
     columns = CatalogColumns()
-    roles = {layout.name: "item", layout.title: "title"} | dict.fromkeys(layout.tags, "tags")
-    columns.used = {column.name: role for column, role in roles.items() if column}
     return CatalogReading(_entries(sample, layout, columns), columns)
 
 
@@ -59,14 +61,14 @@ def find_catalog(sample: Sample) -> CatalogLayout:
         titles += [c for c in free if c is not name and c.role == "item" and c.rank and c.texts]
         titles += [c for c in free if c is not name and _is_short_description(c)]
         title = next(iter(titles), None)
-    attributes = _usable(sample, [c for c in sample.free() if c not in (name, title, *tags)])
+    attributes, left_out = _usable([c for c in sample.free() if c not in (name, title, *tags)])
     are_ratings = not (title or tags) and {"user", "rating"} <= {c.role for c in sample.columns}
     if name is None or are_ratings or not (title or tags or attributes):
         raise sample.unclear(
-            "a catalogue needs an item, and its title, tags or attributes. "
-            'Head them "item", "title", "tags", "price" and so on.'
+            "a catalogue needs an item, and its title, tags or attributes.",
+            'head them "item", "title", "tags", "price" and so on',
         )
-    return CatalogLayout(name, title, tags, attributes)
+    return CatalogLayout(name, title, tags, attributes, left_out)
 
 
 def _is_short_description(column: Column) -> bool:
@@ -74,28 +76,28 @@ def _is_short_description(column: Column) -> bool:
     return is_named and median(map(len, column.texts)) <= _TITLE_LENGTH
 
 
-def _usable(sample: Sample, columns: list[Column]) -> tuple[Column, ...]:
-    """The columns that can be attributes. The others get their reason."""
+def _usable(columns: list[Column]) -> tuple[tuple[Column, ...], dict[Column, str]]:
+    """The columns that can be attributes, and why each other cannot."""
     kept: dict[str, Column] = {}
+    left_out = {}
     for column in columns:
         if not column.header:
-            sample.reasons[column] = "no header"
+            left_out[column] = "no header"
         elif not is_usable_name(column.header) or printable(column.header) != column.header:
-            sample.reasons[column] = "a header of over 100 characters, or with = ! < or >"
+            left_out[column] = "a header of over 100 characters, or with = ! < or >"
         elif len(kept) == MAX_ATTRIBUTES:
-            sample.reasons[column] = f"past the limit of {MAX_ATTRIBUTES} attributes"
+            left_out[column] = f"past the limit of {MAX_ATTRIBUTES} attributes"
         elif kept.setdefault(folded(column.header), column) is not column:
-            sample.reasons[column] = "a second column with this header"
-    return tuple(kept.values())
+            left_out[column] = "a second column with this header"
+    return tuple(kept.values()), left_out
 
 
 def _entries(
     sample: Sample, layout: CatalogLayout, columns: CatalogColumns
 ) -> Iterator[CatalogEntry]:
     tally = Tally(sample, can_skip=False)
-    names, titles, tags, values = (
-        name_memo(sample, kind) for kind in ("item", "title", "tag", "value")
-    )
+    names = name_memo(sample, "item", layout.name)
+    titles, tags, values = (name_memo(sample, kind) for kind in ("title", "tag", "value"))
     has_bars = any("|" in cell for column in layout.tags for cell in column.cells)
     filled: dict[Column, dict[str, str]] = {column: {} for column in layout.attributes}
     available = next((c for c in layout.attributes if c.header.lower() == AVAILABLE), None)
@@ -111,31 +113,46 @@ def _entries(
             found = [(memo, text) for memo, _, cell in cells if (text := memo[cell])]
             if len(found) < len(cells):
                 memo, column, cell = next(each for each in cells if each[0][each[2]] is None)
-                tally.bad(line, column, memo.fault(cell) or "No name")
+                tally.bad(line, column, memo.fault(cell) or "No name.")
                 continue
             name = found[0][1]
             for column, by_item in filled.items():
                 if (cell := row[column.index].strip()).lower() in NULLS:
                     continue
                 if column is available and yes_or_no(cell) is None:
-                    tally.bad(line, column, f"{quoted(cell)} is neither yes nor no. Correct it")
+                    fault = Message(f"{quoted(cell)} is neither yes nor no.", "Correct it.")
+                    tally.bad(line, column, fault, can_ignore=True)
                 elif value := values[cell]:
                     by_item[name] = value
                 else:
                     limit = f"{MAX_NAME_LENGTH:,} characters"
-                    why = f"{sample.table.unit} {line} has a list, or over {limit}"
-                    sample.reasons.setdefault(column, why)
+                    why = f"{sample.table.unit} {line} has a list, a formula or over {limit}"
+                    layout.left_out.setdefault(column, why)
             yield CatalogEntry(
                 name,
                 next((text for memo, text in found if memo is titles), None),
                 tuple(dict.fromkeys(text for memo, text in found if memo is tags)),
             )
-    columns.left_out = {column.name: why for column, why in sample.reasons.items()}
+    columns.source = _described(sample, layout)
     columns.attributes = [
         read_column(column.header, by_item, semicolons=sample.table.separator == ";")
         for column, by_item in filled.items()
-        if column not in sample.reasons
+        if column not in layout.left_out
     ]
+
+
+def _described(sample: Sample, layout: CatalogLayout) -> SourceReport:
+    roles = {layout.name: "item"} | ({layout.title: "title"} if layout.title else {})
+    roles |= dict.fromkeys(layout.tags, "tags")
+    roles |= {column: "attribute" for column in layout.attributes if column not in layout.left_out}
+    report = describe(sample, "a catalogue", roles, {})
+    whys = {sample.names[column.index]: why for column, why in layout.left_out.items()}
+    reasons = zip(sample.columns, report.reasons, strict=True)
+    return replace(
+        report,
+        left_out=report.left_out | whys,
+        reasons=tuple(layout.left_out.get(column, why) for column, why in reasons),
+    )
 
 
 def _split(cell: str, has_bars: bool) -> list[str]:

@@ -10,6 +10,7 @@ from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
 from tastesim.importing.load import marks
 from tastesim.importing.load.limits import require_force
 from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.source_report import SourceReport
 from tastesim.storage import lookup
 from tastesim.storage.attributes import is_available
 from tastesim.storage.catalog import (
@@ -70,9 +71,8 @@ class CatalogReport:
         without_ratings: How many of its items nobody has rated or used.
         values: How many attribute values were set or cleared.
         made_unavailable: How many items a sync made unavailable, since the file lacks them.
-        used: For a header, "item", "title" or "tags".
-        attributes: For each other column that was kept, "number", "text" or "yes/no".
-        left_out: For each column that was not, why.
+        attributes: For each column that became one, "number", "text" or "yes/no".
+        source: The role of each column, or why it was left out. None for an empty source.
     """
 
     entries: int
@@ -81,9 +81,8 @@ class CatalogReport:
     without_ratings: int
     values: int
     made_unavailable: int
-    used: dict[str, str]
     attributes: dict[str, str]
-    left_out: dict[str, str]
+    source: SourceReport | None
 
     def lines(self, *, dry_run: bool) -> Iterator[str]:
         read = f"The catalogue lists {counted(self.entries, 'item')}"
@@ -93,16 +92,17 @@ class CatalogReport:
         parts += [f"the tags of {counted(self.tagged, 'item')}"] if self.tagged else []
         parts += [counted(self.values, "attribute value")] if self.values else []
         if parts:
-            yield f"{read}. {'Would set' if dry_run else 'Set'} {' and '.join(parts)}."
+            yield f"{read}. {'Would set' if dry_run else 'Set'} {', '.join(parts)}."
         else:
             yield f"{read}. None of them {'would change' if dry_run else 'changed'}."
-        if self.used:
-            yield "  Columns: " + ", ".join(f"{v} from {quoted(k)}" for k, v in self.used.items())
+        if self.source:
+            used = ((role, name) for role, name in self.source.used.items() if role != "attribute")
+            yield "  Columns: " + ", ".join(f"{role} from {quoted(name)}" for role, name in used)
         if self.attributes:
             kept = (f"{quoted(name)} ({kind})" for name, kind in self.attributes.items())
             yield f"  Attributes: {', '.join(kept)}"
-        for name, why in self.left_out.items():
-            yield f"  Left out: {quoted(name)} (" + why + ")"
+        for name, why in self.source.left_out.items() if self.source else ():
+            yield f"  Left out: {quoted(name)} ({why})"
         if self.made_unavailable:
             verb = "Would make" if dry_run else "Made"
             yield f"{verb} {counted(self.made_unavailable, 'item')} that it lacks unavailable."
@@ -144,7 +144,7 @@ class CatalogPlan:
         values = dict(zip(spelled, (column.values for column in columns.attributes), strict=True))
         if sync:  # an item that is back in the file is available again
             values.setdefault(AVAILABLE, {})
-        cleared = set(columns.used.values()) if sync else set()
+        cleared = columns.source.roles if sync and columns.source else ()
         nothing = Details()
         for name, entry in self._catalog.entries.items():
             item = self._stored.get(name)
@@ -179,7 +179,6 @@ class CatalogPlan:
             len(unrated) - known,
             sum(map(len, changes.attributes.values())) - len(self._absent),
             len(self._absent),
-            columns.used,
             {column.name: column.kind for column in columns.attributes},
-            columns.left_out,
+            columns.source,
         )
