@@ -19,10 +19,10 @@ from sqlalchemy import (
     tuple_,
 )
 
-from tastesim.storage.bulk_writes import Columns, indexed_afterwards, staged
+from tastesim.storage.bulk_writes import Columns, count_changes, indexed_afterwards, staged
 from tastesim.storage.dialects import Query
 from tastesim.storage.schema import interests, totals
-from tastesim.storage.schema.tables import event_interests, event_totals, events, settings
+from tastesim.storage.schema.tables import event_interests, event_totals, events
 from tastesim.storage.store import Store
 
 
@@ -83,4 +83,4 @@ def _renew(connection: Connection, pairs: Query | None, changes: int) -> None:
     for statement in interests.renew_interests(pairs):
         connection.execute(statement)
     count(1)
-    connection.execute(settings.update().values(changes=settings.c.changes + changes))
+    count_changes(connection, changes)

@@ -153,6 +153,10 @@ def renew(
                 _renew_scale(connection, listed)
 
 
+def count_changes(connection: Connection, count: int) -> None:
+    connection.execute(settings.update().values(changes=settings.c.changes + count))
+
+
 def _renew_scale(connection: Connection, user_ids: Query | None) -> None:
     rated = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
     if user_ids is not None:

@@ -1,16 +1,18 @@
 """The kinds of event, as `kinds` shows and sets them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Placeholder, command, hint
-from tastesim.storage.schema.event_tables import MAX_KIND_LENGTH
+from tastesim.storage.given_rows import number, shown
+from tastesim.storage.schema.event_tables import MAX_KIND_LENGTH, MAX_WEIGHT
 from tastesim.storage.schema.tables import event_kinds
-from tastesim.text import clean_name, quoted
+from tastesim.storage.store import Store
+from tastesim.text import quoted
 
 BUILT_IN: dict[str, str | None] = {
     **dict.fromkeys(("view", "click", "cart", "wishlist", "purchase", "watch", "play", "read")),
@@ -41,25 +43,21 @@ class EventKind:
     cancels: str | None
 
 
-def kind_name(kind: object) -> str:
-    """The stored form of a kind's name."""
-    if not isinstance(kind, str):
-        raise InputError("The kind of event is missing or is not text.", "Give one such as view.")
-    return clean_name(kind, "kind of event").lower()
-
-
 def read(connection: Connection, kind: str | None = None) -> list[EventKind]:
     """Every kind, or one."""
     query = select(event_kinds).order_by(_ROW.cancels.is_not(None), _ROW.weight, _ROW.kind)
     if kind is not None:
-        require_known(connection, [kind])
+        require_among([kind], names(connection))
         query = query.where(_ROW.kind == kind)
     return [EventKind(*row) for row in connection.execute(query)]
 
 
-def require_known(connection: Connection, kinds: Iterable[str]) -> None:
-    known = connection.scalars(_NAMES).all()
-    for kind in kinds:
+def names(connection: Connection) -> Sequence[str]:
+    return connection.scalars(_NAMES).all()
+
+
+def require_among(kinds: Iterable[str], known: Collection[str]) -> None:
+    for kind in dict.fromkeys(kinds):
         if kind not in known:
             raise unknown_kind(kind, known)
 
@@ -72,18 +70,24 @@ def unknown_kind(kind: str, known: Iterable[str]) -> InputError:
     return InputError(cause, f"The kinds are {', '.join(known)}.", hint("add it with " + adding))
 
 
-def store(connection: Connection, kind: str, weight: float, consumes: bool | None) -> None:
+def set_kind(store: Store, kind: str, weight: object, consumes: bool | None) -> None:
     """Add a kind or change one. With `consumes` None, a kind keeps what it has."""
     if kind == "rating" or len(kind) > MAX_KIND_LENGTH or re.search(r"[^\w .:/-]", kind):
         raise InputError(
             f"{quoted(kind)} cannot name a kind of event.",
             f"Give up to {MAX_KIND_LENGTH} letters, digits or _, other than rating, as in share.",
         )
-    if cancelled := connection.scalar(select(_ROW.cancels).where(_ROW.kind == kind)):
-        raise ConflictError(
-            f"{quoted(kind)} subtracts from {quoted(cancelled)}, and has no weight of its own.",
-            hint("change that with " + command("kinds", cancelled, Placeholder("WEIGHT"))),
+    if not abs(number(weight)) <= MAX_WEIGHT:
+        raise InputError(
+            f"The weight {shown(weight)} is not a number from -{MAX_WEIGHT} to {MAX_WEIGHT}.",
+            "Give one such as 0.5, which is half a purchase.",
         )
-    values = {"weight": weight} | ({} if consumes is None else {"consumes": consumes})
-    if not connection.execute(event_kinds.update().where(_ROW.kind == kind), values).rowcount:
-        connection.execute(event_kinds.insert(), {"kind": kind, **values})
+    values = {"weight": number(weight)} | ({} if consumes is None else {"consumes": consumes})
+    with store.writing() as connection:
+        if cancelled := connection.scalar(select(_ROW.cancels).where(_ROW.kind == kind)):
+            raise ConflictError(
+                f"{quoted(kind)} subtracts from {quoted(cancelled)}, and has no weight of its own.",
+                hint("change that with " + command("kinds", cancelled, Placeholder("WEIGHT"))),
+            )
+        if not connection.execute(event_kinds.update().where(_ROW.kind == kind), values).rowcount:
+            connection.execute(event_kinds.insert(), {"kind": kind, **values})

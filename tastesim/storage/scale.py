@@ -6,7 +6,7 @@ from functools import cache
 from sqlalchemy import Connection, func, select
 
 from tastesim.errors import ConflictError, InputError
-from tastesim.messages import Placeholder, command, hint, option
+from tastesim.messages import Phrase, Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import settings
@@ -71,6 +71,12 @@ class Scale:
                 f"{where}The rating {rating:g} is outside the scale of {low:g} to {high:g}.",
                 hint("correct it", "widen the scale with " + SET_SCALE),
             )
+
+
+def outside(low: float, high: float) -> Phrase:
+    """The command that lists the ratings outside a range."""
+    rows = f"SELECT * FROM named_ratings WHERE rating NOT BETWEEN {low:.15g} AND {high:.15g}"
+    return command("sql", rows)
 
 
 def read_scale(connection: Connection) -> Scale:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from tastesim.errors import ConflictError, InputError, NotTrainedError, OptionError
+from tastesim.messages import command, hint, option
 from tastesim.options import finite_rating, method_name
 from tastesim.results import Setting
-from tastesim.storage.scale import read_scale
-from tastesim.storage.schema.tables import models, settings
+from tastesim.storage.scale import outside, read_scale
+from tastesim.storage.schema.tables import models, ratings, settings
 from tastesim.text import quoted
 
 DEFAULT = "auto"
@@ -20,7 +21,7 @@ DEFAULT = "auto"
 class Key:
     columns: tuple[str, ...]
     read: Callable[..., tuple[Any, ...]]
-    example: str
+    example: tuple[object, ...]
     meaning: str
 
 
@@ -46,34 +47,40 @@ KEYS = {
     "scale": Key(
         ("scale_low", "scale_high"),
         _scale,
-        "1 5",
-        "The lowest and the highest rating. auto: the range of the stored ratings",
+        (1, 5),
+        "The lowest and the highest rating. auto: chosen from the ratings, and kept from the 50th",
     ),
     "method": Key(
         ("method",),
         lambda name: (method_name(name),),
-        "users",
+        ("users",),
         "The default method. auto: nearest below 100 ratings, else items if trained, else users",
     ),
     "neighbors": Key(
         ("neighbors",),
         _between(int, 1, 1_000_000),
-        "50",
+        (50,),
         "How many people vote in the users method, up to 1000000. auto: 100, or 200 if sparse",
     ),
     "regularization": Key(
         ("regularization",),
         _between(float, 0.001, 1000),
-        "2",
+        (2,),
         "How strongly the next train shrinks its weights, from 0.001 to 1000. auto: 1",
+    ),
+    "recency": Key(
+        ("recency",),
+        lambda word: (bool(("off", "on").index(word)),),
+        ("off",),
+        "Whether the next train learns from times: on or off. auto: on",
     ),
 }
 
 
 def key_named(name: str) -> str:
-    key = name.strip().lower()
-    if key not in KEYS:
-        raise OptionError(f"There is no setting {quoted(name)}. Use {', '.join(KEYS)}.")
+    key = name.strip().lower() if isinstance(name, str) else None
+    if key is None or key not in KEYS:
+        raise OptionError(f"There is no setting {quoted(str(name))}.", f"Use {', '.join(KEYS)}.")
     return key
 
 
@@ -89,8 +96,8 @@ def parse(key: str, values: Sequence[object]) -> dict[str, Any]:
     except ValueError:
         pass
     raise InputError(
-        f"{quoted(' '.join(texts))} is no value for {key}. {setting.meaning}. "
-        f"For example: tastesim config {key} {setting.example}"
+        f"{quoted(' '.join(texts))} is no value for {key}. {setting.meaning}.",
+        hint("try " + command("config", key, *setting.example)),
     )
 
 
@@ -99,7 +106,9 @@ def store(connection: Connection, columns: dict[str, Any]) -> None:
         _require_fit(connection, columns["scale_low"], columns["scale_high"])
     trained = select(models.c.name).where(models.c.name == "items")
     if columns.get("method") == "items" and not connection.scalar(trained):
-        raise NotTrainedError("The items method needs a model. Run `tastesim train` first.")
+        raise NotTrainedError(
+            "The items method needs a model.", hint("run " + command("train") + " first")
+        )
     connection.execute(settings.update().values(columns))
 
 
@@ -107,6 +116,8 @@ def read(connection: Connection) -> list[Setting]:
     row = connection.execute(select(settings)).one()._mapping
 
     def shown(value: object) -> str:
+        if isinstance(value, bool):
+            return "on" if value else "off"
         return f"{value:.15g}" if isinstance(value, float) else str(value)
 
     return [
@@ -122,14 +133,16 @@ def read(connection: Connection) -> list[Setting]:
 
 
 def _require_fit(connection: Connection, low: float, high: float) -> None:
-    scale = read_scale(connection)
-    if scale.likes:
+    if read_scale(connection).likes:
         raise ConflictError(
-            "This database holds likes, which have no scale. Keep ratings in another --db."
+            "This database holds likes, which have no scale.",
+            hint("keep ratings in another " + option("db")),
         )
-    if scale.stored and (scale.stored[0] < low or scale.stored[1] > high):
+    ends = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
+    lowest, highest = connection.execute(ends).one()
+    if lowest is not None and (lowest < low or highest > high):
         raise ConflictError(
-            f"The stored ratings run from {scale.stored[0]:g} to {scale.stored[1]:g}, past that "
-            "scale. Give a wider one, or correct those first. To list them: tastesim sql "
-            f'"SELECT * FROM named_ratings WHERE rating NOT BETWEEN {low:g} AND {high:g}"'
+            f"The stored ratings run from {lowest:g} to {highest:g}, past that scale.",
+            "Give a wider one, or correct those first.",
+            hint("list them with " + outside(low, high)),
         )

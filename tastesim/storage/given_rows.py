@@ -1,0 +1,111 @@
+"""Checking the events and ratings that a program hands over, before any database is touched."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+from tastesim.errors import InputError
+from tastesim.text import checked_name, clean_name, quoted
+
+MAX_AMOUNT = 1e9
+Time = datetime | date | str | float
+Event = tuple[str, str, str, float, str | None]
+"""User, item, kind, amount, and the time as it is stored, or None for now."""
+
+_EPOCH = datetime(1970, 1, 1)
+_EVENT_FIELDS = ("user", "item", "kind", "amount", "at")
+
+
+def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Sequence[Any]]:
+    """Each row's values for `names`, from a tuple or a mapping. Those left out are None."""
+    shape = f"({', '.join(names[:required])}), and then perhaps {' and '.join(names[required:])}"
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError("The rows are not a list.", f"Give a list of {shape}.")
+    for number, row in enumerate(rows, 1):
+        if type(row) is not tuple:
+            if isinstance(row, Mapping):
+                row = tuple(map(row.get, names)) if row.keys() <= {*names} else ()
+            else:
+                is_row = isinstance(row, Iterable) and not isinstance(row, str | bytes)
+                row = tuple(row) if is_row else ()
+        if not required <= len(row) <= len(names):
+            raise InputError(f"Row {number:,} is not of the right form.", f"Give {shape}.")
+        yield row + (None,) * (len(names) - len(row))
+
+
+def checked_events(rows: object) -> list[Event]:
+    # A log repeats its names many times. With `typed`, True does not pass for 1.
+    name, kind_of = (lru_cache(None, typed=True)(each) for each in (checked_name, kind_name))
+    checked: list[Event] = []
+    for user, item, kind, amount, at in fields_of(rows, _EVENT_FIELDS, 3):
+        try:
+            names = name(user, "user name"), name(item, "item name"), kind_of(kind)
+        except TypeError:  # it cannot be hashed
+            raise InputError("A user, an item or a kind is not text.", "Give a name.") from None
+        checked.append((*names, 1.0 if amount is None else _amount(amount), _time(at)))
+    return checked
+
+
+def kind_name(kind: object) -> str:
+    """The stored form of a kind's name."""
+    if not isinstance(kind, str):
+        raise InputError("The kind of event is missing or is not text.", "Give one such as view.")
+    return clean_name(kind, "kind of event").lower()
+
+
+def number(value: Any) -> float:
+    """`value` as a number, or NaN."""
+    if isinstance(value, bool | bytes) or (isinstance(value, str) and "_" in value):
+        return math.nan
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def shown(value: object) -> str:
+    """Python refuses to print a very large whole number."""
+    is_huge = isinstance(value, int) and value.bit_length() > 200
+    return "that is so large" if is_huge else quoted(str(value))
+
+
+def _amount(value: object) -> float:
+    amount = number(value)
+    if 0 <= amount <= MAX_AMOUNT:
+        return amount
+    raise InputError(
+        f"The amount {shown(value)} is not a finite number from 0 to {MAX_AMOUNT:,.0f}.",
+        "To take something back, add a refund or a remove_from_cart with a positive amount."
+        if -math.inf < amount < 0
+        else "Give one such as 2 or 1.5.",
+    )
+
+
+def _time(value: Any) -> str | None:
+    if value is None:
+        return None
+    try:
+        moment = _moment(value)
+        if moment.tzinfo:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        return moment.isoformat(" ", "seconds")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"The time {shown(value)} is no time.",
+            "Give one such as 2024-03-09 or 2024-03-09 18:02:11, or the seconds since 1970.",
+        ) from None
+
+
+def _moment(value: Any) -> datetime:
+    if isinstance(value, datetime) and value == value:  # pandas' NaT does not
+        return value
+    if isinstance(value, str):
+        # Up to eight digits are a date, such as 20240309, or a slip.
+        if len(value) <= 8 or not value.replace(".", "", 1).isdigit():
+            return datetime.fromisoformat(value.strip())
+    elif isinstance(value, bool) or not isinstance(value, Real):
+        return datetime.fromisoformat(str(value))  # a date, or NumPy's time
+    return _EPOCH + timedelta(seconds=float(value))

@@ -1,0 +1,75 @@
+"""The JSON routes for events."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import Field, StrictBool, StrictStr
+
+from tastesim.database.events import EventKind
+from tastesim.results import Change, Rows
+from tastesim.web.api.schemas import (
+    FAILURES,
+    MAX_BULK,
+    Closed,
+    Pair,
+    Results,
+    StrictRoute,
+    answered,
+)
+from tastesim.web.server.site import TheDatabase, TheSite
+
+router = APIRouter(
+    prefix="/api",
+    route_class=StrictRoute,
+    responses=FAILURES,
+    generate_unique_id_function=lambda route: route.name,
+)
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+
+
+class Event(Pair):
+    kind: StrictStr = Field(description="One of /api/kinds, such as view, cart or purchase.")
+    amount: Number = 1
+    at: StrictStr | Number | None = Field(
+        None, description="ISO 8601, or seconds since 1970. The default is now."
+    )
+
+
+class EventMany(Closed):
+    events: list[Event] = Field(json_schema_extra={"maxItems": MAX_BULK})
+
+
+class KindQuery(Closed):
+    kind: str | None = None
+
+
+class SetKind(Closed):
+    kind: StrictStr
+    weight: Number
+    consumes: StrictBool | None = None
+
+
+@router.post("/event", response_model=Results[Change])
+async def event(site: TheSite, body: Event) -> Response:
+    """Store something that a user did with an item. Unknown names are added."""
+    return answered(Rows.of(await site.write(lambda db: db.event(**dict(body)))))
+
+
+@router.post("/event_many", response_model=Results[Change])
+async def event_many(site: TheSite, body: EventMany) -> Response:
+    """Store many events, all or nothing."""
+    if len(body.events) > MAX_BULK:
+        raise HTTPException(413, f"One request takes {MAX_BULK:,} events. Send them in parts.")
+    return answered(await site.write(lambda db: db.event_many(map(dict, body.events))))
+
+
+@router.get("/kinds", response_model=Results[EventKind])
+def kinds(db: TheDatabase, query: Annotated[KindQuery, Query()]) -> Response:
+    """The kinds of event."""
+    return answered(db.kinds(query.kind))
+
+
+@router.post("/kinds", response_model=Results[EventKind])
+async def set_kind(site: TheSite, body: SetKind) -> Response:
+    """Add a kind of event, or change one."""
+    return answered(await site.write(lambda db: db.kinds(**dict(body))))
