@@ -245,7 +245,11 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Stats:
-    """`model_lag` counts the ratings written or removed since `train`."""
+    """`model_lag` counts the ratings and events written or removed since `train`.
+
+    `outliers` counts the ratings outside the scale. It and the other findings are None where
+    `health` was off.
+    """
 
     users: int
     items: int
@@ -261,11 +265,13 @@ class Stats:
     trained_at: str | None
     model_lag: int | None
     predictor_lag: int | None
-    isolated_users: int
-    constant_raters: int
-    near_duplicate_names: int
+    isolated_users: int | None
+    constant_raters: int | None
+    near_duplicate_names: int | None
     bytes: int
     advice: tuple[str, ...]
+    events: int = 0
+    outliers: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

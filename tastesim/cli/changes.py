@@ -105,8 +105,9 @@ def unhide(call: Call, user: str, item: str) -> Output:
     return output_of(call.db.unhide(user, item))
 
 
-@command("Changes", "forget GrungeBob")
-@click.argument("user")
-def forget(call: Call, user: str) -> Output:
-    """Erase a user and all their rows."""
-    return output_of(call.db.forget(user))
+@command("Changes", "forget GrungeBob", "forget Deadmau5 --items")
+@click.argument("name")
+@click.option("--items", is_flag=True, help="NAME is an item's.")
+def forget(call: Call, name: str, items: bool) -> Output:
+    """Erase a user, or an item, with all their rows."""
+    return output_of(call.db.forget(name, items=items))

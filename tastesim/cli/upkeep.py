@@ -21,6 +21,7 @@ def stats(call: Call) -> Output:
         + (f", with {counted(found.tags, 'tag')}" if found.tags else ""),
         "Ratings": f"{found.ratings:,}"
         + (f" ({found.density:.2%} of all pairs)" if found.density else ""),
+        **({"Events": f"{found.events:,}"} if found.events else {}),
         "Scale": "likes" if found.likes else "none yet" if found.scale_low is None else scale,
         "Mean": shown(found.mean_rating),
         "Hidden": f"{found.hidden:,}",

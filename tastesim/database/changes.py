@@ -9,7 +9,7 @@ from tastesim.errors import StorageError
 from tastesim.messages import Message, command, hint
 from tastesim.options import finite_rating
 from tastesim.results import Change, Rows, columns_of
-from tastesim.storage import writes
+from tastesim.storage import merging, writes
 from tastesim.storage.given_rows import fields_of
 from tastesim.text import checked_name
 
@@ -126,23 +126,26 @@ class Changes(Base):
         with self.store.writing_for([checked_name(user, "user name")]) as connection:
             return writes.set_hidden(connection, user, item, hidden=False)
 
-    def forget(self, user: str) -> Change:
+    def forget(self, user: str, *, items: bool = False) -> Change:
         """Erase a user with their ratings, events and hidden items, and wipe them from the file.
 
         Args:
             user: A user's exact name.
+            items: The name is an item's. It is erased with everyone's ratings and events of it.
 
         Returns:
             What was erased. Its message says so if traces may stay in the file for now.
 
         Raises:
-            UnknownNameError: There is no such user.
+            UnknownNameError: There is no such name.
 
         Example:
             >>> db.forget("Hailey").message
             'Erased Hailey and their 5 ratings.'
         """
         with self.store.writing() as connection:
+            if items:
+                return merging.erase_item(self.store, connection, user)
             change = writes.forget(connection, user, self.store.schema)
         try:
             if self.store.erase_traces():

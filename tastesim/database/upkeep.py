@@ -28,13 +28,28 @@ def _distinct(columns: list[str]) -> list[str]:
 
 
 class Upkeep(Base):
-    def stats(self) -> Stats:
-        """Size, scale and health of the data."""
+    def stats(self, *, health: bool = True) -> Stats:
+        """Size, scale and health of the data.
+
+        Args:
+            health: Also look for isolated users, constant raters, names that look alike, and
+                ratings outside the scale. The rest is much quicker without.
+
+        Returns:
+            The figures, and advice on what to do about them.
+
+        Raises:
+            MissingDatabaseError: There is no database.
+
+        Example:
+            >>> db.stats().scale_high
+            5.0
+        """
         from tastesim.queries.stats import stats
 
         size = self.store.size()
         with self._querying() as context:
-            return stats(context, size)
+            return stats(context, size, health=health)
 
     def sql(self, statement: str, *, write: bool = False) -> Rows[tuple[Any, ...]]:
         """Run one statement. Without `write` it can change nothing."""

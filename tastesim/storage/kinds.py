@@ -11,6 +11,7 @@ from tastesim.messages import Placeholder, command, hint
 from tastesim.storage.given_rows import number, shown
 from tastesim.storage.schema.event_tables import MAX_KIND_LENGTH, MAX_WEIGHT
 from tastesim.storage.schema.tables import event_kinds
+from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
 from tastesim.text import quoted
 
@@ -53,7 +54,7 @@ def read(connection: Connection, kind: str | None = None) -> list[EventKind]:
 
 
 def names(connection: Connection) -> Sequence[str]:
-    return connection.scalars(_NAMES).all()
+    return [kind for (kind,) in fetch(connection, _NAMES)]
 
 
 def require_among(kinds: Iterable[str], known: Collection[str]) -> None:

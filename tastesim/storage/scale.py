@@ -10,6 +10,7 @@ from tastesim.messages import Phrase, Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import settings
+from tastesim.storage.statements import fetch
 
 Range = tuple[float, float]
 SET_SCALE = command("config", "scale", Placeholder("LOW"), Placeholder("HIGH"))
@@ -80,12 +81,12 @@ def outside(low: float, high: float) -> Phrase:
 
 
 def read_scale(connection: Connection) -> Scale:
-    likes, count, *ends = connection.execute(_scale_query()).one()
+    [(likes, count, *ends)] = fetch(connection, _scale_query())
     configured, stored, automatic, accepted = (
         None if low is None else (low, high)
         for low, high in zip(ends[::2], ends[1::2], strict=True)
     )
-    return Scale(likes, configured, stored, count >= STORED_FROM, automatic, accepted)
+    return Scale(bool(likes), configured, stored, count >= STORED_FROM, automatic, accepted)
 
 
 @cache

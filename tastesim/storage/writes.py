@@ -15,6 +15,7 @@ from tastesim.storage.lookup import Named, add_all, find_item, find_user
 from tastesim.storage.scale import SET_SCALE, read_scale
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, hidden_items, items, ratings, users
+from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
 from tastesim.text import counted
 
@@ -85,16 +86,22 @@ def rate(
         if key in latest:
             previous = latest[key]["rating"]
         else:
-            previous = None if user[1] or item[1] else connection.scalar(_STORED_RATING, pair)
+            previous = None if user[1] or item[1] else _stored_rating(connection, pair)
         latest[key] = {**pair, "rating": rating, "at": at}
         was = "" if previous in (None, rating) else f" (it was {previous:g})"
         message = f"{user[0].name} rated {item[0].label} {rating:g}{was}."
         changes.append(change_of("rate", user, item, message, rating, previous))
     if len(latest) > 1 and not (scale.likes or scale.configured or scale.accepted):
         _rate_first(store, connection, [*latest.values()])
-    elif latest:
+    elif len(latest) > 1:
         connection.execute(_SET_RATING, [*latest.values()])
+    elif latest:
+        fetch(connection, _SET_RATING, *latest.values())
     return changes
+
+
+def _stored_rating(connection: Connection, pair: dict[str, int]) -> float | None:
+    return next((rating for (rating,) in fetch(connection, _STORED_RATING, pair)), None)
 
 
 def _rate_first(store: Store, connection: Connection, rows: list[dict[str, Any]]) -> None:

@@ -93,6 +93,15 @@ class PostgresStore(Store):
         # Totals are kept by a deferred trigger, and tastesim's own writes read them as they go.
         self._begin(connection, [self._lock(), "SET CONSTRAINTS ALL IMMEDIATE"] if write else None)
 
+    @contextmanager
+    def writing_for(self, user_names: Sequence[str]) -> Iterator[Connection]:
+        self.require_writable()
+        self.open()
+        with self.connection() as connection:
+            self._begin(connection, [triggers.user_locks(self._schema_sql(), user_names)])
+            yield connection
+            self.commit(connection)
+
     def _lock(self) -> str:
         return f"SELECT {triggers.write_lock(self._schema_sql())}"
 

@@ -100,8 +100,8 @@ async def unhide(site: TheSite, body: schemas.Pair) -> Response:
 
 
 @router.post("/forget", response_model=Results[Change])
-async def forget(site: TheSite, body: schemas.User) -> Response:
-    """Erase a user and all their rows."""
+async def forget(site: TheSite, body: schemas.Forget) -> Response:
+    """Erase a user, or an item, with all their rows."""
     return answered(Rows.of(await site.write(lambda db: db.forget(**dict(body)))))
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar, get_origin, get_type_hints
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from tastesim.database import METRIC_NAMES
 from tastesim.errors import OptionError
@@ -150,12 +150,18 @@ class User(Closed):
     user: StrictStr | StrictInt
 
 
+class Forget(User):
+    items: StrictBool = Field(False, description="The name is an item's.")
+
+
 class Pair(User):
     item: StrictStr | StrictInt
 
 
 class Rate(Pair):
-    rating: Annotated[float, Field(strict=True, allow_inf_nan=False)]
+    rating: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = Field(
+        None, description="A like needs none."
+    )
 
 
 class RateMany(Closed):
