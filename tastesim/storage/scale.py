@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Phrase, Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query
+from tastesim.storage.schema import scale_rules
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import settings
 from tastesim.storage.statements import fetch
@@ -70,7 +71,7 @@ class Scale:
             low, high = self.range or limits
             raise InputError(
                 f"{where}The rating {rating:g} is outside the scale of {low:g} to {high:g}.",
-                hint("correct it", "widen the scale with " + SET_SCALE),
+                hint("correct it", "set a wider config scale: " + SET_SCALE),
             )
 
 
@@ -78,6 +79,12 @@ def outside(low: float, high: float) -> Phrase:
     """The command that lists the ratings outside a range."""
     rows = f"SELECT * FROM named_ratings WHERE rating NOT BETWEEN {low:.15g} AND {high:.15g}"
     return command("sql", rows)
+
+
+def choose_again(connection: Connection) -> None:
+    """Choose the automatic scale from the ratings as they are now."""
+    for statement in (scale_rules.reopen(), *scale_rules.renewals()):
+        connection.execute(statement)
 
 
 def read_scale(connection: Connection) -> Scale:

@@ -10,7 +10,7 @@ from tastesim.errors import ConflictError, InputError, NotTrainedError, OptionEr
 from tastesim.messages import command, hint, option
 from tastesim.options import finite_rating, method_name
 from tastesim.results import Setting
-from tastesim.storage.scale import outside, read_scale
+from tastesim.storage.scale import choose_again, outside, read_scale
 from tastesim.storage.schema.tables import models, ratings, settings
 from tastesim.text import quoted
 
@@ -104,6 +104,8 @@ def parse(key: str, values: Sequence[object]) -> dict[str, Any]:
 def store(connection: Connection, columns: dict[str, Any]) -> None:
     if columns.get("scale_low") is not None:
         _require_fit(connection, columns["scale_low"], columns["scale_high"])
+    elif "scale_low" in columns and not read_scale(connection).configured:
+        choose_again(connection)
     trained = select(models.c.name).where(models.c.name == "items")
     if columns.get("method") == "items" and not connection.scalar(trained):
         raise NotTrainedError(

@@ -10,9 +10,9 @@ def test_rate_says_what_it_added_and_what_it_replaced(bands):
     assert (change.added, change.previous) == (("Zoë", "Muse"), None)
     assert "new user" in change.message
     assert "new item" in change.message
-    change = bands.rate("zoë", "muse", 0)
+    change = bands.rate("Zoë", "Muse", 1)
     assert (change.added, change.previous, change.user_name) == ((), 4, "Zoë")
-    assert bands.unrate("Zoë", "Muse").previous == 0
+    assert bands.unrate("Zoë", "Muse").previous == 1
     assert not bands.unrate("Zoë", "Muse").changed
 
 

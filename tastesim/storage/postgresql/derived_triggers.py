@@ -71,9 +71,9 @@ def derived_functions(dialect: Dialect) -> Iterator[Function]:
         "scale_reopen",
         [
             f"AFTER UPDATE OF likes, scale_low ON {settings} FOR EACH ROW "
-            f"WHEN (NEW.scale_low IS NULL AND {RUNNING})"
+            f"WHEN ({scale_rules.RELEASED} AND {RUNNING})"
         ],
-        [render(scale_rules.reopen(), dialect), _APPLY, "RETURN NULL"],
+        [*(render(step, dialect) for step in scale_rules.releasing()), _APPLY, "RETURN NULL"],
     )
     deferred = "DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.sign IS NULL)"
     yield "apply", [f"AFTER INSERT ON {PENDING.name} {deferred}"], _applying(dialect)

@@ -18,6 +18,7 @@ STORED_FROM = 50  # with fewer ratings, their range says too little about the sc
 MOST_OUTLIERS = 500  # at each end, and at most one rating in 25
 _USUAL_TOPS = (5, 10, 100)
 _ALL_TOPS = (5, 10, 20, 50, 100)
+RELEASED = "NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes)"
 _HALF = constant(0.5)
 _SET = settings.c
 
@@ -121,20 +122,29 @@ def noting(changes: Expression, added: Expression, low: Expression, high: Expres
 def renewals() -> list[Update]:
     """Statements that bring the scale up to date with the count and the range of the ratings."""
     is_few, low, high = _SET.stored_ratings < STORED_FROM, _SET.lowest, _SET.highest
-    is_open = _SET.accepts_low.is_(None)
-    is_due = is_open & ~is_few & ~is_flat(low, high) & ~_SET.likes
     usual, keeps_range = provisional(low, high), _SET.likes | ~is_few
     count = select(_SET.stored_ratings).correlate(None).scalar_subquery()
     return [
         reopen(is_few),
         settings.update()
-        .where(is_open)
+        .where(_SET.accepts_low.is_(None))
         .values(
             auto_low=case((keeps_range, low), else_=usual[0]),
             auto_high=case((keeps_range, high), else_=usual[1]),
         ),
-        _setting(chosen(inliers(_ratings_if(is_due), count))).where(is_due),
+        _setting(chosen(inliers(_ratings_if(_is_due()), count))).where(_is_due()),
     ]
+
+
+def releasing() -> list[Update]:
+    """For when a configured scale is cleared. Every rating was meant, so none is an outlier."""
+    ends = select(_SET.lowest.label("low"), _SET.highest.label("high")).correlate(None)
+    return [reopen(), _setting(chosen(ends)).where(_is_due())]
+
+
+def _is_due() -> Expression:
+    is_open = _SET.accepts_low.is_(None) & (_SET.stored_ratings >= STORED_FROM)
+    return is_open & ~is_flat(_SET.lowest, _SET.highest) & ~_SET.likes
 
 
 def reopen(when: Expression | None = None) -> Update:

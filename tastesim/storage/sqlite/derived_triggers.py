@@ -102,8 +102,11 @@ def _scale_triggers() -> Iterator[Trigger]:
     yield "scale_renew", f"AFTER UPDATE OF stored_ratings ON {settings} WHEN {is_open}", renewals
     yield (
         "scale_reopen",
-        f"AFTER UPDATE OF likes, scale_low ON {settings} WHEN NEW.scale_low IS NULL",
-        [_sql(scale_rules.reopen()), f"UPDATE {settings} SET stored_ratings = stored_ratings"],
+        f"AFTER UPDATE OF likes, scale_low ON {settings} WHEN {scale_rules.RELEASED}",
+        [
+            *map(_sql, scale_rules.releasing()),
+            f"UPDATE {settings} SET stored_ratings = stored_ratings",
+        ],
     )
 
 
