@@ -3,6 +3,7 @@
 The totals and the scale are left empty: `upgrade` derives them with today's code.
 """
 
+import secrets
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,6 +27,7 @@ def upgrade() -> None:
     _replace_totals()
     _create_events()
     _give_every_table_a_key()
+    _extend_the_model()
     _create_page_tables()
     _create_attributes()
     _create_name_keys()
@@ -138,6 +140,40 @@ def _give_every_table_a_key() -> None:
     op.drop_table("item_curve")
     curve = op.create_table("item_curve", sa.Column("power", sa.Double, primary_key=True))
     op.bulk_insert(curve, [{"power": power} for power in powers])
+
+
+def _extend_the_model() -> None:
+    """The defaults leave a stored model's scores as they were."""
+
+    def add(table: str, kind: Any, default: Any, *names: str) -> None:
+        for name in names:
+            op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))
+
+    fading = ("latest_weight", "recent_weight", "lasting_weight")
+    add("tastesim_models", sa.Integer, "0", "version")
+    op.execute(f"UPDATE tastesim_models SET version = {secrets.randbits(31)}")
+    add("item_weights", sa.Double, "0", *fading)
+    add("item_weights", sa.Integer, "0", "shared")
+    add("item_priors", sa.Double, "0", "trend")
+    add("item_priors", sa.Double, "1", "factor")
+    add("item_priors", sa.Boolean, sa.false(), "unaided", "is_new")
+    add("item_curve", sa.Boolean, sa.false(), "ordered", "has_shared")
+    add("item_curve", sa.Double, "0", "weight", *fading)
+    op.create_index(
+        "item_priors_unaided",
+        "item_priors",
+        ["item_id"],
+        sqlite_where=sa.text("unaided = 1"),
+        postgresql_where=sa.text("unaided"),
+    )
+    op.create_table(
+        "item_terms",
+        sa.Column("term", sa.Text, primary_key=True),
+        _id("item_id", "items"),
+        *_required(sa.Double, "weight", "rarity"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("item_terms_by_item", "item_terms", ["item_id"])
 
 
 def _create_page_tables() -> None:

@@ -58,8 +58,13 @@ def test_users_items_and_popular(world):
     db, table, users, items = world
     db.train()
     names = dict(db.sql("SELECT id, name FROM items"))
-    weights = {(names[s], names[t]): w for s, t, w in db.sql("SELECT * FROM item_weights")}
-    priors = {names[item]: prior for item, prior in db.sql("SELECT * FROM item_priors")}
+    weights = {
+        (names[s], names[t]): w
+        for s, t, w in db.sql("SELECT source_id, target_id, weight FROM item_weights")
+    }
+    priors = {
+        names[item]: prior for item, prior in db.sql("SELECT item_id, prior FROM item_priors")
+    }
     [(power,)] = db.sql("SELECT power FROM item_curve")
     assert weights
     for user in users:
