@@ -36,8 +36,8 @@ class _Hit(NamedTuple):
 
 
 def matches(axis: Axis) -> Query:
-    """Users or items, as `Match` rows."""
-    counted = func.coalesce(axis.totals.c.ratings, 0).label("ratings")
+    """Users or items, as `Match` rows. A pair with events counts as a rating."""
+    counted = func.coalesce(axis.totals.c.ratings + axis.totals.c.event_pairs, 0).label("ratings")
     return (
         select(*name_keys.listing(axis.names).selected_columns[1:], counted)
         .select_from(axis.names)
@@ -129,7 +129,7 @@ def _whole_matches(text: str, rows: Sequence[Named]) -> dict[int, int]:
     """By id: 0 for the very name, 1 for the work that is meant, 2 for others of that title."""
     given = Title.of(text)
     ranks = {row.id: 2 for row in rows if given.key in Title.of(row.label).all_keys()}
-    ranks |= {row.id: 1 for row in lookup.by_title([text], rows, any_name=True).get(text, [])}
+    ranks |= {row.id: 1 for row in lookup.by_title([text], rows, {}, any_name=True).get(text, [])}
     ranks |= {row.id: 1 for row in rows if folded(row.name) == folded(text)}
     return ranks | {row.id: 0 for row in rows if row.name == text}
 

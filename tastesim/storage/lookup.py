@@ -4,25 +4,26 @@ A program's names, and those of any write, are strict: a user's name is exact, a
 its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import starmap
 
-from sqlalchemy import Connection, Insert, Table, bindparam, select
+from sqlalchemy import Connection, Insert, Table, bindparam, func, select
 
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.messages import command, hint
 from tastesim.storage import name_keys
 from tastesim.storage.dialects import Query
 from tastesim.storage.name_keys import Named, in_chunks, listing
-from tastesim.storage.schema.tables import items, users
+from tastesim.storage.schema.tables import item_attributes, items, users
 from tastesim.storage.suggestions import SUGGESTIONS, closest, did_you_mean
 from tastesim.storage.tags import all_tags, find_tag
-from tastesim.storage.titles import Title, best_matches
+from tastesim.storage.titles import Title, best_matches, dated
 from tastesim.text import checked_name, folded, quoted
 
 __all__ = ["Named", "all_tags", "find_tag", "folded"]
 
+YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
 _SAMPLED = 50  # names, to tell whether the ids are numbers
 
 
@@ -68,12 +69,12 @@ def match_all(connection: Connection, table: Table, names: Sequence[str]) -> lis
 
 
 def titled(
-    connection: Connection, names: Iterable[str], rows: Iterable[Named]
+    connection: Connection, names: Iterable[str], rows: Sequence[Named]
 ) -> dict[str, list[Named]]:
     """`by_title`, except that among numeric ids, 1984 is one more id and not the book."""
     return {
         name: fitting
-        for name, fitting in by_title(names, rows).items()
+        for name, fitting in by_title(names, rows, years_of(connection, rows)).items()
         if not (name.isdigit() and (fitting[0].name.isdigit() or _has_numeric_ids(connection)))
     }
 
@@ -103,8 +104,24 @@ def candidates(connection: Connection, table: Table, names: Iterable[str]) -> li
     return name_keys.with_keys(connection, table, keys)
 
 
+def years_of(connection: Connection, rows: Iterable[Named]) -> dict[str, object]:
+    """By name, the year of each item that has one as an attribute and not in its title."""
+    undated = {row.id: row.name for row in rows if not row.label.endswith(")")}
+    stored = item_attributes.c
+    query = select(stored.item_id, stored.value).where(func.lower(stored.name).in_(YEAR_ATTRIBUTES))
+    return {
+        undated[item]: year
+        for ids in in_chunks(list(undated))
+        for item, year in connection.execute(query.where(stored.item_id.in_(ids)))
+    }
+
+
 def by_title(
-    names: Iterable[str], rows: Iterable[Named], *, any_name: bool = False
+    names: Iterable[str],
+    rows: Iterable[Named],
+    years: Mapping[str, object],
+    *,
+    any_name: bool = False,
 ) -> dict[str, list[Named]]:
     """For each name that is the title of some of the rows, those that it fits best.
 
@@ -112,7 +129,7 @@ def by_title(
     """
     index: dict[str, list[tuple[Title, Named]]] = {}
     for row in rows:
-        title = Title.of(row.label)
+        title = Title.of(dated(row.label, years.get(row.name)))
         for key in title.all_keys():
             index.setdefault(key, []).append((title, row))
     found = {}
@@ -122,7 +139,7 @@ def by_title(
             row: title
             for key in given.all_keys()
             for title, row in index.get(key, ())
-            if row.title or any_name or title.year or _is_respelling(name, row.name)
+            if row.label != row.name or any_name or _reads_as_title(name, row.name)
         }
         fitting = [row for row in near if row.title == name]
         if fitting := fitting or best_matches(given, ((near[row], row) for row in near)):
@@ -130,9 +147,10 @@ def by_title(
     return found
 
 
-def _is_respelling(name: str, stored: str) -> bool:
-    """A single word may be an id, such as AB-12, and names that differ only in case are two."""
-    return " " in name and " " in stored and folded(name) != folded(stored)
+def _reads_as_title(name: str, stored: str) -> bool:
+    """With no year, one word may be an id such as AB-12, and a change of case is another name."""
+    is_respelled = " " in name and " " in stored and folded(name) != folded(stored)
+    return is_respelled or bool(Title.of(stored).year or Title.of(name).year)
 
 
 def _has_numeric_ids(connection: Connection) -> bool:
@@ -148,7 +166,7 @@ def resolve(connection: Connection, table: Table, text: str) -> tuple[Named, boo
     rows = candidates(connection, table, [name])
     fitting = [row for row in rows if folded(row.name) == folded(name)]
     if table is items and not fitting:
-        fitting = by_title([name], rows, any_name=True).get(name, [])
+        fitting = by_title([name], rows, years_of(connection, rows), any_name=True).get(name, [])
     if found := only(table, name, fitting):
         return found, True
     raise _unknown(connection, table, name)

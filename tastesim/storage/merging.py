@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Column, Connection, Table, exists, func, literal, select
+from sqlalchemy import Column, Connection, Table, exists, func, select
 
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.results import Change
-from tastesim.storage import list_tables, lookup
+from tastesim.storage import list_tables, lookup, name_keys
 from tastesim.storage.catalog import CatalogChanges, read_details, write_catalog
 from tastesim.storage.name_keys import Named
 from tastesim.storage.schema.attribute_values import AVAILABLE
@@ -40,8 +39,6 @@ def _to_remove(connection: Connection, table: Table, name: str) -> Named:
             f"If you mean {quoted(found.label)}, give its name: {quoted(found.name)}.",
             suggestions=[found.name],
         )
-    # On PostgreSQL an event takes no other lock, and one that came meanwhile would be lost.
-    connection.execute(select(table.c.id).where(table.c.id == found.id).with_for_update())
     return found
 
 
@@ -53,7 +50,7 @@ def erase_item(store: Store, connection: Connection, name: str) -> Change:
     item = _to_remove(connection, items, name)
     rated, used = (_count(connection, table.c.item_id, item) for table in (ratings, events))
     connection.execute(items.delete().where(items.c.id == item.id))
-    _mend_lists(store, connection, item, None)
+    _mend_lists(store, connection, items, item, None)
     message = f"Erased {item.label} and its {_rows(rated, used)}."
     return Change("forget", None, item.name, None, None, True, message)
 
@@ -65,55 +62,49 @@ def _rows(rated: int, used: int) -> str:
 def merge(
     store: Store, connection: Connection, table: Table, old_name: str, new_name: str
 ) -> Merge:
-    old = _to_remove(connection, table, old_name)
-    new, added = _target(connection, table, old, new_name)
+    old, new_name = _to_remove(connection, table, old_name), checked_name(new_name, "new name")
+    if new_name == old.name:
+        raise InputError(f"Both names are {quoted(new_name)}.", "Give two different names.")
     key = f"{lookup.kind_of(table)}_id"
     rated, used = (_count(connection, each.c[key], old) for each in (ratings, events))
-    dropped = list(_settle_ratings(connection, table, old, new))
-    for each in (ratings, events, hidden_items):
-        _copy(connection, each.c[key], old, new)
-    if table is items:
-        dropped += _merge_details(store, connection, old, new)
-        _mend_lists(store, connection, old, new)
-    else:
-        list_tables.forget(connection, old.name, store.schema)
-    connection.execute(table.delete().where(table.c.id == old.id))
-    done = f"Renamed {old.name} to {new.name}" if added else f"Merged {old.name} into {new.name}"
+    dropped: list[str] = []
+    if new := _other_named(connection, table, old, new_name):
+        dropped += _settle_ratings(connection, table, old, new)
+        for each in (ratings, events, hidden_items):
+            _move(connection, each, key, old, new)
+        if table is items:
+            dropped += _merge_details(store, connection, old, new)
+        connection.execute(table.delete().where(table.c.id == old.id))
+        done = f"Merged {old.name} into {new.name}"
+    else:  # it keeps its id, and so its place in the model
+        new = Named(old.id, new_name, old.title)
+        connection.execute(table.update().where(table.c.id == old.id).values(name=new.name))
+        name_keys.renew(connection, table)
+        done = f"Renamed {old.name} to {new.name}"
+    _mend_lists(store, connection, table, old, new)
     told = [f"{done}, with {_rows(rated, used)}.", *dropped[:_TOLD]]
     if len(dropped) > _TOLD:
-        told.append(
-            f"{len(dropped) - _TOLD:,} more clashed: the answer's `dropped` lists them all."
-        )
+        told.append(f"Dropped {len(dropped) - _TOLD:,} more values in the same way.")
     return Merge(old.name, new.name, rated, used, tuple(dropped), " ".join(told))
 
 
-def _target(connection: Connection, table: Table, old: Named, name: str) -> tuple[Named, bool]:
-    """The row to merge into, and whether it is new. A title that fits `old` means another item."""
-    name = checked_name(name, "new name")
-    if name == old.name:
-        raise InputError(f"Both names are {quoted(name)}.", "Give two different names.")
+def _other_named(connection: Connection, table: Table, old: Named, name: str) -> Named | None:
+    """`lookup.match` but for `old`, whose name may well be a spelling of the other's title."""
     found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
     if table is items and not found:
         others = [row for row in lookup.candidates(connection, table, [name]) if row != old]
         found = lookup.titled(connection, [name], others).get(name, [])
-    if existing := lookup.only(table, name, found):
-        return existing, False
-    return lookup.add(connection, table, [name])[name], True
+    return lookup.only(table, name, found)
 
 
-def _copy(connection: Connection, owner: Column[int], old: Named, new: Named) -> None:
-    """Give `new` each row of `old` that it lacks. The old rows go with their owner."""
-    table: Any = owner.table
-    columns = [column for column in table.c if column.name != "id"]
-    values = [literal(new.id) if column is owner else column for column in columns]
-    rows = select(*values).where(owner == old.id)
-    if owner.primary_key:
+def _move(connection: Connection, table: Table, key: str, old: Named, new: Named) -> None:
+    """Give `new` each row of `old` that it lacks. The others go with their owner."""
+    moving = table.update().where(table.c[key] == old.id).values({key: new.id})
+    if table.c[key].primary_key:
         theirs = table.alias()
-        same = (theirs.c[c.name] == (new.id if c is owner else c) for c in table.primary_key)
-        rows = rows.where(~exists().where(*same))
-    else:
-        rows = rows.order_by(table.c.id)
-    connection.execute(table.insert().from_select(columns, rows))
+        same = (theirs.c[c.name] == (new.id if c.name == key else c) for c in table.primary_key)
+        moving = moving.where(~exists().where(*same))
+    connection.execute(moving)
 
 
 def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named) -> Iterator[str]:
@@ -163,19 +154,23 @@ def _merge_details(store: Store, connection: Connection, old: Named, new: Named)
     for name, value in facts(old).items():
         if value is not None and kept.get(name) is not None and str(value) != str(kept[name]):
             yield f"Kept {quoted(str(kept[name]))} for {name}, and dropped {quoted(str(value))}."
-    _copy(connection, item_marks.c.item_id, old, new)
+    _move(connection, item_marks, "item_id", old, new)
 
 
-def _mend_lists(store: Store, connection: Connection, old: Named, new: Named | None) -> None:
-    """In the tables of `recommend --all --into`, put `new` in the place of `old`, or drop it."""
+def _mend_lists(
+    store: Store, connection: Connection, owners: Table, old: Named, new: Named | None
+) -> None:
+    """In the tables of `recommend_into`, put `new` in the place of `old` where it has no place."""
     for name in list_tables.own_outputs(connection, store.schema):
         table = list_tables.output_table(name)
-        is_old = table.c.item_name == old.name
+        column, other = f"{lookup.kind_of(owners)}_name", table.alias()
+        is_old = table.c[column] == old.name
         if new:
-            other = table.alias()
-            has_new = exists().where(
-                other.c.user_name == table.c.user_name, other.c.item_name == new.name
-            )
-            renamed = {"item_name": new.name, "title": new.title or old.title}
-            connection.execute(table.update().where(is_old, ~has_new).values(renamed))
+            values, has_new = {column: new.name}, exists().where(other.c[column] == new.name)
+            if owners is items:
+                values |= {"title": title} if (title := new.title or old.title) else {}
+                has_new = has_new.where(other.c.user_name == table.c.user_name)
+            connection.execute(table.update().where(is_old, ~has_new).values(values))
         connection.execute(table.delete().where(is_old))
+    if owners is users:  # other people's reasons name them too
+        list_tables.forget(connection, old.name, store.schema)

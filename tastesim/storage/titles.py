@@ -95,25 +95,25 @@ class Title(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Title":
         text = text[:MAX_NAME_LENGTH]  # raw SQL may store a title of any length
-        dated = _YEAR.fullmatch(text) if text.endswith((")", "]")) else None
-        if not dated:  # without a year, brackets hold a colour or an author as often as a title
+        year = _YEAR.fullmatch(text) if text.endswith((")", "]")) else None
+        if not year:  # without a year, brackets hold a colour or an author as often as a title
             article, key = _split_article(text)
             return cls(None, {key: article}, (), key)
-        main, others = dated[1], []
+        main, others = year[1], []
         while main.endswith(")") and (found := _BRACKET.fullmatch(main)):
             if _INSTALMENT.fullmatch(found[2]):
                 break
             main = found[1]
             others.insert(0, _ALSO_KNOWN.sub("", found[2], count=1))
         names = {key: article for article, key in map(_split_article, [main, *others])}
-        whole = _split_article(dated[1])[1] if others else next(iter(names))
+        whole = _split_article(year[1])[1] if others else next(iter(names))
         pieces = _SUBTITLE.split(main)
         if len(pieces) == 1:
-            return cls(int(dated[2]), names, (), whole)
+            return cls(int(year[2]), names, (), whole)
         titled = [piece for piece in pieces if piece and not _INSTALMENT.fullmatch(piece)]
         is_sequel = pieces[-1] not in titled and not _FIRST.fullmatch(pieces[-1])
         parts = [] if is_sequel else [_split_article(p)[1] for p in titled]
-        return cls(int(dated[2]), names, tuple(parts), whole, len(titled) < len(pieces))
+        return cls(int(year[2]), names, tuple(parts), whole, len(titled) < len(pieces))
 
     @property
     def key(self) -> str:
@@ -123,6 +123,13 @@ class Title(NamedTuple):
     def all_keys(self) -> set[str]:
         """Titles that can match have one of these in common."""
         return {*self.names, *self.parts, self.whole}
+
+
+def dated(title: str, year: object) -> str:
+    """A title with the year that a catalogue gives beside it, unless it has one."""
+    if year is None or _YEAR.fullmatch(title):
+        return title
+    return with_year if _YEAR.fullmatch(with_year := f"{title} ({year})") else title
 
 
 def _doubt(given: Title, stored: Title) -> int | None:

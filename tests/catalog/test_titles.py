@@ -95,6 +95,21 @@ def test_a_name_that_reads_as_a_title_is_matched_as_one(db, stored, written, is_
     assert db.rate("Sam", written, 5).item_name == (stored if is_same else written)
 
 
+def test_a_catalogue_may_give_the_year_in_a_column(db, rated):
+    catalog = [
+        {"id": "a", "title": "Heat", "Year": 1995},
+        {"id": "b", "title": "Heat", "Year": 1972},
+    ]
+    db.import_ratings([("Sam", "Heat (1995)", 5), ("Sam", "Heat (1986)", 1)], catalog=catalog)
+    db.rate("Amy", "heat (1972)", 3)
+    assert rated(db) == {("Sam", "a"): 5, ("Sam", "Heat (1986)"): 1, ("Amy", "b"): 3}
+
+
+def test_an_id_that_is_its_own_title_stays_exact(db):
+    db.item("aB3x", title="aB3x")
+    assert db.rate("Sam", "Ab3X", 5).item_name == "Ab3X"
+
+
 def test_titles_written_by_another_client_count_at_once(films, place, shell):
     shell(
         place,

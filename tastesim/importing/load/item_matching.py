@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Table, exists, func, or_, select
 
@@ -14,7 +14,7 @@ from tastesim.storage import lookup, name_keys
 from tastesim.storage.name_keys import Named, in_chunks
 from tastesim.storage.schema.tables import event_interests, items, ratings, users
 from tastesim.storage.store import Store
-from tastesim.storage.titles import Title
+from tastesim.storage.titles import Title, dated
 from tastesim.text import counted, folded, quoted
 
 _LISTED = 20
@@ -84,8 +84,15 @@ def _by_title(
     for name, entry in catalog.entries.items() if unknown else ():
         if entry.title or name not in rows:
             rows[name] = Named(0, name, entry.title)
-    fitting = lookup.by_title(unknown, rows.values(), any_name=any_name)
-    found = {name: each[0] for name, each in fitting.items() if len(each) == 1}
+    years = lookup.years_of(connection, rows.values()) if connection else {}
+    for column in catalog.columns.attributes:
+        years |= column.values if column.name.lower() in lookup.YEAR_ATTRIBUTES else {}
+    fitting = lookup.by_title(unknown, rows.values(), years, any_name=any_name)
+    found = {
+        name: replace(row, title=row.title and dated(row.title, years.get(row.name)))
+        for name, (row, *others) in fitting.items()
+        if not others
+    }
 
     # A source that lists an item and a near title too holds two works: Saw (2003) and Saw (2004).
     listed = set(names)
@@ -158,7 +165,6 @@ def add_new(store: Store, connection: Connection, table: Table, names: Sequence[
         return []
     last = connection.scalar(select(func.max(table.c.id))) or 0
     store.insert_many(connection, table, {"name": names})
-    # By name, since on PostgreSQL another client's event may add one meanwhile.
     added = dict(
         store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last))
     )
