@@ -11,6 +11,7 @@ import pytest
 
 import tastesim
 from tastesim import ConflictError, LimitError, OptionError, StorageError, file_limits
+from tastesim.storage import forking
 from tastesim.storage.schema.tables import metadata
 
 HOSTILE = [
@@ -108,9 +109,9 @@ def test_a_long_export_shows_one_state(db, other, stored, style):
 
 def test_an_export_that_is_stopped_frees_its_connection(bands):
     pieces = bands.export_text()
-    next(pieces), next(pieces)
+    next(pieces)
     pieces.close()
-    assert bands.store.engine.pool.checkedout() == 0
+    assert not forking.leases
 
 
 def test_a_failed_export_leaves_the_earlier_file(bands, tmp_path):
@@ -126,7 +127,7 @@ def test_a_failed_export_leaves_the_earlier_file(bands, tmp_path):
 
 def test_a_grid_too_wide_to_read_back_is_refused(bands, monkeypatch):
     monkeypatch.setattr(file_limits, "COLUMNS", 5)
-    with pytest.raises(LimitError, match="--grid"):
+    with pytest.raises(LimitError, match="too wide"):
         bands.export_text("grid")
 
 
@@ -144,3 +145,32 @@ def test_the_database_itself_is_never_overwritten(stored):
         with pytest.raises(StorageError, match="cannot be written"):
             db.export("nowhere/out.csv")
         assert len(stored(db)) == 75
+
+
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_events_come_back(db, other, logged, style):
+    chance = random.Random(3)
+    db.import_ratings([{"user_name": "Sam", "item_name": "rated", "rating": 4}])
+    db.event_many(
+        (user, item, chance.choice(["view", "refund", "play"]), chance.choice([1, 0.1, 2730]))
+        for user, item in zip(HOSTILE, HOSTILE[::-1], strict=True)
+    )
+    db.sql("INSERT INTO events SELECT 900, 1, 1, 'cart', 2, NULL", write=True)
+    report = db.export("out", style, events=True)
+    other.import_ratings("out")
+    assert logged(other) == logged(db)
+    assert db.import_ratings("out").events.unchanged == report.events == len(HOSTILE) + 1
+    assert "events=True" in db.export("ratings.csv").message
+    with pytest.raises(OptionError, match="grid"):
+        db.export("out", "grid", events=True)
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_an_export_is_no_more_readable_than_its_database(earlier):
+    with tastesim.connect("mine.db", create=True) as db:
+        db.seed()
+        os.chmod("mine.db", 0o600)
+        if earlier:
+            Path("out.csv").touch(0o644)
+        db.export("out.csv")
+    assert os.stat("out.csv").st_mode & 0o777 == 0o600

@@ -28,6 +28,7 @@ def upgrade() -> None:
     _create_events()
     _give_every_table_a_key()
     _extend_the_model()
+    _create_undo()
     _create_page_tables()
     _create_attributes()
     _create_name_keys()
@@ -247,3 +248,33 @@ def _create_name_keys() -> None:
         op.create_index(f"{name}_by_key", name, ["key"])
         op.create_index(f"{name}_backwards", name, ["backwards"])
         op.execute(f"INSERT INTO {name} SELECT id, '', '' FROM {side}s")  # all are pending
+
+
+def _create_undo() -> None:
+    op.create_table(
+        "tastesim_undo",
+        sa.Column("imported_at", sa.DateTime, primary_key=True),
+        *_required(sa.Text, "details"),
+    )
+    op.create_table(
+        "tastesim_undo_rows",
+        _id("id"),
+        *(
+            sa.Column(
+                f"{side}_id",
+                sa.Integer,
+                sa.ForeignKey(f"{side}s.id", ondelete="CASCADE"),
+                nullable=False,
+            )
+            for side in ("user", "item")
+        ),
+        *_required(sa.Boolean, "added"),
+        *_required(sa.Text, "kind"),
+        *_required(sa.Double, "value"),
+        *_required(sa.BigInteger, "seconds"),
+    )
+    for side in ("user", "item"):
+        op.create_index(f"tastesim_undo_rows_by_{side}", "tastesim_undo_rows", [f"{side}_id"])
+    op.create_table(
+        "tastesim_undo_items", _id("item_id", "items"), *_required(sa.Text, "earlier", "imported")
+    )

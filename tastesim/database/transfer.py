@@ -1,25 +1,44 @@
-"""Ratings in and out."""
+"""Ratings and events in and out.
+
+The importer and the exporter are imported at first use, since NumPy is slow to import.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import inspect
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tastesim.database.base import Base
+from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
 from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
     from tastesim.exporting import Export, ExportReport, Target
     from tastesim.importing.load.import_report import ImportReport, SeedReport
-    from tastesim.importing.read_options import Column
+    from tastesim.importing.load.undo import LastImport, UndoReport
 
 Format = Literal["csv", "json", "grid"]
 
 
 class Transfer(Base):
     def seed(self, *sets: str) -> SeedReport:
-        """Load sample sets: alt-rock and indonesian-pop, unless some are named."""
+        """Load sample ratings. It is safe to repeat, and keeps a rating that you changed.
+
+        Args:
+            *sets: Any of "alt-rock", "indonesian-pop" and "thrillers". By default the first two.
+
+        Returns:
+            How many ratings were `added`, `unchanged` and `kept`, and a `message`.
+
+        Raises:
+            OptionError: There is no such set.
+            ConflictError: The database holds other data.
+
+        Example:
+            >>> db.seed("thrillers").added
+            6
+        """
         from tastesim.importing.pipeline import seed
 
         return seed(self.store, sets)
@@ -28,100 +47,181 @@ class Transfer(Base):
         self,
         *sources: object,
         catalog: object | None = None,
-        user: str | None = None,
-        user_col: Column | None = None,
-        item_col: Column | None = None,
-        rating_col: Column | None = None,
-        time_col: Column | None = None,
-        ignore_cols: Column | Iterable[Column] = (),
-        users_in: Literal["rows", "columns"] | None = None,
-        missing: str | float | Iterable[str | float] = (),
-        likes: bool = False,
-        scale: tuple[float, float] | None = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        skip_bad: bool = False,
-        query: str | None = None,
-        update: bool = False,
-        sync: bool = False,
-        prefix: str | None = None,
-        train: bool = False,
-        dry_run: bool = False,
+        expect: str | None = None,
+        undoable: bool = False,
         progress: Progress = silent,
+        **options: Any,
     ) -> ImportReport:
-        """Store the ratings of every source, and a catalogue if one is given, all or nothing.
+        """Store the ratings and events of every source, and a catalogue, all or nothing.
 
-        A source is a path, an open file, tuples, dictionaries, a DataFrame, or with `query` a
-        database URL or Engine. With `train`, the model for lists is then renewed, unless
-        it is a dry run.
+        Args:
+            *sources: Paths, open files, tuples, dictionaries or data frames. With `query`, a
+                database URL or an Engine.
+            catalog: A source of items with their titles, tags and attributes.
+            expect: The `plan_id` of a dry run. The import makes just those changes, or none.
+            undoable: Keep what `undo_import` needs, until the next import.
+            progress: Is called with the present step, and the share of the job that is done.
+            {options}
+
+        Returns:
+            What was read and what changed. Its `lines()` say that in words.
+
+        Raises:
+            InputError: A source cannot be read, or a value does not fit. It names the line.
+            OptionError: An option is unknown, has the wrong type, or does not fit the source.
+            ConflictError: The import would overwrite ratings without `update`, remove too many
+                without `force`, or make other changes than `expect` stands for.
+
+        Example:
+            >>> db.import_ratings([("Zoe", "Phoenix", 5), ("Zoe", "Muse", 3)]).added
+            2
+            >>> db.import_ratings([("Zoe", "Deadmau5")], kind="play").events.added
+            1
         """
-        from tastesim.importing.pipeline import LoadOptions, load
-        from tastesim.importing.read_options import ReadOptions
+        from tastesim.importing.pipeline import load
 
-        reading = ReadOptions(
-            user=user,
-            user_col=user_col,
-            item_col=item_col,
-            rating_col=rating_col,
-            time_col=time_col,
-            ignore_cols=ignore_cols,  # type: ignore[arg-type]  # ReadOptions makes the tuples
-            users_in=users_in,
-            missing=missing,  # type: ignore[arg-type]
-            likes=likes,
-            sheet=sheet,
-            encoding=encoding,
-            skip_bad=skip_bad,
-            query=query,
-        )
-        storing = LoadOptions(scale, update, sync, prefix, dry_run)
-        if dry_run or not train:
-            return load(self.store, sources, catalog, reading, storing, progress)
+        checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
+        if checked.dry_run or not checked.train:
+            return load(self.store, sources, catalog, checked, progress)
 
         from tastesim.training import background
         from tastesim.training import train as training
 
         with background.BackgroundTraining() as early:
             loading = within(progress, 0, 0.7)
-            report = load(self.store, sources, catalog, reading, storing, loading, early.begin)
+            report = load(self.store, sources, catalog, checked, loading, early.begin)
             learned = training.train(
                 self.store, predictor=False, progress=within(progress, 0.7, 1), background=early
             )
         return replace(report, should_train=False, notes=(*report.notes, learned.message))
 
-    def import_catalog(
-        self,
-        source: object,
-        *,
-        item_col: Column | None = None,
-        ignore_cols: Column | Iterable[Column] = (),
-        sheet: str | None = None,
-        encoding: str | None = None,
-        query: str | None = None,
-        dry_run: bool = False,
-        progress: Progress = silent,
-    ) -> ImportReport:
-        """Store titles and tags for items, before or after their ratings."""
-        return self.import_ratings(
-            catalog=source,
-            item_col=item_col,
-            ignore_cols=ignore_cols,
-            sheet=sheet,
-            encoding=encoding,
-            query=query,
-            dry_run=dry_run,
-            progress=progress,
-        )
+    def import_catalog(self, source: object, **options: Any) -> ImportReport:
+        """Store titles, tags and attributes for items, before or after their ratings.
+
+        Args:
+            source: Whatever `import_ratings` takes as one source.
+            **options: Those of `import_ratings` that apply to a catalogue, such as `item_col`,
+                `query`, `sync` and `dry_run`.
+
+        Returns:
+            The import's report, whose `catalog` counts what changed.
+
+        Raises:
+            InputError: The source cannot be read as a catalogue.
+            OptionError: An option applies only to ratings.
+
+        Example:
+            >>> db.import_catalog([{"item": "Phoenix", "tags": "indie"}]).catalog.tagged
+            1
+        """
+        return self.import_ratings(catalog=source, **options)
+
+    def last_import(self) -> LastImport | None:
+        """The import that `undo_import` would undo.
+
+        Returns:
+            When it ran and what it changed, or None if the last import was not `undoable`.
+
+        Example:
+            >>> _ = db.import_ratings([("Zoe", "Phoenix", 5)], undoable=True)
+            >>> db.last_import().added
+            1
+        """
+        from tastesim.importing.load.undo import last_import
+
+        with self.store.reading() as connection:
+            return last_import(connection)
+
+    def undo_import(self) -> UndoReport:
+        """Remove what the last import added, and bring back what it replaced or removed.
+
+        Whatever has been changed since stays as it is, and an erased user stays erased.
+
+        Returns:
+            How many rows were `removed`, `restored` and `kept`, and a `message`.
+
+        Raises:
+            InputError: The last import was not `undoable`, or has been undone.
+            ConflictError: The earlier ratings do not fit the present scale.
+
+        Example:
+            >>> _ = db.import_ratings([("Zoe", "Phoenix", 5)], undoable=True)
+            >>> db.undo_import().removed
+            1
+        """
+        from tastesim.importing.load.undo import undo
+
+        return undo(self.store)
 
     def export(
-        self, target: Target, format: Format | None = None, *, progress: Progress = silent
+        self,
+        target: Target,
+        format: Format | None = None,
+        *,
+        events: bool = False,
+        progress: Progress = silent,
     ) -> ExportReport:
-        """Write the ratings to a path or an open text file: CSV, or JSON for a .json path."""
+        """Write the ratings or the events in a form that `import_ratings` reads back.
+
+        Args:
+            target: A path or an open text file. A new file appears only once it is whole, and
+                is no more readable than the database.
+            format: "csv", "json" or "grid". By default JSON for a .json path, else CSV.
+            events: Write the events, and not the ratings.
+            progress: Is called with the present step, and the share of the job that is done.
+
+        Returns:
+            The `format`, how many `ratings` or `events` were written, and a `message`.
+
+        Raises:
+            OptionError: The format is unknown, or the path's ending names another.
+            ConflictError: The path is the database itself.
+            StorageError: The file cannot be written.
+
+        Example:
+            >>> import io
+            >>> db.export(io.StringIO()).ratings
+            75
+        """
         from tastesim.exporting import export
 
-        return export(self.store, target, format, progress)
+        return export(self.store, target, format, progress, of_events=events)
 
-    def export_text(self, format: Format = "csv", *, progress: Progress = silent) -> Export:
-        """The same as pieces of text, made while they are read. Close it if you stop early."""
+    def export_text(
+        self, format: Format = "csv", *, events: bool = False, progress: Progress = silent
+    ) -> Export:
+        """What `export` writes, as pieces of text that are made while they are read.
+
+        Args:
+            format: "csv", "json" or "grid".
+            events: Give the events, and not the ratings.
+            progress: Is called with the present step, and the share of the job that is done.
+
+        Returns:
+            An iterator of text, from one state of the database. Close it if you stop early.
+
+        Raises:
+            OptionError: The format is unknown.
+            LimitError: A grid would be too wide to read back.
+
+        Example:
+            >>> "".join(db.export_text()).splitlines()[0]
+            'user_name,item_name,rating,rated_at'
+        """
         from tastesim.exporting import Export
 
-        return Export(self.store, format, progress)
+        return Export(self.store, format, progress, of_events=events)
+
+
+def _show_options(method: Any) -> None:
+    """Put the declared options into a method's signature and docstring, for `help()`."""
+    *own, _ = inspect.signature(method).parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    declared = [inspect.Parameter(o.name, keyword, default=o.default) for o in IMPORT_OPTIONS]
+    method.__signature__ = inspect.signature(method).replace(parameters=[*own, *declared])
+    before, _, after = (method.__doc__ or "").partition("{options}")
+    lines = (f"{o.name}: {o.help}{' One or several.' * o.repeats}" for o in IMPORT_OPTIONS)
+    method.__doc__ = before + before[before.rfind("\n") :].join(lines) + after
+
+
+_show_options(Transfer.import_ratings)

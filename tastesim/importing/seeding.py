@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from sqlalchemy import CompoundSelect, Connection, exists, select, union
+from sqlalchemy import CompoundSelect, Connection, Table, column, exists, select, union
+from sqlalchemy import table as table_named
 
 from tastesim.errors import ConflictError, OptionError
 from tastesim.importing.rows import RatingBatch
+from tastesim.messages import hint, location, option
 from tastesim.storage import list_tables
-from tastesim.storage.schema import tables
-from tastesim.storage.schema.tables import item_tags, items, ratings, settings, users
+from tastesim.storage.schema import model_tables, tables
+from tastesim.storage.schema.tables import events, item_tags, items, ratings, settings, users
 from tastesim.storage.store import Store
 from tastesim.text import quoted
 
@@ -24,7 +26,8 @@ Pairs = dict[tuple[str, str], float]
 def sets_named(names: Sequence[str]) -> tuple[str, ...]:
     for name in names:
         if str(name).strip().lower() not in SETS:
-            raise OptionError(f"There is no sample set {quoted(str(name))}. Use {', '.join(SETS)}.")
+            cause = f"There is no sample set {quoted(str(name))}."
+            raise OptionError(cause, f"Use {', '.join(SETS)}.")
     return tuple(dict.fromkeys(name.strip().lower() for name in names)) or DEFAULT_SETS
 
 
@@ -57,45 +60,65 @@ def stored_sample(connection: Connection) -> Pairs:
     return {pair: rating for pair, rating in found.items() if pair in sample}
 
 
+def _has_rows(connection: Connection, *listed: Table) -> bool:
+    return any(connection.scalar(select(exists().select_from(table))) for table in listed)
+
+
 def require_room(store: Store, connection: Connection) -> None:
-    """Keep the sample out of a database of real ratings."""
-    if not connection.scalar(select(exists().select_from(ratings))):
+    """Keep the sample out of a database of real ratings or events."""
+    if not _has_rows(connection, ratings, events):
         return
     if connection.scalar(select(settings.c.likes)) or not stored_sample(connection):
         raise ConflictError(
-            f"{store.label} holds other data, which the sample would mix with, so it was left "
-            "alone. Give the sample a database of its own: tastesim seed --db sample.db"
+            location(store.label) + " holds other data, which the sample would mix with, so it "
+            "was left alone.",
+            hint("give the sample a database of its own, with " + option("db", "sample.db")),
         )
 
 
-def whole_sets(connection: Connection, sample: Pairs) -> bool:
-    """Whether `sample` is one or more whole sets as they came, with no hidden item or setting."""
-    whole = [pairs for pairs in map(_pairs, SETS) if pairs.items() <= sample.items()]
-    if not whole or sum(map(len, whole)) != len(sample):
-        return False
-    row = connection.execute(select(settings)).one()._asdict()
-    # The items method stands and falls with the model.
-    chosen = [row[name] for name in ("scale_low", "neighbors", "regularization", "recency")]
-    if any(value is not None for value in chosen) or row["method"] not in (None, "items"):
-        return False
-    return not connection.scalar(select(exists().select_from(tables.hidden_items)))
+def untouched_sets(connection: Connection, sample: Pairs) -> tuple[str, ...]:
+    """The sets that `sample` consists of, if they are as they came and nothing else was done."""
+    whole = tuple(name for name in SETS if _pairs(name).items() <= sample.items())
+    row = connection.execute(select(settings)).one()
+    chosen = (row.scale_low, row.neighbors, row.regularization, row.recency)
+    if (
+        sum(len(_pairs(name)) for name in whole) != len(sample)
+        or any(value is not None for value in chosen)
+        or row.method not in (None, "items")  # which stands and falls with the model
+        or _has_rows(connection, tables.hidden_items, events, tables.questionnaire)
+        or connection.scalar(select(exists().where(tables.sessions.c.user_id.is_not(None))))
+    ):
+        return ()
+    return whole
 
 
-def catalogued(connection: Connection) -> set[int]:
-    """The items with a title or a tag. They are the user's own, and outlast the sample."""
-    return set(connection.scalars(_catalogued()))
+def outlasting(connection: Connection, table: Table) -> set[int]:
+    """The ids that stay when the sample goes: the catalogue is the user's own."""
+    return set(connection.scalars(_catalogued())) if table is items else set()
 
 
 def _catalogued() -> CompoundSelect[int]:
-    return union(select(items.c.id).where(items.c.title.is_not(None)), select(item_tags.c.item_id))
+    described = (select(table.c.item_id) for table in (item_tags, tables.item_attributes))
+    return union(select(items.c.id).where(items.c.title.is_not(None)), *described)
 
 
 def remove_sample(store: Store, connection: Connection) -> None:
-    """Empty the database of all but its catalogue. Ids go on from where they were."""
-    for table in reversed(tables.metadata.sorted_tables):
-        if table not in (settings, items, item_tags, tables.event_kinds):
-            connection.execute(table.delete())
+    """Remove the sample and all that came of it. Ids go on from where they were."""
+    connection.execute(users.delete())
     connection.execute(items.delete().where(items.c.id.not_in(_catalogued())))
+    for table in vars(model_tables).values():
+        if isinstance(table, Table):
+            connection.execute(table.delete())
     connection.execute(settings.update().values(method=None))
     for name in list_tables.own_outputs(connection, store.schema):
         connection.execute(list_tables.output_table(name).delete())
+
+
+def restore(connection: Connection, sets: Sequence[str]) -> int:
+    """Store sets that an import replaced, unless there are events by now. Returns the count."""
+    rows = [(*pair, rating) for name in sets for pair, rating in _pairs(name).items()]
+    if not rows or _has_rows(connection, events):
+        return 0
+    view = table_named("named_ratings", *map(column, ("user_name", "item_name", "rating")))
+    connection.execute(view.insert().values(rows))
+    return len(rows)

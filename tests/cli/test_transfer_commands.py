@@ -6,8 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import tastesim
+from tastesim.cli import cli
+from tastesim.cli.wording import COMMAND_LINE
+from tastesim.messages import worded
 
 FOLDER = Path(__file__).parents[1] / "importing" / "cases"
 CASES = json.loads(next(FOLDER.rglob("files.json")).read_text("utf-8"))
@@ -15,17 +19,27 @@ CSV = "user,item,rating\nSam,Alien,5\nAmy,Alien,2.5\n"
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case["file"], *case["args"]]))
-def test_files_as_people_have_them(run, place, stored, case):
-    call = ("import", next(FOLDER.rglob(case["file"])), *case["args"], "--db", place)
-    if "error_mentions" in case:
-        message = run(*call, code=1).stderr
-        assert all(part in message for part in case["error_mentions"])
-        with pytest.raises(tastesim.MissingDatabaseError):
-            tastesim.connect(place)
+def test_files_as_people_have_them(stored, logged, case):
+    result = CliRunner().invoke(
+        cli, ["import", str(next(FOLDER.rglob(case["file"]))), *case["args"]]
+    )
+    if result.exception or "error_mentions" in case:
+        message = worded(result.exception.message, COMMAND_LINE)
+        for part in case.get("error_mentions") or [case["may_refuse_naming"]]:
+            assert part in message
+        assert not Path("tastesim.db").exists()
         return
-    run(*call)
-    with tastesim.connect(place) as db:
-        assert stored(db) == {(user, item): rating for user, item, rating in case["ratings"]}
+    with tastesim.connect("tastesim.db") as db:
+        ratings, events = stored(db), [list(row[:4]) for row in logged(db)]
+    users, items = ({row[side] for row in [*ratings, *events]} for side in (0, 1))
+    found = {
+        "ratings": sorted([*pair, rating] for pair, rating in ratings.items()),
+        "events": sorted(events),
+        "totals": [len(users), len(items), len(ratings), pytest.approx(sum(ratings.values()))],
+        "event_totals": [len(users), len(items), len(events)],
+    }
+    (key,) = found.keys() & case.keys()
+    assert found[key] == (case[key] if key.endswith("totals") else sorted(case[key]))
 
 
 def test_an_export_can_be_piped_into_an_import(run, new_place):

@@ -1,130 +1,186 @@
 """Carrying a plan out, within the transaction that it was made in."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection
 
 from tastesim.importing import seeding
-from tastesim.importing.load.catalog import write_catalog
-from tastesim.importing.load.diff import Changes
-from tastesim.importing.load.matching import Matched, add_new
-from tastesim.importing.load.plan import Plan
+from tastesim.importing.load.diff import RowChanges
+from tastesim.importing.load.item_matching import add_new
+from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import NO_TIME, Records, Spool
-from tastesim.progress import Progress
-from tastesim.storage import bulk_writes
-from tastesim.storage.schema.tables import item_marks, items, ratings, settings, users
+from tastesim.importing.load.state import PlannedIds, StoredState
+from tastesim.progress import Progress, silent, within
+from tastesim.storage import bulk_events, bulk_writes
+from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.schema.scale_rules import STORED_FROM
+from tastesim.storage.schema.tables import events, items, ratings, settings, users
 from tastesim.storage.store import Store
 
-BULK_FROM = 40  # rows; for fewer, the triggers' recounts are quicker than renewing the triggers
+BULK_FROM = 100  # rows; for fewer, the triggers are quicker than setting them aside
+_BULK_SHARE = 50  # and so they are for under one in this many of the stored ratings
 _ROWS_AT_ONCE = 20_000
 
-BackgroundTraining = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
+EarlyTraining = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
 """Is shown a first load before it is stored: the ratings, their scale and the count of changes."""
 
 
 def carry_out(
     store: Store,
     connection: Connection,
-    plan: Plan,
+    plan: ImportPlan,
     progress: Progress,
-    foresight: BackgroundTraining | None,
-) -> None:
-    changes, catalog = plan.changes, plan.catalog_changes
-    if plan.replaces_sample:
+    early_training: EarlyTraining | None,
+) -> "RowWriter":
+    if plan.replaced_sets:
         seeding.remove_sample(store, connection)
-    if plan.fit.scale != plan.stored.scale:
-        connection.execute(settings.update().values(plan.fit.settings()))
-    changed = changes.added + changes.updated + changes.removed
-    is_bulk = changed + len(plan.items.new) + len(catalog.titles) >= BULK_FROM
-    with bulk_writes.without_triggers(store, connection) if is_bulk else nullcontext():
-        user_ids = _Ids(store, connection, users, plan.users)
-        item_ids = _Ids(store, connection, items, plan.items)
-        listed = [*catalog.titles, *catalog.tags, *plan.claims]
-        real_ids = dict(
-            zip(listed, item_ids.real(np.array(listed, np.int64)).tolist(), strict=True)
-        )
-        write_catalog(store, connection, catalog, real_ids)
-        if plan.claims:
-            marks = [(real_ids[item], work.site, work.mark) for item, work in plan.claims.items()]
-            columns = zip(item_marks.c.keys(), zip(*marks, strict=True), strict=True)
-            store.insert_many(connection, item_marks, dict(columns))
-
-        def pairs(rows: Records) -> dict[str, list[Any]]:
-            return {
-                "user_id": user_ids.real(rows["user"]).tolist(),
-                "item_id": item_ids.real(rows["item"]).tolist(),
-            }
-
-        if foresight and changed and not plan.stored.ratings and (scale := plan.scale()):
-            rated = _by_user(changes.inserted, user_ids, item_ids)
-            foresight(connection, rated, scale, plan.stored.changes + changed)
-        if len(changes.deleted):
-            progress("Removing ratings", 0)
-            bulk_writes.remove_ratings(store, connection, map(pairs, _parts(changes.deleted)))
-        added, done = len(changes.inserted), 0
-        with bulk_writes.indexed_afterwards(connection, stored=plan.stored.ratings, added=added):
-            for rows in _parts(changes.inserted):
-                progress("Storing the ratings", 0.5 * done / added)
-                store.insert_many(connection, ratings, pairs(rows) | _values(rows))
-                done += len(rows)
-            progress("Indexing the ratings", 0.5)
-        if is_bulk and changed:
-            progress("Counting the ratings", 0.75)
-            is_most = changed > plan.stored.ratings / 4
-            touched = [
-                None if is_most else ids.real(_touched(changes, side)).tolist()
-                for side, ids in (("user", user_ids), ("item", item_ids))
-            ]
-            bulk_writes.renew(store, connection, *touched)
-    if changed:  # triggers, where they ran, counted an update twice
-        connection.execute(settings.update().values(changes=plan.stored.changes + changed))
+    scale, before = plan.fit.scale, plan.stored.scale
+    if (scale.likes, scale.configured) != (before.likes, before.configured):
+        connection.execute(settings.update().values(plan.fit.settings))
+    writer = RowWriter(store, connection, plan.stored, plan.ratings, plan.events)
+    with writer.set_up(len(plan.items.new) + len(plan.catalog.changes)):
+        writer.add_names(plan.users, plan.items)
+        ids = writer.real("item", np.array(plan.items.ids, np.int32)).tolist()
+        by_name = dict(zip([*plan.item_names, *plan.catalog.names], ids, strict=True))
+        for catalog in (plan.catalog, plan.titles):
+            catalog.write(store, connection, by_name)
+        plan.matches.write_marks(store, connection, by_name)
+        is_first = plan.ratings.changed and not (plan.stored.ratings or plan.stored.last_event)
+        if early_training and is_first and scale.range and not plan.events.changed:
+            changes = plan.stored.changes + plan.ratings.changed
+            early_training(connection, writer.as_trained_on(), scale.range, changes)
+        writer.write(list(plan.request.incoming.kinds), progress)
+    return writer
 
 
-class _Ids:
-    """Stores a plan's new names, and turns its ids into the database's."""
+class RowWriter:
+    """Writes changes to ratings and events: through the triggers if they are few, else in bulk."""
 
-    def __init__(self, store: Store, connection: Connection, table: Table, names: Matched) -> None:
-        self._first_new = names.first_new
-        self._new = np.array(add_new(store, connection, table, names), np.int64)
+    def __init__(
+        self,
+        store: Store,
+        connection: Connection,
+        stored: StoredState,
+        to_ratings: RowChanges,
+        to_events: RowChanges,
+    ) -> None:
+        self._store, self._connection, self._stored = store, connection, stored
+        self._ratings, self._events = to_ratings, to_events
+        self._first_new: dict[str, int] = {}
+        self.new_ids: dict[str, NDArray[np.int32]] = {}
 
-    def real(self, planned: NDArray[Any]) -> NDArray[np.int64]:
-        ids, is_new = planned.astype(np.int64), planned >= self._first_new
-        ids[is_new] = self._new[ids[is_new] - self._first_new]
+    def set_up(self, other_rows: int = 0) -> AbstractContextManager[None]:
+        """The context to write in. Also counts `other_rows`, such as a catalogue's."""
+        stored, rated = self._stored, self._ratings
+        left = stored.ratings - len(rated.deleted)
+        # Row by row, the first fifty ratings would choose the scale without the rest.
+        is_open = left < STORED_FROM or not (stored.scale.accepted or stored.scale.likes)
+        self._in_bulk = rated.changed > 0 and is_open and left + len(rated.inserted) >= STORED_FROM
+        rows = rated.changed + self._events.changed + other_rows
+        self._in_bulk |= rows >= max(BULK_FROM, (stored.ratings + stored.last_event) / _BULK_SHARE)
+        if self._in_bulk:
+            return bulk_writes.without_triggers(self._store, self._connection)
+        return nullcontext()
+
+    def add_names(self, new_users: PlannedIds, new_items: PlannedIds) -> None:
+        for side, table, names in (("user", users, new_users), ("item", items, new_items)):
+            added = add_new(self._store, self._connection, table, names.new)
+            self._first_new[side], self.new_ids[side] = names.first_new, np.array(added, np.int32)
+
+    def real(self, side: str, planned: NDArray[np.int32]) -> NDArray[np.int32]:
+        """A plan's ids as the database's."""
+        ids = planned.copy()
+        if side in self.new_ids:
+            is_new = planned >= self._first_new[side]
+            ids[is_new] = self.new_ids[side][planned[is_new] - self._first_new[side]]
         return ids
 
+    def parts(self, spool: Spool) -> Iterator[tuple[Records, dict[str, list[Any]]]]:
+        """Some rows at a time, with the database's ids of their users and items."""
+        for start in range(0, len(spool), _ROWS_AT_ONCE):
+            rows = spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
+            yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in ("user", "item")}
 
-def _by_user(spool: Spool, user_ids: _Ids, item_ids: _Ids) -> dict[str, NDArray[Any]]:
-    """The ratings as `train` would read them back."""
-    rows = spool.read(0, len(spool))
-    user, item = user_ids.real(rows["user"]), item_ids.real(rows["item"])
-    order = np.argsort(user << 32 | item, kind="stable")
-    return {"user_id": user[order], "item_id": item[order], "rating": rows["rating"][order]}
+    def as_trained_on(self) -> dict[str, NDArray[Any]]:
+        """The new ratings as `train` would read them back."""
+        rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
+        user, item = (self.real(side, rows[side]).astype(np.int64) for side in ("user", "item"))
+        order = np.argsort(user << 32 | item, kind="stable")
+        return {"user_id": user[order], "item_id": item[order], "rating": rows["value"][order]}
+
+    def write(self, kinds: list[str], progress: Progress = silent) -> None:
+        """`kinds` has the name of each code."""
+        changed = self._ratings.changed
+        share = changed / max(changed + self._events.changed, 1)
+        if changed:
+            self._write_ratings(within(progress, 0, share))
+        if self._events.changed:
+            self._write_events(np.array(kinds, object), within(progress, share, 1))
+
+    def _write_ratings(self, progress: Progress) -> None:
+        store, connection, changes = self._store, self._connection, self._ratings
+        if len(changes.deleted):
+            progress("Removing ratings", 0)
+            pairs = (pairs for _, pairs in self.parts(changes.deleted))
+            bulk_writes.remove_ratings(store, connection, pairs)
+        added, stored = len(changes.inserted), self._stored.ratings
+        with bulk_writes.indexed_afterwards(connection, stored=stored, added=added * self._in_bulk):
+            for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
+                progress("Storing the ratings", 0.5 * number * _ROWS_AT_ONCE / added)
+                values = {"rating": rows["value"].tolist(), **_times("rated_at", rows)}
+                store.insert_many(connection, ratings, pairs | values)
+            progress("Indexing the ratings", 0.5)
+        counted = changes.changed
+        if self._in_bulk:
+            progress("Counting the ratings", 0.75)
+            sides = () if changes.changed > stored / 4 else ("user", "item")
+            bulk_writes.renew(store, connection, *map(self._touched, sides))
+        else:  # the triggers have counted them, and an update twice
+            counted -= len(changes.inserted) + len(changes.deleted)
+        connection.execute(settings.update().values(changes=settings.c.changes + counted))
+
+    def _touched(self, side: str) -> list[int]:
+        ids = np.zeros(0, np.int32)
+        for rows in chain(self._ratings.inserted, self._ratings.deleted):
+            ids = np.union1d(ids, rows[side])
+        return list(self.real(side, ids).tolist())
+
+    def _write_events(self, kinds: NDArray[Any], progress: Progress) -> None:
+        store, connection, changes = self._store, self._connection, self._events
+        gone = [id_ for rows in changes.deleted for id_ in rows["row"].tolist()]
+        added = len(changes.inserted)
+
+        def parts() -> Iterator[bulk_writes.Columns]:
+            for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
+                progress("Storing the events", 0.4 * number * _ROWS_AT_ONCE / added)
+                values = {"kind": kinds[rows["kind"]].tolist(), "amount": rows["value"].tolist()}
+                yield pairs | values | _times("occurred_at", rows)
+            progress("Counting the events", 0.4)
+
+        if self._in_bulk:
+            if gone:
+                bulk_events.remove_events(store, connection, gone)
+            if added:
+                bulk_events.add_events(store, connection, parts(), added)
+            return
+        for ids in in_chunks(gone):
+            connection.execute(events.delete().where(events.c.id.in_(ids)))
+        for part in parts():
+            store.insert_many(connection, events, part)
 
 
-def _touched(changes: Changes, side: str) -> NDArray[Any]:
-    ids = np.zeros(0, np.int32)
-    for rows in chain(changes.inserted, changes.deleted):
-        ids = np.union1d(ids, rows[side])
-    return ids
-
-
-def _parts(spool: Spool) -> Iterator[Records]:
-    for start in range(0, len(spool), _ROWS_AT_ONCE):
-        yield spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
-
-
-def _values(rows: Records) -> dict[str, list[Any]]:
-    values = {"rating": rows["rating"].tolist()}
+def _times(name: str, rows: Records) -> dict[str, list[Any]]:
+    """A column of times as text, or no column if there are none."""
     undated = rows["time"] == NO_TIME
-    if not undated.all():
-        text = np.where(undated, 0, rows["time"]).astype("datetime64[s]").astype("U19")
-        text.view("U1")[10::19] = " "  # in place of the T
-        times = text.astype(object)
-        times[undated] = None
-        values["rated_at"] = times.tolist()
-    return values
+    if undated.all():
+        return {}
+    text = np.where(undated, 0, rows["time"]).astype("datetime64[s]").astype("U19")
+    text.view("U1")[10::19] = " "  # in place of the T
+    times = text.astype(object)
+    times[undated] = None
+    return {name: times.tolist()}

@@ -1,132 +1,191 @@
-"""Fitting the sources' ratings to the database's scale, or refusing them."""
+"""Fitting the sources' ratings to the database's one scale, or refusing them by line."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tastesim.errors import ConflictError, InputError
-from tastesim.importing.load.spool import Records, Source
-from tastesim.options import finite_rating
-from tastesim.storage.scale import Scale
+from tastesim.importing.load.diff import RowChanges
+from tastesim.importing.load.spool import Incoming, Records, Spool
+from tastesim.importing.load.state import StoredState
+from tastesim.messages import Placeholder, command, hint, option
+from tastesim.options import MAX_RATING
+from tastesim.storage.scale import SET_SCALE, Range, Scale
+from tastesim.storage.scale_choice import ENDS, inlier_range, scale_for
+from tastesim.storage.schema.scale_rules import STORED_FROM
 
-Range = tuple[float, float]
+_OWN_SCALE = option("scale", Placeholder("WORST"), Placeholder("BEST"))
+_ELSEWHERE = " in another " + option("db")
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """`scale` has the settings that hold afterwards; `converted` goes by a source's number."""
+class ScaleFit:
+    """`scale` is the database's as the import would leave it, once `settle` has been called."""
 
-    scale: Scale
-    converted: dict[int, tuple[Range, Range]]
-    notes: list[str]
+    def __init__(self, incoming: Incoming, stored: StoredState, *, likes: bool, sync: bool) -> None:
+        self._incoming, self._stored, self.scale = incoming, stored, stored.scale
+        self._converted: dict[int, tuple[Range, Range]] = {}  # by the source's number
+        self.notes: list[str] = []
+        if not len(incoming.ratings):
+            return
+        if likes:
+            _require_room_for_likes(self.scale)
+        self.scale = replace(self.scale, likes=likes or (self.scale.likes and stored.ratings > 0))
+        wanted = self.scale.range or self._range_of_plain()
+        for number, source in enumerate(incoming.sources):
+            if source.scale and source.ratings:
+                wanted = self._take_declared(number, source.scale, wanted)
+        if self._converted and sync and not self.scale.configured:
+            # The automatic scale can move, and the next sync would then convert to other values.
+            self.scale = replace(self.scale, configured=_spanning(wanted, self.scale.stored))
+            self.notes.append("That scale is now set, so that every sync converts alike.")
 
-    def convert(self, rows: Records) -> None:
-        for number, (given, wanted) in self.converted.items():
-            own = rows["source"] == number
-            rows["rating"][own] = _mapped(rows["rating"][own], given, wanted)
-
+    @property
     def settings(self) -> dict[str, Any]:
         low, high = self.scale.configured or (None, None)
         return {"likes": self.scale.likes, "scale_low": low, "scale_high": high}
 
+    def _range_of_plain(self) -> Range | None:
+        """In an empty database, a first source that declares no scale gives one by its ratings."""
+        rated = [source for source in self._incoming.sources if source.ratings]
+        if rated[0].scale or not any(source.scale for source in rated):
+            return None
+        ends = [end for source in rated if not source.scale for end in (source.low, source.high)]
+        return scale_for(ends * ENDS, len(self._incoming.ratings)).range
 
-def fit(sources: Sequence[Source], scale: Scale, *, likes: bool, sync: bool) -> Fit:
-    filled = [source for source in sources if source.count]
-    if not filled:
-        return Fit(scale, {}, [])
-    scale = (
-        _with_likes(scale) if likes else replace(scale, likes=scale.likes and bool(scale.stored))
-    )
-    converted, notes = {}, []
-    wanted = scale.range or _range_of_plain(filled)
-    for number, source in enumerate(sources):
-        if not (given := source.scale) or not source.count:
-            continue
-        _require_within(source, given)
-        if scale.likes:
+    def _take_declared(self, number: int, given: Range, wanted: Range | None) -> Range:
+        source = self._incoming.sources[number]
+        if source.low < given[0] or source.high > given[1]:
+            rating, where, _ = self._outside(self._incoming.ratings, given, number)
+            raise InputError(
+                f"{where}The rating {rating:g} is outside the source's scale of {_words(given)}.",
+                hint("correct it or " + option("scale"), _if_unrated(rating)),
+            )
+        if self.scale.likes:
             raise ConflictError(
-                f"This database holds likes, which do not mix with the ratings of {source.label}. "
-                "Give --likes to count each as a like, or keep ratings in another --db."
+                f"This database holds likes, which do not mix with the ratings of {source.label}.",
+                hint(_count_as_likes(), "keep ratings" + _ELSEWHERE),
             )
         if wanted is None:
-            wanted, scale = given, replace(scale, configured=given)
-            notes.append(f"The database's scale is set to {in_words(given)}, as in {source.label}.")
-        elif given != wanted:
-            _require_width(source, given, wanted)
-            converted[number] = given, wanted
-            notes.append(
-                f"The ratings of {source.label} are converted from {in_words(given)} onto the "
-                f"database's {in_words(wanted)}."
+            self.scale = replace(self.scale, configured=given)
+            self.notes.append(f"The database's scale is set to {_words(given)}.")
+            return given
+        if wanted[0] == wanted[1]:
+            raise ConflictError(
+                f"Every stored rating is {wanted[0]:g}, which gives no scale to convert the "
+                f"{_words(given)} of {source.label} onto.",
+                hint("set one with " + SET_SCALE),
             )
-    if converted and sync and not scale.configured:
-        # Removals could narrow the range, and the next sync would then convert to other values.
-        scale = replace(scale, configured=wanted)
-        notes.append("That scale is now set, so that every --sync converts alike.")
-    for source in filled:
-        for rating, where in [] if source.scale else source.extremes():
-            _require_fit(scale, rating, where)
-    return Fit(scale, converted, notes)
+        if given != wanted:
+            self._converted[number] = given, wanted
+            self.notes.append(
+                f"The ratings of {source.label} are converted from {_words(given)} onto the "
+                f"database's {_words(wanted)}."
+            )
+        return wanted
+
+    def convert(self, rows: Records) -> None:
+        for number, (given, wanted) in self._converted.items():
+            own = rows["source"] == number
+            share = (rows["value"][own] - given[0]) / (given[1] - given[0])
+            # Rounding turns 2.9999999999999996 into the 3 that was meant.
+            mapped = np.round(wanted[0] + share * (wanted[1] - wanted[0]), 10)
+            rows["value"][own] = np.clip(mapped, *wanted) + 0.0
+
+    def settle(self, changes: RowChanges) -> None:
+        """Refuse new ratings that do not fit, and work out the scale that the rest leave."""
+        scale, new = self.scale, changes.inserted
+        if not len(new):
+            return
+        if scale.likes:
+            if found := self._outside(new, (1, 1)):
+                raise ConflictError(
+                    f"{found[1]}This database holds likes, which do not mix with a rating of "
+                    f"{found[0]:g}.",
+                    hint(_count_as_likes(), "keep ratings" + _ELSEWHERE),
+                )
+            self.scale = replace(scale, automatic=(1.0, 1.0))
+            return
+        ends = _ends(new)
+        if limits := scale.configured or scale.accepted:
+            self._require_within(
+                new, limits, f"is outside the scale of {_words(scale.range or limits)}"
+            )
+            self.scale = replace(scale, automatic=_spanning(scale.automatic, (ends[0], ends[-1])))
+            return
+        self._require_within(new, (-MAX_RATING, MAX_RATING), "is too large")
+        gone = Counter(value for rows in changes.deleted for value in rows["value"].tolist())
+        ratings = [*ends, *(Counter(self._stored.first_ratings) - gone).elements()]
+        count = self._stored.ratings + changes.added - changes.removed
+        self.scale, usual = scale_for(ratings, count), inlier_range(ratings, count)
+        if count >= STORED_FROM or not self._stored.ratings:
+            far = f"lies far from the rest, which run from {_words(usual)}"
+            self._require_within(new, self.scale.accepted or usual, far)
+
+    def _require_within(self, rows: Spool, limits: Range, fault: str) -> None:
+        if found := self._outside(rows, limits):
+            rating, where, count = found
+            more = f" So it is with {count - 1:,} more." if count > 1 else ""
+            own = "give " + _OWN_SCALE + " if the source has a scale of its own"
+            raise InputError(
+                f"{where}The rating {rating:g} {fault}.{more}",
+                hint("correct it", _if_unrated(rating), own, "set the scale with " + SET_SCALE),
+            )
+
+    def _outside(self, spool: Spool, limits: Range, source: int | None = None) -> Any:
+        """The first rating outside the limits, its place, and how many there are. Else None."""
+        firsts, count = [], 0
+        for rows in spool:
+            is_outside = (rows["value"] < limits[0]) | (rows["value"] > limits[1])
+            outside = rows[
+                is_outside if source is None else is_outside & (rows["source"] == source)
+            ]
+            if len(outside):
+                count += len(outside)
+                first = outside[np.lexsort((outside["row"], outside["source"]))[0]]
+                firsts.append(first[["source", "row", "value"]].item())
+        if not firsts:
+            return None
+        number, line, rating = min(firsts)
+        return rating, f"{self._incoming.sources[number].place(line)}: ", count
 
 
-def in_words(scale: Range) -> str:
+def _ends(spool: Spool) -> list[float]:
+    """The lowest and the highest ratings, in order: as many as can decide a scale."""
+    ends = np.zeros(0)
+    for rows in spool:
+        ends = np.sort(np.append(ends, rows["value"]))
+        ends = np.delete(ends, slice(ENDS, max(ENDS, len(ends) - ENDS)))
+    return list(ends.tolist())
+
+
+def _spanning(*ranges: Range | None) -> Range:
+    ends = [end for each in ranges if each for end in each]
+    return min(ends), max(ends)
+
+
+def _words(scale: Range) -> str:
     return f"{scale[0]:g} to {scale[1]:g}"
 
 
-def _mapped(ratings: Any, given: Range, wanted: Range) -> Any:
-    share = (ratings - given[0]) / (given[1] - given[0])
-    # Rounding turns 2.9999999999999996 into the 3 that was meant.
-    return np.clip(np.round(wanted[0] + share * (wanted[1] - wanted[0]), 10), *wanted) + 0.0
+def _if_unrated(rating: float) -> str:
+    return "give " + option("missing", Placeholder(f"{rating:g}")) + " if it means unrated"
 
 
-def _range_of_plain(sources: Sequence[Source]) -> Range | None:
-    """In an empty database, a first source that declares no scale gives one by its range."""
-    if sources[0].scale:
-        return None
-    plain = [source for source in sources if not source.scale]
-    low, high = min(each.low[0] for each in plain), max(each.high[0] for each in plain)
-    return (low, high) if low < high else None
+def _count_as_likes() -> str:
+    return "give " + option("likes", True) + " to count each as a like"
 
 
-def _with_likes(scale: Scale) -> Scale:
+def _require_room_for_likes(scale: Scale) -> None:
     only_ones = scale.guarded and scale.stored == (1, 1)  # likes, imported without saying so
     if scale.stored and not (scale.likes or only_ones):
         raise ConflictError(
-            "This database holds ratings, which do not mix with likes. Leave --likes out, or "
-            "keep likes in another --db."
+            "This database holds ratings, which do not mix with likes.",
+            hint("store them as events with " + option("kind", "like"), "keep likes" + _ELSEWHERE),
         )
     if scale.configured:
         raise ConflictError(
-            "This database has a rating scale, and likes have none. Clear it with "
-            "`tastesim config scale auto`, or keep likes in another --db."
+            "This database has a rating scale, and likes have none.",
+            hint("clear it with " + command("config", "scale", "auto"), "keep likes" + _ELSEWHERE),
         )
-    return replace(scale, likes=True)
-
-
-def _require_within(source: Source, given: Range) -> None:
-    for rating, where in source.extremes():
-        if not given[0] <= rating <= given[1]:
-            raise InputError(
-                f"{where}The rating {rating:g} is outside the source's scale of {in_words(given)}. "
-                "Correct it or --scale, or give --missing if it means unrated."
-            )
-
-
-def _require_width(source: Source, given: Range, wanted: Range) -> None:
-    if wanted[0] == wanted[1]:
-        raise ConflictError(
-            f"Every stored rating is {wanted[0]:g}, which gives no scale to convert the "
-            f"{in_words(given)} of {source.label} onto. Set one with "
-            "`tastesim config scale LOW HIGH`."
-        )
-
-
-def _require_fit(scale: Scale, rating: float, where: str) -> None:
-    try:
-        scale.check(finite_rating(rating))
-    except InputError as error:
-        way_on = " If the source has a scale of its own, --scale LOW HIGH converts it."
-        if scale.likes:
-            way_on = " --likes counts each rating above 0 as a like."
-        raise type(error)(f"{where}{error}{way_on if scale.range else ''}") from None

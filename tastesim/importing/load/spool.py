@@ -1,9 +1,8 @@
-"""Ratings that have been read, kept compactly on disk until the database takes them."""
+"""Ratings and events that have been read, kept compactly on disk until the database takes them."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -11,15 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.errors import StorageError
-from tastesim.importing.rows import RatingBatch
+from tastesim.importing.rows import EventBatch, RatingBatch
 
 Records = NDArray[Any]
 RECORD = np.dtype(
-    [("user", "i4"), ("item", "i4"), ("rating", "f8"), ("time", "i8"), ("source", "i8")]
+    [
+        ("user", "i4"),
+        ("item", "i4"),
+        ("value", "f8"),  # a rating, or an event's amount
+        ("time", "i8"),
+        ("kind", "i4"),  # 0 for a rating
+        ("source", "i4"),
+        ("row", "i8"),  # its line in the source, or a stored event's id
+    ]
 )
 NO_TIME = -(2**62)
 ROWS_AT_ONCE = 200_000
 _BYTES_IN_MEMORY = 1_000_000
+_LEAST_WEIGHT = 20  # of a user, in rows, which bounds the number of ids in one statement
 
 
 class Spool:
@@ -33,17 +41,20 @@ class Spool:
         return self._ends[-1]
 
     def __iter__(self) -> Iterator[Records]:
-        return (self.read(start, stop) for start, stop in self.runs())
-
-    def runs(self) -> Iterable[tuple[int, int]]:
-        return pairwise(self._ends)
+        return (self.read(start, stop) for start, stop in pairwise(self._ends))
 
     def append(self, records: Records) -> None:
         if len(records):
-            with _temporary_space():
+            try:
                 self._file.seek(len(self) * RECORD.itemsize)
                 self._file.write(records.data)
                 self._file.flush()
+            except OSError as error:
+                raise StorageError(
+                    f"The temporary folder cannot hold the import ({error.strerror}), so nothing "
+                    "was changed.",
+                    "Free some space there, or name another folder in TMPDIR.",
+                ) from error
             self._ends.append(len(self) + len(records))
 
     def read(self, start: int, stop: int) -> Records:
@@ -54,15 +65,37 @@ class Spool:
         self._file.close()
 
 
-@contextmanager
-def _temporary_space() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(
-            f"The temporary folder cannot hold the import ({error.strerror}), so nothing was "
-            "changed. Free some space there, or name another folder in TMPDIR."
-        ) from error
+class UserSpool(Spool):
+    """Records that come in any order, and are read back a range of users at a time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.per_user = np.zeros(0, np.int64)
+        self._waiting: list[Records] = []
+        self._waiting_rows = 0
+
+    def add(self, records: Records) -> None:
+        self._waiting.append(records)
+        self._waiting_rows += len(records)
+        if self._waiting_rows >= ROWS_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        run = joined(self._waiting)
+        self._waiting, self._waiting_rows = [], 0
+        counts = np.bincount(run["user"], minlength=len(self.per_user))
+        counts[: len(self.per_user)] += self.per_user
+        self.per_user = counts
+        self.append(run.take(np.argsort(run["user"], kind="stable")))
+
+    def by_user(self, bounds: Sequence[int]) -> Iterator[Records]:
+        """The rows of the users from each bound to the next. A user's are in the order read."""
+        places = [
+            (start + np.searchsorted(run["user"], bounds)).tolist()
+            for start, run in zip(self._ends, self, strict=False)
+        ]
+        for part in range(len(bounds) - 1):
+            yield joined([self.read(cut[part], cut[part + 1]) for cut in places])
 
 
 class Codes(dict[str, int]):
@@ -78,84 +111,66 @@ class Codes(dict[str, int]):
 
 @dataclass(slots=True)
 class Source:
-    """A source that has been read. `low` and `high` are a rating and its line."""
+    """A source that has been read."""
 
     label: str
     scale: tuple[float, float] | None = None  # as the caller or the site declares it
     unit: str = "line"
-    count: int = 0
-    low: tuple[float, int] = (np.inf, 0)
-    high: tuple[float, int] = (-np.inf, 0)
+    ratings: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    kinds: dict[str, int] = field(default_factory=dict)  # of its events, with the first line
 
-    def extremes(self) -> list[tuple[float, str]]:
-        """The lowest and the highest rating, each with the opening of a message about it."""
-        found = sorted({self.low, self.high}, key=lambda each: each[1]) if self.count else []
-        return [(rating, f"{self.label}, {self.unit} {line}: ") for rating, line in found]
+    def place(self, line: int) -> str:
+        return f"{self.label}, {self.unit} {line}"
 
 
 class Incoming:
-    """All the ratings of an import. Memory holds their names and one run of rows."""
+    """All the rows of an import. Memory holds their names and one run of rows."""
 
     def __init__(self) -> None:
-        self.users, self.items = Codes(), Codes()
+        self.users, self.items, self.kinds = Codes(), Codes(), Codes({"": 0})
         self.sources: list[Source] = []
-        self.per_user = np.zeros(0, np.int64)
-        self._spool = Spool()
-        self._waiting: list[Records] = []
-        self._waiting_rows = 0
+        self.ratings, self.events = UserSpool(), UserSpool()
 
-    def __len__(self) -> int:
-        return len(self._spool)
-
-    def add(self, source: Source, batches: Iterable[RatingBatch]) -> None:
-        for batch in batches:
-            if batch.users:
-                self._waiting.append(self._records(source, batch))
-                self._waiting_rows += len(batch.users)
-            if self._waiting_rows >= ROWS_AT_ONCE:
-                self._write_run()
-        self._write_run()
-        self.sources.append(source)
-
-    def _records(self, source: Source, batch: RatingBatch) -> Records:
-        ratings = np.fromiter(batch.ratings, np.float64, len(batch.ratings)) + 0.0  # no -0.0
-        records = np.empty(len(ratings), RECORD)
+    def add(self, batch: RatingBatch | EventBatch) -> None:
+        """Take a batch of the last of `sources`."""
+        source, count = self.sources[-1], len(batch.users)
+        records = np.zeros(count, RECORD)
         records["user"], records["item"] = self.users.of(batch.users), self.items.of(batch.items)
-        records["rating"], records["source"] = ratings, len(self.sources)
-        records["time"] = NO_TIME
+        records["source"], records["time"] = len(self.sources) - 1, NO_TIME
+        lines = batch.lines
+        is_range = isinstance(lines, range) and lines.step == 1
+        records["row"] = np.arange(count) + lines[0] if is_range and count else lines
         if batch.times is not None:  # None becomes NaN, and seconds are exact as doubles
             records["time"] = np.nan_to_num(np.array(batch.times, np.float64), nan=NO_TIME)
-        low, high = int(ratings.argmin()), int(ratings.argmax())
-        if ratings[low] < source.low[0]:
-            source.low = float(ratings[low]), batch.lines[low]
-        if ratings[high] > source.high[0]:
-            source.high = float(ratings[high]), batch.lines[high]
-        source.count += len(ratings)
-        return records
+        if isinstance(batch, EventBatch):
+            records["value"], records["kind"] = batch.amounts, self.kinds.of(batch.kinds)
+            for kind in dict.fromkeys(batch.kinds):
+                source.kinds.setdefault(kind, lines[batch.kinds.index(kind)])
+            self.events.add(records)
+        else:
+            records["value"] = ratings = np.fromiter(batch.ratings, np.float64, count) + 0.0
+            source.low = float(ratings.min(initial=source.low))
+            source.high = float(ratings.max(initial=source.high))
+            source.ratings += count
+            self.ratings.add(records)
 
-    def _write_run(self) -> None:
-        if not self._waiting:
-            return
-        run = joined(self._waiting)
-        self._waiting, self._waiting_rows = [], 0
-        counts = np.bincount(run["user"], minlength=len(self.users))
-        counts[: len(self.per_user)] += self.per_user
-        self.per_user = counts
-        self._spool.append(run.take(np.argsort(run["user"], kind="stable")))
-
-    def by_user(self, bounds: Sequence[int]) -> Iterator[Records]:
-        """The rows of the users from each bound to the next. A user's are in the order read."""
-        cuts = [
-            (start + np.searchsorted(self._spool.read(start, stop)["user"], bounds)).tolist()
-            for start, stop in self._spool.runs()
-        ]
-        for part in range(len(bounds) - 1):
-            yield joined([self._spool.read(cut[part], cut[part + 1]) for cut in cuts])
+    def flush(self) -> None:
+        self.ratings.flush()
+        self.events.flush()
 
     def close(self) -> None:
-        self._spool.close()
+        self.ratings.close()
+        self.events.close()
 
 
 def joined(parts: Sequence[Records]) -> Records:
     # NumPy's own concatenate copies records one field at a time, which is several times slower.
     return np.frombuffer(bytearray().join(part.data for part in parts), RECORD)
+
+
+def cuts(weights: NDArray[np.int64]) -> list[int]:
+    """Where to cut a list of users with so many rows each, so that a part fits in memory."""
+    parts = np.cumsum(np.maximum(weights, _LEAST_WEIGHT)) // ROWS_AT_ONCE
+    return [*np.flatnonzero(np.diff(parts, prepend=-1)).tolist(), len(weights)]

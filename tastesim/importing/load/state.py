@@ -1,76 +1,116 @@
-"""What an import needs to know of the database, read without writing."""
+"""What an import needs to know of the database. It reads only what the source's names lead to."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, func, literal, select
+from sqlalchemy import Connection, Table, case, exists, func, literal, select
 
 from tastesim.importing.load.spool import NO_TIME, RECORD, Records
 from tastesim.storage.dialects import epoch_seconds
+from tastesim.storage.kinds import BUILT_IN
+from tastesim.storage.lookup import exact_matches
+from tastesim.storage.name_keys import in_chunks
 from tastesim.storage.scale import Scale, read_scale
+from tastesim.storage.scale_choice import ENDS
 from tastesim.storage.schema.tables import (
-    item_marks,
-    item_tags,
-    item_totals,
+    event_kinds,
+    events,
     items,
     models,
     ratings,
     settings,
-    user_totals,
     users,
 )
 from tastesim.storage.store import Store
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredState:
     """With no arguments, a database that is empty or not yet made."""
 
-    users: dict[str, int] = field(default_factory=dict)
-    items: dict[str, int] = field(default_factory=dict)
-    titles: dict[str, str | None] = field(default_factory=dict)  # by item name
-    tags: dict[int, set[str]] = field(default_factory=dict)  # read only for a catalogue
-    marks: dict[tuple[int, str], str] = field(default_factory=dict)  # by item id and site
-    counts: dict[int, int] = field(default_factory=dict)  # of ratings, by user id
-    rated_items: frozenset[int] = frozenset()
     scale: Scale = Scale(False, None, None, False)  # noqa: RUF009
+    ratings: int = 0
     changes: int = 0
-    model: tuple[int, int] | None = None  # the ratings and changes when it was trained
-
-    @property
-    def ratings(self) -> int:
-        return sum(self.counts.values())
-
-    def emptied(self, kept_items: set[int]) -> "Stored":
-        """What is left once all but these items have gone."""
-        kept = {name: item for name, item in self.items.items() if item in kept_items}
-        titles = {name: self.titles[name] for name in kept}
-        return replace(Stored(), items=kept, titles=titles, tags=self.tags, changes=self.changes)
+    last_event: int = 0  # its id, which stands in for a count that would read them all
+    model: tuple[int, int] | None = None  # the rows and changes when it was trained
+    first_ratings: tuple[float, ...] = ()  # while the scale is provisional
 
 
-def read_state(store: Store, connection: Connection, *, with_tags: bool) -> Stored:
-    named = list(store.stream(connection, select(items.c.name, items.c.id, items.c.title)))
-    tags: dict[int, set[str]] = {}
-    for item, tag in store.stream(connection, select(item_tags)) if with_tags else ():
-        tags.setdefault(item, set()).add(tag)
+def read_state(connection: Connection) -> StoredState:
+    scale, row = read_scale(connection), settings.c
+    count, changes = connection.execute(select(row.stored_ratings, row.changes)).one()
+    last_event = connection.scalar(select(func.max(events.c.id))) or 0
     trained = select(models.c.ratings, models.c.changes).where(models.c.name == "items")
     model = connection.execute(trained).first()
-    return Stored(
-        dict(store.stream(connection, select(users.c.name, users.c.id))),
-        {name: item for name, item, _ in named},
-        {name: title for name, _, title in named},
-        tags,
-        {(item, site): mark for item, site, mark in store.stream(connection, select(item_marks))},
-        dict(store.stream(connection, select(user_totals.c.user_id, user_totals.c.ratings))),
-        frozenset(item for (item,) in store.stream(connection, select(item_totals.c.item_id))),
-        read_scale(connection),
-        connection.execute(select(settings.c.changes)).scalar_one(),
-        (model.ratings, model.changes) if model else None,
-    )
+    is_open = not (scale.configured or scale.accepted or scale.likes)
+    first = connection.scalars(select(ratings.c.rating).limit(ENDS)) if is_open else ()
+    return StoredState(scale, count, changes, last_event, model, tuple(first))
 
 
-def read_ratings_of(store: Store, connection: Connection, user_ids: list[int]) -> Records:
-    row = ratings.c
-    time = func.coalesce(epoch_seconds(row.rated_at), NO_TIME)
-    query = select(row.user_id, row.item_id, row.rating, time, literal(-1))
-    return np.fromiter(store.stream(connection, query.where(row.user_id.in_(user_ids))), RECORD)
+def is_blank(connection: Connection) -> bool:
+    """Whether the database is as a plan with no connection takes it to be."""
+    has_names = exists().select_from(users) | exists().select_from(items)
+    return read_state(connection) == StoredState() and not connection.scalar(select(has_names))
+
+
+def read_kinds(connection: Connection | None) -> dict[str, str | None]:
+    """Each kind of event, and the kind that it cancels."""
+    listed = select(event_kinds.c.kind, event_kinds.c.cancels)
+    return dict(sorted(connection.execute(listed).all() if connection else BUILT_IN.items()))
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedIds:
+    """`ids` has an id for each incoming name. From `first_new` on, they stand for `new`."""
+
+    ids: list[int]
+    new: list[str]
+    first_new: int
+
+
+def stored_ids(connection: Connection | None, table: Table, names: list[str]) -> dict[str, int]:
+    found = exact_matches(connection, table, names) if connection else {}
+    given = set(names)  # a source that has both "550" and "550.0" means two by them
+    return {
+        name: row.id for name, row in found.items() if row.name == name or row.name not in given
+    }
+
+
+def planned_ids(
+    connection: Connection | None, table: Table, names: list[str], stored: Mapping[str, int]
+) -> PlannedIds:
+    last = connection.scalar(select(func.max(table.c.id))) if connection else 0
+    first_new = max([last or 0, *stored.values()]) + 1
+    new = [name for name in dict.fromkeys(names) if name not in stored]
+    ids = {**stored, **{name: first_new + place for place, name in enumerate(new)}}
+    return PlannedIds([ids[name] for name in names], new, first_new)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRows:
+    """The stored ratings, or the stored events of some kinds."""
+
+    store: Store
+    connection: Connection
+    kinds: Mapping[str, int] | None = None  # the code of each; None for ratings
+
+    def counts(self, user_ids: Collection[int]) -> dict[int, int]:
+        """How many rows each of these users has, of any kind. One with none is left out."""
+        user, ids = (ratings if self.kinds is None else events).c.user_id, list(user_ids)
+        query, counts = select(user, func.count()).group_by(user), {}
+        for part in in_chunks(ids):
+            counts.update(dict(self.store.stream(self.connection, query.where(user.in_(part)))))
+        return counts
+
+    def of(self, user_ids: Iterable[int]) -> Records:
+        row, zero = (ratings if self.kinds is None else events).c, literal(0)
+        query = select(row.user_id, row.item_id).where(row.user_id.in_(list(user_ids)))
+        if self.kinds is None:
+            value, at, rest = row.rating, row.rated_at, [zero, zero, zero]
+        else:
+            value, at = row.amount, row.occurred_at
+            rest = [case(dict(self.kinds), value=row.kind), zero, row.id]
+            query = query.where(row.kind.in_(list(self.kinds)))
+        query = query.add_columns(value, func.coalesce(epoch_seconds(at), NO_TIME), *rest)
+        return np.fromiter(self.store.stream(self.connection, query), RECORD)

@@ -9,3 +9,4 @@ from tastesim.storage.schema.core_tables import *  # noqa: F403
 from tastesim.storage.schema.event_tables import *  # noqa: F403
 from tastesim.storage.schema.model_tables import *  # noqa: F403
 from tastesim.storage.schema.page_tables import *  # noqa: F403
+from tastesim.storage.schema.undo_tables import *  # noqa: F403

@@ -81,7 +81,14 @@ def test_overwriting_is_refused_with_the_ways_on(db, everything, write):
     before = everything(db)
     with pytest.raises(ConflictError) as refusal:
         db.import_ratings(write("new.csv", HEAD, "Bob,Up,3", "Sam,Heat,3.5"))
-    for part in ("new.csv", '"Sam" rated "Heat" 2', "3.5", "--update", "--prefix", "--db"):
+    for part in (
+        "new.csv",
+        '"Sam" rated "Heat" 2',
+        "3.5",
+        "update=True",
+        "prefix=TEXT",
+        "another database",
+    ):
         assert part in str(refusal.value)
     assert everything(db) == before
 
@@ -166,7 +173,7 @@ def test_sync_removes_ratings_and_keeps_all_else(db, stored, everything):
     db.config("method", "items")
     before = everything(db)
     source = [("u1", "i0", 3.5), *many()[21:200]]
-    report = db.import_ratings(source, sync=True)
+    report = db.import_ratings(source, sync=True, force=True)
     assert stored(db) == pairs(source)
     assert (report.updated, report.removed, report.should_train) == (1, 420, True)
     after = everything(db)
@@ -181,7 +188,7 @@ def test_sync_refuses_a_source_that_is_empty_or_has_gaps(db, stored, write):
         with pytest.raises(InputError, match="empty"):
             db.import_ratings(*sources, sync=True)
     gappy = write("gaps.csv", HEAD, "Sam,Alien,5", "Sam,Heat,oops", "Amy,Heat,4")
-    with pytest.raises(InputError, match=r"line 3.*--sync"):
+    with pytest.raises(InputError, match=r"line 3.*sync"):
         db.import_ratings(gappy, sync=True, skip_bad=True)
     assert stored(db) == pairs(FIRST)
 
@@ -249,11 +256,15 @@ def test_imports_at_the_same_time_all_land(place, stored):
     [
         ((), {}),
         (("-", "-"), {}),
-        ((FIRST,), {"scale": (5, 1)}),
+        ((FIRST,), {"scale": (5, 5)}),
+        ((FIRST,), {"scale": "15"}),
+        ((FIRST,), {"updat": True}),
+        ((FIRST,), {"update": "no"}),
+        ((FIRST,), {"prefix": 7}),
         ((FIRST,), {"scale": (1, float("inf"))}),
         ((FIRST,), {"scale": (1, 5), "likes": True}),
         ((FIRST,), {"prefix": " "}),
-        ((), {"catalog": "movies.csv", "sync": True}),
+        ((), {"catalog": "movies.csv", "update": True}),
     ],
 )
 def test_wrong_calls_are_refused_and_create_nothing(tmp_path, sources, options):
@@ -280,7 +291,7 @@ def test_random_imports_in_many_parts_match_a_dictionary(db, stored, monkeypatch
         sync = size in (900, 120)
         newest = {row[:2]: row[2:] for row in sorted(rows, key=lambda row: row[3])}
         before, expected = expected, newest if sync else expected | newest
-        report = db.import_ratings(rows, update=True, sync=sync)
+        report = db.import_ratings(rows, update=True, sync=sync, force=sync)
         assert stored(db) == {pair: rating for pair, (rating, _) in expected.items()}
         assert times(db) == {pair: str(at) for pair, (_, at) in expected.items()}
         assert report.added == len(expected.keys() - before.keys())

@@ -24,7 +24,7 @@ def test_seeding_keeps_a_changed_rating_and_added_ones(bands, stored):
 
 def test_seeding_refuses_other_data_and_unknown_sets(db, stored):
     db.import_ratings(FILMS)
-    with pytest.raises(ConflictError, match="--db"):
+    with pytest.raises(ConflictError, match="other data"):
         db.seed()
     with pytest.raises(OptionError, match="alt-rock"):
         db.seed("../jazz")
@@ -40,7 +40,7 @@ def test_real_data_replaces_the_untouched_sample_and_all_that_came_of_it(bands, 
     ((last_user, last_item),) = bands.sql("SELECT max(id), (SELECT max(id) FROM items) FROM users")
     assert bands.import_ratings(FILMS, dry_run=True).replaced_sample
     report = bands.import_ratings(FILMS)
-    assert (report.replaced_sample, report.new_users, report.scale_low) == (True, 2, 3)
+    assert (report.replaced_sample, report.new_users, report.scale_low) == (True, 2, 1)
     assert "Replaced the sample" in "\n".join(report.lines())
     assert stored(bands) == ONLY_FILMS
     left = everything(bands)

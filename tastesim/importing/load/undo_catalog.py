@@ -1,0 +1,65 @@
+"""Undoing what an import did to titles, tags, attributes and outside ids."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from tastesim.storage.catalog import CatalogChanges, write_catalog
+from tastesim.storage.schema.tables import item_attributes, item_marks, item_tags, items, undo_items
+from tastesim.storage.store import Store
+
+Facts = dict[str, Any]
+"""What is known of one item, under keys such as "title", "tag:jazz" or "attribute:price"."""
+
+
+def described(connection: Connection) -> dict[int, Facts]:
+    facts: dict[int, Facts] = defaultdict(dict)
+    titled = select(items.c.id, items.c.title).where(items.c.title.is_not(None))
+    for item, title in connection.execute(titled):
+        facts[item]["title:"] = title
+    for group, table in (("tag", item_tags), ("attribute", item_attributes), ("mark", item_marks)):
+        for row in connection.execute(select(table)):
+            facts[row[0]][f"{group}:{row[1]}"] = row[-1]
+    return facts
+
+
+def record(store: Store, connection: Connection, earlier: dict[int, Facts]) -> None:
+    imported = described(connection)
+    ids = [item for item in sorted({*earlier, *imported}) if earlier[item] != imported[item]]
+    if ids:
+        sides = {"earlier": earlier, "imported": imported}
+        texts = {name: [json.dumps(facts[item]) for item in ids] for name, facts in sides.items()}
+        store.insert_many(connection, undo_items, {"item_id": ids, **texts})
+
+
+def restore(store: Store, connection: Connection) -> set[int]:
+    """Put back each fact that is as the import left it. Returns the items that still have any."""
+    now, changes, ids = described(connection), CatalogChanges(), {}
+    for name, item, *texts in connection.execute(
+        select(items.c.name, undo_items).join(undo_items)
+    ).all():
+        earlier, imported = map(json.loads, texts)
+        facts, ids[name] = now[item], item
+        for key in sorted({*earlier, *imported}):
+            value = earlier.get(key)
+            if value == imported.get(key) or facts.get(key) != imported.get(key):
+                continue
+            facts[key] = value
+            group, _, part = key.partition(":")
+            if group == "title":
+                changes.titles[name] = value
+            elif group == "tag":
+                changes.tags[name] = [v for k, v in facts.items() if k.startswith("tag:") and v]
+            elif group == "attribute":
+                changes.attributes.setdefault(part, {})[name] = value
+            else:
+                mark = item_marks.c
+                connection.execute(
+                    item_marks.delete().where(mark.item_id == item, mark.site == part)
+                )
+                if value is not None:
+                    connection.execute(item_marks.insert().values((item, part, value)))
+    write_catalog(store, connection, changes, ids)
+    return {item for item, facts in now.items() if any(v is not None for v in facts.values())}
