@@ -36,8 +36,15 @@ class Address:
     show_default=True,
     help="0 takes any free port.",
 )
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="How many processes answer requests. One for each core serves the most.",
+)
 @click.option("--read-only", is_flag=True, help="Refuse every write.")
-def serve(call: Call, host: str, port: int, read_only: bool) -> None:
+def serve(call: Call, host: str, port: int, workers: int, read_only: bool) -> None:
     """Serve the web page and the HTTP API."""
     from tastesim.web.server import serve as serving
     from tastesim.web.server.config import ServerConfig
@@ -56,4 +63,4 @@ def serve(call: Call, host: str, port: int, read_only: bool) -> None:
         sys.stdout.flush()
 
     db = call.database(read_only=read_only, busy_timeout=WRITE_WAIT_SECONDS)
-    serving.serve(db, host, port, announce)
+    serving.serve(db, host, port, announce, workers)

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
@@ -249,6 +249,10 @@ class Store(ABC):
     def migrating(self) -> AbstractContextManager[Connection]:
         """A write transaction in which tables may be created and rebuilt."""
 
+    def upgrading(self, names: Collection[str]) -> AbstractContextManager[Connection]:
+        """`migrating`, after which what users built on these tables and views is still there."""
+        return self.migrating()
+
     @abstractmethod
     def install_triggers(self, connection: Connection) -> None: ...
 
@@ -270,7 +274,7 @@ class Store(ABC):
         """The columns and rows of a caller's statement, which changes nothing without `write`."""
 
     @abstractmethod
-    def backup_before_upgrade(self, revision: str) -> str:
+    def backup_before_upgrade(self, revision: str, tables: Collection[str]) -> str:
         """Copy the database as it is, and return where the copy stands."""
 
     @abstractmethod

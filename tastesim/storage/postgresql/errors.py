@@ -52,9 +52,10 @@ def explained(error: BaseException, label: str) -> TastesimError:
         return LimitError(f"That is past a limit of PostgreSQL ({detail}).", "Give less at once.")
     if isinstance(error, psycopg.DataError | psycopg.IntegrityError):
         return failures.refused(detail)
-    if state == "2BP01":
+    if state == "2BP01" and isinstance(error, psycopg.Error):
+        which = printable((error.diag.message_detail or "").partition("\n")[0])
         return StorageError(
-            place + f" was left as it was: {detail}.",
+            place + f" was left as it was: {detail} ({which}).",
             "Drop those, try again, and create them anew.",
         )
     if state in ("XX001", "XX002"):

@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -25,6 +25,7 @@ from tastesim.storage.postgresql import pools, triggers
 from tastesim.storage.postgresql.driver import driver, identifier
 from tastesim.storage.postgresql.errors import explained
 from tastesim.storage.postgresql.frozen_tables import sweep
+from tastesim.storage.postgresql.upgrade import keeping_attachments
 from tastesim.storage.postgresql.user_sql import run_statement
 from tastesim.storage.schema.revision import VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
@@ -190,6 +191,11 @@ class PostgresStore(Store):
                 notes.pop(_MIGRATING, None)
             self.commit(connection)
 
+    @contextmanager
+    def upgrading(self, names: Collection[str]) -> Iterator[Connection]:
+        with self.migrating() as connection, keeping_attachments(connection, names):
+            yield connection
+
     def install_triggers(self, connection: Connection) -> None:
         if _MIGRATING in connection.info:
             triggers.install(connection)
@@ -240,14 +246,14 @@ class PostgresStore(Store):
             finally:
                 connection.invalidate()  # with it go the session's settings and locks
 
-    def backup_before_upgrade(self, revision: str) -> str:
-        target = f"tastesim_backup_{revision}_{time.strftime('%Y%m%d_%H%M%S')}"
+    def backup_before_upgrade(self, revision: str, tables: Collection[str]) -> str:
+        stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(2).hex()}"
+        target = f"tastesim_backup_{revision}_{stamp}"
         with self.transaction(write=True) as connection:
             run_text(connection, f"CREATE SCHEMA {identifier(target)}")
-            for name in self.table_names(connection):
-                if name in metadata.tables or name.startswith("tastesim_"):
-                    copy = f"CREATE TABLE {identifier(target, name)} AS TABLE {identifier(name)}"
-                    run_text(connection, copy)
+            for name in self.table_names(connection) & {*tables}:
+                copy = f"CREATE TABLE {identifier(target, name)} AS TABLE {identifier(name)}"
+                run_text(connection, copy)
         return f"the schema {target}"
 
     def erase_traces(self) -> bool:

@@ -14,11 +14,27 @@ from sqlalchemy import Connection, table
 from tastesim.errors import SchemaError
 from tastesim.messages import location
 from tastesim.storage import bulk_writes, name_keys
-from tastesim.storage.schema.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
-from tastesim.storage.schema.tables import items, users
+from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
+from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import quoted
+
+_RELEASED = {
+    "0001": (
+        (
+            *("users", "items", "ratings", "hidden_items", "item_tags"),
+            *("user_totals", "item_totals", "tastesim_settings", "tastesim_displaced"),
+            *("tastesim_models", "item_weights", "item_priors", "item_curve", "item_marks"),
+            *("predictor_factors", "predictor_items"),
+        ),
+        (
+            *("named_ratings", "manhattan_distances", "euclidean_distances"),
+            *("recommendations", "similar_items", "top_items", "tastesim_statements"),
+        ),
+    ),
+}
+"""The tables and the views of each earlier format. Any others in such a database are its users'."""
 
 
 def create_schema(store: Store) -> str:
@@ -44,13 +60,29 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
             "Restore a backup.",
         )
     store.require_writable()
-    backup = store.backup_before_upgrade(found)
-    with store.migrating() as connection:
+    tables, views = _RELEASED.get(found, (tuple(metadata.tables), VIEWS))
+    ours = {*tables, *views, VERSION_TABLE}
+    _require_free_names(store, {*metadata.tables, *VIEWS} - ours)
+    backup = store.backup_before_upgrade(found, [*tables, VERSION_TABLE])
+    with store.upgrading(ours) as connection:
+        if store.revision_in(connection) != found:  # another process has just upgraded it
+            return found, backup
         store.drop_triggers(connection)
-        for name in (*VIEWS, STATEMENTS_VIEW):
+        for name in {*views, *store.views(connection.dialect)}:
             run_text(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
         migrate(store, connection, has_data=True)
     return found, backup
+
+
+def _require_free_names(store: Store, new: set[str]) -> None:
+    with store.transaction(write=False) as connection:
+        taken = sorted(name for name in store.table_names(connection) if name.lower() in new)
+    if taken:
+        raise SchemaError(
+            location(store.label) + " has tables or views of yours with names that the new format "
+            f"needs ({', '.join(map(quoted, taken))}), so it was left alone.",
+            "Rename them, then upgrade again.",
+        )
 
 
 def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> str:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -230,7 +230,7 @@ class SQLiteStore(Store):
                     raise damaged(self.label, verdict.splitlines()[-1])
                 driver(connection).backup(copy, pages=2_000, progress=lambda *_: None)
 
-    def backup_before_upgrade(self, revision: str) -> str:
+    def backup_before_upgrade(self, revision: str, tables: Collection[str]) -> str:
         stem = f"{self.path or 'memory'}.{revision}-{time.strftime('%Y%m%d-%H%M%S')}"
         names = (f"{stem}{-number or ''}.backup" for number in count())
         target = next(name for name in names if not os.path.exists(name))

@@ -1,83 +1,130 @@
-"""Listening on an address until a signal says to stop."""
+"""Answering requests, in one process or several, until a signal says to stop."""
 
-import errno
-import ipaddress
+import asyncio
+import gc
+import mimetypes
+import multiprocessing
 import os
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
+from multiprocessing.process import BaseProcess
 
 import uvicorn
 
 from tastesim.database import Database
-from tastesim.errors import InputError
-from tastesim.text import quoted
+from tastesim.errors import OptionError, TastesimError
+from tastesim.messages import hint, option
 from tastesim.web.app import create_app
 from tastesim.web.server.config import ServerConfig, server_config
+from tastesim.web.server.listener import listen, url_of
 from tastesim.web.server.site import Site
 
+__all__ = ["listen", "serve"]
+
 GRACE_SECONDS = 15  # for requests under way, once told to stop
+_TICKS_A_SECOND = 10  # uvicorn's
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def serve(
-    db: Database, host: str, port: int, announce: Callable[[str, ServerConfig], None]
+    db: Database,
+    host: str,
+    port: int,
+    announce: Callable[[str, ServerConfig], None],
+    workers: int = 1,
 ) -> None:
     """`announce` gets the URL and the tokens, once the server can answer."""
+    if workers > 1 and db.in_memory:
+        raise OptionError(
+            "Workers cannot share a database in memory.",
+            hint("name a file with " + option("db"), "leave out " + option("workers")),
+        )
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         db.open()
-        with server_config(address, os.environ) as shared, closing(Site(db, shared)) as site:
-            config = uvicorn.Config(
-                create_app(site),
-                ws="none",
-                lifespan="off",
-                log_level="warning",
-                access_log=False,  # URLs hold people's names
-                server_header=False,
-                timeout_keep_alive=75,  # longer than clients and proxies keep a connection
-                timeout_graceful_shutdown=GRACE_SECONDS,
-            )
-            server = _Server(config, site)
-            # uvicorn raises the signal again when it is done, which would skip the clean-up.
-            for each in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(each, server.handle_exit)
-            announce(url_of(address, port), shared)
+        with (
+            server_config(address, os.environ) as config,
+            closing(Site(db, config)) as site,
+            closing(_Others(workers - 1, partial(_work, db, config, listener))) as others,
+        ):
+            server = _Server(site, others)
+            others.replace_ended()
+            announce(url_of(address, port), config)
             server.run([listener])
 
 
+def _work(db: Database, config: ServerConfig, listener: socket.socket) -> None:
+    with db, closing(Site(db, config)) as site:
+        _Server(site, None).run([listener])
+
+
+class _Others:
+    """The workers beside the first process. They are spawned, so they inherit no connection."""
+
+    def __init__(self, count: int, work: Callable[[], None]) -> None:
+        self._count, self._work = count, work
+        self._processes: list[BaseProcess] = []
+
+    def replace_ended(self) -> None:
+        self._processes = [each for each in self._processes if each.is_alive()]
+        while len(self._processes) < self._count:
+            process = multiprocessing.get_context("spawn").Process(target=self._work)
+            # It inherits this, so Ctrl-C gives no traceback while it is still starting.
+            usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            try:
+                process.start()
+            finally:
+                signal.signal(signal.SIGINT, usual)
+            self._processes.append(process)
+
+    def stop(self) -> None:
+        for each in self._processes:
+            each.terminate()
+
+    def close(self) -> None:
+        self.stop()
+        for each in self._processes:
+            each.join(2 * GRACE_SECONDS)
+            each.kill()
+
+
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, site: Site) -> None:
+    def __init__(self, site: Site, others: _Others | None) -> None:
+        # On Windows these come from the registry, where a script is often text/plain.
+        for ending, media_type in _MEDIA_TYPES.items():
+            mimetypes.add_type(media_type, ending)
+        config = uvicorn.Config(
+            create_app(site),
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,  # URLs hold people's names
+            server_header=False,
+            timeout_keep_alive=75,  # longer than clients and proxies keep a connection
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
         super().__init__(config)
-        self.site = site
+        self.site, self.others = site, others
+        # uvicorn raises the signal again when it is done, which would skip the clean-up.
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, self.handle_exit)
+        gc.freeze()  # or each full collection walks all that the libraries made as they loaded
+
+    async def on_tick(self, counter: int) -> bool:
+        if (parent := multiprocessing.parent_process()) and not self.others:
+            self.should_exit |= not parent.is_alive()
+        if self.others and counter % _TICKS_A_SECOND == 0 and not self.should_exit:
+            self.others.replace_ended()
+        # An idle worker must let go of a replaced file too, or the others cannot open the new one.
+        with suppress(TastesimError):
+            await asyncio.to_thread(self.site.db.open)
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.jobs.stopping.set()
+        if self.others:
+            self.others.stop()
         await super().shutdown(sockets)
-
-
-def url_of(address: str, port: int) -> str:
-    host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        listener = socket.create_server(address, family=family, backlog=2048)
-    except (socket.gaierror, UnicodeError):
-        raise InputError(
-            f"{quoted(host)} is no address. Give --host one such as 127.0.0.1 or 0.0.0.0."
-        ) from None
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise InputError(
-                f"Port {port} is in use. Stop what is serving there, or give another --port."
-            ) from None
-        raise InputError(
-            f"Cannot listen on {quoted(host)}, port {port}: {os.strerror(error.errno or 0)}. "
-            "Give another --host or --port."
-        ) from None
-    # Connections inherit this. Without it a body waits 40 ms for the ACK of its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

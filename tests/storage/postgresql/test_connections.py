@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import create_engine, text
 
 import tastesim
-from postgres_server import free_port
+from postgres_server import Pooler, free_port
 
 SECRET = "s3cr3tw0rd"
 
@@ -216,3 +216,45 @@ def test_a_name_too_large_to_index_is_refused(served):
     with pytest.raises(tastesim.LimitError, match="Shorten"):
         served.rate(name, "i1", 3)
     assert served.rate(name[: 2_600 // 3], "i1", 3).changed
+
+
+def test_a_url_may_name_several_hosts(served, url):
+    start, _, name = url.rpartition("/")
+    user, _, host = start.rpartition("@")
+    with tastesim.connect(f"{user}:{SECRET}@127.0.0.1:{free_port()},{host}/{name}") as db:
+        assert db.recommend("u1") == served.recommend("u1")
+        assert SECRET not in db.location
+
+
+@pytest.mark.parametrize("given", ["url", "engine"])
+def test_calls_work_behind_pgbouncer(served, url, postgres, given):
+    pooler = Pooler(postgres)
+    try:
+        place = pooler.url(url.rpartition("/")[2])
+        engine = create_engine(place.replace(":", "+psycopg:", 1))
+        with tastesim.connect(place) as first:
+            with tastesim.connect(engine if given == "engine" else place) as second:
+                for item in range(8):
+                    for db in (first, second):
+                        db.rate("Zed", f"i{item}", 4)
+                        assert db.recommend("u1")
+            first.sql("SET search_path = nowhere", write=True)
+            assert len(first.ratings("Zed")) == 8
+        engine.dispose()
+    finally:
+        pooler.stop()
+
+
+def test_a_renamed_schema_is_missed_and_then_found_by_its_new_name(url, client):
+    with tastesim.connect(url, schema="old", create=True) as db:
+        db.rate("Zed", "Phoenix", 2)
+        client.execute("ALTER SCHEMA old RENAME TO new")
+        for call in (db.top, lambda: db.rate("Zed", "Phoenix", 3)):
+            with pytest.raises(tastesim.MissingDatabaseError):
+                call()
+    with (
+        tastesim.connect(url, schema="old", create=True) as namesake,
+        tastesim.connect(url, schema="new") as db,
+    ):
+        db.rate("Ann", "Phoenix", 3)
+        assert (db.stats().ratings, namesake.stats().ratings) == (2, 0)

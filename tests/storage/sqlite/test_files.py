@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from fault_tools import (
     script,
     write_ratings,
 )
+from tastesim.storage.atomic_file import whole_file
 
 READS = [("recommend", "Hailey"), ("sql", "SELECT * FROM named_ratings"), ("backup", "copy.db")]
 WRITES = [("rate", "Hailey", "Phoenix", 2), ("seed",), ("import", "in.csv"), ("forget", "Sam")]
@@ -172,3 +174,25 @@ def test_a_read_without_locks_notices_its_owner_writing(bands_file, monkeypatch)
         with client(bands_file) as owner:
             owner.execute("INSERT INTO named_ratings VALUES ('Zed', 'Phoenix', 2, NULL)")
             assert db.stats().ratings == 1
+
+
+@pytest.mark.parametrize(
+    ("database", "replaced", "expected"),
+    [(0o640, None, 0o640), (0o600, 0o644, 0o600), (0o644, 0o600, 0o600), (None, None, 0o600)],
+)
+def test_a_written_file_is_no_more_readable_than_its_sources(database, replaced, expected):
+    like, target = Path("like"), Path("target")
+    for path, mode in ((like, database), (target, replaced)):
+        if mode:
+            path.touch()
+            path.chmod(mode)
+    with whole_file(target, like if database else None) as draft:
+        assert draft.stat().st_mode & 0o777 & ~expected == 0
+    assert target.stat().st_mode & 0o777 == expected
+
+
+def test_an_old_sqlite_is_named_and_the_file_not_called_damaged(bands_file, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    for call in (READS[0], WRITES[0]):
+        message = command(*call, "--db", bands_file, code=1).err
+        assert "needs SQLite 3.35 or later, and this Python has 3.34.1" in message
