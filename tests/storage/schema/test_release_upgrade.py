@@ -80,7 +80,7 @@ def test_users_own_views_are_kept(place):
         "CREATE VIEW fives AS SELECT * FROM named_ratings WHERE rating = 5; "
         "CREATE VIEW busy AS SELECT user_id, ratings FROM user_totals WHERE ratings > 8; "
         "CREATE VIEW both_kinds AS SELECT count(*) AS pairs FROM fives, busy; "
-        "CREATE VIEW picked AS SELECT DISTINCT item_name FROM picks JOIN top_items USING (item_name)",
+        "CREATE VIEW picked AS SELECT item_name FROM picks JOIN top_items USING (item_name)",
     )
     views = ("fives", "busy", "both_kinds", "picked")
     before = [sorted(run_sql(place, f"SELECT * FROM {view}")) for view in views]

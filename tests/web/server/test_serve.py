@@ -3,12 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
+from fault_tools import state
 from tastesim.web.server.serve import listen
 
 
@@ -64,3 +66,49 @@ def test_a_refused_start_is_one_error_and_creates_nothing(run):
         assert run("serve", "--port", port, code=1).stderr.startswith(f"Error: Port {port} is in")
     assert "no tastesim database" in run("serve", "--port", 0, "--read-only", code=1).stderr
     assert os.listdir() == []
+
+
+def children_of(process):
+    listed = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return [
+        int(pid) for pid in listed if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
+
+
+@contextmanager
+def paused(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def test_workers_share_the_token_and_follow_an_overwritten_file(bands_file, films_file):
+    options = ("--db", bands_file, "--workers", "2")
+    with serving(*options, env={"TASTESIM_TOKEN": "sesame"}) as (process, client, _):
+        [other] = children_of(process)
+        client.headers.update({"Authorization": "Bearer sesame", "Connection": "close"})
+
+        def rate(user):
+            return client.post("/api/rate", json={"user": user, "item": "i1", "rating": 4})
+
+        for resting, user in ((process.pid, "A"), (other, "B")):
+            with paused(resting):  # so that the other one answers
+                assert rate(user).status_code == 200
+                assert client.get("/api/ratings?user=A").json()["results"]
+        subprocess.run(["cp", films_file, bands_file], check=True)
+        # It is refused until both have let go of the old file.
+        assert any(rate("C").status_code == 200 or time.sleep(0.2) for _ in range(50))
+        process.terminate()
+        assert (process.communicate(timeout=60), process.returncode) == (("", ""), 0)
+    assert not Path(f"/proc/{other}").exists()
+    assert len(state(bands_file)[1]["ratings"]) == len(state(films_file)[1]["ratings"]) + 1
+
+
+def test_scripts_keep_their_type_whatever_the_system_says(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import mimetypes; mimetypes.add_type('text/plain', '.js')"
+    )
+    with serving(env={"PYTHONPATH": str(tmp_path)}) as (_, client, _):
+        assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
