@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from tastesim import __version__
+from tastesim import __version__, memory
 from tastesim.cli.names import ask
 from tastesim.cli.wording import COMMAND_LINE
 from tastesim.errors import OptionError, TastesimError
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&]+")
+_NO_MEMORY = "The memory ran out. Free some, raise any limit on it, or ask for less."
 SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
 
 
@@ -179,6 +180,8 @@ def _interruptible() -> Iterator[None]:
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing libraries makes many objects and no garbage
+    if memory.is_limited():
+        sys.meta_path.insert(0, memory.RoomCheck)
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, as with >&-
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -201,7 +204,11 @@ def main() -> None:
     except TastesimError as error:
         _fail(worded(error.message, COMMAND_LINE), 2 if isinstance(error, OptionError) else 1)
     except MemoryError:
-        _fail("The memory ran out. Free some, or ask for less.", 1)
+        _fail(_NO_MEMORY, 1)
+    except RuntimeError:  # as for a thread that finds no room for its stack
+        if not memory.is_limited():
+            raise
+        _fail(_NO_MEMORY, 1)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python flushes again as it exits
         if isinstance(error, BrokenPipeError):

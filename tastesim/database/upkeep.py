@@ -4,6 +4,8 @@ from itertools import count
 from typing import Any
 
 from tastesim.database.base import Base
+from tastesim.errors import OptionError
+from tastesim.messages import option
 from tastesim.results import (
     Rows,
     Setting,
@@ -52,7 +54,28 @@ class Upkeep(Base):
             return stats(context, size, health=health)
 
     def sql(self, statement: str, *, write: bool = False) -> Rows[tuple[Any, ...]]:
-        """Run one statement. Without `write` it can change nothing."""
+        """Run one SQL statement.
+
+        Args:
+            statement: The SQL, in the store's own dialect.
+            write: Allow it to change the database, and commit it. Without this it can change
+                nothing.
+
+        Returns:
+            The rows as tuples, with their names in `columns`.
+
+        Raises:
+            InputError: The statement is wrong, or the database refused its change.
+            ReadOnlyError: It would change something, and `write` was not given.
+
+        Example:
+            >>> list(db.sql("SELECT name FROM users WHERE name LIKE 'Hai%'"))
+            [('Hailey',)]
+        """
+        if not isinstance(statement, str):
+            raise OptionError("The statement must be text.")
+        if write not in (True, False):
+            raise OptionError(option("write") + " must be True or False.")
         columns, rows = self.store.run_sql(statement, write=write)
         note = "Committed." if write else None if rows else "The statement gave no rows."
         if write and len(columns) == 1 and columns[0] in _COUNTS:
@@ -63,7 +86,22 @@ class Upkeep(Base):
         return answer
 
     def config(self, key: str | None = None, *values: object) -> Rows[Setting]:
-        """All settings, or one. With values it is set first; "auto" restores its default."""
+        """Show the stored settings, or change one.
+
+        Args:
+            key: The one setting to show or change, such as "scale" or "method".
+            *values: Its new value, stored first. "auto" restores its default.
+
+        Returns:
+            A row for each setting, or for `key` alone.
+
+        Raises:
+            InputError: There is no such setting, or the value does not suit it or the data.
+
+        Example:
+            >>> db.config("scale", 1, 5)[0].value
+            '1 5'
+        """
         key = None if key is None else settings.key_named(key)
         if key and values:
             columns = settings.parse(key, values)
@@ -74,7 +112,22 @@ class Upkeep(Base):
         return Rows(found, columns_of(Setting))
 
     def upgrade(self) -> Upgrade:
-        """Bring an older schema up to date, after a backup. Open it with `Database(place)`."""
+        """Bring a database of an older tastesim up to date, after a backup.
+
+        `connect` refuses such a database, so open it with `tastesim.Database(place)`.
+
+        Returns:
+            The formats before and after, and where the backup is. Nothing is done, and no backup
+            is taken, if it is up to date.
+
+        Raises:
+            MissingDatabaseError: There is no database.
+            SchemaError: A newer tastesim wrote it, or a table or view of yours is in the way.
+
+        Example:
+            >>> db.upgrade().message
+            'The schema is up to date.'
+        """
         from tastesim.storage.schema.migrate import upgrade_schema
 
         previous, backup = upgrade_schema(self.store)

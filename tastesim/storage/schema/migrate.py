@@ -17,7 +17,7 @@ from tastesim.storage import bulk_writes, name_keys
 from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
-from tastesim.storage.store import VIEWS, Store
+from tastesim.storage.store import Store
 from tastesim.text import quoted
 
 _RELEASED = {
@@ -60,15 +60,16 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
             "Restore a backup.",
         )
     store.require_writable()
-    tables, views = _RELEASED.get(found, (tuple(metadata.tables), VIEWS))
+    today = (tuple(metadata.tables), tuple(store.views(store.engine.dialect)))
+    tables, views = _RELEASED.get(found, today)
     ours = {*tables, *views, VERSION_TABLE}
-    _require_free_names(store, {*metadata.tables, *VIEWS} - ours)
+    _require_free_names(store, {*today[0], *today[1]} - ours)
     backup = store.backup_before_upgrade(found, [*tables, VERSION_TABLE])
     with store.upgrading(ours) as connection:
         if store.revision_in(connection) != found:  # another process has just upgraded it
             return found, backup
         store.drop_triggers(connection)
-        for name in {*views, *store.views(connection.dialect)}:
+        for name in views:
             run_text(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
         migrate(store, connection, has_data=True)
     return found, backup
