@@ -13,6 +13,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import pytest
+
 import tastesim
 
 
@@ -41,7 +43,9 @@ class Pooler:
             f"auth_type = trust\nauth_file = {users}\npool_mode = transaction\n"
             "server_round_robin = 1\nserver_idle_timeout = 2\nserver_login_retry = 0.1\n"
         )
-        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if not program:
+            pytest.skip("PgBouncer is not installed")
         self.process = subprocess.Popen([program, "-q", settings], user=server.owner)
         while self.process.poll() is None:
             with socket.socket() as probe:

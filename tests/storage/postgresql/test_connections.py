@@ -17,6 +17,12 @@ from postgres_server import Pooler, free_port
 SECRET = "s3cr3tw0rd"
 
 
+@pytest.fixture
+def _direct(postgres, monkeypatch):
+    """For tests that stop the server, whose clients a pooler would keep waiting."""
+    monkeypatch.setattr(postgres, "pooler", None)
+
+
 def test_a_password_shows_nowhere(postgres, url, client, run):
     client.execute(f"CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{SECRET}'")
     host, name = f"127.0.0.1:{postgres.port}", url.rpartition("/")[2]
@@ -60,6 +66,7 @@ def test_sqlite_loads_nothing_of_postgresql():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
+@pytest.mark.usefixtures("_direct")
 def test_a_lost_server_is_reported_and_found_again(served, postgres):
     before = served.recommend("u1")
 
@@ -80,6 +87,7 @@ def test_a_lost_server_is_reported_and_found_again(served, postgres):
     assert served.recommend("u1") == before  # on a connection that the pool still held
 
 
+@pytest.mark.usefixtures("_direct")
 def test_serve_recovers_and_logs_no_password(served, url, postgres):
     port, program = free_port(), Path(sys.executable).with_name("tastesim")
     command = [program, "serve", f"--port={port}", "--db", url.replace("@", f":{SECRET}@")]
