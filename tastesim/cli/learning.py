@@ -16,9 +16,10 @@ _holding_out = options(
     click.option("-n", default=10, show_default=True, metavar="N", help="How long each list is."),
     click.option(
         "--split",
-        type=click.Choice(["random", "time"], case_sensitive=False),
-        default="random",
-        help="Hold out a fifth at random, or each user's newest fifth.  [default: random]",
+        default="auto",
+        metavar="HOW",
+        help="What to hold out. A date: all from then on. next: each user's last item. time: their "
+        "newest fifth. random: any fifth.  [default: auto, by date where times allow, else random]",
     ),
     click.option("--seed", default=0, show_default=True, help="Another seed, another split."),
     click.option(
@@ -83,21 +84,31 @@ def train(call: Call, predictor: bool) -> Output:
     "Models",
     "evaluate",
     "evaluate --metric manhattan --metric euclidean",
-    "evaluate --test held-out.csv --method items",
+    "evaluate --split 2011-11-01",
+    "evaluate --test held-out.csv --lists theirs=lists.csv",
 )
-@click.option("--test", type=_file, metavar="FILE", help="Measure on this file's ratings.")
+@click.option("--test", type=_file, metavar="FILE", help="Measure on this file's rows.")
+@click.option(
+    "--lists",
+    multiple=True,
+    metavar="NAME=FILE",
+    help="With --test: also score these lists, of user_name and item_name, best first. Repeats.",
+)
 @click.option(
     "--method",
     multiple=True,
     metavar="NAME",
-    help="A method of recommend or of predict. Repeats.  [default: all the usual ones]",
+    help="A method of recommend or of predict, or trending. Repeats.  [default: all]",
 )
 @parameters.metric("For nearest. Repeats.", multiple=True)
 @_holding_out
 @_reading("user", "item", "rating")
-def evaluate(call: Call, **given: Any) -> Output:
-    """Measure the methods on ratings that they have not seen."""
-    return _measured(call.db.evaluate(progress=call.progress, **given))
+def evaluate(call: Call, lists: tuple[str, ...], **given: Any) -> Output:
+    """Measure the methods on rows that they have not seen."""
+    files = dict(each.partition("=")[::2] for each in lists)
+    if len(files) < len(lists) or not all(name and file for name, file in files.items()):
+        raise OptionError("--lists takes NAME=FILE, as in als=lists.csv, and each NAME once.")
+    return _measured(call.db.evaluate(lists=files, progress=call.progress, **given))
 
 
 @command("Models", "tune", "tune --save")
@@ -111,7 +122,9 @@ def tune(call: Call, **given: Any) -> Output:
 def _measured(answer: Answer[Any]) -> Output:
     """With figures that line up, so that rows can be compared."""
     formats: dict[str, Callable[[Any], str]] = {
-        **dict.fromkeys(("ndcg", "recall", "coverage", "rmse"), "{:.4f}".format),
+        **dict.fromkeys(
+            ("ndcg", "recall", "coverage", "rmse", "precision", "popularity"), "{:.4f}".format
+        ),
         "seconds": "{:.1f}".format,
         "best": lambda is_best: "yes" if is_best else "",
     }

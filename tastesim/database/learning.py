@@ -1,5 +1,7 @@
 """Predicting ratings, training models, and measuring them."""
 
+from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from tastesim.database.base import Base
@@ -12,11 +14,46 @@ from tastesim.results import Rows, Stream, Training
 
 class Learning(Base):
     def predict(self, user: str, item: str, *, method: str = "default") -> Prediction:
-        """The rating that a user would give an item. `float()` of it is the number."""
+        """The rating that a user would give an item.
+
+        Args:
+            user: The user's name.
+            item: The item's name or title.
+            method: `baseline`, `neighbors`, `trained` or `slope-one`. The default is `trained`
+                after `train(predictor=True)`, else `neighbors`.
+
+        Returns:
+            One row, of which `float()` gives the number.
+
+        Raises:
+            UnknownNameError: There is no such user or item.
+            NotTrainedError: The method is `trained`, and there is no such model.
+            InputError: The database holds likes or events, and no ratings.
+
+        Example:
+            >>> round(float(db.predict("Hailey", "Phoenix", method="slope-one")), 2)
+            4.55
+        """
         return self.prediction(user, item, method=method)[0]
 
     def prediction(self, user: str, item: str, *, method: str = "default") -> Rows[Prediction]:
-        """The row of `predict` as an answer, which has `.note` and `.sql`."""
+        """`predict`, as an answer that has `note` and `sql`.
+
+        Args:
+            user: The user's name.
+            item: The item's name or title.
+            method: As for `predict`.
+
+        Returns:
+            One row.
+
+        Raises:
+            InputError: As for `predict`.
+
+        Example:
+            >>> db.prediction("Hailey", "Deadmau5", method="baseline").note
+            'Hailey has already rated Deadmau5 1.'
+        """
         with self._querying() as context:
             return predict(context, user, item, method)
 
@@ -31,7 +68,27 @@ class Learning(Base):
         encoding: str | None = None,
         progress: Progress = silent,
     ) -> Stream[Prediction]:
-        """A row for each user and item of a file or of tuples, in their order."""
+        """`predict` for many pairs of a user and an item.
+
+        Args:
+            source: A path, an open file, tuples or a frame.
+            method: As for `predict`.
+            user_col: The column of users, by its header or number.
+            item_col: The column of items.
+            sheet: A workbook's sheet.
+            encoding: A text file's encoding, if it is not UTF-8.
+            progress: Called with the present step, and the share that is done.
+
+        Returns:
+            A row for each pair, in order. One with an unknown name gets the baseline.
+
+        Raises:
+            InputError: The source cannot be read, or the database holds no ratings.
+
+        Example:
+            >>> [row.method for row in db.predict_pairs([("Hailey", "Phoenix"), ("?", "Phoenix")])]
+            ['neighbors', 'baseline']
+        """
         from tastesim.importing.read_options import ReadOptions
         from tastesim.importing.sources import open_pairs
         from tastesim.queries.predict_pairs import ManyPredictions
@@ -40,7 +97,22 @@ class Learning(Base):
         return ManyPredictions(self.store, lambda: open_pairs(source, options), method, progress)
 
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
-        """Compute and store the model for lists, and on request the one for `predict`."""
+        """Learn and store the model of the `items` method. Others may read and write meanwhile.
+
+        Args:
+            predictor: Also train the model for `predict`.
+            progress: Called with the present step, and the share that is done.
+
+        Returns:
+            What was learned. Its `trained` is false where there was nothing to learn from.
+
+        Raises:
+            ReadOnlyError: The database is open for reading only.
+
+        Example:
+            >>> db.train().ratings
+            75
+        """
         from tastesim.training.train import train
 
         return train(self.store, predictor=predictor, progress=progress)
@@ -51,10 +123,11 @@ class Learning(Base):
         *,
         method: Names | None = None,
         metric: Names | None = None,
+        lists: Mapping[str, Any] | None = None,
         n: int = 10,
         seed: int = 0,
         liked_from: float | None = None,
-        split: str = "random",
+        split: str | date = "auto",
         user_col: str | int | None = None,
         item_col: str | int | None = None,
         rating_col: str | int | None = None,
@@ -62,19 +135,50 @@ class Learning(Base):
         encoding: str | None = None,
         progress: Progress = silent,
     ) -> Evaluation:
-        """Measure methods on held-out ratings: a `split` of the stored ones, or those of `test`."""
-        from tastesim.evaluation.evaluate import Rules, evaluate
+        """Measure methods on rows that they have not seen. The database is only read.
+
+        Args:
+            test: The rows to measure on, as `import_ratings` takes them, in place of a `split`.
+            method: Methods of `recommend` or `predict`, or `trending`. The default is all.
+            metric: Metrics, each of which gets a row for `nearest`.
+            lists: Other systems' lists by name, to score on `test`. Each is a file or a frame
+                with `user_name` and `item_name`, best first.
+            n: The length of each list.
+            seed: Decides random choices.
+            liked_from: The lowest rating that counts as liked. The default is the top quarter.
+            split: A date, from which on rows are held out; `next`, each user's last item;
+                `time`, their newest fifth; `random`; or `auto`, which is by date where it can be.
+            user_col: The test file's column of users, by its header or number.
+            item_col: Its column of items.
+            rating_col: Its column of ratings.
+            sheet: Its sheet, if it is a workbook.
+            encoding: Its encoding, if it is not UTF-8.
+            progress: Called with the present step, and the share that is done.
+
+        Returns:
+            A row for each method, and a `verdict`. With too little data it has no rows.
+
+        Raises:
+            OptionError: An option is out of range, or does not fit the others.
+            InputError: A file cannot be read, or the split needs times that the data lacks.
+
+        Example:
+            >>> [row.method for row in db.evaluate([("Hailey", "Phoenix", 5)], method="nearest")]
+            ['nearest']
+        """
+        from tastesim.evaluation.evaluate import evaluate
+        from tastesim.evaluation.evaluator import HoldOutOptions
         from tastesim.importing.read_options import ReadOptions
 
-        rules = Rules.of(n, seed, liked_from, split)
-        options = ReadOptions(
+        options = HoldOutOptions.of(n, seed, liked_from, split)
+        reading = ReadOptions(
             user_col=user_col,
             item_col=item_col,
             rating_col=rating_col,
             sheet=sheet,
             encoding=encoding,
         )
-        return evaluate(self.store, method, metric, test, options, rules, progress)
+        return evaluate(self.store, method, metric, test, lists, reading, options, progress)
 
     def tune(
         self,
@@ -83,11 +187,33 @@ class Learning(Base):
         n: int = 10,
         seed: int = 0,
         liked_from: float | None = None,
-        split: str = "random",
+        split: str | date = "auto",
         progress: Progress = silent,
     ) -> Tuning:
-        """Try other settings on held-out ratings. With `save`, store the best and train."""
-        from tastesim.evaluation.evaluate import Rules
+        """Try other settings on held-out rows. A default stays unless it is clearly beaten.
+
+        Args:
+            save: Store the best settings, and train with them.
+            n: The length of each list.
+            seed: Decides random choices.
+            liked_from: As for `evaluate`.
+            split: As for `evaluate`.
+            progress: Called with the present step, and the share that is done.
+
+        Returns:
+            A row for each setting tried, and the best in `settings`. With too little data it has
+            no rows.
+
+        Raises:
+            OptionError: An option is out of range.
+            ReadOnlyError: `save` was given, and the database is open for reading only.
+
+        Example:
+            >>> db.tune().reason
+            'no-ratings'
+        """
+        from tastesim.evaluation.evaluator import HoldOutOptions
         from tastesim.evaluation.tuning import tune
 
-        return tune(self.store, Rules.of(n, seed, liked_from, split), save=save, progress=progress)
+        options = HoldOutOptions.of(n, seed, liked_from, split)
+        return tune(self.store, options, save=save, progress=progress)

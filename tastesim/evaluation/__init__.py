@@ -1,0 +1,1 @@
+"""Measuring methods on rows that they have not seen: `evaluate` and `tune`."""

@@ -1,62 +1,37 @@
-"""`evaluate`: every method against ratings that it has not seen."""
+"""`evaluate`: every method against rows that it has not seen."""
 
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
+import numpy as np
 from sqlalchemy import select
 
-from tastesim.errors import InputError, OptionError
-from tastesim.evaluation import splits, verdicts
-from tastesim.evaluation.evaluator import Evaluator, open_bench, steps, too_little
+from tastesim.errors import InputError, LimitError, OptionError
+from tastesim.evaluation import verdicts
+from tastesim.evaluation.evaluator import Evaluator, HoldOutOptions, private_copy, steps
+from tastesim.evaluation.given_files import GivenFiles
+from tastesim.evaluation.history import History
 from tastesim.evaluation.measurements import Evaluation, Measurement, Verdict
-from tastesim.evaluation.ranking_metrics import Judged, RankingMetrics
-from tastesim.evaluation.splits import Split
+from tastesim.evaluation.ranking_metrics import ListQuality, Lists
 from tastesim.importing.read_options import ReadOptions
-from tastesim.options import METHODS, Names, finite_rating, names_in, whole_number
+from tastesim.messages import hint, option
+from tastesim.options import METHODS, Names, names_in
 from tastesim.progress import Progress, silent
 from tastesim.queries.context import QueryContext
 from tastesim.queries.predict import ONLY_LIKES, PREDICTORS, default_predictor
 from tastesim.results import columns_of
 from tastesim.scoring.methods import REGISTRY, is_trained
-from tastesim.scoring.terms import Scorer
-from tastesim.storage.arrays import read_ratings
 from tastesim.storage.schema.tables import settings
 from tastesim.storage.store import Store
-from tastesim.text import quoted
+from tastesim.text import clean_name, quoted
 
-USUAL_LISTS = ("popular", *(name for name in REGISTRY if name != "popular"))
 USUAL_PREDICTORS = ("baseline", "default", "slope-one")
-MAX_REPEATS = 50  # of --method or --metric
+MAX_REPEATS = 50  # of methods, metrics or other systems' lists
 
-
-@dataclass(frozen=True)
-class Rules:
-    """The options that `evaluate` and `tune` share, checked."""
-
-    n: int
-    seed: int
-    liked_from: float | None
-    by_time: bool
-
-    @classmethod
-    def of(cls, n: int, seed: int, liked_from: float | None, split: str) -> "Rules":
-        kind = str(split).strip().lower()
-        if kind not in ("random", "time"):
-            raise OptionError(f"--split is random or time, not {quoted(kind)}.")
-        return cls(
-            whole_number(n, "n", 1),
-            whole_number(seed, "seed", 0),
-            None if liked_from is None else finite_rating(liked_from),
-            kind == "time",
-        )
-
-    def split(self, context: QueryContext) -> Split:
-        if self.by_time:
-            return splits.by_time(context.store, context.connection, self.seed)
-        return splits.at_random(read_ratings(context.store, context.connection), self.seed)
+Methods = dict[str, dict[str, str]]
+"""The options of `recommend` for each row of the answer."""
 
 
 def evaluate(
@@ -64,125 +39,127 @@ def evaluate(
     methods: Names | None,
     metrics: Names | None,
     test: Any,
-    options: ReadOptions,
-    rules: Rules,
+    lists: Mapping[str, Any] | None,
+    reading: ReadOptions,
+    options: HoldOutOptions,
     progress: Progress,
 ) -> Evaluation:
-    if test is not None and rules.by_time:
-        raise OptionError("--test and --split both say what to hold out. Give only one of them.")
     if test is None:
-        options.refuse("evaluate without --test", *(each.name for each in fields(options)))
-    with ExitStack() as reading:
-        context = QueryContext(store, reading.enter_context(store.reading()))
-        stored = context.connection.execute(select(settings)).one()
-        has_model = context.connection.scalar(select(is_trained("items")))
-        plans, predictors = _contenders(
-            context, _listed(methods, "method"), _listed(metrics, "metric")
-        )
-        progress("Reading the ratings", None)
-        split = (
-            rules.split(context)
-            if test is None
-            else splits.from_source(store, context.connection, test, options)
-        )
-        judge = RankingMetrics(split, rules.n, rules.liked_from)
-        lack = (
-            too_little(split, judge if plans else None)
-            if test is None
-            else _unfit(split, judge, plans)
-        )
-        if lack:
-            return _answer([], Verdict(lack))
-        with open_bench(context, split, reading.close) as bench:
-            shares = steps(progress, [*plans, *predictors])
-            lists = {
-                name: bench.lists(judge, plan, next(shares), regularization=stored.regularization)
-                for name, plan in plans.items()
-            }
-            rows = [
-                Measurement(name, each.ndcg, each.recall, each.coverage, None, each.seconds)
-                for name, each in lists.items()
-            ]
-            for name, predictor in predictors.items():
-                started = time.perf_counter()
-                error = bench.rmse(predictor, next(shares))
-                rows.append(
-                    Measurement(name, None, None, None, error, time.perf_counter() - started)
-                )
-            verdict = _verdict(bench, judge, lists, rows, rules.seed)
-    if verdict.beats_popular and verdict.best == "items" and not has_model:
-        verdict = replace(verdict, message=f"{verdict.message} Run `tastesim train` to use items.")
+        reading.refuse("evaluate without " + option("test"), *(f.name for f in fields(reading)))
+    elif options.split != "auto":
+        cause = option("test") + " and " + option("split") + " both say what to hold out."
+        raise OptionError(cause, "Give only one of them.")
+    others = _named_lists({} if lists is None else lists, test)
+    with private_copy(store, progress) as (copy, history):
+        with copy.reading() as connection:
+            context, files = QueryContext(copy, connection), GivenFiles(connection)
+            has_model = bool(connection.scalar(select(is_trained("items"))))
+            asked = _lowered(methods, "method"), _lowered(metrics, "metric")
+            own, predictors = _contenders(context, history, *asked)
+            split = None if test is None else files.test_split(history, test, reading)
+            given = files.lists(others)
+        evaluator = Evaluator(copy, history, options, split)
+        if shortage := evaluator.shortage(of_lists=bool(own or given)):
+            return _answer([], Verdict(shortage))
+        rows, qualities = _measure(evaluator, own, given, predictors, progress)
+        baselines = {
+            name: qualities.get(name)
+            or evaluator.metrics.measure(evaluator.lists({"method": name}, silent))
+            for name in (_baselines(history) if qualities else ())
+        }
+    verdict = verdicts.verdict(evaluator, rows, qualities, baselines, options.seed, has_model)
     return _answer(rows, verdict)
 
 
-def _listed(names: Names | None, option: str) -> list[str]:
-    given = names_in(() if names is None else names, option, MAX_REPEATS)
+def _measure(
+    evaluator: Evaluator,
+    own: Methods,
+    given: Mapping[str, Lists],
+    predictors: Mapping[str, str],
+    progress: Progress,
+) -> tuple[list[Measurement], dict[str, ListQuality]]:
+    test, kept = evaluator.split.test, ~evaluator.split.removed
+    if np.isnan(test.rating).all() or np.isnan(evaluator.history.rating[kept]).all():
+        predictors = {}
+    rows, qualities, shares = [], {}, steps(progress, [*own, *predictors])
+    for name in (*own, *given):
+        started = time.perf_counter()
+        listed = given.get(name) or evaluator.lists(own[name], next(shares))
+        seconds = None if name in given else time.perf_counter() - started
+        got = qualities[name] = evaluator.metrics.measure(listed)
+        figures = got.ndcg, got.recall, got.coverage, None, seconds, got.precision, got.popularity
+        rows.append(Measurement(name, *figures))
+    for name, predictor in predictors.items():
+        started = time.perf_counter()
+        error = evaluator.rmse(predictor, next(shares))
+        rows.append(Measurement(name, rmse=error, seconds=time.perf_counter() - started))
+    return rows, qualities
+
+
+def _baselines(history: History) -> tuple[str, ...]:
+    """The lists that are the same for everyone."""
+    return ("popular", "trending") if history.is_dated else ("popular",)
+
+
+def _lowered(names: Names | None, keyword: str) -> list[str]:
+    given = names_in(() if names is None else names, keyword, MAX_REPEATS)
     return [name.strip().lower() for name in given]
 
 
+def _named_lists(lists: Mapping[str, Any], test: Any) -> dict[str, Any]:
+    if not isinstance(lists, Mapping):
+        raise OptionError(option("lists") + " takes a name for each file or frame, in a dict.")
+    if len(lists) > MAX_REPEATS:
+        raise LimitError(option("lists") + f" takes at most {MAX_REPEATS} files.", "Give fewer.")
+    if lists and test is None:
+        raise OptionError(
+            "Another system's lists can be scored only on rows that it did not see.",
+            hint("give those with " + option("test")),
+        )
+    named = {clean_name(str(name), "name of the lists"): each for name, each in lists.items()}
+    for name in named:
+        if name.lower().split()[0] in (*METHODS, *PREDICTORS, "trending"):
+            raise OptionError(f"{quoted(name)} is one of tastesim's methods.", "Give another name.")
+    return named
+
+
 def _contenders(
-    context: QueryContext, methods: list[str], metrics: list[str]
-) -> tuple[dict[str, Scorer], dict[str, str]]:
+    context: QueryContext, history: History, methods: list[str], metrics: list[str]
+) -> tuple[Methods, dict[str, str]]:
     """The list methods and the predictors to measure, each under the name of its row."""
-    likes, trained = context.connection.execute(
-        select(settings.c.likes, is_trained("predictor"))
-    ).one()
+    state = select(settings.c.likes, is_trained("predictor"))
+    likes, trained = context.connection.execute(state).one()
+    has_ratings = not likes and history.noun != "event"
     if not methods and metrics:
-        methods = ["popular", "nearest"]
-    plans, predictors = {}, {}
-    for name in methods or (*USUAL_LISTS, *(() if likes else USUAL_PREDICTORS)):
-        if name in PREDICTORS and likes:
+        methods = [*_baselines(history), "nearest"]
+    usual = [*_baselines(history), *REGISTRY, *(USUAL_PREDICTORS if has_ratings else ())]
+    own: Methods = {}
+    predictors = {}
+    for name in methods or usual:
+        if name in PREDICTORS and not has_ratings:
             raise InputError(ONLY_LIKES)
         if name in PREDICTORS:
             predictors[name] = default_predictor(trained=trained) if name == "default" else name
-        elif name not in METHODS:
-            known = ", ".join((*METHODS, *PREDICTORS))
-            raise OptionError(f"There is no method {quoted(name)}. Use {known}.")
+        elif name == "trending" and len(history) and not history.is_dated:
+            raise InputError(
+                f"Most {history.noun}s have no time, so nothing is trending.",
+                hint("import a file with a time column", "use " + option("method", "popular")),
+            )
+        elif name not in (*METHODS, "trending"):
+            known = ", ".join((*METHODS, "trending", *PREDICTORS))
+            raise OptionError(f"There is no method {quoted(name)}.", f"Use {known}.")
         elif metrics and name in ("auto", "nearest"):
             for metric in map(context.metric, metrics):
-                plans[f"nearest ({metric.name})"] = Scorer("nearest", metric)
+                own[f"nearest ({metric.name})"] = {"method": "nearest", "metric": metric.name}
         else:
-            plan = (
-                Scorer(name)
-                if name != "auto" and REGISTRY[name].needs_model
-                else context.scorer({"method": name})
-            )
-            plans[plan.method] = plan
-    if metrics and not any(plan.method == "nearest" for plan in plans.values()):
-        raise OptionError("Only nearest can use --metric. Leave it out, or add --method nearest.")
-    return plans, predictors
-
-
-def _unfit(split: Split, judge: RankingMetrics, plans: dict[str, Scorer]) -> str | None:
-    """Why a test file cannot be measured with, if so."""
-    if not len(split.training["rating"]):
-        return "There is too little data to learn from. Import ratings that the test file lacks."
-    if plans and not len(judge.users):
-        return (
-            "There is too little data to measure with: no stored user has a rating of "
-            f"{judge.liked_from:g} or more in the test file. Check it, or lower --liked-from."
+            name = context.scorer().method if name == "auto" else name
+            own[name] = {"method": name}
+    if metrics and not any("metric" in each for each in own.values()):
+        raise OptionError(
+            "Only nearest can use " + option("metric") + ".",
+            hint("leave it out", "add " + option("method", "nearest")),
         )
-    return None
-
-
-def _verdict(
-    bench: Evaluator,
-    judge: RankingMetrics,
-    lists: dict[str, Judged],
-    rows: Sequence[Measurement],
-    seed: int,
-) -> Verdict:
-    verdict, words = Verdict(""), []
-    if lists:
-        popular = lists.get("popular") or bench.lists(judge, Scorer("popular"), silent)
-        verdict = verdicts.on_lists(lists, popular, judge, seed)
-        words.append(verdict.message)
-    if errors := {row.method: row.rmse for row in rows if row.rmse is not None}:
-        best, sentence = verdicts.on_predictors(errors)
-        verdict = replace(verdict, best_predictor=best)
-        words.append(sentence)
-    message = " ".join([*words, verdicts.on_split(bench.split)])
-    return replace(verdict, message=message, held_out=len(bench.split.test["rating"]))
+    return own, predictors
 
 
 def _answer(rows: list[Measurement], verdict: Verdict) -> Evaluation:

@@ -1,125 +1,218 @@
-"""Runs the scoring statements on a snapshot that holds only the training part of a split."""
+"""Runs the real `train`, `recommend --all` and `predict` on a copy that lacks the held-out rows.
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+Those rows are not there to leak, into a model, a count, a trend or the scale.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
-from sqlalchemy import literal, null, select
+from numpy.typing import NDArray
+from sqlalchemy import Column, Connection, Integer, Table, literal, select, union_all
 
-from tastesim.evaluation.ranking_metrics import Judged, RankingMetrics
-from tastesim.evaluation.splits import Split
+from tastesim.evaluation.history import History, pair_keys
+from tastesim.evaluation.ranking_metrics import Lists, RankingMetrics
+from tastesim.evaluation.splits import Split, divide, split_named
+from tastesim.list_options import RecommendOptions, checked
+from tastesim.messages import Message, command, hint, option
+from tastesim.options import finite_rating, whole_number
 from tastesim.progress import Progress, within
-from tastesim.queries.batch import blocks, votes_by_people
-from tastesim.queries.context import QueryContext
-from tastesim.queries.predict_pairs import predict_on
-from tastesim.scoring import global_stats
-from tastesim.scoring.filters import Filters
-from tastesim.scoring.methods import terms_for
-from tastesim.scoring.ranking import LAST, ranked
-from tastesim.scoring.subjects import A_BLOCK, many
-from tastesim.scoring.terms import Scorer
-from tastesim.storage.engines.duckdb import Snapshot, open_snapshot
-from tastesim.storage.schema import tables
-from tastesim.training.models import Model, item_model, predictor_model
+from tastesim.queries.batch import BatchRecommendations
+from tastesim.queries.predict_pairs import predict_ids
+from tastesim.scoring.global_stats import LIVE_STATS
+from tastesim.scoring.methods import REGISTRY
+from tastesim.scoring.ranking import best_first
+from tastesim.scoring.trending import DEFAULT_DAYS, trend_scores
+from tastesim.storage import bulk_writes
+from tastesim.storage.arrays import read_columns
+from tastesim.storage.backup import back_up
+from tastesim.storage.bulk_events import remove_events
+from tastesim.storage.dialects import Query
+from tastesim.storage.opening import store_at
+from tastesim.storage.schema import scale_rules, tables
+from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.store import Store
+from tastesim.training.train import train
 
-MIN_RATINGS = 100
+MIN_ROWS = 100
 MIN_USERS = 5
 
 
-class Evaluator:
-    def __init__(self, snapshot: Snapshot, split: Split) -> None:
-        self.snapshot, self.split = snapshot, split
-        snapshot.load(tables.ratings, split.training)
-        self.subjects = A_BLOCK
-        if split.sample is not None:
-            snapshot.load(tables.users, {"id": split.sample})
-            sampled = select(tables.users.c.id).correlate(None)
-            self.subjects = many(lambda key: A_BLOCK.covers(key) & key.in_(sampled))
-        [known] = snapshot.rows(global_stats.LIVE_STATS.query())
-        self.stats = global_stats.fixed(known)
-        [(low, span)] = snapshot.rows(select(self.stats.low, self.stats.span))
-        self.scale = low, low + (span or 0)
+@dataclass(frozen=True)
+class HoldOutOptions:
+    """The options that `evaluate` and `tune` share, checked."""
 
-    def lists(
-        self,
-        judge: RankingMetrics,
-        plan: Scorer,
-        progress: Progress,
-        *,
-        regularization: float | None = None,
-        neighbors: int | None = None,
-    ) -> Judged:
-        started = time.perf_counter()
-        if plan.method == "items":
-            solving = within(progress, 0, 0.6)
-            self._load(item_model(self.split.training, self.scale, regularization, solving))
-            progress = within(progress, 0.6, 1)
-        known = replace(self.stats, neighbors=literal(neighbors)) if neighbors else self.stats
-        vote = terms_for(known, self.subjects, plan)
-        listed = ranked(known, self.subjects, plan, vote, Filters(), LAST).subquery("listed")
-        query = select(listed.c.subject_id, listed.c.item_id, listed.c.rank)
-        hits, shown = np.zeros((2, len(judge.users))), set[int]()
-        for block, done in blocks(
-            self.snapshot.rows, by_people=votes_by_people(plan), last=judge.n
-        ):
-            progress("Ranking", done)
-            rows = self.snapshot.columns(query, last=judge.n, **block)
-            hits += judge.hits(*rows.values())
-            shown.update(np.unique(rows["item_id"]).tolist())
-        return judge.judged(hits, len(shown), time.perf_counter() - started)
+    n: int
+    seed: int
+    liked_from: float | None
+    split: Any
 
-    def rmse(self, method: str, progress: Progress) -> float:
-        if method == "trained":
-            self._load(predictor_model(self.split.training, within(progress, 0, 0.8)))
-            progress = within(progress, 0.8, 1)
-        test = self.split.test
-        found = predict_on(
-            self.snapshot, self.stats, test["user_id"], test["item_id"], method, progress
+    @classmethod
+    def of(cls, n: int, seed: int, liked_from: float | None, split: object) -> "HoldOutOptions":
+        return cls(
+            whole_number(n, "n", 1),
+            whole_number(seed, "seed", 0),
+            None if liked_from is None else finite_rating(liked_from),
+            split_named(split),
         )
-        return float(np.sqrt(np.mean((found.rating - test["rating"]) ** 2)))
-
-    def _load(self, model: Model) -> None:
-        for table, columns in model.items():
-            self.snapshot.load(table, columns)
 
 
 @contextmanager
-def open_bench(
-    context: QueryContext,
-    split: Split,
-    end_transaction: Callable[[], None],
-    cleared: Sequence[str] = (),
-) -> Iterator[Evaluator]:
-    """No stored model and no stored total is copied: they have seen the held-out ratings.
-
-    The `cleared` settings are at their defaults.
-    """
-    with open_snapshot() as snapshot:
-        for table in (tables.settings, tables.users, tables.hidden_items):
-            snapshot.copy(context.store, context.connection, table)
-        end_transaction()
-        for key in cleared:
-            snapshot.rows(tables.settings.update().values({key: null()}))
-        yield Evaluator(snapshot, split)
+def private_copy(store: Store, progress: Progress) -> Iterator[tuple[Store, History]]:
+    """A SQLite copy of the database, in a temporary folder, and its history."""
+    with TemporaryDirectory(prefix="tastesim-") as folder:
+        path = Path(folder, "copy.db")
+        back_up(store, path, None, progress)
+        with closing(
+            store_at(path, store.views, schema=None, create=False, read_only=False)
+        ) as copy:
+            with copy.reading() as connection:
+                history = History.read(copy, connection)
+            yield copy, history
 
 
-def too_little(split: Split, judge: RankingMetrics | None) -> str | None:
-    """Why a split of the stored ratings cannot be measured, if so."""
-    count = len(split.training["rating"]) + len(split.test["rating"])
-    if count < MIN_RATINGS:
-        return (
-            f"There is too little data to measure with: it takes {MIN_RATINGS} ratings, and there "
-            f"are {count}. Add more with `tastesim import`."
+class Evaluator:
+    """Takes the held-out rows out of a private copy, and measures methods on the rest."""
+
+    def __init__(
+        self, copy: Store, history: History, options: HoldOutOptions, split: Split | None = None
+    ) -> None:
+        self.copy, self.history = copy, history
+        self.split = split or divide(history, options.split, options.seed)
+        with bulk_writes.loading(copy) as connection:
+            self._remove_held_out(connection)
+            self._ids = {
+                side: _ids_by_name(connection, side) for side in (tables.users, tables.items)
+            }
+            consumed = self._pairs(connection, *_consumed())
+        self.metrics = RankingMetrics(history, self.split, consumed, options.n, options.liked_from)
+
+    def _remove_held_out(self, connection: Connection) -> None:
+        history, split = self.history, self.split
+        if split.removed.any():
+            rated = split.removed & (history.event_id == 0)
+            pairs = {
+                "user_id": history.user[rated].tolist(),
+                "item_id": history.item[rated].tolist(),
+            }
+            with bulk_writes.without_triggers(self.copy, connection):
+                bulk_writes.remove_ratings(self.copy, connection, [pairs])
+                event_ids = history.event_id[split.removed & ~rated].tolist()
+                remove_events(self.copy, connection, event_ids)
+                connection.execute(scale_rules.reopen())
+                bulk_writes.renew(self.copy, connection)
+        # That an item is in the catalogue at all tells of the future, and so does its stock.
+        unused = tables.items.delete().where(tables.items.c.id.not_in(_USED_ITEMS))
+        if split.kind == "date":
+            connection.execute(unused)
+        elif lost := np.setdiff1d(history.item, history.item[~split.removed]).tolist():
+            with bulk_writes.staged(
+                self.copy, connection, [{"id": lost}], Column("id", Integer)
+            ) as ids:
+                connection.execute(unused.where(tables.items.c.id.in_(select(ids))))
+        if split.kind != "test":
+            attributes = tables.item_attributes
+            connection.execute(attributes.delete().where(attributes.c.name == AVAILABLE))
+        if split.kind == "random":  # rows on both sides of each gap: there is no next to predict
+            connection.execute(tables.settings.update().values(recency=False))
+
+    def configure(self, settings: Mapping[str, Any]) -> None:
+        with self.copy.writing() as connection:
+            connection.execute(tables.settings.update().values(**settings))
+
+    def lists(self, options: Mapping[str, Any], progress: Progress) -> Lists:
+        """The lists of `recommend --all` with these options, after `train` if they need it."""
+        if options["method"] == "trending":
+            return self._trending(progress)
+        if REGISTRY[options["method"]].needs_model:
+            train(self.copy, predictor=False, progress=within(progress, 0, 0.7))
+            progress = within(progress, 0.7, 1)
+        users, items = self._ids.values()
+        names = None
+        if self.split.sample is not None:
+            sampled = set(self.split.sample.tolist())
+            names = [name for name, user in users.items() if user in sampled]
+        chosen = checked(RecommendOptions, {**options, "n": self.metrics.n})
+        rows = BatchRecommendations(self.copy, names, chosen, progress).values()
+        listed = np.fromiter(((users[r[0]], items[r[2]], r[1]) for r in rows), "3i4")
+        return Lists(*listed.T)
+
+    def _trending(self, progress: Progress) -> Lists:
+        """For each user, the trending items that are new to them, and then the popular ones."""
+        popular = self.lists({"method": "popular"}, progress)
+        trend = trend_scores(LIVE_STATS, literal(DEFAULT_DAYS)).subquery("trend").c
+        hidden = select(tables.hidden_items.c.user_id, tables.hidden_items.c.item_id)
+        with self.copy.reading() as connection:
+            seen = self._pairs(connection, *_consumed(), hidden)
+            in_order = select(trend.item_id).order_by(*best_first(trend.score, trend.item_id))
+            head = np.fromiter(connection.scalars(in_order), np.int32)
+        users = np.unique(popular.user)
+        # Each user needs only enough of the head to get past what they have seen.
+        lengths = (
+            np.diff(np.searchsorted(seen >> 32, [users, users + 1]), axis=0)[0] + self.metrics.n
         )
-    if judge and len(judge.users) < MIN_USERS:
-        return (
-            f"There is too little data to measure with: it takes {MIN_USERS} users with a held-out "
-            f"rating of {judge.liked_from:g} or more, and there are {len(judge.users)}. "
-            "Add ratings, or lower --liked-from."
+        lengths = np.minimum(lengths, len(head))
+        user = np.repeat(users, lengths)
+        item = head[np.arange(len(user)) - np.repeat(np.cumsum(lengths) - lengths, lengths)]
+        is_new = ~np.isin(pair_keys(user, item), seen)
+        return Lists.in_order(
+            np.concatenate([user[is_new], popular.user]),
+            np.concatenate([item[is_new], popular.item]),
         )
-    return None
+
+    def rmse(self, method: str, progress: Progress) -> float:
+        if method == "trained":
+            train(self.copy, predictor=True, progress=within(progress, 0, 0.8))
+            progress = within(progress, 0.8, 1)
+        test = self.split.test
+        rated = ~np.isnan(test.rating)
+        found = predict_ids(self.copy, test.user[rated], test.item[rated], method, progress)
+        return float(np.sqrt(np.mean((found.rating - test.rating[rated]) ** 2)))
+
+    def shortage(self, *, of_lists: bool = True) -> Message | None:
+        """Why there is too little data to measure with, if so."""
+        history, users, is_file = self.history, len(self.metrics.users), self.split.kind == "test"
+        opening = "There is too little data to measure with: "
+        if not is_file and len(history) < MIN_ROWS:
+            cause = f"it takes {MIN_ROWS} {history.noun}s, and there are {len(history)}."
+            return Message(opening + cause, hint("add more with " + command("import_ratings")))
+        if self.split.removed.all():
+            other = "import rows that the test file lacks" if is_file else "give a later date"
+            return Message("There is too little data to learn from.", hint(other))
+        least = 1 if is_file else MIN_USERS
+        if not len(self.split.test.user) or (of_lists and users < least):
+            liking, fixes = "item that they liked", ["add more data"]
+            if history.noun == "rating":
+                liking = f"rating of {self.metrics.liked_from:g} or more"
+                fixes.append("lower " + option("liked_from"))
+            if self.split.kind == "date":
+                fixes.append("give an earlier date")
+            cause = f"it takes {least} of the users to have a held-out {liking}, and {users} do."
+            return Message(opening + cause, hint(*fixes))
+        return None
+
+    def _pairs(self, connection: Connection, *queries: Query) -> NDArray[np.int64]:
+        every = select(union_all(*queries).subquery())
+        return np.unique(pair_keys(*read_columns(self.copy, connection, every).values()))
+
+
+_USED_ITEMS = select(tables.item_totals.c.item_id)
+
+
+def _consumed() -> tuple[Query, Query]:
+    pair = tables.event_interests.c
+    return (
+        select(tables.ratings.c.user_id, tables.ratings.c.item_id),
+        select(pair.user_id, pair.item_id).where(pair.consumed),
+    )
+
+
+def _ids_by_name(connection: Connection, side: Table) -> dict[str, int]:
+    return dict(connection.execute(select(side.c.name, side.c.id)).all())
 
 
 def steps(progress: Progress, names: Sequence[str]) -> Iterator[Progress]:
@@ -128,5 +221,5 @@ def steps(progress: Progress, names: Sequence[str]) -> Iterator[Progress]:
     def titled(name: str) -> Progress:
         return lambda step, done: progress(f"{name}: {step.lower()}", done)
 
-    for place, name in enumerate(names):
-        yield within(titled(name), place / len(names), (place + 1) / len(names))
+    for index, name in enumerate(names):
+        yield within(titled(name), index / len(names), (index + 1) / len(names))

@@ -7,21 +7,34 @@ from tastesim.results import Rows
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """A list method has `ndcg`, `recall` and `coverage`; a predictor has `rmse`."""
+    """A row of `evaluate`. A predictor has only `rmse`, and a list method all the others."""
 
     method: str
-    ndcg: float | None
-    recall: float | None
-    coverage: float | None
-    rmse: float | None
-    seconds: float
+    ndcg: float | None = None
+    recall: float | None = None
+    coverage: float | None = None
+    rmse: float | None = None
+    seconds: float | None = None
+    precision: float | None = None
+    popularity: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`gain` is the best method's nDCG less that of `popular`; `low` and `high` bound it.
+    """What the rows of `evaluate` come to.
 
-    `beats_popular` is None where no list was judged, or too few to tell.
+    Attributes:
+        message: All of it in words.
+        best: The method with the best lists.
+        beats_popular: Whether it beats `baseline` by more than chance. None with too few users.
+        gain: Its nDCG less that of `baseline`.
+        low: The least that the gain is likely to be.
+        high: The most.
+        baseline: The better of `popular` and, where there are times, `trending`.
+        best_predictor: The predictor with the lowest RMSE.
+        users: How many were judged.
+        held_out: How many rows they were judged on.
+        split: How those were chosen: `date`, `next`, `time`, `random` or `test`.
     """
 
     message: str
@@ -30,9 +43,11 @@ class Verdict:
     gain: float | None = None
     low: float | None = None
     high: float | None = None
+    baseline: str | None = None
     best_predictor: str | None = None
     users: int = 0
     held_out: int = 0
+    split: str | None = None
 
 
 class Evaluation(Rows[Measurement]):
@@ -53,6 +68,8 @@ class Trial:
     coverage: float
     seconds: float
     best: bool
+    precision: float
+    popularity: float | None
 
 
 class Tuning(Rows[Trial]):

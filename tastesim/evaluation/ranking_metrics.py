@@ -1,30 +1,49 @@
 """How good lists are, and whether a difference between two methods is more than chance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from tastesim.evaluation.splits import Split, pair_keys
+from tastesim.evaluation.history import History, pair_keys
+from tastesim.evaluation.splits import TRUSTED_FROM, Split
 
 LIKED_FROM = 0.75  # of the way up the training ratings' range
+POPULAR_SHARE = 0.01  # of the items, by their number of raters
 RESAMPLES = 2_000
 ALPHA = 0.05
-TRUSTED_FROM = 20  # users; a bootstrap of fewer is too sure of itself
 
 Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Judged:
+class Lists:
+    """Many users' lists, with an entry for each row."""
+
+    user: NDArray[Any]
+    item: NDArray[Any]
+    rank: NDArray[Any]
+
+    @classmethod
+    def in_order(cls, users: NDArray[Any], items: NDArray[Any]) -> Self:
+        """Rank each user's items as they come. An item counts once."""
+        first = np.sort(np.unique(pair_keys(users, items), return_index=True)[1])
+        order = first[np.argsort(users[first], kind="stable")]
+        users, items = users[order], items[order]
+        return cls(users, items, np.arange(len(users)) - np.searchsorted(users, users) + 1)
+
+
+@dataclass(frozen=True)
+class ListQuality:
     """A method's lists, measured. `each_ndcg` has one value for each judged user."""
 
     each_ndcg: Values
-    recall: float
-    coverage: float
-    seconds: float
+    recall: float = 0
+    precision: float = 0
+    coverage: float = 0
+    popularity: float | None = None
 
     @property
     def ndcg(self) -> float:
@@ -32,33 +51,45 @@ class Judged:
 
 
 class RankingMetrics:
-    """Judges the users who have a training rating and a liked item among their held-out ones."""
+    """Judges the users who have a training row, and a liked held-out item that is new to them."""
 
-    def __init__(self, split: Split, n: int, liked_from: float | None) -> None:
-        known, test = split.training, split.test
+    def __init__(
+        self,
+        history: History,
+        split: Split,
+        consumed: NDArray[np.int64],
+        n: int,
+        liked_from: float | None,
+    ) -> None:
+        kept, test = ~split.removed, split.test
         if liked_from is None:
-            low, high = (
-                f(known["rating"]) if len(known["rating"]) else 0 for f in (np.min, np.max)
-            )
-            liked_from = float(low + LIKED_FROM * (high - low))
-        self.n, self.liked_from = n, liked_from
-        liked = (test["rating"] >= liked_from) & np.isin(test["user_id"], known["user_id"])
-        users = test["user_id"][liked]
-        self._liked, first = np.unique(pair_keys(users, test["item_id"][liked]), return_index=True)
-        self.users, self._wanted = np.unique(users[first], return_counts=True)
-        self._catalogue = len(np.unique(known["item_id"]))
+            known = history.rating[kept & (history.event_id == 0)]
+            liked_from = known.min() + LIKED_FROM * np.ptp(known) if len(known) else np.inf
+        self.n, self.liked_from = n, float(liked_from)
+        pairs = pair_keys(test.user, test.item)
+        liked = (test.rating >= liked_from) | test.is_liked_event
+        liked &= np.isin(test.user, history.user[kept]) & ~np.isin(pairs, consumed)
+        self._liked, first = np.unique(pairs[liked], return_index=True)
+        self.users, self._wanted = np.unique(test.user[liked][first], return_counts=True)
+        each_pair = np.unique(history.pair[kept], return_index=True)[1]
+        self._items, raters = np.unique(history.item[kept][each_pair], return_counts=True)
+        head = np.argsort(-raters, kind="stable")[: int(np.ceil(POPULAR_SHARE * len(raters)))]
+        self._popular = self._items[head]
 
-    def hits(self, users: NDArray[Any], items: NDArray[Any], ranks: NDArray[Any]) -> Values:
-        """For some listed rows: each user's discounted gain, and number of liked items."""
-        hit = np.isin(pair_keys(users, items), self._liked)
-        places, size = np.searchsorted(self.users, users[hit]), len(self.users)
-        return np.array([np.bincount(places, w, size) for w in (_gain(ranks[hit]), None)], float)
-
-    def judged(self, hits: Values, items_shown: int, seconds: float) -> Judged:
-        reachable = np.minimum(self._wanted, self.n)
+    def measure(self, lists: Lists) -> ListQuality:
+        listed = lists.rank <= self.n
+        user, item, rank = lists.user[listed], lists.item[listed], lists.rank[listed]
+        hit = np.isin(pair_keys(user, item), self._liked)
+        index, size = np.searchsorted(self.users, user[hit]), len(self.users)
+        hits, reachable = np.bincount(index, minlength=size), np.minimum(self._wanted, self.n)
         ideal = np.cumsum(_gain(np.arange(1, reachable.max() + 1)))[reachable - 1]
-        recall = float((hits[1] / self._wanted).mean())
-        return Judged(hits[0] / ideal, recall, items_shown / self._catalogue, seconds)
+        return ListQuality(
+            np.bincount(index, _gain(rank[hit]), size) / ideal,
+            recall=float((hits / self._wanted).mean()),
+            precision=float(hits.mean() / self.n),
+            coverage=float(np.isin(self._items, item).mean()),
+            popularity=float(np.isin(item, self._popular).mean()) if len(item) else None,
+        )
 
 
 def _gain(ranks: NDArray[Any]) -> Values:
@@ -75,7 +106,9 @@ class PairedDifference:
     is_clear: bool
 
 
-def lead(first: Judged, second: Judged, *, picked_from: int, seed: int) -> PairedDifference:
+def paired_difference(
+    first: ListQuality, second: ListQuality, *, picked_from: int, seed: int
+) -> PairedDifference:
     """A paired bootstrap over users.
 
     The best of several is likelier to lead by luck, so the range widens with `picked_from`.

@@ -1,110 +1,138 @@
-"""Which ratings a method may learn from, and which are held out to judge it."""
+"""Which rows a method may learn from, and which are held out to judge it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Double, func, select
 
-from tastesim.errors import InputError
-from tastesim.importing.read_options import ReadOptions
-from tastesim.queries.predict_pairs import Names
-from tastesim.storage.arrays import Columns, read_columns, read_ratings
-from tastesim.storage.dialects import as_double, epoch_seconds
-from tastesim.storage.scale import read_scale
-from tastesim.storage.schema import tables
-from tastesim.storage.store import Store
+from tastesim.errors import InputError, OptionError
+from tastesim.evaluation.history import UNDATED, History, Mask
+from tastesim.messages import Message, hint, option
+from tastesim.text import quoted
 
+SPLITS = ("auto", "random", "next", "time")
 HELD_OUT = 0.2
-SAMPLED_FROM = 200_000  # ratings; past this, comparing everyone with everyone takes minutes
+TRUSTED_FROM = 20  # users; a bootstrap of fewer is too sure of itself
+PLENTY = 200  # users; with so many, `auto` holds out only half as much
+SAMPLED_FROM = 200_000  # rows; past this, scoring everyone takes minutes
+SAMPLED_FROM_OVERLAPS = 25_000_000  # pairs of users who share an item, as a bestseller makes
 SAMPLE = 1_000  # users
-_UNDATED = -(10**15)  # before any date
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What users went on to do. Unknown names have ids below 0, and events the rating NaN."""
+
+    user: NDArray[Any]
+    item: NDArray[Any]
+    rating: NDArray[np.float64]
+    is_liked_event: Mask
 
 
 @dataclass(frozen=True)
 class Split:
-    """Both parts have `user_id`, `item_id` and `rating`. Unknown names have ids below 0."""
+    """`removed` marks the rows of the history that nothing may learn from."""
 
-    training: Columns
-    test: Columns
+    kind: str  # random, next, time, date or test
+    removed: Mask
+    test: HeldOut
     described: str
     sample: NDArray[Any] | None = None  # the users to score, if not all
 
 
-def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
-    """One number for each pair."""
-    return np.asarray((users.astype(np.int64) << 32) + items)
+def split_named(value: object) -> str | datetime:
+    """One of `SPLITS`, or a time in UTC."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if text.lower() in SPLITS:
+        return text.lower()
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    raise OptionError(
+        option("split") + f" cannot be {quoted(text)}.",
+        f"Give {', '.join(SPLITS)}, or a date such as 2011-11-01.",
+    )
 
 
-def at_random(rated: Columns, seed: int) -> Split:
-    count = len(rated["rating"])
-    held = np.random.default_rng(seed).permutation(count) < round(HELD_OUT * count)
-    return _divided(rated, held, "picked at random", seed)
-
-
-def by_time(store: Store, connection: Connection, seed: int) -> Split:
-    """Each user's newest ratings. The seed decides between equal times."""
-    stored = tables.ratings.c
-    time = func.coalesce(as_double(epoch_seconds(stored.rated_at)), _UNDATED, type_=Double)
-    query = select(stored.user_id, stored.item_id, stored.rating, time.label("time"))
-    rated = read_columns(store, connection, query.order_by(stored.user_id, stored.item_id))
-    times, users = rated.pop("time"), rated["user_id"]
-    if len(times) and 2 * np.count_nonzero(times == _UNDATED) > len(times):
+def divide(history: History, how: str | datetime, seed: int) -> Split:
+    if how == "auto":
+        return _automatic(history, seed)
+    if how == "random":
+        return _at_random(history, seed)
+    if len(history) and not history.is_dated:
         raise InputError(
-            "Most ratings have no time, so they cannot be split by time. "
-            "Import a file with a time column, or leave --split out."
+            f"Most {history.noun}s have no time, so they cannot be split by time.",
+            hint("import a file with a time column", "use " + option("split", "random")),
         )
-    newest_first = np.lexsort((np.random.default_rng(seed).random(len(times)), -times, users))
-    _, starts, counts = np.unique(users, return_index=True, return_counts=True)
-    age = np.arange(len(users)) - np.repeat(starts, counts)
-    held = np.zeros(len(users), bool)
-    held[newest_first] = age < np.repeat(np.round(HELD_OUT * counts), counts)
-    return _divided(rated, held, "each user's newest", seed)
+    if isinstance(how, datetime):
+        return _by_date(history, how.timestamp(), seed)
+    return _newest_of_each(history, how, seed)
 
 
-def from_source(store: Store, connection: Connection, source: Any, options: ReadOptions) -> Split:
-    """The ratings of a file. Those of its pairs that are stored too are not learned from."""
-    from tastesim.importing.sources import open_ratings
-
-    scale, users, items, values = read_scale(connection), Names(), Names(), []
-    with open_ratings(source, replace(options, likes=scale.likes)) as reading:
-        for batch in reading.batches():
-            values.append(np.array(batch.ratings, np.float64))
-            for user, item in zip(batch.users, batch.items, strict=True):
-                users.add(user)
-                items.add(item)
-    if not users:
-        raise InputError("The --test file holds no ratings. Give rows of user, item and rating.")
-    test: Columns = {
-        "user_id": users.ids(connection, tables.users),
-        "item_id": items.ids(connection, tables.items),
-        "rating": np.concatenate(values),
-    }
-    for extreme in (test["rating"].min(), test["rating"].max()):
-        scale.check(extreme, "In the --test file: ")
-    rated = read_ratings(store, connection)
-    stored, tested = (pair_keys(part["user_id"], part["item_id"]) for part in (rated, test))
-    both = np.isin(stored, tested)
-    described = "from the test file"
-    if unknown := np.count_nonzero((test["user_id"] < 0) | (test["item_id"] < 0)):
-        described += f" ({unknown:,} with a user or an item that is not stored)"
-    if both.any():
-        described += (
-            f". Left out of the learning, since the file has them too: {int(both.sum()):,} stored"
-        )
-    return Split(_part(rated, ~both), test, described)
+def _automatic(history: History, seed: int) -> Split:
+    """By date, if enough users are on both sides of a midnight near the end."""
+    if not history.is_dated:
+        return _at_random(history, seed, f", since most {history.noun}s have no time")
+    for share, enough in ((HELD_OUT / 2, PLENTY), (HELD_OUT, TRUSTED_FROM)):
+        cut = np.quantile(history.time, 1 - share, method="lower") // _DAY * _DAY
+        later = history.time >= cut
+        returning = np.intersect1d(history.user[later], history.user[~later])
+        if len(returning) >= enough and later.mean() <= 2.5 * HELD_OUT:
+            return _by_date(history, cut, seed)
+    split = _at_random(history, seed, ", since no date has enough users on both sides")
+    advice = "To measure what comes next, use " + option("split", "next") + "."
+    return replace(split, described=Message(split.described, advice))
 
 
-def _divided(rated: Columns, held: NDArray[np.bool_], described: str, seed: int) -> Split:
-    """In a large database, only a sample of users has ratings held out."""
-    users, sample = np.unique(rated["user_id"][held]), None
-    if len(held) > SAMPLED_FROM and len(users) > SAMPLE:
-        sample = np.random.default_rng(seed).choice(users, SAMPLE, replace=False)
-        held = held & np.isin(rated["user_id"], sample)
-        described += f", for a sample of {SAMPLE:,} users"
-    return Split(_part(rated, ~held), _part(rated, held), described, sample)
+def _by_date(history: History, cut: float, seed: int) -> Split:
+    shown = str(datetime.fromtimestamp(cut, UTC).replace(tzinfo=None)).removesuffix(" 00:00:00")
+    return _split(history, "date", history.time >= cut, f"by date, from {shown} on", seed)
 
 
-def _part(rated: Columns, chosen: NDArray[np.bool_]) -> Columns:
-    return {name: values[chosen] for name, values in rated.items()}
+def _at_random(history: History, seed: int, why: str = "") -> Split:
+    """A pair's rating and events stay together."""
+    pairs, pair = np.unique(history.pair, return_inverse=True)
+    held = np.random.default_rng(seed).permutation(len(pairs)) < round(HELD_OUT * len(pairs))
+    return _split(history, "random", held[pair], f"picked at random{why}", seed)
+
+
+def _newest_of_each(history: History, kind: str, seed: int) -> Split:
+    """Items go by when the user first met them. The seed decides between equal times."""
+    pairs, pair = np.unique(history.pair, return_inverse=True)
+    met = np.full(len(pairs), np.inf)
+    np.minimum.at(met, pair, history.time)
+    _, starts, user, counts = np.unique(
+        pairs >> 32, return_index=True, return_inverse=True, return_counts=True
+    )
+    newest_first = np.lexsort((np.random.default_rng(seed).random(len(pairs)), -met, user))
+    taken = (counts > 1) if kind == "next" else np.round(HELD_OUT * counts)
+    held = np.zeros(len(pairs), bool)
+    held[newest_first] = np.arange(len(pairs)) - starts[user] < taken[user]
+    # Repeats of older items that came after those are the future too.
+    cut = np.full(len(counts), np.inf)
+    np.minimum.at(cut, user[held], met[held])
+    is_later = (history.time > cut[user[pair]]) & (cut[user[pair]] > UNDATED)
+    described = "each user's last item" if kind == "next" else "each user's newest"
+    return _split(history, kind, held[pair] | is_later, described, seed)
+
+
+def _split(history: History, kind: str, held: Mask, described: str, seed: int) -> Split:
+    """In a large database, only a sample of users is judged."""
+    removed, sample = held, None
+    users = np.intersect1d(history.user[held], history.user[~held])
+    raters = np.unique(np.unique(history.pair) & 0xFFFFFFFF, return_counts=True)[1]
+    is_large = len(history) > SAMPLED_FROM or np.square(raters).sum() > SAMPLED_FROM_OVERLAPS
+    if is_large and len(np.unique(history.user)) > SAMPLE:
+        sample = np.random.default_rng(seed).permutation(users)[:SAMPLE]
+        held = held & np.isin(history.user, sample)
+        removed = removed if kind == "date" else held
+        described += f", for a sample of {len(sample):,} users"
+    # Where there are purchases, it is those that count, and not the views on the way.
+    outcome = history.outcome[held]
+    is_liked = outcome >= outcome.max(initial=1)
+    test = HeldOut(history.user[held], history.item[held], history.rating[held], is_liked)
+    return Split(kind, removed, test, f"{described}.", sample)

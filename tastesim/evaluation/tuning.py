@@ -1,18 +1,17 @@
 """`tune`: a small search over the settings, in which a default wins unless clearly beaten."""
 
+import time
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tastesim.evaluation.evaluate import Rules
-from tastesim.evaluation.evaluator import open_bench, steps, too_little
+from tastesim.evaluation.evaluator import Evaluator, HoldOutOptions, private_copy, steps
 from tastesim.evaluation.measurements import Trial, Tuning
-from tastesim.evaluation.ranking_metrics import TRUSTED_FROM, Judged, RankingMetrics, lead
+from tastesim.evaluation.ranking_metrics import ListQuality, paired_difference
+from tastesim.evaluation.splits import TRUSTED_FROM
+from tastesim.messages import Message, command
 from tastesim.progress import Progress, within
-from tastesim.queries.context import QueryContext
 from tastesim.results import columns_of
 from tastesim.scoring.methods import REGISTRY
-from tastesim.scoring.terms import Scorer
 from tastesim.storage.store import Store
 from tastesim.text import counted
 from tastesim.training.train import train
@@ -24,9 +23,12 @@ class Setup:
     regularization: float | None = None
     neighbors: int | None = None
 
+    @property
+    def settings(self) -> dict[str, float | None]:
+        return {"regularization": self.regularization, "neighbors": self.neighbors}
+
     def __str__(self) -> str:
-        values = {"regularization": self.regularization, "neighbors": self.neighbors}
-        return self.method + "".join(f" with {k} {v:g}" for k, v in values.items() if v)
+        return self.method + "".join(f" with {k} {v:g}" for k, v in self.settings.items() if v)
 
 
 # The default leads each family, and the default method leads the families.
@@ -39,34 +41,27 @@ FAMILIES = [
 ]
 
 
-def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tuning:
+def tune(store: Store, options: HoldOutOptions, *, save: bool, progress: Progress) -> Tuning:
     if save:
         store.require_writable()
     answer = Tuning([], columns_of(Trial))
-    answer.settings = {}
-    with ExitStack() as reading:
-        context = QueryContext(store, reading.enter_context(store.reading()))
-        progress("Reading the ratings", None)
-        split, metric = rules.split(context), context.metric(None)
-        judge = RankingMetrics(split, rules.n, rules.liked_from)
-        if lack := too_little(split, judge):
-            answer.reason, answer.note = "no-ratings", lack
+    answer.settings, tried, seconds = {}, dict[Setup, ListQuality](), {}
+    setups = [setup for family in FAMILIES for setup in family]
+    shares = steps(within(progress, 0, 0.9 if save else 1), list(map(str, setups)))
+    with private_copy(store, progress) as (copy, history):
+        evaluator = Evaluator(copy, history, options)
+        if shortage := evaluator.shortage():
+            answer.reason, answer.note = "no-ratings", shortage
             return answer
-        setups = [setup for family in FAMILIES for setup in family]
-        shares = steps(within(progress, 0, 0.9 if save else 1), list(map(str, setups)))
-        with open_bench(context, split, reading.close, cleared=["neighbors"]) as bench:
-            tried = {
-                setup: bench.lists(
-                    judge,
-                    Scorer(setup.method, metric),
-                    share,
-                    regularization=setup.regularization,
-                    neighbors=setup.neighbors,
-                )
-                for setup, share in zip(setups, shares, strict=True)
-            }
-    winners = [_winner(family, tried, rules.seed) for family in FAMILIES]
-    best = _winner(winners, tried, rules.seed)
+        for setup, share in zip(setups, shares, strict=True):
+            started = time.perf_counter()
+            evaluator.configure(setup.settings)
+            tried[setup] = evaluator.metrics.measure(
+                evaluator.lists({"method": setup.method}, share)
+            )
+            seconds[setup] = time.perf_counter() - started
+    winners = [_winner(family, tried, options.seed) for family in FAMILIES]
+    best = _winner(winners, tried, options.seed)
     answer.extend(
         Trial(
             setup.method,
@@ -75,8 +70,10 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
             got.ndcg,
             got.recall,
             got.coverage,
-            got.seconds,
+            seconds[setup],
             setup == best,
+            got.precision,
+            got.popularity,
         )
         for setup, got in tried.items()
     )
@@ -88,11 +85,11 @@ def tune(store: Store, rules: Rules, *, save: bool, progress: Progress) -> Tunin
     if save:
         train(store, predictor=False, progress=within(progress, 0.9, 1), settings=answer.settings)
         answer.saved = True
-    answer.note = _words(answer, best, tried, len(judge.users))
+    answer.note = _words(answer, best, tried, evaluator)
     return answer
 
 
-def _winner(setups: list[Setup], tried: Mapping[Setup, Judged], seed: int) -> Setup:
+def _winner(setups: list[Setup], tried: Mapping[Setup, ListQuality], seed: int) -> Setup:
     """The best of those that beat the first by more than chance, else the first."""
     usual, *others = setups
     rivals = len(tried) - 1  # any of them could lead by luck
@@ -100,13 +97,15 @@ def _winner(setups: list[Setup], tried: Mapping[Setup, Judged], seed: int) -> Se
         setup
         for setup in others
         if tried[setup].ndcg > tried[usual].ndcg
-        and lead(tried[setup], tried[usual], picked_from=rivals, seed=seed).is_clear
+        and paired_difference(tried[setup], tried[usual], picked_from=rivals, seed=seed).is_clear
     ]
     return max(clear, key=lambda setup: tried[setup].ndcg, default=usual)
 
 
-def _words(answer: Tuning, best: Setup, tried: Mapping[Setup, Judged], users: int) -> str:
-    usual = FAMILIES[0][0]
+def _words(
+    answer: Tuning, best: Setup, tried: Mapping[Setup, ListQuality], evaluator: Evaluator
+) -> Message:
+    usual, users = FAMILIES[0][0], len(evaluator.metrics.users)
     if users < TRUSTED_FROM:
         words = f"{counted(users, 'user')} are too little data to tell settings apart."
     elif best == usual:
@@ -117,6 +116,8 @@ def _words(answer: Tuning, best: Setup, tried: Mapping[Setup, Judged], users: in
             f"(nDCG {tried[best].ndcg:.3f} against {tried[usual].ndcg:.3f})."
         )
     chosen = ", ".join(f"{key} {value or 'auto'}" for key, value in answer.settings.items())
+    held_out = f"The held-out {evaluator.history.noun}s were " + evaluator.split.described
     if answer.saved:
-        return f"{words} Stored these settings and trained: {chosen}."
-    return f"{words} Best settings: {chosen}. `tastesim tune --save` stores them and trains."
+        return Message(words, held_out, f"Stored these settings and trained: {chosen}.")
+    saving = command("tune", save=True) + " stores them and trains."
+    return Message(words, held_out, f"Best settings: {chosen}.", saving)

@@ -1,11 +1,10 @@
 """Predictions for many pairs, a block of users at a time."""
 
 from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,32 +24,28 @@ from tastesim.errors import InputError, LimitError
 from tastesim.messages import remarks
 from tastesim.progress import Progress
 from tastesim.queries.batch import DUCKDB_FROM, blocks
-from tastesim.queries.context import QueryContext
 from tastesim.queries.predict import Prediction, choose
 from tastesim.results import Stream
 from tastesim.scoring import global_stats
 from tastesim.scoring.predictors import predictions
 from tastesim.scoring.subjects import A_BLOCK, many
 from tastesim.storage.dialects import Query, UserText
-from tastesim.storage.lookup import folded, match
+from tastesim.storage.lookup import match_all
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 
-if TYPE_CHECKING:
-    from tastesim.storage.engines.duckdb import Snapshot
-
 FEW_PAIRS = 20  # up to here, copying a large database takes longer than the answer
 MAX_INLINE = 10_000  # pairs written into one statement
 _BATCH = 10_000
-_IDS = {"place": Integer, "subject_id": Integer, "item_id": Integer}
+_IDS = {"position": Integer, "subject_id": Integer, "item_id": Integer}
 _PAIRS = Table("asked_pairs", MetaData(), *(Column(name, kind) for name, kind in _IDS.items()))
 
 Ids = NDArray[np.int32]
 OpenPairs = Callable[[], AbstractContextManager[Iterable[tuple[str, str]]]]
 
 
-class Names:
+class NameColumn:
     """A column of names from a file, which keeps each spelling once."""
 
     def __init__(self) -> None:
@@ -63,26 +58,18 @@ class Names:
     def add(self, name: str) -> None:
         self._rows.append(self._codes.setdefault(name, len(self._codes)))
 
+    def extend(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.add(name)
+
     def texts(self) -> NDArray[Any]:
         return np.array(list(self._codes), object).take(self._rows)
 
     def ids(self, connection: Connection, table: Table) -> Ids:
-        """Each row's id, by the rules of `names.match`. Unknown names get distinct ids below 0."""
-        stored = connection.execute(select(table)).all()
-        exact = {row.name: row.id for row in stored}
-        loose = defaultdict(list)
-        if not self._codes.keys() <= exact.keys():
-            for row in stored:
-                for key in {folded(text) for text in row[1:] if text}:
-                    loose[key].append(row.id)
-
-        def id_of(name: str, code: int) -> int:
-            fitting = [exact[name]] if name in exact else loose.get(folded(name), [-1 - code])
-            chosen = match(connection, table, name) if len(fitting) > 1 else None
-            return int(chosen.id if chosen else fitting[0])
-
-        ids = np.array([id_of(*each) for each in self._codes.items()], np.int32)
-        return ids.take(self._rows)
+        """Each row's id. Unknown names get distinct ids below 0."""
+        found = match_all(connection, table, list(self._codes))
+        ids = [-1 - code if row is None else row.id for code, row in enumerate(found)]
+        return np.array(ids, np.int32).take(self._rows)
 
 
 @dataclass(frozen=True)
@@ -99,9 +86,9 @@ class Predicted:
 
     def fill(self, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
-            place, rating, support, method = map(list, zip(*rows, strict=True))
-            self.rating[place], self.support[place] = rating, support
-            self.method[place] = np.array(method, object)
+            position, rating, support, method = map(list, zip(*rows, strict=True))
+            self.rating[position], self.support[position] = rating, support
+            self.method[position] = np.array(method, object)
 
 
 def _for_pairs(
@@ -115,23 +102,29 @@ def _for_pairs(
     return predictions(known, subjects, wanted.where(A_BLOCK.covers(pairs.c.subject_id)), method)
 
 
-def predict_on(
-    snapshot: "Snapshot",
-    known: global_stats.GlobalStats,
-    users: Ids,
-    items: Ids,
-    method: str,
-    progress: Progress,
-) -> Predicted:
-    places = np.arange(len(users), dtype=np.int32)
-    snapshot.load(_PAIRS, {"place": places, "subject_id": np.maximum(users, 0), "item_id": items})
-    query, found = _for_pairs(known, _PAIRS, method, block=True), Predicted.blank(len(users))
-    by_people = method in ("neighbors", "slope-one")
-    for block, done in blocks(snapshot.rows, by_people=by_people):
-        progress("Predicting", done)
-        if not done:
-            block["first_user"] = 0  # unknown users
-        found.fill(snapshot.rows(query, **block))
+def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Progress) -> Predicted:
+    """A few pairs are answered in the store, and many on a snapshot of it."""
+    found = Predicted.blank(len(users))
+    with ExitStack() as cleanup:
+        with store.reading() as connection:
+            known = global_stats.fixed(connection.execute(global_stats.LIVE_STATS.query()).one())
+            is_large = connection.scalar(select(has_ratings(DUCKDB_FROM)))
+            if len(users) <= (FEW_PAIRS if is_large else MAX_INLINE):
+                query = _for_pairs(known, _inline([users, items]), method, block=False)
+                found.fill(connection.execute(query).all())
+                return found
+            from tastesim.storage.engines.duckdb import open_snapshot
+
+            snapshot = cleanup.enter_context(open_snapshot())
+            query = _for_pairs(known, _PAIRS, method, block=True)
+            snapshot.copy_for(store, connection, select(tables.users), query)
+        pairs = np.arange(len(users), dtype=np.int32), np.maximum(users, 0), items
+        snapshot.load(_PAIRS, dict(zip(_IDS, pairs, strict=True)))
+        for block, done in blocks(snapshot.rows, by_people=method in ("neighbors", "slope-one")):
+            progress("Predicting", done)
+            if not done:
+                block["first_user"] = 0  # unknown users
+            found.fill(snapshot.rows(query, **block))
     return found
 
 
@@ -146,7 +139,7 @@ class ManyPredictions(Stream[Prediction]):
         with store.reading() as connection:
             choose(connection, method)
         progress("Reading the pairs", None)
-        self.users, self.items = Names(), Names()
+        self.users, self.items = NameColumn(), NameColumn()
         with open_pairs() as pairs:
             for user, item in pairs:
                 self.users.add(user)
@@ -167,16 +160,15 @@ class ManyPredictions(Stream[Prediction]):
         )
         return self.store.render(
             select(given.c.user_name, given.c.item_name, *list(found.c)[1:])
-            .join_from(given, found, found.c.place == given.c.place)
-            .order_by(given.c.place)
+            .join_from(given, found, found.c.position == given.c.position)
+            .order_by(given.c.position)
         )
 
     def batches(self) -> Iterator[Sequence[Sequence[Any]]]:
         self.progress("Reading the ratings", None)
-        with ExitStack() as reading:
-            context = QueryContext(self.store, reading.enter_context(self.store.reading()))
-            method, notes = choose(context.connection, self.method)
-            found = self._predict(context, reading.close, method)
+        with self.store.reading() as connection:
+            (method, notes), ids = choose(connection, self.method), self._ids(connection)
+        found = predict_ids(self.store, *ids, method, self.progress)
         if lacking := int(np.count_nonzero(found.support == 0)):
             notes.insert(
                 0,
@@ -197,28 +189,9 @@ class ManyPredictions(Stream[Prediction]):
     def _ids(self, connection: Connection) -> tuple[Ids, Ids]:
         return self.users.ids(connection, tables.users), self.items.ids(connection, tables.items)
 
-    def _predict(
-        self, context: QueryContext, end_transaction: Callable[[], None], method: str
-    ) -> Predicted:
-        connection, (users, items) = context.connection, self._ids(context.connection)
-        known = global_stats.fixed(connection.execute(global_stats.LIVE_STATS.query()).one())
-        is_large = connection.scalar(select(has_ratings(DUCKDB_FROM)))
-        if len(users) <= (FEW_PAIRS if is_large else MAX_INLINE):
-            query = _for_pairs(known, _inline([users, items]), method, block=False)
-            found = Predicted.blank(len(users))
-            found.fill(connection.execute(query).all())
-            return found
-        from tastesim.storage.engines.duckdb import open_snapshot
-
-        with open_snapshot() as snapshot:
-            query = _for_pairs(known, _PAIRS, method, block=True)
-            snapshot.copy_for(context.store, connection, select(tables.users), query)
-            end_transaction()
-            return predict_on(snapshot, known, users, items, method, self.progress)
-
 
 def _inline(columns: Sequence[NDArray[Any]], **more: Any) -> FromClause:
-    """Pairs written into the statement, each with its place."""
+    """Pairs written into the statement, each with its position."""
     rows = zip(range(len(columns[0])), *(each.tolist() for each in columns), strict=True)
     named = (column(name, kind) for name, kind in {**_IDS, **more}.items())
     return values(*named, literal_binds=True).data(list(rows)).cte("given")

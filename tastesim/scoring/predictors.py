@@ -38,8 +38,8 @@ NEIGHBOR_DAMPING = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Asked:
-    """`pairs` has `place`, `subject_id` and `item_id`; an id of 0 stands for an unknown name."""
+class PairQuery:
+    """`pairs` has `position`, `subject_id` and `item_id`; an id of 0 stands for an unknown name."""
 
     stats: GlobalStats
     subjects: Subjects
@@ -48,9 +48,9 @@ class Asked:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`evidence` yields `place`, `value` and `support` for the pairs that it knows about."""
+    """`evidence` yields `position`, `value` and `support` for the pairs that it knows about."""
 
-    evidence: Callable[[Asked], Query]
+    evidence: Callable[[PairQuery], Query]
     rating: Callable[
         [GlobalStats, Expression, Expression], Expression
     ]  # of the baseline and the value
@@ -58,7 +58,7 @@ class Predictor:
 
 def one_pair() -> Query:
     return select(
-        literal(0).label("place"),
+        literal(0).label("position"),
         bindparam("subject", type_=Integer).label("subject_id"),
         bindparam("item", type_=Integer).label("item_id"),
     )
@@ -75,9 +75,9 @@ def _on_scale(stats: GlobalStats, rating: Expression) -> Expression:
     return clamped
 
 
-def _baselines(asked: Asked) -> Query:
+def _baselines(query: PairQuery) -> Query:
     """The mean, plus how far the item lies above it, plus how far the user rates above items."""
-    stats, subjects, pairs = asked.stats, asked.subjects, asked.pairs
+    stats, subjects, pairs = query.stats, query.subjects, query.pairs
     own = subjects.rated().subquery("mine")
     item_bias = _bias(item_totals, stats.mean, ITEM_DAMPING)
     above = func.sum(own.c.rating - stats.mean - item_bias)
@@ -94,7 +94,7 @@ def _baselines(asked: Asked) -> Query:
     biases = func.coalesce(item_bias, 0, type_=Double) + func.coalesce(user_biases.c.bias, 0)
     fewer = least(func.coalesce(item_totals.c.ratings, 0), func.coalesce(user_biases.c.ratings, 0))
     return select(
-        pairs.c.place, (stats.mean + biases).label("value"), fewer.label("support")
+        pairs.c.position, (stats.mean + biases).label("value"), fewer.label("support")
     ).select_from(
         pairs.outerjoin(item_totals, item_totals.c.item_id == pairs.c.item_id).outerjoin(
             user_biases, user_biases.c.subject_id == pairs.c.subject_id
@@ -102,23 +102,23 @@ def _baselines(asked: Asked) -> Query:
     )
 
 
-def _raters(asked: Asked, metric: Metric) -> tuple[FromClause, CTE, FromClause]:
+def _raters(query: PairQuery, metric: Metric) -> tuple[FromClause, CTE, FromClause]:
     """Each pair with the others who rated its item: the join, their measure, and their rating."""
-    near = materialized(measured(asked.stats, asked.subjects, metric), "measured")
-    pairs, theirs = asked.pairs, ratings.alias("raters")
+    near = materialized(measured(query.stats, query.subjects, metric), "measured")
+    pairs, theirs = query.pairs, ratings.alias("raters")
     # `near` has no index, so it is read once and the ratings are searched.
     joined = ordered_join(
-        ordered_join(pairs, near, asked.subjects.same(near, pairs)),
+        ordered_join(pairs, near, query.subjects.same(near, pairs)),
         theirs,
         (theirs.c.user_id == near.c.other_id) & (theirs.c.item_id == pairs.c.item_id),
     )
     return joined, near, theirs
 
 
-def _neighbors(asked: Asked) -> Query:
+def _neighbors(query: PairQuery) -> Query:
     """How far like-minded people rated the item above their own baselines."""
-    joined, near, theirs = _raters(asked, METRICS["pearson"])
-    mean, shared = asked.stats.mean, as_double(near.c.shared)
+    joined, near, theirs = _raters(query, METRICS["pearson"])
+    mean, shared = query.stats.mean, as_double(near.c.shared)
     agreement = near.c.value * shared / (shared + SHRINKAGE)
     weight = agreement * agreement
     expected = (
@@ -128,13 +128,13 @@ def _neighbors(asked: Asked) -> Query:
     joined = ordered_join(joined, user_totals, user_totals.c.user_id == theirs.c.user_id)
     return (
         select(
-            asked.pairs.c.place,
+            query.pairs.c.position,
             (pull / (func.sum(weight) + constant(NEIGHBOR_DAMPING))).label("value"),
             func.count().label("support"),
         )
         .select_from(ordered_join(joined, item_totals, item_totals.c.item_id == theirs.c.item_id))
         .where(comparable(near.c.value) > 0)
-        .group_by(asked.pairs.c.place)
+        .group_by(query.pairs.c.position)
     )
 
 
@@ -142,14 +142,14 @@ _GAP = Term(lambda pair: pair.a - pair.b, "the signed difference")
 _DEVIATION = Metric("deviation", False, _GAP, lambda pair: {"total": func.sum(_GAP.value(pair))})
 
 
-def _slope_one(asked: Asked) -> Query:
+def _slope_one(query: PairQuery) -> Query:
     """Weighted Slope One (Lemire and Maclachlan, 2005), summed by rater and not by item.
 
     It is the mean of r(v, item) - r(v, j) + r(user, j) over every other item j of the user's and
     everyone v who rated both.
     """
-    joined, near, theirs = _raters(asked, _DEVIATION)
-    pairs, own = asked.pairs, ratings.alias("own_rating")
+    joined, near, theirs = _raters(query, _DEVIATION)
+    pairs, own = query.pairs, ratings.alias("own_rating")
     sums = (
         select(
             pairs,
@@ -167,22 +167,22 @@ def _slope_one(asked: Asked) -> Query:
     terms = func.coalesce(sums.c.terms, 0, type_=Double) + more
     total = func.coalesce(sums.c.total, 0, type_=Double) + func.coalesce(more * own.c.rating, 0)
     return (
-        select(pairs.c.place, (total / terms).label("value"), terms.label("support"))
+        select(pairs.c.position, (total / terms).label("value"), terms.label("support"))
         .select_from(
             pairs.join(user_totals, user_totals.c.user_id == pairs.c.subject_id)
             .join(item_totals, item_totals.c.item_id == pairs.c.item_id)
             .outerjoin(
                 own, (own.c.user_id == pairs.c.subject_id) & (own.c.item_id == pairs.c.item_id)
             )
-            .outerjoin(sums, sums.c.place == pairs.c.place)
+            .outerjoin(sums, sums.c.position == pairs.c.position)
         )
         .where(terms > 0)
     )
 
 
-def _user_factors(asked: Asked) -> Query:
+def _user_factors(query: PairQuery) -> Query:
     """Each user's bias and factors, folded in from their present ratings."""
-    subjects, factors = asked.subjects, predictor_factors
+    subjects, factors = query.subjects, predictor_factors
     own = subjects.rated().subquery("mine")
     gap, each_user = own.c.rating - predictor_items.c.expected, subjects.keys(own) or None
     count = as_double(func.count().over(partition_by=each_user))
@@ -208,9 +208,9 @@ def _user_factors(asked: Asked) -> Query:
     )
 
 
-def _trained(asked: Asked) -> Query:
+def _trained(query: PairQuery) -> Query:
     """The item's expected rating, plus the user's bias, plus Σ user factor · loading."""
-    pairs, factors, folded = asked.pairs, predictor_factors, _user_factors(asked).cte("folded")
+    pairs, factors, folded = query.pairs, predictor_factors, _user_factors(query).cte("folded")
     joined = ordered_join(pairs, folded, folded.c.subject_id == pairs.c.subject_id)
     same_factor = (factors.c.item_id == pairs.c.item_id) & (factors.c.factor == folded.c.factor)
     joined = ordered_join(joined, factors, same_factor)
@@ -219,12 +219,12 @@ def _trained(asked: Asked) -> Query:
     usual = func.max(predictor_items.c.expected + folded.c.user_bias)
     return (
         select(
-            pairs.c.place,
+            pairs.c.position,
             (usual + func.sum(folded.c.user_factors * factors.c.loading)).label("value"),
             func.max(least(folded.c.ratings, item_totals.c.ratings)).label("support"),
         )
         .select_from(joined)
-        .group_by(pairs.c.place)
+        .group_by(pairs.c.position)
     )
 
 
@@ -236,19 +236,19 @@ _PREDICTORS = {
 
 
 def predictions(stats: GlobalStats, subjects: Subjects, pairs: Query, method: str) -> Query:
-    """`place`, `predicted`, `support` and `method`. `subjects` must cover the pairs' users."""
-    asked = Asked(stats, subjects, pairs.cte("pairs"))
-    base = _baselines(asked).cte("baselines")
+    """`position`, `predicted`, `support` and `method`. `subjects` must cover the pairs' users."""
+    query = PairQuery(stats, subjects, pairs.cte("pairs"))
+    base = _baselines(query).cte("baselines")
     rows: FromClause = base
     predicted = _on_scale(stats, base.c.value)
     support: Expression = base.c.support
     label: Expression = literal("baseline")
     if method != "baseline":
         predictor = _PREDICTORS[method]
-        found = predictor.evidence(asked).cte("evidence")
+        found = predictor.evidence(query).cte("evidence")
         rows, lacking = (
-            base.outerjoin(found, found.c.place == base.c.place),
-            found.c.place.is_(None),
+            base.outerjoin(found, found.c.position == base.c.position),
+            found.c.position.is_(None),
         )
         rating = predictor.rating(stats, base.c.value, found.c.value)
         predicted, label = (
@@ -257,7 +257,7 @@ def predictions(stats: GlobalStats, subjects: Subjects, pairs: Query, method: st
         )
         support = func.coalesce(found.c.support, 0)
     return select(
-        base.c.place,
+        base.c.position,
         predicted.label("predicted"),
         support.cast(Integer).label("support"),
         label.label("method"),

@@ -8,6 +8,7 @@ from sqlalchemy import (
     CTE,
     ClauseElement,
     ColumnElement,
+    DateTime,
     Dialect,
     Double,
     FromClause,
@@ -116,6 +117,12 @@ epoch_seconds = sql_function(
     Integer(),
     "CAST(floor(extract(epoch FROM {})) AS BIGINT)",
     sqlite="CAST(strftime('%s', {}) AS INTEGER)",
+)
+from_epoch = sql_function(
+    "from_epoch",
+    DateTime(),
+    "(to_timestamp({}) AT TIME ZONE 'UTC')",
+    sqlite="datetime({}, 'unixepoch')",
 )
 
 

@@ -3,7 +3,8 @@
 import json
 import math
 import random
-from dataclasses import astuple
+from collections import Counter
+from dataclasses import astuple, replace
 from statistics import fmean
 
 import numpy as np
@@ -12,8 +13,8 @@ import pytest
 import tastesim
 from samples import clustered_ratings
 from tastesim.evaluation import splits
-from tastesim.evaluation.ranking_metrics import Judged, lead
-from tastesim.storage.arrays import read_ratings
+from tastesim.evaluation.history import History
+from tastesim.evaluation.ranking_metrics import ListQuality, paired_difference
 
 ROWS = clustered_ratings(users=90, each=16)
 TRAINING = [row for place, row in enumerate(ROWS) if place % 5]
@@ -39,11 +40,11 @@ def measures(lists, training, test, n, liked_from):
 
 
 def figures(evaluation):
-    return {row.method: pytest.approx(astuple(row)[1:-1], abs=1e-9) for row in evaluation}
+    return {row.method: pytest.approx(astuple(row)[1:5], abs=1e-9) for row in evaluation}
 
 
 def plain(evaluation):
-    return {row.method: astuple(row)[1:-1] for row in evaluation}
+    return {row.method: astuple(row)[1:5] for row in evaluation}
 
 
 @pytest.mark.parametrize(("n", "liked_from", "predictor"), [(10, None, False), (3, 5, True)])
@@ -67,7 +68,7 @@ def test_figures_are_those_of_the_real_answers(db, n, liked_from, predictor):
 
 def test_held_out_ratings_do_not_leak(new_place):
     """Stored or not, they change no figure: not by the models, the totals or the scale."""
-    test = [*ROWS[::5], ("u1", "far above the rest", 8)]
+    test = [*ROWS[::5], ("u1", "below the rest", 0.5)]
     results = []
     for stored in ([], test):
         with tastesim.connect(new_place(), create=True) as db:
@@ -97,9 +98,11 @@ def test_a_large_database_is_measured_on_a_sample(db, monkeypatch):
     monkeypatch.setattr(splits, "SAMPLE", 25)
     db.import_ratings(ROWS)
     with db.store.reading() as connection:
-        held = splits.at_random(read_ratings(db.store, connection), seed=0).test
+        held = splits.divide(History.read(db.store, connection), "random", seed=0).test
     users, items = (dict(db.sql(f"SELECT id, name FROM {side}")) for side in ("users", "items"))
-    test = [(users[u], items[i], r) for u, i, r in zip(*held.values(), strict=True)]
+    test = [
+        (users[u], items[i], r) for u, i, r in zip(held.user, held.item, held.rating, strict=True)
+    ]
     sampled, everyone = db.evaluate(n=2), db.evaluate(test, n=2)
     assert len({row[0] for row in test}) == 25
     assert "sample of 25 users" in sampled.note
@@ -120,7 +123,7 @@ def test_it_is_seeded_and_only_reads(db, place):
 def test_the_verdict_finds_a_real_lead(db):
     db.import_ratings(clustered_ratings(users=200, each=16))
     shares = []
-    result = db.evaluate(progress=lambda step, done: shares.append(done or 0))
+    result = db.evaluate(progress=lambda step, done: done and shares.append(done))
     verdict = result.verdict
     assert verdict.best in ("items", "users")
     assert verdict.beats_popular
@@ -132,11 +135,11 @@ def test_the_verdict_finds_a_real_lead(db):
 
 def test_the_bootstrap_seldom_sees_a_lead_in_noise():
     chance = np.random.default_rng(0)
-    pairs = [[Judged(chance.random(50), 0, 0, 0) for _ in "ab"] for _ in range(40)]
-    assert sum(lead(*pair, picked_from=1, seed=0).is_clear for pair in pairs) <= 3
+    pairs = [[ListQuality(chance.random(50)) for _ in "ab"] for _ in range(40)]
+    assert sum(paired_difference(*pair, picked_from=1, seed=0).is_clear for pair in pairs) <= 3
     # It is paired: a small, steady gain shows through a wide spread between users.
-    better = Judged(pairs[0][0].each_ndcg + 0.01, 0, 0, 0)
-    assert lead(better, pairs[0][0], picked_from=3, seed=0).is_clear
+    better = ListQuality(pairs[0][0].each_ndcg + 0.01)
+    assert paired_difference(better, pairs[0][0], picked_from=3, seed=0).is_clear
 
 
 def test_a_split_by_time_holds_out_each_users_newest(db):
@@ -156,6 +159,30 @@ def test_a_split_by_time_holds_out_each_users_newest(db):
     methods = ["users", "baseline"]
     by_time = db.evaluate(split="time", method=methods)
     assert plain(by_time) == figures(db.evaluate(newest, method=methods))
+
+
+def test_another_systems_lists_are_scored_like_our_own(db):
+    db.import_ratings(TRAINING)
+    ours = db.recommend_all(method="users", n=12).to_pandas()
+    poor = [{"user_name": "u1", "item_name": name} for name in ("nothing", "nothing", "unseen")]
+    result = db.evaluate(TEST, method="users", lists={"Copy": ours, "poor": poor})
+    users, copy, worst = result
+    assert (copy.method, copy.seconds) == ("Copy", None)
+    assert replace(copy, method="users", seconds=users.seconds) == users
+    wanted = {row[1] for row in TEST if row[0] == "u1" and row[2] >= 4}
+    ideal = sum(1 / math.log2(rank + 2) for rank in range(len(wanted)))
+    assert worst.ndcg * result.verdict.users == pytest.approx(1 / math.log2(3) / ideal)
+    assert db.evaluate(TEST, method="popular", lists={"Copy": ours}).verdict.best == "Copy"
+
+
+def test_precision_and_popularity(db):
+    db.import_ratings(TRAINING)
+    [row] = db.evaluate(TEST, method="users", n=5)
+    lists = [(each.user_name, each.item_name) for each in db.recommend_all(method="users", n=5)]
+    liked = {(user, item) for user, item, rating in TEST if rating >= 4 and user != "stranger"}
+    assert row.precision == pytest.approx(len(liked & {*lists}) / 5 / len(dict(liked)))
+    [(most_rated, _)] = Counter(item for _, item, _ in TRAINING).most_common(1)
+    assert 0 < row.popularity == pytest.approx(fmean(item == most_rated for _, item in lists))
 
 
 def test_metrics_get_a_row_each(db):
@@ -211,6 +238,10 @@ def test_a_class_survey_gets_figures_and_an_honest_verdict(db):
         {"seed": -1},
         {"split": "user"},
         {"split": "time", "test": TEST},
+        {"split": "2011-02-30"},
+        {"lists": {"theirs": "lists.csv"}},
+        {"lists": {"items": "lists.csv"}, "test": TEST},
+        {"lists": ["lists.csv"], "test": TEST},
     ],
 )
 def test_wrong_options_are_refused(options):
@@ -227,7 +258,9 @@ def test_the_command(run, tmp_path):
     methods = ["--method", "items", "--method", "baseline"]
     done = run("evaluate", "--test", "test.csv", *methods, "--format", "json")
     items, baseline = json.loads(done.stdout)["results"]
-    assert list(items) == ["method", "ndcg", "recall", "coverage", "rmse", "seconds"]
+    assert (
+        ", ".join(items) == "method, ndcg, recall, coverage, rmse, seconds, precision, popularity"
+    )
     assert (items["rmse"], baseline["ndcg"]) == (None, None)
     assert "popular" in done.stderr
     assert (tmp_path / "tastesim.db").read_bytes() == before

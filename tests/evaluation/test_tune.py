@@ -34,7 +34,7 @@ def test_a_clear_gain_is_saved_and_trained_with(db, monkeypatch):
     db.import_ratings(clustered_ratings(users=200, each=16))
     db.config("method", "popular")
     families = (
-        [Setup("items", regularization=1e9), Setup("items", regularization=0.5)],
+        [Setup("items", regularization=1000), Setup("items", regularization=0.5)],
         [Setup("users", neighbors=1), Setup("users", neighbors=50)],
     )
     monkeypatch.setattr(tuning, "FAMILIES", families)
