@@ -5,12 +5,16 @@ goes by the rows that are written, and not by those that are stored.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from sqlalchemy import (
     Column,
     Connection,
+    Dialect,
     Double,
     FromClause,
+    UpdateBase,
+    bindparam,
     cast,
     func,
     literal,
@@ -23,6 +27,7 @@ from tastesim.storage.bulk_writes import Columns, count_changes, indexed_afterwa
 from tastesim.storage.dialects import Query
 from tastesim.storage.schema import interests, totals
 from tastesim.storage.schema.tables import event_interests, event_totals, events
+from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
 
 
@@ -36,14 +41,21 @@ def add_events(store: Store, connection: Connection, parts: Iterable[Columns], c
     with indexed_afterwards(connection, stored=last, added=count, table=events):
         for part in parts:
             store.insert_many(connection, events, part)
-    added = select(events).where(events.c.id > last).subquery("added")
     is_first = connection.scalar(select(event_totals.c.kind).limit(1)) is None
-    connection.execute(interests.add_to_event_totals(connection.dialect, added, literal(1)))
-    if is_first:
-        with indexed_afterwards(connection, stored=0, added=count, table=event_interests):
-            _renew(connection, None, count)
-    else:
-        _renew(connection, _pairs(added), count)
+    rebuilt = count if is_first else 0
+    with indexed_afterwards(connection, stored=0, added=rebuilt, table=event_interests):
+        for statement in _adding(connection.dialect, is_first=is_first):
+            fetch(connection, statement, {"last": last})
+    count_changes(connection, count)
+
+
+@lru_cache(maxsize=8)  # building them takes as long as storing 3,000 events
+def _adding(dialect: Dialect, *, is_first: bool) -> list[UpdateBase]:
+    added = select(events).where(events.c.id > bindparam("last")).subquery("added")
+    return [
+        interests.add_to_event_totals(dialect, added, literal(1)),
+        *_renewing(dialect, None if is_first else _pairs(added)),
+    ]
 
 
 def remove_events(store: Store, connection: Connection, ids: Sequence[int]) -> None:
@@ -57,17 +69,19 @@ def remove_events(store: Store, connection: Connection, ids: Sequence[int]) -> N
     key = [Column(column.name, column.type) for column in event_interests.primary_key]
     parts = [{column.name: [pair[place] for pair in pairs] for place, column in enumerate(key)}]
     with staged(store, connection, parts, *key) as touched:
-        _renew(connection, select(touched), len(ids))
+        for statement in _renewing(connection.dialect, select(touched)):
+            connection.execute(statement)
+    count_changes(connection, len(ids))
 
 
 def _pairs(rows: FromClause) -> Query:
     return select(rows.c.user_id, rows.c.item_id)
 
 
-def _renew(connection: Connection, pairs: Query | None, changes: int) -> None:
+def _renewing(dialect: Dialect, pairs: Query | None) -> list[UpdateBase]:
     """Take the pairs' interests off the totals, renew them, and put them on again."""
 
-    def count(sign: int) -> None:
+    def count(sign: int) -> list[UpdateBase]:
         rows = _pairs(event_interests).add_columns(
             literal(sign).label("sign"),
             cast(null(), Double).label("rating"),
@@ -76,11 +90,6 @@ def _renew(connection: Connection, pairs: Query | None, changes: int) -> None:
         if pairs is not None:
             rows = rows.where(tuple_(*event_interests.primary_key).in_(pairs))
         added = totals.differences(rows.subquery("changed")).subquery("added")
-        for statement in totals.add_to_totals(connection.dialect, added, one_row=False):
-            connection.execute(statement)
+        return totals.add_to_totals(dialect, added, one_row=False)
 
-    count(-1)
-    for statement in interests.renew_interests(pairs):
-        connection.execute(statement)
-    count(1)
-    count_changes(connection, changes)
+    return [*count(-1), *interests.renew_interests(pairs), *count(1)]

@@ -15,12 +15,15 @@ from sqlalchemy import (
     func,
     literal,
     select,
+    true,
     tuple_,
 )
 
 from tastesim.storage.dialects import Query
+from tastesim.storage.scale import read_scale
+from tastesim.storage.scale_choice import ENDS, inlier_range
 from tastesim.storage.schema import interests, scale_rules, totals
-from tastesim.storage.schema.tables import event_totals, ratings, settings, user_totals
+from tastesim.storage.schema.tables import event_totals, item_totals, ratings, settings, user_totals
 from tastesim.storage.sqlite.driver import driver, pragma
 from tastesim.storage.store import Store
 
@@ -141,30 +144,40 @@ def renew(
     The ids name every user and item whose ratings were written. None stands for all.
     """
     with _listed(store, connection, user_ids) as listed:
-        pairs = select(event_totals.c.user_id, event_totals.c.item_id)
-        some = None if listed is None else pairs.where(event_totals.c.user_id.in_(listed))
-        _run(connection, interests.renew_interests(some))
-    long = select(ratings.c.rating).where(totals.is_long(ratings.c.rating)).limit(1)
-    short = user_ids is None and connection.scalar(long) is None
-    for table, ids in zip(totals.TOTALS, (user_ids, item_ids), strict=True):
-        with _listed(store, connection, ids) as listed:
-            _run(connection, totals.recount(table, listed, short=short))
-            if table is user_totals:
-                _renew_scale(connection, listed)
+        if connection.scalar(select(event_totals.c.kind).limit(1)):
+            pairs = select(event_totals.c.user_id, event_totals.c.item_id)
+            some = None if listed is None else pairs.where(event_totals.c.user_id.in_(listed))
+            _run(connection, interests.renew_interests(some))
+        theirs = true() if listed is None else ratings.c.user_id.in_(listed)
+        values = connection.scalars(
+            select(ratings.c.rating).where(theirs).distinct().limit(ENDS)
+        ).all()
+        are_all = len(values) < ENDS and listed is None
+        short = are_all and all(map(totals.is_short, values))
+        _run(connection, totals.recount(user_totals, listed, short=short))
+        if len(values) == ENDS:
+            ends = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
+            values = connection.execute(ends.where(theirs)).one()
+    with _listed(store, connection, item_ids) as listed:
+        _run(connection, totals.recount(item_totals, listed, short=short))
+    _renew_scale(connection, values, are_all=are_all)
 
 
 def count_changes(connection: Connection, count: int) -> None:
     connection.execute(settings.update().values(changes=settings.c.changes + count))
 
 
-def _renew_scale(connection: Connection, user_ids: Query | None) -> None:
-    rated = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
-    if user_ids is not None:
-        rated = rated.where(ratings.c.user_id.in_(user_ids))
-    low, high = (literal(end, Double) for end in connection.execute(rated).one())
-    count = select(func.coalesce(func.sum(user_totals.c.ratings), 0)).scalar_subquery()
-    noted = scale_rules.noting(literal(0), count - settings.c.stored_ratings, low, high)
-    _run(connection, [noted, *scale_rules.renewals()])
+def _renew_scale(connection: Connection, values: Sequence[float], *, are_all: bool) -> None:
+    """`values` are every distinct rating, or at least reach as far as the new ones."""
+    low, high = min(values, default=None), max(values, default=None)
+    count = connection.scalar(select(func.sum(user_totals.c.ratings))) or 0
+    ends = literal(low, Double), literal(high, Double)
+    connection.execute(scale_rules.noting(literal(0), count - settings.c.stored_ratings, *ends))
+    if count >= scale_rules.STORED_FROM and read_scale(connection).accepted:
+        return
+    # Where no value lies far from the next, the search for outliers need not read every rating.
+    is_even = are_all and bool(values) and inlier_range(values, count) == (low, high)
+    _run(connection, scale_rules.renewals(has_outliers=not is_even))
 
 
 def _run(connection: Connection, statements: Iterable[UpdateBase]) -> None:

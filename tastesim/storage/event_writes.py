@@ -13,9 +13,9 @@ from tastesim.storage.schema.tables import events, items, users
 from tastesim.storage.store import Store
 from tastesim.storage.writes import Found, change_of, now
 
-# SQLite's triggers go row by row, and from 50 rows it is quicker to set them aside. PostgreSQL's
+# SQLite's triggers go row by row, and from 200 rows it is quicker to set them aside. PostgreSQL's
 # take a whole statement, and to set them aside keeps other writers waiting.
-_BULK_FROM = {"sqlite": 50, "postgresql": 10_000}
+_BULK_FROM = {"sqlite": 200, "postgresql": 10_000}
 
 
 def add(store: Store, rows: Sequence[Event]) -> list[Change]:

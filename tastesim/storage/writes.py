@@ -13,6 +13,7 @@ from tastesim.storage import bulk_writes, list_tables
 from tastesim.storage.dialects import Expression
 from tastesim.storage.lookup import Named, add_all, find_item, find_user
 from tastesim.storage.scale import SET_SCALE, read_scale
+from tastesim.storage.scale_choice import inlier_range
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, hidden_items, items, ratings, users
 from tastesim.storage.statements import fetch
@@ -106,8 +107,6 @@ def _stored_rating(connection: Connection, pair: dict[str, int]) -> float | None
 
 def _rate_first(store: Store, connection: Connection, rows: list[dict[str, Any]]) -> None:
     """Ratings that may settle the scale do so together, as an import's do."""
-    from tastesim.storage.scale_choice import inlier_range
-
     stored = connection.scalars(select(ratings.c.rating).limit(STORED_FROM)).all()
     values = [row["rating"] for row in rows]
     low, high = inlier_range([*stored, *values], len(stored) + len(values))

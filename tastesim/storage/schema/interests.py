@@ -6,8 +6,8 @@ For each kind, n is the pair's amounts, less those of the kinds that cancel it. 
     interest = 1/2 + 1/2 · strength / (strength + 0.4)
 
 so one event has its kind's weight, and no number of them has more than four times that. A kind
-with a negative weight has the interest (1 + weight) / 2, or 0 if that is less, and its full
-strength at once. The strongest kind decides, so the order of events never matters.
+with a negative weight has the interest (1 + weight) / 2, or 0 if that is less, and the strength
+-5 · weight. The strongest kind decides, so the order of events never matters.
 """
 
 from typing import Any
@@ -17,6 +17,7 @@ from sqlalchemy import (
     Dialect,
     FromClause,
     Table,
+    Text,
     UpdateBase,
     case,
     cast,
@@ -26,7 +27,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest
+from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest, ordered_join
 from tastesim.storage.schema.arithmetic import Truncated, unmerged, upsert
 from tastesim.storage.schema.tables import (
     event_interests,
@@ -93,11 +94,14 @@ def _counting_kinds() -> Query:
         .where(_same_pair(taken, own), cancelling.c.cancels == own.c.kind)
         .scalar_subquery()
     )
-    left = as_double(own.c.millionths - func.coalesce(cancelled, 0)) / constant(_MILLION)
+    may_be_cancelled = own.c.kind.in_(select(cancelling.c.cancels))
+    left = as_double(
+        own.c.millionths - func.coalesce(case((may_be_cancelled, cancelled)), 0)
+    ) / constant(_MILLION)
     return (
         select(own.c.user_id, own.c.item_id, own.c.kind, kinds.weight, kinds.consumes)
         .add_columns(left.label("n"))
-        .join_from(own, event_kinds, kinds.kind == own.c.kind)
+        .select_from(ordered_join(own, event_kinds, kinds.kind == own.c.kind))
         .where(kinds.cancels.is_(None), (kinds.weight != 0) | kinds.consumes)
         .where(~exists().where(_same_pair(ratings, own)))
     )
@@ -106,39 +110,34 @@ def _counting_kinds() -> Query:
 def _strongest(counting: FromClause) -> Query:
     row = counting.c
     repeats = MOST_REPEATS * row.n / (row.n + (MOST_REPEATS - 1))
-    strength = row.weight * case((row.weight < 0, -MOST_REPEATS), else_=repeats)
-    pair: dict[str, Any] = {
-        "partition_by": (row.user_id, row.item_id),
-        "order_by": (strength.desc(), row.kind),
-        "rows": (None, None),
-    }
-    placed = (
-        select(row.user_id, row.item_id, row.kind, row.weight, strength.label("strength"))
-        .add_columns(
-            func.first_value(row.kind).over(**pair).label("strongest"),
-            func.max(case((row.consumes, 1), else_=0)).over(**pair).label("consumed"),
+    strength = row.weight * case((row.weight < 0, -MOST_REPEATS - 1), else_=repeats)
+    # The strength in 16 digits, then the kind. A window function would take three times as long.
+    ranked = cast(Truncated(strength * constant(1e9) + constant(1e15)), Text) + row.kind
+    pairs = (
+        select(
+            row.user_id,
+            row.item_id,
+            func.substr(func.max(ranked), 17).label("kind"),
+            func.max(strength).label("strength"),
+            func.max(case((row.consumes, 1), else_=0)).label("consumed"),
         )
         .where(row.n > 0)
-        .subquery("placed")
+        .group_by(row.user_id, row.item_id)
+        .subquery("pairs")
     )
-    best = placed.c
+    best, weight = pairs.c, event_kinds.c.weight
     share = case(
-        (best.weight < 0, greatest(best.weight, -1)),
+        (weight < 0, greatest(weight, -1)),
         else_=best.strength / (best.strength + constant(HALF_STRENGTH)),
     )
     latest = select(func.max(events.c.occurred_at)).where(
-        _same_pair(events, placed), events.c.kind == best.kind
+        _same_pair(events, pairs), events.c.kind == best.kind
     )
-    return select(
-        best.user_id,
-        best.item_id,
-        (1 + share) * constant(0.5),
-        best.consumed == 1,
-        best.kind,
-        latest.scalar_subquery(),
-    ).where(
-        best.kind == best.strongest,
+    return (
+        select(best.user_id, best.item_id, (1 + share) * constant(0.5), best.consumed == 1)
+        .add_columns(best.kind, latest.scalar_subquery())
+        .select_from(ordered_join(pairs, event_kinds, event_kinds.c.kind == best.kind))
         # While a user or an item is being deleted, some of its events may still be there.
-        exists().where(users.c.id == best.user_id),
-        exists().where(items.c.id == best.item_id),
+        .where(exists().where(users.c.id == best.user_id))
+        .where(exists().where(items.c.id == best.item_id))
     )

@@ -21,6 +21,7 @@ _ALL_TOPS = (5, 10, 20, 50, 100)
 RELEASED = "NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes)"
 _HALF = constant(0.5)
 _SET = settings.c
+_RANGE = select(_SET.lowest.label("low"), _SET.highest.label("high")).correlate(None)
 
 
 def provisional(low: Expression, high: Expression) -> tuple[Expression, Expression]:
@@ -119,7 +120,7 @@ def noting(changes: Expression, added: Expression, low: Expression, high: Expres
     )
 
 
-def renewals() -> list[Update]:
+def renewals(*, has_outliers: bool = True) -> list[Update]:
     """Statements that bring the scale up to date with the count and the range of the ratings."""
     is_few, low, high = _SET.stored_ratings < STORED_FROM, _SET.lowest, _SET.highest
     usual, keeps_range = provisional(low, high), _SET.likes | ~is_few
@@ -132,14 +133,15 @@ def renewals() -> list[Update]:
             auto_low=case((keeps_range, low), else_=usual[0]),
             auto_high=case((keeps_range, high), else_=usual[1]),
         ),
-        _setting(chosen(inliers(_ratings_if(_is_due()), count))).where(_is_due()),
+        _setting(chosen(inliers(_ratings_if(_is_due()), count) if has_outliers else _RANGE)).where(
+            _is_due()
+        ),
     ]
 
 
 def releasing() -> list[Update]:
     """For when a configured scale is cleared. Every rating was meant, so none is an outlier."""
-    ends = select(_SET.lowest.label("low"), _SET.highest.label("high")).correlate(None)
-    return [reopen(), _setting(chosen(ends)).where(_is_due())]
+    return [reopen(), _setting(chosen(_RANGE)).where(_is_due())]
 
 
 def _is_due() -> Expression:
@@ -176,7 +178,9 @@ def _top(value: Expression, tops: Iterable[int]) -> Expression:
 
 
 def _bottom(low: Expression, high: Expression) -> Expression:
-    return case((high > 10, 0), (low >= 1, 1), ((low >= _HALF) & (high > 1), _HALF), else_=0)
+    return case(
+        ((high > 10) & (low != 1), 0), (low >= 1, 1), ((low >= _HALF) & (high > 1), _HALF), else_=0
+    )
 
 
 def _ceiling(value: Expression) -> Expression:

@@ -58,7 +58,7 @@ def summed(rated: FromClause, key: str, interests: FromClause | None = None) -> 
 def recount(totals: Table, ids: Query | None, *, short: bool = False) -> list[UpdateBase]:
     """Statements that renew the rows of `ids`, or every row.
 
-    `short` says that no rating `is_long`, which makes the count three times as fast.
+    `short` says that every rating `is_short`, which makes the count three times as fast.
     """
     key, terms = totals.c[0], _rating_terms(ratings.c.rating)
     digits = _digits(_each(func.sum, terms)) if short else _each(func.sum, _digits(terms))
@@ -75,9 +75,9 @@ def recount(totals: Table, ids: Query | None, *, short: bool = False) -> list[Up
     return [stale, totals.insert().from_select(fresh.selected_columns.keys(), fresh)]
 
 
-def is_long(rating: Expression) -> Expression:
-    """Whether a rating has so many bits that sums of it may round. Stars and halves do not."""
-    return (rating * 4 != Truncated(rating * 4)) | (func.abs(rating) > 1024)
+def is_short(rating: float) -> bool:
+    """Whether a rating has so few bits that no sum of it rounds, as with stars and halves."""
+    return (rating * 4.0).is_integer() and abs(rating) <= 1024
 
 
 def differences(changed: FromClause) -> Query:
