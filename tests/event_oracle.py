@@ -7,7 +7,7 @@ import pytest
 
 
 def interests_of(kinds, events, rated):
-    """(user, item) -> (interest, consumed, the strongest kinds). `kinds` are rows of event_kinds."""
+    """(user, item) -> (interest, consumed, the strongest kinds)."""
     kinds = {kind: rest for kind, *rest in kinds}
     amounts = defaultdict(lambda: defaultdict(Fraction))
     for user, item, kind, amount, _ in events:

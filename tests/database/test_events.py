@@ -108,7 +108,7 @@ def test_a_refused_event_creates_no_database(tmp_path):
     assert not (tmp_path / "new.db").exists()
 
 
-def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(db, other):
+def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(db, new_place):
     rows = [(f"u{n % 20}", f"i{n % 13}", "purchase", 1, "2024-01-01") for n in range(250)]
     changes = db.event_many(rows)
     assert [len(change.added) for change in changes[12:21]] == [2, 1, 1, 1, 1, 1, 1, 1, 0]
@@ -119,7 +119,8 @@ def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(db, oth
     assert_derived_tables_are_right(db.sql)
     db.backup("copy.db")
     with tastesim.connect("copy.db") as copy:
-        copy.backup(("postgres" in db.store.label and other.store.engine.url) or "again.db")
+        copy.backup(again := new_place())
+    with tastesim.connect(again) as copy:
         copy.event("u1", "i1", "share")
         assert copy.stats().events == 477
         assert_derived_tables_are_right(copy.sql)

@@ -26,12 +26,10 @@ def random_statement(chance, conflicts):
     pair, some = f"{ids['user']}, {ids['item']}", f"id % 7 = {pick(range(7))}"
     amount, time = pick([1, 1, 2, 0.1, 0.2, 0.3, 0, 5000]), f"'2024-01-0{pick(range(1, 9))}'"
     event_id = pick(["(SELECT max(id) FROM events)", "(SELECT min(id) FROM events)"])
+    add = f"INSERT {conflict} INTO named_events VALUES ({user}, {item}, {kind}, {amount}, {time})"
     return pick(
         [
-            *[
-                f"INSERT {conflict} INTO named_events VALUES ({user}, {item}, {kind}, {amount}, {time})"
-            ]
-            * 18,
+            *[add] * 18,
             *[f"INSERT {conflict} INTO named_ratings VALUES ({user}, {item}, {rating}, NULL)"] * 2,
             f"INSERT INTO named_events SELECT name, {item}, {kind}, 1, {time} FROM users",
             f"INSERT INTO events (user_id, item_id, kind) VALUES ({pair}, {kind})",
@@ -113,7 +111,8 @@ def test_bulk_writes_derive_what_triggers_would(db):
         assert_derived_tables_are_right(db.sql)
     db.config("scale", -1e9, 1e9)
     db.import_ratings(
-        [(f"u{u}", f"i{i}", 0.1 * u + 1e8 * (i == 3)) for u in range(9) for i in range(6)]
+        [(f"u{u}", f"i{i}", 0.1 * u + 1e8 * (i == 3)) for u in range(9) for i in range(6)],
+        update=True,
     )
     assert_derived_tables_are_right(db.sql)
     db.sql("DELETE FROM ratings WHERE rating > 100", write=True)

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, table
 from tastesim.errors import SchemaError
 from tastesim.messages import location
 from tastesim.storage import bulk_writes, name_keys
+from tastesim.storage.scale_choice import keep_trained_range
 from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
@@ -94,6 +95,7 @@ def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> 
     command.upgrade(config, "head")
     if has_data:
         bulk_writes.renew(store, connection)
+        keep_trained_range(connection)
         for names in (users, items):
             name_keys.renew(connection, names)
     for name, query in store.views(connection.dialect).items():

@@ -1,4 +1,4 @@
-"""One customer's open transaction keeps no other waiting, and the triggers travel with the schema."""
+"""One customer's open transaction keeps no other waiting, and triggers move with their schema."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -82,8 +82,8 @@ def test_triggers_follow_a_renamed_schema(url, client):
 
 def test_every_table_can_be_published(served, client):
     keyless = (
-        "SELECT relname FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace "
-        "AND oid NOT IN (SELECT conrelid FROM pg_constraint WHERE contype = 'p')"
+        "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace "
+        "AND relkind = 'r' AND oid NOT IN (SELECT conrelid FROM pg_constraint WHERE contype = 'p')"
     )
     assert client.execute(keyless).fetchall() == []
     client.execute("CREATE PUBLICATION everything FOR ALL TABLES")
