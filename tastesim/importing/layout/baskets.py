@@ -10,22 +10,18 @@ from tastesim.importing.layout.sample import Sample
 
 def looks_like_baskets(sample: Sample) -> bool:
     """Rows of differing lengths, with no gaps, that draw their cells from one stock of names."""
-    rows = [list(dropwhile("".__eq__, map(str.strip, reversed(row)))) for row in sample.rows[:200]]
-    cells = list(chain.from_iterable(rows))
-    lengths = set(map(len, rows))
-    if len(lengths) < 2 or max(lengths) < 3 or not all(cells) or sample.table.header is not None:
+    rows = [list(dropwhile("".__eq__, map(str.strip, row[::-1])))[::-1] for row in sample.top]
+    cells, lengths = list(chain(*rows)), set(map(len, rows))
+    repeats = sum(len(set(row)) < len(row) for row in rows)
+    if len(lengths) < 2 or not all(cells) or repeats > len(rows) / 10 or sample.table.header:
         return False
-    if sum(len(set(row)) < len(row) for row in rows) > len(rows) / 10:
-        return False
-    types = [sample.types[cell] for cell in cells]
-    if all(isinstance(each, float) for each in types):  # items known by number
-        return len(lengths) > 3 and len(set(cells)) > 20 and all(map(str.isdecimal, cells))
-    first, later = {row[-1] for row in rows}, {cell for row in rows for cell in row[:-1]}
-    second = {row[-2] for row in rows if len(row) > 1}
-    is_shared = bool(first & later or second & {cell for row in rows for cell in row[:-2]})
-    return is_shared and sum(
-        each == "text" for row in rows for each in map(sample.types.get, row[:-1])
-    ) > 0.9 * (len(cells) - len(rows))
+    if all(map(str.isdecimal, cells)):  # items known by number
+        return len(lengths) > 3 and len(set(cells)) > 20
+    if all(any(map(str.isdigit, row[0])) for row in rows[1:]):  # the basket's number or size
+        rows = [row[1:] for row in rows if row[1:]]
+    later = [cell for row in rows for cell in row[1:]]
+    is_text = sum(sample.types[cell] == "text" for cell in later) > 0.9 * len(later)
+    return is_text and 4 * sum(map(set(later).__contains__, (row[0] for row in rows))) > len(rows)
 
 
 def find_baskets(sample: Sample) -> BasketLayout:

@@ -52,12 +52,11 @@ class CellTypes(dict[str, CellType]):
 def looks_like(names: Sequence[str]) -> str | None:
     """The role, "user" or "item", that the spelling of some names gives away."""
     names = [name[:200] for name in dict.fromkeys(names)][:200]
-    codes = [found[1] for found in map(_CODE.fullmatch, names) if found]
-    votes = Counter(map(role_of, codes))
+    votes = Counter(role_of(found[1]) for found in map(_CODE.fullmatch, names) if found)
     votes["user"] += sum("@" in name[1:] for name in names)
     votes["item"] += sum(map(bool, map(_PRODUCT.fullmatch, names)))
-    # Few people's names look like titles, so these count double.
-    votes["item"] += 2 * sum(map(bool, map(_TITLE.fullmatch, names)))
+    # About a quarter of film titles have an article, a year or the like. Hardly any person has.
+    votes["item"] += 4 * sum(map(bool, map(_TITLE.fullmatch, names)))
     return next((role for role in ("user", "item") if 2 * votes[role] > len(names)), None)
 
 
@@ -91,8 +90,12 @@ class Column:
         return list(filter(None, map(str.strip, self.cells)))
 
     @cached_property
+    def values(self) -> list[float | None]:
+        return [each if isinstance(each := self.types[c], float) else None for c in self.cells]
+
+    @cached_property
     def numbers(self) -> list[float]:
-        return [each for cell in self.filled if isinstance(each := self.types[cell], float)]
+        return [value for value in self.values if value is not None]
 
     @cached_property
     def texts(self) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
+from os.path import commonprefix
 from typing import NamedTuple
 
 _RATING_WORD = re.compile(
@@ -74,7 +75,12 @@ def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | Non
     if not any(questions):
         return _by_shared_words(texts) if is_form else questions
     # Beside one grid question, another is known by its shape alone.
-    return [question or _shaped(text) for question, text in zip(questions, texts, strict=True)]
+    questions = [question or _shaped(text) for question, text in zip(questions, texts, strict=True)]
+    # "Rate the cuisine of Chile" and "Rate the cuisine of Peru" differ only in the item.
+    items = [each.item for each in questions if each and each.item[0].islower()]
+    shared = re.match(r"([a-z]\S* ){2,}", commonprefix(items)) if len(items) > 1 else None
+    lead = shared[0] if shared else ""
+    return [each and Question(each.stem, each.item.removeprefix(lead)) for each in questions]
 
 
 def _shaped(text: str) -> Question | None:

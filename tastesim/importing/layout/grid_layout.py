@@ -3,7 +3,7 @@
 import re
 from statistics import median_low
 
-from tastesim.importing.headers import PLAIN, WEAK, is_a, role_of, words_in
+from tastesim.importing.headers import PLAIN, WEAK, is_a, is_margin, role_of, words_in
 from tastesim.importing.layout.cells import CellError, are_float_ids, read_name
 from tastesim.importing.layout.columns import Column, looks_like
 from tastesim.importing.layout.form_questions import find_questions, is_about_the_person
@@ -169,7 +169,10 @@ def _find_side(sample: Sample, label: Column | None, is_dated: bool) -> Side:
     if columns == "item" or is_dated or any(find_questions(headers, is_form=False)):
         return "rows"
     if label and (not label.header or label.is_row_number or rows == "user"):
-        down, across = looks_like(label.filled), looks_like(headers)
+        down, across = (
+            looks_like([n for n in each if not is_margin(n, True)])
+            for each in (label.filled, headers)
+        )
         is_turned = down != across and (down == "item" or across == "user")
         if not is_turned or (rows == "user" and label.rank != WEAK):
             return "rows"

@@ -20,7 +20,7 @@ def if_grid(sample: Sample) -> str:
     if (
         is_long
         or len(numeric) < 2
-        or 2 * len(numeric) < len(free)
+        or 2 * len(numeric) <= len(free)
         or (free[0].texts and free[0].repeats)
     ):
         return ""
@@ -54,7 +54,10 @@ def by_place(sample: Sample, pairs: bool) -> LongLayout:
         sample.reasons[free.pop(0)] = LeftOut.ROW_NUMBERS
     found = dict(given)
     is_optional = options.likes or is_events
-    if value not in given and not pairs and not (is_optional and len(free) == len(names)):
+    is_bare = len(free) == len(names) or (
+        is_events and not any(c.numbers for c in free[len(names) :])
+    )
+    if value not in given and not pairs and not (is_optional and is_bare):
         found[value] = _value_by_place(sample, free, len(names), value)
         free.remove(found[value])
     if len(free) < len(names) or (len(free) > len(names) > 0 and not pairs):

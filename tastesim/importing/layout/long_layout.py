@@ -33,10 +33,9 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     if (rating := layout.rating) and not layout.kind:
         if not rating.numbers and rating.texts and is_headed and sample.options.wants_ratings:
             check_for_words(sample, [rating])
-        by_user = defaultdict(list)
-        for *user, cell in zip(*(c.cells for c in (*layout.user, rating)), strict=True):
-            if isinstance(number := sample.types[cell], float):
-                by_user[tuple(user)].append(number)
+        by_user = defaultdict[tuple[object, ...], list[float]](list)
+        for number, *user in zip(rating.values, *(c.cells for c in layout.user), strict=True):
+            by_user[tuple(user)] += [] if number is None else [number]
         check_ratings(sample, [rating], by_user.values(), is_grid=False)
     _check_unclear_dates(sample, layout)
     _note_namesakes(sample, layout)
@@ -82,8 +81,12 @@ def _best(sample: Sample, role: str) -> Column | None:
         named = [column for column in named if column.filled] or named
     if role == "user":  # a shop's "Name" is the order's number
         named = [c for c in named if c.rank != WEAK or _has_letters(c)] or named
+    elif role == "item":  # and only some of its products have a code
+        named = [c for c in named if len(c.filled) >= 0.9 * len(c.cells)] or named
     named.sort(key=lambda column: column.rank)
     tied = [column for column in named if column.rank == named[0].rank]
+    if role == "user" and named and named[0].rank:  # the cashier's name, and the buyer's address
+        tied += [c for c in named if c not in tied and c.rank > WEAK and not c.follows(named[0])]
     if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
         tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
@@ -148,16 +151,16 @@ def _guess(
 ) -> Column:
     """The one column that is left for a role that no header names. It leaves `rest`."""
     options = sample.options
-    left = [
-        column for column in rest if column.role is None and (is_rated or not column.is_numeric)
-    ]
+    left = [c for c in rest if c.role is None and (is_rated or not c.is_numeric or _is_id(c))]
     if len(left) > 1 and "rating" in sample.given:  # the other small numbers are ratings too
         left = [column for column in left if column.texts or not column.is_small]
     if len(left) == 1:
-        is_id = key(left[0].header).endswith("id") or sample.table.ordered
+        is_id = _is_id(left[0]) or sample.table.ordered
         is_clear = other.rank < WEAK or other.repeats if other else bool(options.user)
         if "user" in sample.given or (is_id and (other or options.user)):
             is_clear = role == "item" or left[0].repeats or sample.table.ordered
+        elif role == "user" and other and key(left[0].header).endswith("name"):
+            is_clear = left[0].repeats and not left[0].follows(other)
         elif role == "user" or (left[0].is_numeric and other and not other.repeats):
             is_clear = False
         if is_clear:
@@ -175,6 +178,10 @@ def _guess(
     raise sample.unclear(
         "no column says what was rated.", give(item_col=None), one_person, if_grid(sample)
     )
+
+
+def _is_id(column: Column) -> bool:
+    return key(column.header).endswith("id")
 
 
 def _check_raters(sample: Sample, parts: tuple[Column, ...], item: Column) -> None:
@@ -230,9 +237,8 @@ def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> C
         return column
     as_likes = give("to count each row as a like", likes=True)
     if count:
-        as_it_is = give("if they are", rating_col=count.ref) if count.is_small else ""
         raise sample.unclear(
-            f"{count.shown} holds amounts or likes, not ratings.", AS_EVENTS, as_likes, as_it_is
+            f"{count.shown} holds amounts or likes, not ratings.", AS_EVENTS, as_likes
         )
     events = give(kind="purchase", amount_col=None) + " to read amounts" if numeric else AS_EVENTS
     fixes = give(rating_col=None), events, as_likes, if_grid(sample)

@@ -38,6 +38,7 @@ class Sample:
         self.works: dict[str, Work] = {}  # by item name
         self.types = CellTypes(options)
         rows, lines = _first_rows(table)
+        self.top = rows[:200]  # with any titles and header
         titles, header, body = find_start(table, rows, self.types, options)
         for row, line in zip(rows[:titles], lines, strict=False):
             self.left_out[f"{table.unit} {line}"] = (

@@ -22,16 +22,17 @@ def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
 
     def rows() -> Iterator[Row]:
         try:
-            file = stack.enter_context(duckdb.connect(config=_SETTINGS)).read_parquet(path)
-            yield file.columns
+            connection = stack.enter_context(duckdb.connect(config=_SETTINGS))
+            columns = connection.execute("DESCRIBE FROM read_parquet(?)", [path]).fetchall()
+            yield [column[0] for column in columns]
             # As text, a time with a zone needs no further package, and a float32 gains no digits.
-            picked = (
+            picked = ", ".join(
                 f"nullif(#{at}::VARCHAR, 'nan')"
-                if str(type_).startswith(("TIME", "FLOAT"))
+                if type_.startswith(("TIME", "FLOAT"))
                 else f"#{at}"
-                for at, type_ in enumerate(file.types, 1)
+                for at, (_, type_, *_) in enumerate(columns, 1)
             )
-            result = file.project(", ".join(picked))
+            result = connection.execute(f"SELECT {picked} FROM read_parquet(?)", [path])
             while some := result.fetchmany(2_000):
                 yield from map(row_text, some)
         except (duckdb.Error, ValueError, OverflowError) as error:

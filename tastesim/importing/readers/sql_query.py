@@ -14,6 +14,8 @@ from tastesim.errors import InputError, OptionError
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.table import Row, Table, chunked
 from tastesim.messages import hint, option
+from tastesim.storage.statements import run_text
+from tastesim.storage.urls import label_of, read_url
 from tastesim.text import printable
 
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")
@@ -23,7 +25,11 @@ def read_query(source: Any, query: str, stack: ExitStack) -> Table:
     if not _SELECT.match(query):
         raise OptionError(option("query") + " only reads.", "Give a SELECT statement.")
     url = source.url if isinstance(source, sa.Engine) else _url(source)
-    label = printable(_label(url))
+    label = (
+        printable(url.database or "the database")
+        if url.get_backend_name() == "sqlite"
+        else label_of(url)
+    )
     path = _file_of(url)
     if path is not None and not os.path.isfile(path):
         raise InputError(f"There is no database at {label}.", "Check the path.")
@@ -33,9 +39,7 @@ def read_query(source: Any, query: str, stack: ExitStack) -> Table:
             engine = sa.create_engine(_read_only(url, path), poolclass=sa.NullPool)
         connection = stack.enter_context(engine.connect())  # closing it rolls back
         _forbid_writes(connection, stack)
-        result = connection.exec_driver_sql(
-            query, execution_options={"stream_results": True, "no_parameters": True}
-        )
+        result = run_text(connection, query, stream_results=True)
         stack.callback(result.close)
         header = row_text(result.keys())
 
@@ -53,25 +57,7 @@ def _url(source: Any) -> sa.URL:
         )
     if not isinstance(source, sa.URL) and "://" not in str(source):
         return sa.URL.create("sqlite", database=os.fspath(source))
-    try:
-        url = sa.make_url(source if isinstance(source, sa.URL) else str(source))
-    except (sa.exc.ArgumentError, ValueError):
-        url = None
-    if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
-        raise OptionError(
-            "The database URL cannot be read.",
-            "Write it as postgresql://user:password@host/name, with %40 for an @ in the password.",
-        )
-    if url.drivername in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    return url
-
-
-def _label(url: sa.URL) -> str:
-    """The URL without its user, password and options, any of which may be secret."""
-    if url.get_backend_name() == "sqlite":
-        return url.database or "the database"
-    return f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
+    return read_url(source if isinstance(source, sa.URL) else str(source))
 
 
 def _file_of(url: sa.URL) -> str | None:
