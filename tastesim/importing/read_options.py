@@ -114,6 +114,3 @@ def _check_encoding(encoding: str) -> None:
     except (LookupError, TypeError, ValueError):
         cause = option("encoding", encoding) + " is not known."
         raise OptionError(cause, "Try cp1252, latin-1 or utf-16.") from None
-
-
-Column = ColumnName

@@ -34,7 +34,6 @@ class Reading:
         scale = options.scale or (self._site and options.wants_ratings and self._site.scale)
         scale = (1.0, float(len(options.words))) if options.words else scale
         self.scale = (min(scale), max(scale)) if scale else None  # where it is declared
-        self.site_scale = self.scale
 
     @property
     def item_order(self) -> list[str]:

@@ -78,7 +78,7 @@ def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | Non
     questions = [question or _shaped(text) for question, text in zip(questions, texts, strict=True)]
     # "Rate the cuisine of Chile" and "Rate the cuisine of Peru" differ only in the item.
     items = [each.item for each in questions if each and each.item[0].islower()]
-    shared = re.match(r"([a-z]\S* ){2,}", commonprefix(items)) if len(items) > 1 else None
+    shared = re.match(r"([a-z]\S* ){2,}", commonprefix(items)) if len(items) > 1 else None  # noqa: RUF071
     lead = shared[0] if shared else ""
     return [each and Question(each.stem, each.item.removeprefix(lead)) for each in questions]
 

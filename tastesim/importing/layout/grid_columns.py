@@ -111,8 +111,8 @@ class GridColumns:
             fixes = give(item_col=None, rating_col=None), give("if it does", keep_cols=column.ref)
             raise sample.unclear(f"only {column.shown} has numbers, and it names no item.", *fixes)
         if texts or not sure:
-            fixes = "write them as numbers", give("with each answer, worst first", words=None)
-            raise sample.unclear("no column holds ratings.", *fixes)
+            fix = give("with each answer, worst first", words=None)
+            raise sample.unclear("no column holds ratings.", "write them as numbers", fix)
 
     def _settle(self, doubts: dict[Column, LeftOut], sure: list[Column]) -> None:
         others, unsettled = [self.values[column] for column in sure], []

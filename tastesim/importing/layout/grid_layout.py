@@ -58,9 +58,9 @@ def find_grid(sample: Sample) -> GridLayout:
     is_form = is_dated and side == "rows"
     parts = with_last_name(sample, label) if label else ()
     times = find_times(sample) if is_dated else None
-    columns = GridColumns(sample, parts, side, is_form)
-    names = _cleaned(sample, columns.names)
-    return GridLayout(side, parts, names, times, is_form, columns.is_summary)
+    found = GridColumns(sample, parts, side, is_form)
+    names = _cleaned(sample, found.names)
+    return GridLayout(side, parts, names, times, is_form, found.is_summary)
 
 
 def _find_label(sample: Sample, is_dated: bool) -> Column | None:

@@ -207,10 +207,10 @@ def _is_amount(column: Column) -> bool:
 def _amount_column(sample: Sample, item: Column) -> Column | None:
     if found := sample.given.get("amount") or _best(sample, "count"):
         return found
-    # A count of reviews, or a price, is the same in all of an item's rows.
-    free = [c for c in sample.free() if c is not item and c.is_numeric]
-    own = [c for c in free if not (item.repeats and c.distinct > 1 and c.follows(item))]
-    found_all = [c for c in own if _is_amount(c)]
+    free = [column for column in sample.free() if column is not item and column.is_numeric]
+    # A count of reviews is the same in all of an item's rows.
+    facts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
+    found_all = [column for column in free if _is_amount(column) and column not in facts]
     if len(found_all) > 1 and not sample.options.wants_ratings:
         problem = f"{found_all[0].shown} and {found_all[1].shown} could both be the amount."
         raise sample.unclear(

@@ -34,17 +34,15 @@ def check_ratings(
     """Stop where the values contradict their being ratings. A declared scale settles it."""
     options = sample.options
     is_plain = sample.is_own or options.words or (sample.table.ordered and sample.header is None)
-    if is_plain or not options.wants_ratings:
+    if is_plain or options.scale or not options.wants_ratings:
         return
     users = [numbers for numbers in by_user if numbers]
-    counts = Counter(number for numbers in users for number in numbers)
-    if counts and not options.scale:
+    if counts := Counter(number for numbers in users for number in numbers):
         _check_ticks(sample, counts, is_named=not is_grid and columns[0].role == "rating")
         _check_ranks(sample, columns, users)
         _check_amounts(sample, counts)
     if not options.missing and not sample.table.ordered:
-        is_full = is_grid and all(len(c.numbers) == len(c.cells) for c in columns)
-        _check_markers(sample, counts, is_grid, is_full)
+        _check_markers(sample, columns, counts, is_grid)
 
 
 def _check_ticks(sample: Sample, counts: Counter[float], is_named: bool) -> None:
@@ -88,7 +86,9 @@ def _check_amounts(sample: Sample, counts: Counter[float]) -> None:
         )
 
 
-def _check_markers(sample: Sample, counts: Counter[float], is_grid: bool, is_full: bool) -> None:
+def _check_markers(
+    sample: Sample, columns: Sequence[Column], counts: Counter[float], is_grid: bool
+) -> None:
     """Stop at a number that stands apart from the scale as a code for "unrated" would."""
     for marker in _MARKERS:
         rest = counts.keys() - {marker}
@@ -98,12 +98,14 @@ def _check_markers(sample: Sample, counts: Counter[float], is_grid: bool, is_ful
         if marker == 0 and is_apart and not sample.options.user:  # most sites write 0 for unrated
             share = counts[0] / counts.total()
             if is_grid:  # with a blank for "unrated", 0 is a rating
+                is_full = all(None not in column.values for column in columns)
                 is_apart = is_full and (share > 1 / 2 or counts[0] > 2 * counts[min(rest)] + 2)
             else:
                 is_apart = share > 1 / 3 and counts[0] > (2 if share > 0.55 else 15)
         if abs(marker) > 10 or is_apart:
+            at = min(column.values.index(marker) for column in columns if marker in column.values)
             raise sample.unclear(
-                f"{marker:g} stands apart from the other ratings.",
+                f"{marker:g} in {sample.table.unit} {sample.lines[at]} stands apart from the other ratings.",
                 give("if it means unrated", missing=int(marker)),
                 give("if it is a rating", missing="none"),
             )

@@ -89,8 +89,8 @@ def _read_table(
     if stream.head.startswith(_PARQUET) and not stream.head[4:5].isalnum():
         options.refuse("Parquet", "encoding")
         return read_parquet(label, spool(label, stream, stack).name, stack)
-    for name, start in _OTHER_FORMATS.items():
-        if re.match(start, stream.head):
+    for name, magic in _OTHER_FORMATS.items():
+        if re.match(magic, stream.head):
             fix = (
                 hint(give("with a SELECT", query=None))
                 if stream.head.startswith(b"SQL")

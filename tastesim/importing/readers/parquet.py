@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from typing import Any
 
 from tastesim import file_limits
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.readers.streams import unreadable
 from tastesim.importing.table import Row, Table, chunked
 
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "memory_limit": f"{file_limits.WORKBOOK_MEMORY}B",
     "threads": 1,

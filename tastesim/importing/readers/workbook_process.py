@@ -81,9 +81,9 @@ def main(sheet: str | None, cells: int, memory: int, uncalculated: str) -> None:
             )
             if (last_row + 1) * (last_column + 1) > cells:
                 sys.exit(1)
-            rows = found.to_python(skip_empty_area=False, preserve_errors=True)
+            rows.extend(found.to_python(skip_empty_area=False, preserve_errors=True))
             for row, column in formulas:
-                rows += ([] for _ in range(row + 1 - len(rows)))
+                rows.extend([] for _ in range(row + 1 - len(rows)))
                 rows[row] += [""] * (last_column + 1 - len(rows[row]))
                 rows[row][column] = uncalculated
     except Exception as error:
