@@ -14,8 +14,8 @@ from contextlib import ExitStack, contextmanager
 from tastesim.errors import OptionError
 from tastesim.importing.extract.catalog_entries import find_catalog, read_catalog
 from tastesim.importing.extract.long_ratings import LongRatings
+from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.extract.reading import Reading
-from tastesim.importing.extract.tally import Tally
 from tastesim.importing.layout.long_layout import find_long
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.read_options import ReadOptions, give
@@ -30,19 +30,8 @@ __all__ = ["Reading", "open_catalog", "open_pairs", "open_ratings"]
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 _RATINGS_FILE = r"(.*[-_])?ratings\.\w+|u\.data"
 _CATALOG_FILE = r"(.*[-_])?(movies|items|books|catalog|catalogue)\.\w+"
-_RATING_OPTIONS = (
-    "rating_col",
-    "time_col",
-    "users_in",
-    "missing",
-    "likes",
-    "words",
-    "keep_cols",
-    "kind",
-    "kind_col",
-    "amount_col",
-    "baskets",
-)
+_RATING_OPTIONS = ["rating_col", "time_col", "users_in", "missing", "likes", "words", "keep_cols"]
+_RATING_OPTIONS += ["kind", "kind_col", "amount_col", "baskets"]
 
 
 @contextmanager
@@ -70,7 +59,7 @@ def open_pairs(source: object, options: ReadOptions) -> Iterator[Iterator[tuple[
 
 
 def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
-    batches = LongRatings(sample, find_long(sample, pairs=True), Tally(sample, can_skip=False))
+    batches = LongRatings(sample, find_long(sample, pairs=True), Omissions(sample, can_skip=False))
     return (pair for batch in batches for pair in zip(batch.users, batch.items, strict=True))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-Row = Sequence[str]
+TextRow = Sequence[str]
 
 NESTED = "\0"
 """Starts the text of a list or a dictionary, so that it passes for neither a name nor a rating."""
@@ -21,12 +21,12 @@ _CHUNK_CELLS = 4_000
 
 
 class Chunk(NamedTuple):
-    rows: Sequence[Row]
+    rows: Sequence[TextRow]
     lines: Sequence[int]
 
 
 @dataclass(frozen=True, slots=True)
-class EvenRows(Sequence[Row]):
+class EvenRows(Sequence[TextRow]):
     """Rows of one width, kept as columns, which spares a long table a list for each row."""
 
     columns: list[list[str]]
@@ -34,7 +34,7 @@ class EvenRows(Sequence[Row]):
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TextRow]:
         return zip(*self.columns, strict=True)
 
     def __getitem__(self, at: Any) -> Any:
@@ -42,11 +42,11 @@ class EvenRows(Sequence[Row]):
         return EvenRows(picked) if isinstance(at, slice) else picked
 
 
-def cells_at(rows: Sequence[Row], index: int) -> list[str]:
+def cells_at(rows: Sequence[TextRow], index: int) -> list[str]:
     return rows.columns[index] if isinstance(rows, EvenRows) else list(map(itemgetter(index), rows))
 
 
-def widths_of(rows: Sequence[Row]) -> set[int]:
+def widths_of(rows: Sequence[TextRow]) -> set[int]:
     return {len(rows.columns)} if isinstance(rows, EvenRows) else set(map(len, rows))
 
 
@@ -59,7 +59,7 @@ class Table:
     label: str
     chunks: Iterator[Chunk]
     unit: str = "line"  # what `Chunk.lines` counts
-    header: Row | None = None  # where the format keeps it apart from the rows
+    header: TextRow | None = None  # where the format keeps it apart from the rows
     ordered: bool = False  # a program wrote it, so unnamed columns are user, item, rating, time
     keyed: bool = False  # made from a dictionary by name, which has used `users_in`
     separator: str | None = None  # of delimited text
@@ -73,9 +73,9 @@ class Table:
         return f"{self.label}, {self.unit} {line}"
 
 
-def chunked(rows: Iterable[tuple[int, Row]]) -> Iterator[Chunk]:
+def chunked(rows: Iterable[tuple[int, TextRow]]) -> Iterator[Chunk]:
     """Numbered rows, gathered into chunks of a bounded size."""
-    gathered: list[Row] = []
+    gathered: list[TextRow] = []
     lines: list[int] = []
     cells = 0
     for line, row in rows:
@@ -89,10 +89,10 @@ def chunked(rows: Iterable[tuple[int, Row]]) -> Iterator[Chunk]:
         yield Chunk(gathered, lines)
 
 
-def is_blank(row: Row) -> bool:
+def is_blank(row: TextRow) -> bool:
     return not "".join(row).strip()
 
 
-def is_own_header(row: Row) -> bool:
+def is_own_header(row: TextRow) -> bool:
     """Whether tastesim wrote the table, so that nothing in it needs a guess."""
     return tuple(row) in (OWN_HEADER, OWN_EVENTS_HEADER) or OWN_CORNER in row[:1]

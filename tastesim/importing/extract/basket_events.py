@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from tastesim.importing.extract.long_ratings import T, joined, name_memo
-from tastesim.importing.extract.tally import Tally
+from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.layout.cells import Memo, read_kind
 from tastesim.importing.layout.header_row import is_comment
 from tastesim.importing.layout.layouts import BasketLayout
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import EventBatch
-from tastesim.importing.table import NESTED, Row, is_blank
+from tastesim.importing.table import NESTED, TextRow, is_blank
 
 
 class BasketEvents:
-    def __init__(self, sample: Sample, layout: BasketLayout, tally: Tally) -> None:
-        self.sample, self.layout, self.tally = sample, layout, tally
+    def __init__(self, sample: Sample, layout: BasketLayout, omitted: Omissions) -> None:
+        self.sample, self.layout, self.omitted = sample, layout, omitted
         self.users, self.items = name_memo(sample, "user", *layout.user), name_memo(sample, "item")
         self.times = Memo(layout.times.read) if layout.times else None
         self.numbered: set[str] = set()
@@ -26,7 +26,7 @@ class BasketEvents:
             events = [
                 (user, item, kind, 1.0, time, line)
                 for row, line in zip(*chunk, strict=True)
-                if not (is_blank(row) or is_comment(row) or self.tally.is_header(row, line))
+                if not (is_blank(row) or is_comment(row) or self.omitted.is_header(row, line))
                 for user, item, time in self._basket(
                     [*row, *[""] * (len(self.sample.columns) - len(row))], line
                 )
@@ -34,7 +34,7 @@ class BasketEvents:
             if events:
                 yield EventBatch(*map(list, zip(*events, strict=True)))
 
-    def _basket(self, row: Row, line: int) -> Iterator[tuple[str, str, int | None]]:
+    def _basket(self, row: TextRow, line: int) -> Iterator[tuple[str, str, int | None]]:
         layout, user, time = self.layout, self.sample.options.user, None
         if layout.user:
             user = self._read(self.users, joined(row, layout.user), line)
@@ -51,5 +51,5 @@ class BasketEvents:
 
     def _read(self, memo: Memo[T], cell: str, line: int) -> T | None:
         if fault := memo.fault(cell):
-            self.tally.bad(line, None, fault)
+            self.omitted.bad(line, None, fault)
         return memo[cell]

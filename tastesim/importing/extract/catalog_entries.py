@@ -8,8 +8,8 @@ from statistics import median
 from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
 from tastesim.importing.extract.attribute_values import NULLS, read_column
 from tastesim.importing.extract.long_ratings import name_memo
+from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.extract.reading import describe
-from tastesim.importing.extract.tally import Tally
 from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
@@ -95,15 +95,15 @@ def _usable(columns: list[Column]) -> tuple[tuple[Column, ...], dict[Column, str
 def _entries(
     sample: Sample, layout: CatalogLayout, columns: CatalogColumns
 ) -> Iterator[CatalogEntry]:
-    tally = Tally(sample, can_skip=False)
+    omitted = Omissions(sample, can_skip=False)
     names = name_memo(sample, "item", layout.name)
     titles, tags, values = (name_memo(sample, kind) for kind in ("title", "tag", "value"))
     has_bars = any("|" in cell for column in layout.tags for cell in column.cells)
     filled: dict[Column, dict[str, str]] = {column: {} for column in layout.attributes}
     available = next((c for c in layout.attributes if c.header.lower() == AVAILABLE), None)
-    for chunk in tally.even_chunks([layout.name]):
+    for chunk in omitted.even_chunks([layout.name]):
         for row, line in zip(*chunk, strict=True):
-            if is_blank(row) or tally.is_header(row, line):
+            if is_blank(row) or omitted.is_header(row, line):
                 continue
             cells = [(names, layout.name, row[layout.name.index])]
             if layout.title and row[layout.title.index].strip():
@@ -113,7 +113,7 @@ def _entries(
             found = [(memo, text) for memo, _, cell in cells if (text := memo[cell])]
             if len(found) < len(cells):
                 memo, column, cell = next(each for each in cells if each[0][each[2]] is None)
-                tally.bad(line, column, memo.fault(cell) or "No name.")
+                omitted.bad(line, column, memo.fault(cell) or "No name.")
                 continue
             name = found[0][1]
             for column, by_item in filled.items():
@@ -121,7 +121,7 @@ def _entries(
                     continue
                 if column is available and yes_or_no(cell) is None:
                     fault = Message(f"{quoted(cell)} is neither yes nor no.", "Correct it.")
-                    tally.bad(line, column, fault, can_ignore=True)
+                    omitted.bad(line, column, fault, can_ignore=True)
                 elif value := values[cell]:
                     by_item[name] = value
                 else:

@@ -6,7 +6,7 @@ from itertools import compress, repeat
 from operator import is_, not_
 from typing import Any, TypeVar, cast
 
-from tastesim.importing.extract.tally import Tally
+from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.headers import is_margin
 from tastesim.importing.layout.cells import Memo, RatingReader, are_float_ids, read_kind, read_name
 from tastesim.importing.layout.columns import Column
@@ -17,7 +17,7 @@ from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.sites import with_full_names
 from tastesim.importing.read_options import give
 from tastesim.importing.rows import EventBatch, RatingBatch
-from tastesim.importing.table import Chunk, Row, cells_at, is_blank
+from tastesim.importing.table import Chunk, TextRow, cells_at, is_blank
 from tastesim.messages import Message, hint
 from tastesim.text import quoted
 
@@ -27,7 +27,7 @@ _TAKEN_BACK = dict.fromkeys(("purchase", "refund"), "refund")
 _TAKEN_BACK |= dict.fromkeys(("cart", "remove_from_cart"), "remove_from_cart")
 
 
-def joined(row: Row, parts: Sequence[Column]) -> str:
+def joined(row: TextRow, parts: Sequence[Column]) -> str:
     return " ".join(filter(None, (row[column.index].strip() for column in parts)))
 
 
@@ -53,14 +53,16 @@ def value_memo(
     return Memo(read)
 
 
-def as_events(batch: RatingBatch, kinds: list[str], tally: Tally) -> EventBatch:
+def as_events(batch: RatingBatch, kinds: list[str], omitted: Omissions) -> EventBatch:
     """A batch whose numbers are amounts. A negative one takes back what its kind did."""
     columns: list[Any] = [batch.users, batch.items, kinds, batch.ratings, batch.times, batch.lines]
     if min(batch.ratings, default=0) < 0:
         keep = [True] * len(kinds)
         for at in compress(range(len(kinds)), map((0.0).__gt__, batch.ratings)):
             if kinds[at] not in _TAKEN_BACK:
-                tally.bad(batch.lines[at], None, f"The amount of a {kinds[at]} cannot be negative.")
+                omitted.bad(
+                    batch.lines[at], None, f"The amount of a {kinds[at]} cannot be negative."
+                )
                 keep[at] = False
             kinds[at] = _TAKEN_BACK.get(kinds[at], "")
         columns[3] = list(map(abs, batch.ratings))
@@ -69,8 +71,8 @@ def as_events(batch: RatingBatch, kinds: list[str], tally: Tally) -> EventBatch:
 
 
 class LongRatings:
-    def __init__(self, sample: Sample, layout: LongLayout, tally: Tally) -> None:
-        self.sample, self.layout, self.tally = sample, layout, tally
+    def __init__(self, sample: Sample, layout: LongLayout, omitted: Omissions) -> None:
+        self.sample, self.layout, self.omitted = sample, layout, omitted
         self.users = name_memo(sample, "user", *layout.user[:1])
         self.items = name_memo(sample, "item", layout.item)
         self.rating = layout.rating or layout.amount  # a log may keep both in one column
@@ -88,12 +90,12 @@ class LongRatings:
     def __iter__(self) -> Iterator[RatingBatch | EventBatch]:
         layout, kind = self.layout, self.sample.options.kind
         needed = [*layout.user, layout.item, *filter(None, [layout.kind or layout.rating])]
-        for chunk in with_full_names(self.sample, layout, self.tally.even_chunks(needed)):
+        for chunk in with_full_names(self.sample, layout, self.omitted.even_chunks(needed)):
             if layout.kind:
                 yield from self._by_kind(chunk, layout.kind)
             elif kind:
                 batch, _ = self._batch(chunk, layout.amount, self.amounts)
-                yield as_events(batch, [read_kind(kind)] * len(batch.users), self.tally)
+                yield as_events(batch, [read_kind(kind)] * len(batch.users), self.omitted)
             else:
                 yield self._batch(chunk, layout.rating, self.ratings)[0]
 
@@ -102,9 +104,9 @@ class LongRatings:
         if not {None, "rating"}.isdisjoint(kinds):
             for kind, row, line in zip(kinds, *chunk, strict=True):
                 if kind is None and not self._is_no_data(row, line):
-                    self.tally.bad(line, column, self.kinds.fault(row[column.index]) or "")
+                    self.omitted.bad(line, column, self.kinds.fault(row[column.index]) or "")
                 elif kind == "rating" and self.rating is None:
-                    self.tally.bad(
+                    self.omitted.bad(
                         line,
                         column,
                         Message("No column holds this rating.", hint(give(rating_col=None))),
@@ -116,12 +118,12 @@ class LongRatings:
             chunk = _where(chunk, [kind not in (None, "rating") for kind in kinds])
         batch, rows = self._batch(chunk, self.layout.amount, self.amounts)
         yield as_events(
-            batch, cast(list[str], self.kinds.of(cells_at(rows, column.index))), self.tally
+            batch, cast(list[str], self.kinds.of(cells_at(rows, column.index))), self.omitted
         )
 
     def _batch(
         self, chunk: Chunk, column: Column | None, memo: Memo[float]
-    ) -> tuple[RatingBatch, Sequence[Row]]:
+    ) -> tuple[RatingBatch, Sequence[TextRow]]:
         """The chunk's numbers in `column`, and the rows that gave them."""
         rows, lines = chunk
         layout = self.layout
@@ -144,7 +146,10 @@ class LongRatings:
             }
         if gaps:
             for at in sorted(gaps):
-                self._account_for(rows[at], lines[at], column, memo)
+                if self.omitted.only_counts and items[at] and values[at] and not users[at]:
+                    self.omitted.skipped += 1  # a shop's guests, who may be a quarter of its rows
+                else:
+                    self._account_for(rows[at], lines[at], column, memo)
             keep = list(map(not_, map(gaps.__contains__, range(len(rows)))))
             rows, lines = _where(chunk, keep)
             users, items, values = _kept(users, keep), _kept(items, keep), _kept(values, keep)
@@ -154,7 +159,7 @@ class LongRatings:
                     self.titles.setdefault(item, title)
         return RatingBatch(users, items, values, self._times(rows, lines), lines), rows
 
-    def _times(self, rows: Sequence[Row], lines: Sequence[int]) -> list[int | None] | None:
+    def _times(self, rows: Sequence[TextRow], lines: Sequence[int]) -> list[int | None] | None:
         if self.layout.times is None or self.times is None:
             return None
         column = self.layout.times.column
@@ -163,40 +168,42 @@ class LongRatings:
         if self.times.has_faults:
             for at in sorted(_gaps(times, self.times)):
                 if fault := self.times.fault(cells[at]):
-                    self.tally.bad(lines[at], column, fault, can_ignore=True)
+                    self.omitted.bad(lines[at], column, fault, can_ignore=True)
         return times
 
-    def _is_no_data(self, row: Row, line: int) -> bool:
-        layout, tally = self.layout, self.tally
+    def _is_no_data(self, row: TextRow, line: int) -> bool:
+        layout, omitted = self.layout, self.omitted
         names = joined(row, layout.user) or self.sample.options.user, row[layout.item.index].strip()
-        if is_blank(row) or tally.is_header(row, line):
+        if is_blank(row) or omitted.is_header(row, line):
             return True
         if is_comment(row):
-            tally.leave_out(line, "a remark")
+            omitted.leave_out(line, "a remark")
         elif not all(names) and any(is_margin(cell or "", False) for cell in (*names, row[0])):
-            tally.leave_out(line, f"{LeftOut.SUMMARY}: {quoted(' '.join(row).strip())}")
+            omitted.leave_out(line, f"{LeftOut.SUMMARY}: {quoted(' '.join(row).strip())}")
         else:
             return False
         return True
 
-    def _account_for(self, row: Row, line: int, column: Column | None, memo: Memo[float]) -> None:
+    def _account_for(
+        self, row: TextRow, line: int, column: Column | None, memo: Memo[float]
+    ) -> None:
         """Say why a row gives no rating or event."""
-        layout, tally = self.layout, self.tally
+        layout, omitted = self.layout, self.omitted
         user, item = joined(row, layout.user), row[layout.item.index].strip()
         cell = row[column.index] if column else "1"
         if user and item and column and memo[cell] is None and not memo.has_faults:
-            tally.unrated += 1
+            omitted.unrated += 1
         elif self._is_no_data(row, line):
             pass
         elif column and (fault := memo.fault(cell)):
             pair = f"{quoted(user)} on {quoted(item)}: " if self.sample.table.keyed else ""
-            tally.bad(line, column, pair + fault if pair else fault)
+            omitted.bad(line, column, pair + fault if pair else fault)
         elif column and memo[cell] is None:
-            tally.unrated += 1
+            omitted.unrated += 1
         elif layout.user and (fault := self.users.fault(user)):
-            tally.bad(line, layout.user[0], fault)
+            omitted.bad(line, layout.user[0], fault)
         else:
-            tally.bad(line, layout.item, self.items.fault(row[layout.item.index]) or "No name.")
+            omitted.bad(line, layout.item, self.items.fault(row[layout.item.index]) or "No name.")
 
 
 def _where(chunk: Chunk, keep: list[bool]) -> Chunk:

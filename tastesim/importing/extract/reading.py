@@ -7,7 +7,7 @@ from tastesim.errors import InputError
 from tastesim.importing.extract.basket_events import BasketEvents
 from tastesim.importing.extract.grid_ratings import GridRatings
 from tastesim.importing.extract.long_ratings import LongRatings
-from tastesim.importing.extract.tally import Tally
+from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.headers import is_fact, meaning
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import BasketLayout, GridLayout, LeftOut, LongLayout
@@ -23,7 +23,7 @@ class Reading:
 
     def __init__(self, sample: Sample) -> None:
         self.label, self.unit = sample.table.label, sample.table.unit
-        self._sample, self._tally = sample, Tally(sample)
+        self._sample, self._omitted = sample, Omissions(sample)
         self._layout = layout = find_layout(sample) if sample.columns else None
         self._site = layout.site if isinstance(layout, LongLayout) else None
         self._unrated: Mapping[str, None] = {}
@@ -50,16 +50,16 @@ class Reading:
 
     def batches(self) -> Iterator[RatingBatch | EventBatch]:
         """The ratings and events in the source's order. They can be read once."""
-        sample, layout, tally = self._sample, self._layout, self._tally
+        sample, layout, omitted = self._sample, self._layout, self._omitted
         found: LongRatings | GridRatings | BasketEvents
         if isinstance(layout, LongLayout):
-            found = LongRatings(sample, layout, tally)
+            found = LongRatings(sample, layout, omitted)
             self.titles, self._unrated = found.titles, found.ratings.unrated
         elif isinstance(layout, GridLayout):
-            found = GridRatings(sample, layout, tally)
+            found = GridRatings(sample, layout, omitted)
             self.numbered_users, self._unrated = found.numbered, found.ratings.unrated
         elif layout:
-            found = BasketEvents(sample, layout, tally)
+            found = BasketEvents(sample, layout, omitted)
             self.numbered_users = found.numbered
         else:
             return
@@ -73,8 +73,8 @@ class Reading:
             own = replace(options, kind="watch", rating_col=None, ignore_cols=(), words=())
             reading = Reading(Sample(table, own))
             yield from reading.batches()
-            self._tally.skipped += reading._tally.skipped
-            self._tally.first_skipped += reading._tally.first_skipped
+            self._omitted.skipped += reading._omitted.skipped
+            self._omitted.first_skipped += reading._omitted.first_skipped
             self._sample.notes.append(f"The rows of {name} are watch events.")
 
     def _check_late_keys(self) -> None:
@@ -100,10 +100,10 @@ class Reading:
         report = describe(self._sample, self._in_words(), self._roles(), names)
         return replace(
             report,
-            unrated=self._tally.unrated,
+            unrated=self._omitted.unrated,
             unrated_words=tuple(self._unrated),
-            skipped=self._tally.skipped,
-            first_skipped=tuple(self._tally.first_skipped),
+            skipped=self._omitted.skipped,
+            first_skipped=tuple(self._omitted.first_skipped),
         )
 
     def _roles(self) -> dict[Column, str]:

@@ -171,6 +171,7 @@ class RatingReader:
         self._words = {_plain(word): float(place) for place, word in enumerate(words, 1)}
         self._wanted, self._decimal_comma, self._scale = wanted, decimal_comma, scale
         self._top: str | None = None
+        self.refusal: Callable[..., CellError] = _unreadable
 
     def __call__(self, cell: str) -> float | None:
         text = _plain(cell)
@@ -179,10 +180,10 @@ class RatingReader:
         if text in self._missing or _NOT_KNOWN.fullmatch(text.strip("[]()")):
             return None
         if self._words:
-            raise _unreadable(cell, "is not one of the answers", give("for each one", words=None))
+            raise self.refusal(cell, "is not one of the answers", give("for each one", words=None))
         if text in _YES or text in _NO:
             if self._wanted == "rating":
-                raise _unreadable(cell, "is not a rating", give("if it marks a like", likes=True))
+                raise self.refusal(cell, "is not a rating", give("if it marks a like", likes=True))
             return 1.0 if text in _YES else None
         value = self._number(cell, text)
         if value is None or value in self._missing_numbers:
@@ -190,7 +191,7 @@ class RatingReader:
         if self._scale:
             worst, best = self._scale
             if not min(worst, best) <= value <= max(worst, best):
-                raise _unreadable(cell, f"is outside the scale of {worst:g} to {best:g}")
+                raise self.refusal(cell, f"is outside the scale of {worst:g} to {best:g}")
             value = value if worst < best else worst + best - value
         if self._wanted == "like":
             return 1.0 if value > 0 else None
@@ -202,7 +203,7 @@ class RatingReader:
         found = _parse(text)
         if not found or not math.isfinite(value := float(found["number"].replace(",", "."))):
             what = "an amount" if self._wanted == "amount" else "a rating"
-            raise _unreadable(cell, f"is not {what}: one finite number is needed")
+            raise self.refusal(cell, f"is not {what}: one finite number is needed")
         is_clear = self._decimal_comma or self._wanted == "like"
         if _THOUSANDS.fullmatch(found["number"]) and not is_clear:
             cause = f"The comma in {quoted(cell)} may mark thousands or decimals."
@@ -211,7 +212,7 @@ class RatingReader:
         if top := parts.get("top"):
             self._top = self._top or top
             if top != self._top:
-                raise _unreadable(cell, f"is not out of {self._top} like the others")
+                raise self.refusal(cell, f"is not out of {self._top} like the others")
         return None if _NOT_KNOWN.fullmatch(parts.get("words", "").strip("() ")) else value
 
 

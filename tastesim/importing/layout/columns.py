@@ -31,6 +31,8 @@ class CellTypes(dict[str, CellType]):
         if options.words:
             self._readers.insert(0, RatingReader(options.missing, words=options.words))
         self._mark = RatingReader(wanted="like")
+        for reader in (*self._readers, self._mark):  # most names are refused, and wording is slow
+            reader.refusal = lambda *_: CellError("")
 
     def __missing__(self, cell: str) -> CellType:
         self[cell] = found = self._work_out(cell)

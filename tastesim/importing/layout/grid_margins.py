@@ -11,7 +11,7 @@ from tastesim.importing.layout.value_checks import fits
 from tastesim.importing.read_options import HIGH, LOW, give
 from tastesim.text import quoted
 
-Values = Sequence[float | None]
+GridLine = Sequence[float | None]
 """One row or column of the grid, with None for each cell that holds no number."""
 
 _TOTALS: list[Callable[[list[float]], float]] = [fmean, sum, len]
@@ -61,13 +61,13 @@ def find_data_rows(
     return data, is_summary
 
 
-def _beside(own: Values, others: Sequence[Values]) -> list[tuple[float, list[float]]]:
+def _beside(own: GridLine, others: Sequence[GridLine]) -> list[tuple[float, list[float]]]:
     """The first numbers of a row or column, each with those that it might sum up."""
     pairs = ((value, numbers_of(each[at] for each in others)) for at, value in enumerate(own[:20]))
     return [(value, numbers) for value, numbers in pairs if value is not None and numbers]
 
 
-def is_computed(own: Values, others: Sequence[Values]) -> bool:
+def is_computed(own: GridLine, others: Sequence[GridLine]) -> bool:
     """Whether a row or column is the mean, sum or count of the others, whatever its name."""
     pairs = _beside(own, others)
     values, seen = [value for value, _ in pairs], {n for _, numbers in pairs for n in numbers}
@@ -78,7 +78,7 @@ def is_computed(own: Values, others: Sequence[Values]) -> bool:
     return len(pairs) >= (3 if is_odd else 8) and is_equal and is_varied
 
 
-def could_sum_up(own: Values, others: Sequence[Values]) -> bool:
+def could_sum_up(own: GridLine, others: Sequence[GridLine]) -> bool:
     """Allows for rounding, since the name already says that it is a summary."""
     pairs = _beside(own, others)
     return any(all(abs(f(n) - value) <= 0.5 for value, n in pairs) for f in _TOTALS + _EXTREMES)

@@ -8,7 +8,7 @@ from tastesim.importing.headers import is_a, key, role_of
 from tastesim.importing.layout.columns import CellTypes, Column
 from tastesim.importing.layout.dates import is_date
 from tastesim.importing.read_options import ROLES, ReadOptions
-from tastesim.importing.table import Row, Table, is_own_header
+from tastesim.importing.table import Table, TextRow, is_own_header
 
 _MOST_TITLES = 30
 _COMMENT = re.compile(r"\s*(#[ #]|//|%|```|\(\d+ rows?( affected)?\)|\d+ rows? in set\b)")
@@ -20,11 +20,13 @@ _NO_SUBJECT = {"", "response", "openendedresponse"}
 
 class Start(NamedTuple):
     titles: int  # rows above the table
-    header: Row | None
+    header: TextRow | None
     body: int  # the first row of data
 
 
-def find_start(table: Table, rows: Sequence[Row], types: CellTypes, options: ReadOptions) -> Start:
+def find_start(
+    table: Table, rows: Sequence[TextRow], types: CellTypes, options: ReadOptions
+) -> Start:
     """`rows` are the first rows that are not blank."""
     if table.header is not None or not rows:
         return Start(0, table.header, 0)
@@ -48,7 +50,7 @@ def find_start(table: Table, rows: Sequence[Row], types: CellTypes, options: Rea
     return Start(at, header, body)
 
 
-def _heads_baskets(rows: Sequence[Row]) -> bool:
+def _heads_baskets(rows: Sequence[TextRow]) -> bool:
     """Whether the first row is "Customer, Item 1, Item 2" or "0, 1, 2", and no basket."""
     cells = _filled(rows[0])
     if not set(cells).isdisjoint(cell.strip() for row in rows[1:] for cell in row):
@@ -58,7 +60,7 @@ def _heads_baskets(rows: Sequence[Row]) -> bool:
     return is_numbered or any(role_of(cell) in ("user", "item") for cell in cells)
 
 
-def is_comment(row: Row) -> bool:
+def is_comment(row: TextRow) -> bool:
     """A remark or a drawn line, which may stand anywhere."""
     cells = _filled(row)
     if len(cells) == 1 and _COMMENT.match(row[0]):
@@ -66,17 +68,17 @@ def is_comment(row: Row) -> bool:
     return bool(cells) and all(len(cell) < 400 and _RULE.fullmatch(cell) for cell in cells)
 
 
-def _filled(row: Row) -> list[str]:
+def _filled(row: TextRow) -> list[str]:
     return list(filter(None, map(str.strip, row)))
 
 
-def _cell(row: Row, index: int) -> str:
+def _cell(row: TextRow, index: int) -> str:
     return row[index].strip() if index < len(row) else ""
 
 
 class _Finder:
     def __init__(
-        self, rows: Sequence[Row], types: CellTypes, options: ReadOptions, ordered: bool
+        self, rows: Sequence[TextRow], types: CellTypes, options: ReadOptions, ordered: bool
     ) -> None:
         self.rows, self.types, self.options, self.ordered = rows, types, options, ordered
         self.top = rows[: _MOST_TITLES + 20]
@@ -100,10 +102,10 @@ class _Finder:
             start += 1
         return start
 
-    def _extent(self, row: Row) -> int:
+    def _extent(self, row: TextRow) -> int:
         return len(_filled(row)) + (not _cell(row, self.left))  # a grid's corner may be empty
 
-    def _is_remark(self, row: Row) -> bool:
+    def _is_remark(self, row: TextRow) -> bool:
         cells = _filled(row)
         if len(cells) == 1 and (self._extent(row) == 1 or self.widest > 2):
             return self.widest > 1
@@ -111,7 +113,7 @@ class _Finder:
             return self.widest > 1
         return bool(_COMMENT.match(row[0])) or (len(cells) == 2 and cells[0].endswith(":"))
 
-    def _is_title_of(self, above: Row, row: Row) -> bool:
+    def _is_title_of(self, above: TextRow, row: TextRow) -> bool:
         is_narrower = self._extent(above) < self._extent(row)
         has_number = self.types.has_number(above)
         if self._names_roles(row):
@@ -119,7 +121,7 @@ class _Finder:
         is_words = all(self.types[cell] == "text" and not is_date(cell) for cell in _filled(row))
         return is_words and is_narrower and (not has_number or len(_filled(above)) <= 2)
 
-    def _names_roles(self, row: Row) -> bool:
+    def _names_roles(self, row: TextRow) -> bool:
         cells = _filled(row)
         if self.given and self.given <= set(map(key, cells)) and len(cells) > 1:
             return True
@@ -180,7 +182,7 @@ class _Finder:
         holds_values = column.is_numeric or column.marks > len(column.texts) or column.spells_dates
         return holds_values and not is_date(column.header)
 
-    def _is_subheader(self, header: Row, row: Row) -> bool:
+    def _is_subheader(self, header: TextRow, row: TextRow) -> bool:
         """Whether `row` names the columns that a cell of `header` spans, as SurveyMonkey does."""
         corner = _cell(header, self.left)
         return (
@@ -196,7 +198,7 @@ class _Finder:
             and 2 * sum(self.types.has_number([cell]) for cell in row) < len(_filled(row))
         )
 
-    def whole_header(self, at: int) -> tuple[Row, int]:
+    def whole_header(self, at: int) -> tuple[TextRow, int]:
         header, body = self.rows[at], at + 1
         after = self.rows[body] if body < len(self.rows) else [""]
         corner = _cell(after, self.left)
@@ -217,7 +219,7 @@ def corner_roles(header: str) -> tuple[str | None, str | None]:
     return role_of(rows), role_of(columns)
 
 
-def _merged(questions: Row, subjects: Row) -> Row:
+def _merged(questions: TextRow, subjects: TextRow) -> TextRow:
     header, question = [], ""
     for index in range(max(len(questions), len(subjects))):
         own, subject = _cell(questions, index), _cell(subjects, index)

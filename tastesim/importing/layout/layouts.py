@@ -81,6 +81,3 @@ class BasketLayout:
     user: tuple[Column, ...]  # none where rows are numbered
     items: tuple[Column, ...]
     times: Times | None
-
-
-Layout = LongLayout | GridLayout | BasketLayout

@@ -15,7 +15,7 @@ from tastesim.importing.layout.layouts import LeftOut
 from tastesim.importing.read_options import ROLES, ColumnName, ReadOptions, give
 from tastesim.importing.rows import Work
 from tastesim.importing.source_report import LayoutError
-from tastesim.importing.table import NESTED, Chunk, Row, Table, is_blank, is_own_header
+from tastesim.importing.table import NESTED, Chunk, Table, TextRow, is_blank, is_own_header
 from tastesim.messages import hint, option
 from tastesim.text import quoted
 
@@ -167,8 +167,8 @@ class Sample:
         )
 
 
-def _first_rows(table: Table) -> tuple[list[Row], list[int]]:
-    rows: list[Row] = []
+def _first_rows(table: Table) -> tuple[list[TextRow], list[int]]:
+    rows: list[TextRow] = []
     lines: list[int] = []
     widest = size = 0
     for chunk in table.chunks:

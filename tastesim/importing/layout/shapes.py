@@ -9,7 +9,7 @@ from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.grid_layout import find_grid
 from tastesim.importing.layout.header_row import corner_roles
-from tastesim.importing.layout.layouts import Layout
+from tastesim.importing.layout.layouts import BasketLayout, GridLayout, LongLayout
 from tastesim.importing.layout.long_layout import find_long
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.sites import find_site
@@ -17,7 +17,7 @@ from tastesim.importing.read_options import give
 from tastesim.importing.table import OWN_CORNER
 
 
-def find_layout(sample: Sample) -> Layout:
+def find_layout(sample: Sample) -> LongLayout | GridLayout | BasketLayout:
     options = sample.options
     if options.baskets:
         return find_baskets(sample)

@@ -104,8 +104,9 @@ def _check_markers(
                 is_apart = share > 1 / 3 and counts[0] > (2 if share > 0.55 else 15)
         if abs(marker) > 10 or is_apart:
             at = min(column.values.index(marker) for column in columns if marker in column.values)
+            place = f"{sample.table.unit} {sample.lines[at]}"
             raise sample.unclear(
-                f"{marker:g} in {sample.table.unit} {sample.lines[at]} stands apart from the other ratings.",
+                f"{marker:g} in {place} stands apart from the other ratings.",
                 give("if it means unrated", missing=int(marker)),
                 give("if it is a rating", missing="none"),
             )

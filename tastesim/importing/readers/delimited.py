@@ -10,7 +10,7 @@ from itertools import chain
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Row, Table
+from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Table, TextRow
 
 _SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
 _NARROW = 20  # columns
@@ -95,7 +95,7 @@ def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
     if even := _split_evenly(text, separator):
         return Chunk(even, range(line, line + len(even))), line + len(even), ""
     lines = io.StringIO(text, newline="")
-    rows: list[Row]
+    rows: list[TextRow]
     if separator == "::":
         rows = [each.rstrip("\r\n").split("::") for each in lines]
         return Chunk(rows, range(line, line + len(rows))), line + len(rows), ""
@@ -142,7 +142,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 def _split_by_cell(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
     """For what one csv dialect cannot read: \\" beside plain backslashes, and stray quotes."""
     match = _cell_pattern(separator).match
-    rows: list[Row] = []
+    rows: list[TextRow] = []
     lines: list[int] = []
     row: list[str] = []
     start = at = 0

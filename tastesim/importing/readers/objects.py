@@ -8,7 +8,7 @@ from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
 from tastesim.importing.headers import is_a, role_of
 from tastesim.importing.read_options import ReadOptions
-from tastesim.importing.table import NESTED, Row, Table, chunked
+from tastesim.importing.table import NESTED, Table, TextRow, chunked
 from tastesim.text import quoted
 
 _KEY_RECORDS = 2_000  # of a stream, the records whose keys make the header
@@ -33,7 +33,7 @@ def cell_text(value: Any) -> str:
     return "" if text in ("<NA>", "NaT", "nan", "NaN") else text
 
 
-def row_text(values: Iterable[Any]) -> Row:
+def row_text(values: Iterable[Any]) -> TextRow:
     return [value if type(value) is str else cell_text(value) for value in values]
 
 
@@ -100,7 +100,7 @@ def read_rows(
     return table
 
 
-def _tuple_rows(table: Table, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Row]]:
+def _tuple_rows(table: Table, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, TextRow]]:
     for line, row in values:
         if type(row) is not tuple and (not _is_sequence(row) or isinstance(row, set)):
             raise InputError(f"{table.place(line)} is not a row.", "Give (user, item, rating).")
@@ -109,7 +109,7 @@ def _tuple_rows(table: Table, values: Iterable[tuple[int, Any]]) -> Iterator[tup
 
 def _record_rows(
     table: Table, keys: Mapping[Any, None], records: Iterable[tuple[int, Any]]
-) -> Iterator[tuple[int, Row]]:
+) -> Iterator[tuple[int, TextRow]]:
     for line, nested in records:
         record = _flat(table, line, nested)
         if not record.keys() <= keys.keys() and len(table.late_columns) < 1_000:

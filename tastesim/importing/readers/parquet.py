@@ -7,7 +7,7 @@ from typing import Any
 from tastesim import file_limits
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.readers.streams import unreadable
-from tastesim.importing.table import Row, Table, chunked
+from tastesim.importing.table import Table, TextRow, chunked
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -21,7 +21,7 @@ def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
 
     table = Table(label, iter(()), "row")
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[TextRow]:
         try:
             connection = stack.enter_context(duckdb.connect(config=_SETTINGS))
             columns = connection.execute("DESCRIBE FROM read_parquet(?)", [path]).fetchall()

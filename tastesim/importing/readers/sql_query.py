@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from tastesim.errors import InputError, OptionError
 from tastesim.importing.readers.objects import row_text
-from tastesim.importing.table import Row, Table, chunked
+from tastesim.importing.table import Table, TextRow, chunked
 from tastesim.messages import hint, option
 from tastesim.storage.statements import run_text
 from tastesim.storage.urls import label_of, read_url
@@ -43,7 +43,7 @@ def read_query(source: Any, query: str, stack: ExitStack) -> Table:
         stack.callback(result.close)
         header = row_text(result.keys())
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[TextRow]:
         with _explained(label, url):
             yield from map(row_text, chain.from_iterable(result.partitions(1_000)))
 

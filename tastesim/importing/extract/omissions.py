@@ -7,7 +7,7 @@ from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.header_row import is_comment
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.read_options import give
-from tastesim.importing.table import Chunk, Row, is_blank, widths_of
+from tastesim.importing.table import Chunk, TextRow, is_blank, widths_of
 from tastesim.messages import Message, hint
 from tastesim.text import quoted
 
@@ -15,16 +15,21 @@ _LISTED = 10
 _TOO_WIDE = "Put quotes around a name or a number that holds the separator."
 
 
-class Tally:
+class Omissions:
     def __init__(self, sample: Sample, can_skip: bool = True) -> None:
         self._sample, self._can_skip = sample, can_skip
         self.unrated = 0
         self.skipped = 0
         self.first_skipped: list[str] = []
 
+    @property
+    def only_counts(self) -> bool:
+        """Whether the report has listed all the faults that it will."""
+        return len(self.first_skipped) >= _LISTED
+
     def bad(self, line: int, column: Column | None, fault: str, can_ignore: bool = False) -> None:
         self.skipped += 1
-        if len(self.first_skipped) >= _LISTED:
+        if self.only_counts:
             return
         place = self._sample.table.place(line) + (f", {column.shown}" if column else "")
         cause, *hints = (fault.cause, *fault.hints) if isinstance(fault, Message) else (fault,)
@@ -42,7 +47,7 @@ class Tally:
         if len(self._sample.left_out) < 5 * _LISTED:
             self._sample.left_out[f"{self._sample.table.unit} {line}"] = why
 
-    def is_header(self, row: Row, line: int) -> bool:
+    def is_header(self, row: TextRow, line: int) -> bool:
         """Files that were joined end to end repeat their header."""
         found = [cell.strip(" \ufeff") for cell in row] == self._sample.header
         if found:
@@ -66,7 +71,7 @@ class Tally:
             if chunk.rows:
                 yield chunk
 
-    def _fit(self, row: Row, line: int, least: int) -> Row | None:
+    def _fit(self, row: TextRow, line: int, least: int) -> TextRow | None:
         sample = self._sample
         width = len(sample.columns)
         if is_blank(row):
