@@ -95,7 +95,7 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
             migrate(target, connection)
         _require_empty(target, connection)
         target.drop_triggers(connection)
-        connection.execute(tables.event_kinds.delete())
+        connection.execute(tables.event_kinds.delete())  # a new database has the built-in ones
         last_ids: dict[str, int] = {}
         with closing(_contents(source, last_ids)) as contents:
             for table, columns in contents:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tastesim
+from fault_tools import state
 from samples import add_tags, awkward_ratings, clustered_ratings
 from tastesim.storage.schema.tables import metadata
 
@@ -91,3 +92,21 @@ def test_a_write_during_a_copy_is_not_half_in_it(served):
     assert contents(served) != before
     with tastesim.connect("copy.db") as copy:
         assert contents(copy) == before
+
+
+def test_every_table_survives_the_way_to_a_server_and_back(films_file, url):
+    with tastesim.connect(films_file) as db:
+        db.kinds("share", 0.5)
+        db.event_many([("u1", "new", "share"), ("u2", "i1", "purchase"), ("fan", "i2", "view")])
+        db.item("i1", title="The first", tag=["drama"], set={"price": 2.5, "available": True})
+        db.config("recency", "off")
+        db.train()
+        db.recommend_into("picks")
+        expected = list(db.recommend("fan"))
+        db.backup(url)
+    with tastesim.connect(url) as db:
+        assert [row.item_name for row in db.recommend("fan")] == [r.item_name for r in expected]
+        db.backup("back.db")
+        db.event("fan", "i3", "share")  # its id follows those that were copied
+        assert db.stats().events == 4
+    assert state("back.db")[1] == state(films_file)[1]

@@ -1,13 +1,37 @@
-"""The socket that a server listens on."""
+"""The socket that a server listens on, and the parser of what comes in."""
 
 import errno
 import ipaddress
 import os
 import socket
 
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
 from tastesim.errors import InputError
 from tastesim.messages import hint, option
 from tastesim.text import quoted
+
+HEADER_BYTES = 65_536
+
+
+class BoundedHttp(HttpToolsProtocol):
+    """uvicorn's fast parser, which by itself would collect headers without end."""
+
+    _unfinished = 0  # bytes since the last whole header block or part of a body
+
+    def data_received(self, data: bytes) -> None:
+        self._unfinished += len(data)
+        super().data_received(data)
+        if self._unfinished > HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The address and the headers are longer than 64 KB.")
+
+    def on_headers_complete(self) -> None:
+        self._unfinished = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._unfinished = 0
+        super().on_body(body)
 
 
 def url_of(address: str, port: int) -> str:

@@ -19,7 +19,7 @@ from tastesim.errors import OptionError, TastesimError
 from tastesim.messages import hint, option
 from tastesim.web.app import create_app
 from tastesim.web.server.config import ServerConfig, server_config
-from tastesim.web.server.listener import listen, url_of
+from tastesim.web.server.listener import BoundedHttp, listen, url_of
 from tastesim.web.server.site import Site
 
 __all__ = ["listen", "serve"]
@@ -98,6 +98,7 @@ class _Server(uvicorn.Server):
             mimetypes.add_type(media_type, ending)
         config = uvicorn.Config(
             create_app(site),
+            http=BoundedHttp,
             ws="none",
             lifespan="off",
             log_level="warning",

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -104,6 +105,15 @@ def test_workers_share_the_token_and_follow_an_overwritten_file(bands_file, film
         assert (process.communicate(timeout=60), process.returncode) == (("", ""), 0)
     assert not Path(f"/proc/{other}").exists()
     assert len(state(bands_file)[1]["ratings"]) == len(state(films_file)[1]["ratings"]) + 1
+
+
+def test_headers_without_end_are_refused_and_a_long_body_is_not():
+    with serving() as (_, client, _):
+        rows = [{"user": "A" * 900, "item": str(item), "rating": 4} for item in range(400)]
+        assert client.post("/api/rate_many", json={"ratings": rows}).status_code == 200
+        with socket.create_connection(("127.0.0.1", client.base_url.port), 30) as connection:
+            connection.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nCookie: " + b"a" * 66_000)
+            assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_scripts_keep_their_type_whatever_the_system_says(tmp_path):
