@@ -6,7 +6,7 @@ also has a function of its name in `queries/filters.py`. Nothing here is slow to
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from textwrap import fill
@@ -17,6 +17,8 @@ from tastesim.messages import hint, option
 from tastesim.options import MAX_NAMES, MAX_TAGS, METHODS, Names, names_in, whole_number
 from tastesim.text import quoted
 
+MAX_RECENT = 1_000
+MAX_CAPS = 5
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -29,7 +31,7 @@ class Option:
         help: A sentence for `--help`, docstrings and OpenAPI.
         metavar: What stands for its value in `--help`.
         kind: `str`, `int`, `float` for a share from 0 to 1, or `bool` for a switch.
-        default: Its value where it is not given.
+        default: Its value where it is not given. For `only` that is None, as no items is a value.
         most: If it repeats, how often at most. Its value is then a tuple of text.
         least: The smallest `int`.
         choices: The values to offer.
@@ -47,6 +49,8 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         if self.most:
+            if isinstance(value, Mapping) and self.name == "max_per":  # {"brand": 2}
+                value = [f"{name}={count}" for name, count in value.items()]
             return names_in(value, self.name, self.most)
         if self.kind is int:
             return whole_number(value, self.name, self.least)
@@ -61,6 +65,10 @@ class Option:
 
 def _repeating(label: str, text: str, metavar: str, most: int) -> Option:
     return Option(label, f"{text} Repeats.", metavar, default=(), most=most)
+
+
+def _switch(label: str, text: str) -> Option:
+    return Option(label, text, kind=bool, default=False)
 
 
 class PageOptions(TypedDict, total=False):
@@ -101,6 +109,24 @@ class FilterOptions(TypedDict, total=False):
     exclude: Annotated[
         Names | None, _repeating("Leave out", "Leave this item out.", "ITEM", MAX_NAMES)
     ]
+    where: Annotated[
+        str | Iterable[str] | None,
+        _repeating("Where", 'Only items whose attribute fits, as in "price<3".', "TEST", MAX_TAGS),
+    ]
+    only: Annotated[
+        Names | None,
+        Option(
+            "Only", "Rank just these items, consumed or new too. Repeats.", "ITEM", most=MAX_NAMES
+        ),
+    ]
+    max_per: Annotated[
+        str | Iterable[str] | Mapping[str, int] | None,
+        _repeating("At most", "At most N rows for each value, as in brand=2.", "NAME=N", MAX_CAPS),
+    ]
+    ignore_unknown: Annotated[
+        bool,
+        _switch("Ignore unknown", "Pass over unknown items, and take an unknown user for new."),
+    ]
 
 
 class ListOptions(FilterOptions, PageOptions, total=False):
@@ -111,12 +137,22 @@ class NeighborOptions(MetricOptions, PageOptions, total=False):
     """What `neighbors` takes."""
 
 
-class SimilarOptions(MetricOptions, PageOptions, total=False):
+class SimilarOptions(MetricOptions, ListOptions, total=False):
     """What `similar` takes."""
 
 
 class ExplainOptions(MethodOptions, total=False):
     """What decides a score."""
+
+    recent: Annotated[
+        Names | None,
+        _repeating("Recent", "An item of the session or cart, oldest first.", "ITEM", MAX_RECENT),
+    ]
+    again: Annotated[bool, _switch("Again", "Only what the user has consumed, to have again.")]
+    discovery: Annotated[
+        float,
+        Option("Discovery", "From 0 to 1: how far to favour less-known items.", "D", float, 0.0),
+    ]
 
 
 class RecommendOptions(ExplainOptions, ListOptions, total=False):

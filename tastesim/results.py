@@ -177,7 +177,10 @@ class GroupRecommendation(Recommendation):
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
-    """`kind` says whether `source` is a user, an item, or the item's own popularity."""
+    """`kind` says whether `source` is a user, an item, or the item's own popularity.
+
+    Behind it is a `rating`, or an `event` of some kind. `because` says that in words.
+    """
 
     source: str
     rating: float | None
@@ -185,6 +188,8 @@ class Contribution:
     kind: str
     title: str | None
     method: str
+    event: str | None
+    because: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,7 +198,7 @@ class SimilarItem:
     item_name: str
     title: str | None
     shared: int
-    value: float
+    value: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,7 +206,7 @@ class TopItem:
     rank: int
     item_name: str
     title: str | None
-    score: float
+    score: float | None
     ratings: int
 
 

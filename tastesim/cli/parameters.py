@@ -42,6 +42,7 @@ def _from_record(record: Option, note: str | None) -> Decorator:
         multiple=bool(record.most),
         default=record.default,
         show_default=record.kind is int and bool(record.default),
+        callback=(lambda _, __, value: value or record.default) if record.most else None,
         metavar=record.metavar,
         help=record.help,
     )

@@ -21,7 +21,10 @@ def explain(call: Call, user: str, item: str, **options: Any) -> Output:
     rows = call.db.explain(user, item, **options)
     total = sum(row.contribution for row in rows)
     lines = [f"Score {shown(total)}, by the {rows[0].method} method."] if rows else []
-    return Output(rows, lines, ("source", "rating", "contribution", "title"))
+    of_events = any(row.event for row in rows)
+    return Output(
+        rows, lines, ("source", "because" if of_events else "rating", "contribution", "title")
+    )
 
 
 @command(

@@ -18,6 +18,7 @@ from tastesim.results import Answer
     "recommend Hailey",
     "recommend Hailey Sam Veronica",
     'recommend --given Phoenix=5 --given "Norah Jones=2"',
+    'recommend --recent Phoenix --recent "The Strokes"',
     "recommend --all --format csv",
     "recommend --all --into picks",
     shows_sql=True,
@@ -25,6 +26,7 @@ from tastesim.results import Answer
 @click.argument("users", nargs=-1, metavar="[USER]...")
 @click.option("--given", multiple=True, metavar="ITEM=RATING", help="A visitor's rating. Repeats.")
 @click.option("--all", "everyone", is_flag=True, help="A list for every user.")
+@click.option("--user", multiple=True, metavar="NAME", help="With --all: only this user. Repeats.")
 @click.option("--into", metavar="TABLE", help="With --all: leave the lists in this table.")
 @click.option("--engine", metavar="URL", help="With --all: compute them on trino://HOST:PORT.")
 @parameters.of(RecommendOptions)
@@ -33,6 +35,7 @@ def recommend(
     users: tuple[str, ...],
     given: tuple[str, ...],
     everyone: bool,
+    user: tuple[str, ...],
     into: str | None,
     engine: str | None,
     **options: Any,
@@ -40,13 +43,17 @@ def recommend(
     """What a user, a group or a visitor may like, and why."""
     if given and all("=" in name for name in users):  # --given A=1 B=2
         users, given = (), (*given, *users)
-    if bool(users) + bool(given) + everyone != 1:
+    if everyone and user:  # --all --user A B
+        users, user = (), (*user, *users)
+    ways = [users or (options["recent"] and not (given or everyone)), given, everyone]
+    if sum(map(bool, ways)) != 1 or (user and not everyone):
         raise OptionError(
-            "Say whom the list is for, in one way: USER..., --given ITEM=RATING, or --all."
+            "Say whom the list is for, in one way: USER..., --given ITEM=RATING, --recent ITEM, "
+            "or --all, perhaps with --user NAME."
         )
     show_sql = click.get_current_context().params["show_sql"]
     if everyone:
-        options |= {"engine": engine, "progress": call.progress}
+        options |= {"users": user or None, "engine": engine, "progress": call.progress}
         if into is None or show_sql:
             return call.db.recommend_all(**options)
         return output_of(call.db.recommend_into(into, **options))

@@ -126,9 +126,7 @@ class Questions(Base):
         """
         chosen = checked(NeighborOptions, options)
         with self._querying() as context:
-            return similarity.closest_users(
-                context, user, chosen["metric"], chosen["min_shared"] or 1, Page.within(chosen)
-            )
+            return similarity.closest_users(context, user, chosen)
 
     @takes(SimilarOptions)
     def similar(self, item: str, **options: Unpack[SimilarOptions]) -> Rows[SimilarItem]:
@@ -151,9 +149,7 @@ class Questions(Base):
         """
         chosen = checked(SimilarOptions, options)
         with self._querying() as context:
-            return similarity.similar_items(
-                context, item, chosen["metric"], chosen["min_shared"] or 1, Page.within(chosen)
-            )
+            return similarity.similar_items(context, item, chosen)
 
     @takes(RecommendOptions)
     def recommend(
@@ -182,19 +178,23 @@ class Questions(Base):
             'Veronica rated it 4'
         """
         chosen = checked(RecommendOptions, options)
-        page = Page.within(chosen)
         flat = (name for each in users for name in names_in(each, "user", MAX_NAMES))
         members = names_in(flat, "user", MAX_NAMES)
-        if bool(members) == bool(given):
+        if not (given is None or hasattr(given, "items")):
+            example = option("given", {"Phoenix": 5})
+            raise OptionError(option("given") + " maps items to ratings.", hint("write " + example))
+        rated = {} if given is None else dict(given.items())
+        if (members and rated) or not (members or rated or chosen["recent"]):
             raise OptionError(
                 "Say whom the list is for, in one way.",
-                hint("name a user or several", "give a visitor's ratings with " + option("given")),
+                hint(
+                    "name a user or several",
+                    "give a visitor's ratings with " + option("given"),
+                    "their latest items with " + option("recent"),
+                ),
             )
         with self._querying() as context:
-            scorer, bound_filters = context.scorer(chosen), context.bound_filters(chosen)
-            if given:
-                return recommending.for_visitor(context, given, scorer, bound_filters, page)
-            return recommending.for_users(context, members, scorer, bound_filters, page)
+            return recommending.listed(context, members, rated, chosen)
 
     @takes(ExplainOptions)
     def explain(
@@ -220,7 +220,7 @@ class Questions(Base):
         """
         chosen = checked(ExplainOptions, options)
         with self._querying() as context:
-            return recommending.explain(context, user, item, context.scorer(chosen))
+            return recommending.explain(context, user, item, chosen)
 
     @takes(ListOptions)
     def top(self, **options: Unpack[ListOptions]) -> Rows[TopItem]:
@@ -240,7 +240,7 @@ class Questions(Base):
         """
         chosen = checked(ListOptions, options)
         with self._querying() as context:
-            return browse.top(context, context.bound_filters(chosen), Page.within(chosen))
+            return browse.top(context, chosen)
 
     @takes(ListOptions)
     def ask(self, user: str, **options: Unpack[ListOptions]) -> Rows[ItemToRate]:
@@ -263,7 +263,7 @@ class Questions(Base):
         """
         chosen = checked(ListOptions, options)
         with self._querying() as context:
-            return browse.to_rate(context, user, context.bound_filters(chosen), Page.within(chosen))
+            return browse.to_rate(context, user, chosen)
 
     def ratings(
         self, user: str | None = None, item: str | None = None, *, n: int = 10, offset: int = 0
@@ -311,6 +311,14 @@ class Questions(Base):
             return browse.hidden(context, user)
 
     def scale(self) -> Scale:
-        """The configured and the stored range of ratings, and whether they are likes."""
+        """The rating scale.
+
+        Returns:
+            Its two ends as `range`, and whether the database holds `likes`.
+
+        Example:
+            >>> db.scale().range
+            (1.0, 5.0)
+        """
         with self.store.reading() as connection:
             return read_scale(connection)

@@ -2,81 +2,116 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import astuple
 from typing import Any
 
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, func, select, true, union_all
 
+from tastesim.list_options import not_for_everyone
+from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
-from tastesim.queries.context import FILTERED_OUT, NO_RATINGS, QueryContext
+from tastesim.queries import recommend
+from tastesim.queries.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext
 from tastesim.results import Recommendation, Stream
 from tastesim.scoring import global_stats
 from tastesim.scoring.filters import Filters
-from tastesim.scoring.methods import REGISTRY
+from tastesim.scoring.global_stats import GlobalStats
+from tastesim.scoring.interests import pairs_in
+from tastesim.scoring.methods import method_of
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import A_BLOCK, many
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Expression, Query
-from tastesim.storage.lookup import find_all
-from tastesim.storage.scale import has_ratings
-from tastesim.storage.schema.tables import item_totals, user_totals, users
+from tastesim.storage.schema.tables import item_totals, ratings, user_totals, users
 from tastesim.storage.store import Store
 
-DUCKDB_FROM = 3_000  # ratings; with fewer, starting DuckDB takes longer than the answer
+DUCKDB_FROM = 3_000  # pairs; with fewer, starting DuckDB takes longer than the answer
+IN_STORE_UP_TO = 200  # named users; their lists take less time than copying the tables
 ROWS_PER_BLOCK = 4_000_000  # of the largest intermediate result
 WEIGHTS_PER_RATING = 60
 
 Run = Callable[..., Sequence[Sequence[Any]]]
 """Runs a statement with the given values, on a snapshot."""
+Batches = Iterable[Sequence[Sequence[Any]]]
 
 
 def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[str, int], float]]:
     """The values of `A_BLOCK` for blocks of about equal work, each with the share done so far."""
-    count = func.coalesce(user_totals.c.ratings, 0)
+    count = func.coalesce(pairs_in(user_totals), 0)
     sizes = run(select(users.c.id, count).outerjoin(user_totals).order_by(users.c.id))
     [(item_count,)] = run(select(func.count()).select_from(item_totals))
     widest = max(item_count, len(sizes) if by_people else 0)
     reach = widest if by_people else WEIGHTS_PER_RATING
     start, rows = 0, 0
-    for place, (user_id, ratings) in enumerate(sizes):
+    for index, (user_id, pairs) in enumerate(sizes):
         # A listed row is kept as Python objects, which weigh as much as twenty in the engine.
-        rows += min(widest, ratings * reach) + 20 * min(last, item_count)
-        if rows >= ROWS_PER_BLOCK or place == len(sizes) - 1:
+        rows += min(widest, pairs * reach) + 20 * min(last, item_count)
+        if rows >= ROWS_PER_BLOCK or index == len(sizes) - 1:
             yield {"first_user": sizes[start][0], "last_user": user_id}, start / len(sizes)
-            start, rows = place + 1, 0
+            start, rows = index + 1, 0
 
 
 def votes_by_people(scorer: Scorer) -> bool:
-    return REGISTRY[scorer.method].by_people
+    return method_of(scorer).by_people
 
 
 class BatchRecommendations(Stream[Recommendation]):
+    """With `mentions` set, each row of a batch ends with the user whom its reason names."""
+
+    mentions = False
+    on_cluster = False
+
     def __init__(
-        self,
-        store: Store,
-        names: Names | None,
-        options: Mapping[str, Any],
-        progress: Progress,
+        self, store: Store, names: Names | None, options: Mapping[str, Any], progress: Progress
     ) -> None:
         super().__init__(Recommendation)
+        if options["recent"]:
+            raise not_for_everyone("recent")
         page = Page.within(options)
         self.store, self.progress, self.last = store, progress, page.last
+        self.user_ids: list[int] | None = None
+        self._newcomers: list[tuple[str, Recommendation]] = []
         with store.reading() as connection:
             context = QueryContext(store, connection)
-            self.scorer, bound_filters = context.scorer(options), context.bound_filters(options)
-            self.chosen: Callable[[Expression], Expression] = lambda key: true()
+            self.bound = bound = context.bound_filters(options)
+            # In a small database, `auto` is another method for those who have no rating.
+            self.scorer, self.unrated = context.scorer(options), context.scorer(options, NEWCOMER)
             if names is not None:
-                found = find_all(connection, users, names_in(names, "user", MAX_NAMES))
-                ids = [user.id for user in found]
-                self.chosen = lambda key: key.in_(ids)
-        self.filters = bound_filters.filters
-        self.parameters = {"skipped": page.offset, "last": page.last, **bound_filters.values}
+                self.user_ids = sorted({*bound.ids(users, names_in(names, "user", MAX_NAMES))})
+            if unknown := dict.fromkeys(bound.unknown.get("user", ())):
+                rows = recommend.for_one(context, NEWCOMER, bound, options)
+                self._newcomers = [(name, row) for name in unknown for row in rows]
+        self.filters = bound.filters
+        self._is_few = self.user_ids is not None and len(self.user_ids) <= IN_STORE_UP_TO
+        self.parameters = {"skipped": page.offset, "last": page.last, **bound.values}
+        bound.note_unknown(self)
 
-    def statement(self, known: global_stats.GlobalStats = global_stats.LIVE_STATS) -> Query:
+    def _query(self, known: GlobalStats, covers: Callable[[Expression], Expression]) -> Query:
+        def lists(scorer: Scorer, has_ratings: bool | None = None) -> Query:
+            def is_covered(key: Expression) -> Expression:
+                test = (
+                    covers(key) if self.user_ids is None else covers(key) & key.in_(self.user_ids)
+                )
+                raters = select(ratings.c.user_id).correlate(None)
+                if has_ratings is None:
+                    return test
+                return test & (key.in_(raters) if has_ratings else key.not_in(raters))
+
+            subjects = many(is_covered, batch=self.on_cluster or not self._is_few)
+            return recommendations(known, subjects, scorer, self.filters, mentions=self.mentions)
+
+        if self.scorer == self.unrated:
+            return lists(self.scorer)
+        both = union_all(
+            lists(self.scorer, True).order_by(None), lists(self.unrated, False).order_by(None)
+        ).subquery("both_methods")
+        in_order = select(both).join(users, users.c.name == both.c.user_name)
+        return in_order.order_by(users.c.id, both.c.rank)
+
+    def statement(self, known: GlobalStats = global_stats.LIVE_STATS) -> Query:
         """The whole answer as one statement."""
-        return recommendations(known, many(self.chosen), self.scorer, self.filters).params(
-            self.parameters
-        )
+        return self._query(known, lambda key: true()).params(self.parameters)
 
     @property
     def sql(self) -> str:
@@ -84,46 +119,64 @@ class BatchRecommendations(Stream[Recommendation]):
 
     def batches(self) -> Iterator[Sequence[Sequence[Any]]]:
         self.progress("Reading the ratings", None)
-        found = False
         with ExitStack() as cleanup:
             # The store is free again before the first row goes out, however slowly they are read.
             with self.store.reading() as connection:
-                known = connection.execute(global_stats.LIVE_STATS.query()).one()
-                parts: Iterable[Sequence[Sequence[Any]]]
-                if connection.scalar(select(has_ratings(DUCKDB_FROM))):
-                    parts = self._on_snapshot(connection, global_stats.fixed(known), cleanup)
+                known = global_stats.fixed(
+                    connection.execute(global_stats.LIVE_STATS.query()).one()
+                )
+                pairs = connection.scalar(select(func.sum(pairs_in(user_totals)))) or 0
+                parts: Batches
+                if pairs >= DUCKDB_FROM and not self._is_few:
+                    parts = self._on_snapshot(connection, known, cleanup)
                 else:
-                    parts = [connection.execute(self.statement(global_stats.fixed(known))).all()]
-            for rows in parts:
-                found |= bool(rows)
-                yield rows
-        if not found:
-            self.explain_empty(has_ratings=known.mean is not None)
+                    parts = [connection.execute(self.statement(known)).all()]
+            yield from self.finished(parts)
+
+    def finished(self, parts: Batches) -> Iterator[Sequence[Sequence[Any]]]:
+        """The stored users' rows, then those of unknown ones. With none, it sets the reason."""
+        found = False
+        for rows in parts:
+            found |= bool(rows)
+            yield rows
+        extra = (None,) if self.mentions else ()
+        if self._newcomers:
+            yield [(name, *astuple(row)[1:], *extra) for name, row in self._newcomers]
+        elif not found:
+            self._explain_empty()
 
     def _on_snapshot(
-        self, connection: Connection, known: global_stats.GlobalStats, cleanup: ExitStack
-    ) -> Iterator[Sequence[Sequence[Any]]]:
+        self, connection: Connection, known: GlobalStats, cleanup: ExitStack
+    ) -> Batches:
         """Copy the tables now, and rank block by block when asked."""
         from tastesim.storage.engines.duckdb import open_snapshot
 
-        block = many(lambda key: A_BLOCK.covers(key) & self.chosen(key))
-        query = recommendations(known, block, self.scorer, self.filters)
+        query = self._query(known, A_BLOCK.covers)
         snapshot = cleanup.enter_context(open_snapshot())
         snapshot.copy_for(self.store, connection, query)
 
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
-            by_people = votes_by_people(self.scorer)
-            for ends, done in blocks(snapshot.rows, by_people=by_people, last=self.last):
+            # Under a cap, every item is ranked for every user.
+            last = max(self.last, 500) if self.filters.caps else self.last
+            for ends, done in blocks(
+                snapshot.rows, by_people=votes_by_people(self.scorer), last=last
+            ):
                 self.progress("Ranking", done or None)
                 yield snapshot.rows(query, **ends, **self.parameters)
 
         return ranked()
 
-    def explain_empty(self, *, has_ratings: bool) -> None:
-        if not has_ratings:
+    def _explain_empty(self) -> None:
+        with self.store.reading() as connection:
+            is_empty = QueryContext(self.store, connection).is_empty()
+        if is_empty:
             self.reason, self.note = "no-ratings", NO_RATINGS
         elif self.filters != Filters() or self.parameters["skipped"]:
             self.reason, self.note = "filtered-out", FILTERED_OUT
         else:
-            self.reason = "nothing-new"
-            self.note = "There is nothing new for anyone. `tastesim recommend USER` says why."
+            advice = hint(command("recommend", Placeholder("USER")) + " says why")
+            self.reason, self.note = (
+                "nothing-new",
+                Message("There is nothing new for anyone.", advice),
+            )
+        self.bound.note_unknown(self)

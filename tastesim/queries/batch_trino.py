@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import ClauseElement, Table, func, select
 
 from tastesim.errors import OptionError
+from tastesim.messages import command, hint, option
 from tastesim.queries.batch import BatchRecommendations
 from tastesim.results import Recommendation, Stream
 from tastesim.scoring import global_stats
@@ -17,10 +18,14 @@ class TrinoRecommendations(Stream[Recommendation]):
     def __init__(self, everyone: BatchRecommendations, address: str) -> None:
         super().__init__(Recommendation)
         self.everyone, self.cluster = everyone, Cluster(address)
+        self.note, everyone.on_cluster = everyone.note, True
         if everyone.store.engine.dialect.name != "postgresql":
             raise OptionError(
-                "A cluster reads PostgreSQL, not a SQLite file. Leave --engine out, or copy the "
-                "database first with `tastesim backup postgresql://...`."
+                "A cluster reads PostgreSQL, not a SQLite file.",
+                hint(
+                    "leave " + option("engine") + " out",
+                    "copy the database first with " + command("backup", "postgresql://..."),
+                ),
             )
 
     @property
@@ -30,13 +35,14 @@ class TrinoRecommendations(Stream[Recommendation]):
             known = global_stats.fixed(connection.execute(global_stats.LIVE_STATS.query()).one())
             schema = connection.scalar(select(func.current_schema()))
         statement = self.everyone.statement(known)
-        place = tuple(filter(None, (self.cluster.catalog, schema)))
-        return over(statement, place, {name: name for name in _tables_in(statement)})
+        path = tuple(filter(None, (self.cluster.catalog, schema)))
+        return over(statement, path, {name: name for name in _tables_in(statement)})
 
     def batches(self) -> Iterator[Batch]:
         # No row goes out before the last has come, so a lost worker leaves no half answer.
         with spooled(self._computed()) as whole:
-            yield from whole
+            yield from self.everyone.finished(whole)
+        self.reason, self.note = self.everyone.reason, self.everyone.note
 
     def _computed(self) -> Iterator[Batch]:
         from tastesim.storage.postgresql.frozen_tables import freezing
@@ -46,19 +52,13 @@ class TrinoRecommendations(Stream[Recommendation]):
         assert isinstance(store, PostgresStore)
         cluster.require_driver()
         everyone.progress("Setting the ratings aside", None)
-        found = False
         with freezing(store) as freezer:
             known = freezer.connection.execute(global_stats.LIVE_STATS.query()).one()
             statement = everyone.statement(global_stats.fixed(known))
             copies = freezer.freeze(_tables_in(statement))
             catalog = cluster.catalog_with(freezer.schema, copies["users"], store.label)
             everyone.progress(f"Ranking on {cluster.label}", None)
-            for batch in cluster.batches(over(statement, (catalog, freezer.schema), copies)):
-                found = True
-                yield batch
-        if not found:
-            everyone.explain_empty(has_ratings=known.mean is not None)
-            self.reason, self.note = everyone.reason, everyone.note
+            yield from cluster.batches(over(statement, (catalog, freezer.schema), copies))
 
 
 def _tables_in(statement: ClauseElement) -> list[str]:

@@ -1,26 +1,30 @@
 """What every question needs: the database's present state, checked options, and typed rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, false, select, true
 
 from tastesim.errors import NotTrainedError, OptionError
 from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page, method_name
 from tastesim.queries.filters import BoundFilters, bind
 from tastesim.results import Rows, columns_of
+from tastesim.scoring.again import AGAIN
+from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import REGISTRY, automatic_method, is_trained
+from tastesim.scoring.methods import REGISTRY, automatic_method, events_alone, is_trained
 from tastesim.scoring.metrics import METRICS, Metric, default_metric, metric_named
-from tastesim.scoring.subjects import Subjects
+from tastesim.scoring.subjects import A_USER, VISITOR_ID, Subjects
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Query
 from tastesim.storage.lookup import Named
+from tastesim.storage.schema.tables import item_totals
+from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
 
 Row = TypeVar("Row")
@@ -45,12 +49,31 @@ class Subject:
         return cls(subjects, found.label, {"subject": found.id})
 
 
-UNFILTERED = BoundFilters()
+NEWCOMER = Subject(A_USER, "The visitor", {"subject": VISITOR_ID})
+
+
+class _State(NamedTuple):
+    automatic: str
+    automatic_unrated: str
+    likes: bool
+    trained: bool
+    events_alone: bool
 
 
 @cache
 def _state_query() -> Query:
-    return select(automatic_method(), LIVE_STATS.likes, is_trained("items"))
+    return select(
+        automatic_method(true()),
+        automatic_method(false()),
+        LIVE_STATS.likes,
+        is_trained("items"),
+        events_alone(),
+    )
+
+
+@lru_cache(maxsize=64)
+def _rated_query(subjects: Subjects) -> Query:
+    return select(subjects.rated().exists())
 
 
 @dataclass(frozen=True)
@@ -61,7 +84,7 @@ class QueryContext:
     connection: Connection
 
     def rows(self, row_type: type[Row], query: Query, **values: Any) -> Rows[Row]:
-        found = self.connection.execute(query, values).all()
+        found = fetch(self.connection, query, values)
         store = self.store
         return Rows(
             starmap(row_type, found),
@@ -77,42 +100,85 @@ class QueryContext:
             return rows.because("filtered-out", note, hint("try a smaller " + option("offset")))
         return rows
 
-    def scorer(self, options: Mapping[str, Any] = AUTO) -> Scorer:
-        """The method that the options ask for, with `auto` resolved."""
-        name = method_name(options["method"])
+    def filtered(
+        self,
+        row_type: type[Row],
+        build: Callable[[Filters], Query],
+        bound: BoundFilters,
+        page: Page,
+        **values: Any,
+    ) -> Rows[Row]:
+        """A page of a list. An empty one has a reason if the page or the filters are the cause."""
+        rows = self.page(row_type, build(bound.filters), page, **values, **bound.values)
+        if rows or rows.reason or bound.filters == Filters():
+            return rows
+        if bound.filters.only or self.page(row_type, build(Filters()), Page.of(1), **values):
+            return rows.because("filtered-out", FILTERED_OUT)
+        return rows
+
+    def is_empty(self) -> bool:
+        """Whether there is no rating, and no event that counts."""
+        return self.connection.scalar(select(item_totals.c.item_id).limit(1)) is None
+
+    def has_ratings(self, subject: Subject) -> bool:
+        return bool(fetch(self.connection, _rated_query(subject.subjects), subject.values)[0][0])
+
+    def state(self) -> _State:
+        return _State(*fetch(self.connection, _state_query())[0])
+
+    def scorer(self, options: Mapping[str, Any] = AUTO, *users: Subject) -> Scorer:
+        """The method that the options ask for, with `auto` resolved for these users."""
+        asked, state = method_name(options["method"]), self.state()
         given = [key for key in ("metric", "k", "min_shared") if options.get(key) is not None]
-        automatic, likes, trained = self.connection.execute(_state_query()).one()
-        method = REGISTRY[name if name != "auto" else "nearest" if given else automatic]
+        has_recent = any(user.subjects.recent is not None for user in users)
+        name = asked if asked != "auto" else "nearest" if given else state.automatic
+        if (asked == "auto" and not given and name != state.automatic_unrated) and (
+            has_recent or state.events_alone or not all(map(self.has_ratings, users))
+        ):
+            name = state.automatic_unrated
+        method = AGAIN if options.get("again") else REGISTRY[name]
         for key in given:
-            if key not in method.options:
+            if key not in REGISTRY[name].options:
                 raise OptionError(
                     f"The {name} method cannot use " + option(key) + ".",
                     hint("leave it out", "use " + option("method", "nearest")),
                 )
-        if name != "auto" and method.needs_model and not trained:
+        if asked != "auto" and method.needs_model and not state.trained:
             raise NotTrainedError(
                 f"The {name} method needs a model.",
                 hint("run " + command("train"), "use " + option("method", "users")),
             )
+        discovery = options.get("discovery") or 0
         if not method.options:
-            return Scorer(method.name)
-        metric = self.metric(options.get("metric"), likes)
-        return Scorer(method.name, metric, options.get("k") or 1, options.get("min_shared"))
+            return Scorer(method.name, discovery=discovery)
+        implicit = bool(state.likes or state.events_alone or has_recent)
+        return Scorer(
+            name,
+            self.metric(options.get("metric"), implicit),
+            options.get("k") or 1,
+            options.get("min_shared"),
+            implicit=implicit,
+            automatic=asked == "auto" and not given,
+            discovery=discovery,
+        )
 
     def metric(self, name: str | None, likes: bool | None = None) -> Metric:
+        """A metric that can be used on ratings, or with `likes` on likes and events."""
         if likes is None:
-            likes = self.connection.execute(_state_query()).one()[1]
+            likes = self.state().likes
         metric = default_metric(likes=bool(likes)) if name is None else metric_named(str(name))
         if likes and not metric.suits_likes:
             usable = ", ".join(each.name for each in METRICS.values() if each.suits_likes)
             raise OptionError(
-                f"Likes are all equal, so {metric.name} cannot tell tastes apart. Use {usable}."
+                f"Likes and events have no rating, so {metric.name} cannot tell tastes apart.",
+                hint(f"use {usable}"),
             )
         if metric.power > 30:  # below that, no rating that can be stored overflows
             span = self.connection.scalar(select(LIVE_STATS.span)) or 1
             if metric.power * math.log10(span) > 290:
                 raise OptionError(
-                    f"{metric.name} overflows on this scale. Use a smaller power, or chebyshev."
+                    f"{metric.name} overflows on this scale.",
+                    hint("use a smaller power", "chebyshev"),
                 )
         return metric
 

@@ -1,34 +1,68 @@
 """From the filter options to tests on an item. Each function is named as its record is."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, literal, select
+from sqlalchemy import Connection, Table, literal, select
 
+from tastesim.errors import OptionError
+from tastesim.messages import hint, option
+from tastesim.results import Answer
 from tastesim.scoring.filters import Filters, ItemTest
-from tastesim.scoring.subjects import id_list
+from tastesim.scoring.subjects import among, id_array
+from tastesim.storage.attributes import Condition, attribute_name, parse_condition
 from tastesim.storage.dialects import Expression, UserText
-from tastesim.storage.lookup import find_all, find_tag
+from tastesim.storage.lookup import Named, find_all, find_tag, match_all
 from tastesim.storage.schema.tables import item_tags, items
+from tastesim.text import counted, quoted
+
+_NAMED_IN_A_NOTE = 3
 
 
 @dataclass
 class BoundFilters:
-    """Filters, and the values that their statement takes."""
+    """Filters, the values that their statement takes, and the names that were passed over."""
 
+    connection: Connection
+    ignore_unknown: bool = False
     filters: Filters = field(default_factory=Filters)
     values: dict[str, Any] = field(default_factory=dict)
+    unknown: dict[str, list[str]] = field(default_factory=dict)
 
     def require(self, test: Callable[..., Expression], *arguments: Hashable) -> None:
-        self.filters = Filters((*self.filters.tests, ItemTest(test, arguments)))
+        self.filters = replace(self.filters, tests=(*self.filters.tests, ItemTest(test, arguments)))
+
+    def find(self, table: Table, names: Sequence[str]) -> Sequence[Named | None]:
+        """The row for each name. An unknown one is an error, or with `ignore_unknown` None."""
+        if not self.ignore_unknown:
+            return find_all(self.connection, table, names)
+        found = match_all(self.connection, table, names)
+        if missing := [name for name, row in zip(names, found, strict=True) if row is None]:
+            self.unknown.setdefault(table.name.removesuffix("s"), []).extend(missing)
+        return found
+
+    def ids(self, table: Table, names: Sequence[str]) -> list[int]:
+        return [row.id for row in self.find(table, names) if row]
+
+    def note_unknown(self, answer: Answer[Any]) -> None:
+        """Open the answer's note with what was passed over."""
+        for kind, every in self.unknown.items():
+            names = list(dict.fromkeys(every))
+            shown = ", ".join(map(quoted, names[:_NAMED_IN_A_NOTE]))
+            shown += ", ..." if len(names) > _NAMED_IN_A_NOTE else ""
+            outcome = "Treated as a newcomer" if kind == "user" else "Passed over"
+            sentence = f"{outcome}: {counted(len(names), f'unknown {kind}')} ({shown})."
+            answer.note = sentence + " " + answer.note if answer.note else sentence
 
 
 def bind(connection: Connection, options: Mapping[str, Any]) -> BoundFilters:
-    bound = BoundFilters()
+    bound = BoundFilters(connection, bool(options.get("ignore_unknown")))
     for name, add in FILTERS.items():
         if options.get(name):
-            add(connection, bound, options[name])
+            add(bound, options[name])
+    if options.get("only") == ():  # no candidates, which is not the same as no such filter
+        only(bound, ())
     return bound
 
 
@@ -41,26 +75,58 @@ def _untagged(item_id: Expression, *spellings: str) -> Expression:
     return ~_tagged(item_id, *spellings)
 
 
-def _not_excluded(item_id: Expression) -> Expression:
-    return item_id.not_in(id_list("excluded"))
+def _not_among(item_id: Expression, name: str) -> Expression:
+    return ~among(item_id, name)
 
 
-def tag(connection: Connection, bound: BoundFilters, tags: Sequence[str]) -> None:
+def _meets(item_id: Expression, condition: Condition) -> Expression:
+    return condition.holds(item_id)
+
+
+def _spellings(bound: BoundFilters, tags: Sequence[str]) -> list[str]:
+    return [spelling for each in tags for spelling in find_tag(bound.connection, each)]
+
+
+def tag(bound: BoundFilters, tags: Sequence[str]) -> None:
     for each in tags:
-        bound.require(_tagged, *find_tag(connection, each))
+        bound.require(_tagged, *_spellings(bound, [each]))
 
 
-def any_tag(connection: Connection, bound: BoundFilters, tags: Sequence[str]) -> None:
-    bound.require(_tagged, *(s for each in tags for s in find_tag(connection, each)))
+def any_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_tagged, *_spellings(bound, tags))
 
 
-def not_tag(connection: Connection, bound: BoundFilters, tags: Sequence[str]) -> None:
-    bound.require(_untagged, *(s for each in tags for s in find_tag(connection, each)))
+def not_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_untagged, *_spellings(bound, tags))
 
 
-def exclude(connection: Connection, bound: BoundFilters, names: Sequence[str]) -> None:
-    bound.values["excluded"] = [item.id for item in find_all(connection, items, names)]
-    bound.require(_not_excluded)
+def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
+    bound.values["excluded"] = id_array(bound.ids(items, names))
+    bound.require(_not_among, "excluded")
 
 
-FILTERS = {add.__name__: add for add in (tag, any_tag, not_tag, exclude)}
+def only(bound: BoundFilters, names: Sequence[str]) -> None:
+    bound.values["only"] = id_array(bound.ids(items, names))
+    bound.require(among, "only")
+    bound.filters = replace(bound.filters, only=True)
+
+
+def where(bound: BoundFilters, conditions: Sequence[str]) -> None:
+    for text in conditions:
+        bound.require(_meets, parse_condition(bound.connection, text))
+
+
+def max_per(bound: BoundFilters, caps: Sequence[str]) -> None:
+    for text in caps:
+        name, _, count = (part.strip() for part in text.rpartition("="))
+        if not (name and count.isascii() and count.isdigit() and len(count) < 10 and int(count)):
+            raise OptionError(
+                f"{quoted(text)} is not an attribute with a number of rows, 1 or more.",
+                hint("write it as in " + option("max_per", "brand=2")),
+            )
+        cap = attribute_name(bound.connection, name), int(count)
+        bound.filters = replace(bound.filters, caps=(*bound.filters.caps, cap))
+
+
+# Tests run in this order, so those that rule most out come first.
+FILTERS = {add.__name__: add for add in (only, tag, any_tag, not_tag, exclude, where, max_per)}

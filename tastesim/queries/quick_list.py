@@ -1,6 +1,6 @@
-"""One user's list from a SQLite file, by the statement that the file holds for it.
+"""One user's list from a SQLite file's `recommendations` view.
 
-Importing SQLAlchemy and building that statement take three quarters of a command's time.
+Importing SQLAlchemy and building the statement take three quarters of a command's time.
 """
 
 import sqlite3
@@ -11,30 +11,35 @@ from pathlib import Path
 from tastesim.errors import StorageError
 from tastesim.options import Page
 from tastesim.results import Recommendation, Rows, columns_of
-from tastesim.storage.schema.revision import REVISION, STATEMENTS_VIEW, VERSION_TABLE
+from tastesim.storage.schema.revision import REVISION, VERSION_TABLE, VIEW_ROWS
 from tastesim.storage.sqlite import file
 
-_LOOKUP = (
-    f"SELECT user_id, statement FROM {STATEMENTS_VIEW}, {VERSION_TABLE} "
-    "WHERE user_name = ? AND version_num = ?"
+_LIST = (
+    "SELECT user_name, rank, item_name, title, score, method, because FROM recommendations "
+    "WHERE user_name = ? AND rank > ? AND rank <= ? ORDER BY rank"
 )
 
 
-def plain_list(place: str, user: str, page: Page) -> Rows[Recommendation] | None:
+def plain_list(location: str, user: str, page: Page) -> Rows[Recommendation] | None:
     """None for anything but an exact name with a list: `Database` answers or explains the rest."""
-    path = Path(place)
+    path = Path(location)
     with suppress(sqlite3.Error, StorageError, OSError, ValueError):
-        if ":" in place or place.startswith("~") or not path.is_file():
+        if (
+            page.last > VIEW_ROWS
+            or ":" in location
+            or location.startswith("~")
+            or not path.is_file()
+        ):
             return None
         path = path.resolve()
-        with closing(file.open_file(path, place, busy_timeout=0, create=False)) as raw:
+        with closing(file.open_file(path, location, busy_timeout=0, create=False)) as raw:
             raw.execute("PRAGMA query_only = ON")
+            raw.execute("PRAGMA trusted_schema = OFF")  # the file may come from anyone
             raw.execute("BEGIN")
-            found = raw.execute(_LOOKUP, (user, REVISION)).fetchone()
-            if found is None or found[1] is None or isinstance(raw, file.Unlocked):
+            revision = raw.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone()
+            if revision != (REVISION,) or isinstance(raw, file.Unlocked):
                 return None
-            file.require_whole_pages(path, place, raw)
-            values = {"subject": found[0], "skipped": page.offset, "last": page.last}
-            rows = starmap(Recommendation, raw.execute(found[1], values))
+            file.require_whole_pages(path, location, raw)
+            rows = starmap(Recommendation, raw.execute(_LIST, (user, page.offset, page.last)))
             return Rows(rows, columns_of(Recommendation)) or None
     return None

@@ -1,9 +1,12 @@
 """How close users, or items, are to each other."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any
 
-from sqlalchemy import Integer, bindparam, select
+from sqlalchemy import Integer, bindparam, literal, select
 
+from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page
 from tastesim.queries.context import QueryContext, Subject
 from tastesim.results import (
@@ -11,26 +14,39 @@ from tastesim.results import (
     Distance,
     Neighbor,
     Reason,
-    Row,
     Rows,
     SharedItem,
     SimilarItem,
 )
 from tastesim.scoring import neighbors, top_lists
 from tastesim.scoring.comparison import comparison
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.metrics import METRICS, Metric
-from tastesim.scoring.subjects import A_USER, AN_ITEM, ITEMS, Subjects
+from tastesim.scoring.ranking import LAST
+from tastesim.scoring.subjects import A_USER, AN_ITEM, ITEMS, VISITOR_ID, Subjects
 from tastesim.storage.dialects import Query
 from tastesim.storage.lookup import Named, find, find_user
-from tastesim.text import counted
+from tastesim.storage.schema import tables
+from tastesim.text import counted, printable
 
 _distance = lru_cache(maxsize=64)(neighbors.distance)
 _comparison = lru_cache(maxsize=64)(comparison)
 
 
+MIN_SHARED = bindparam("min_shared", type_=Integer)
+
+
 @lru_cache(maxsize=64)
-def _closest(subjects: Subjects, metric: Metric) -> Query:
-    return top_lists.neighbors(subjects, metric, bindparam("min_shared", type_=Integer))
+def _neighbors(metric: Metric, implicit: bool) -> Query:
+    return top_lists.neighbors(metric, MIN_SHARED, implicit=implicit)
+
+
+@lru_cache(maxsize=64)
+def _similar(metric: Metric | None, implicit: bool, filters: Filters) -> Query:
+    scores = top_lists.similarities(AN_ITEM, metric, MIN_SHARED, implicit=implicit)
+    ascending = metric is not None and metric.smaller_is_closer
+    return top_lists.named(scores, filters, LAST, "shared", "score", ascending=ascending)
 
 
 def distance(
@@ -42,9 +58,10 @@ def distance(
     if not rows[0].shared:
         rows.note = _nothing_shared(first, second, subjects)
     elif rows[0].value is None:
-        rows.note = (
+        rows.note = Message(
             f"{metric.name} is undefined on these {counted(rows[0].shared, 'shared rating')}: "
-            "they do not vary enough. Try --metric manhattan."
+            "they do not vary enough.",
+            hint("try " + option("metric", "manhattan")),
         )
     return rows
 
@@ -61,77 +78,95 @@ def compare(context: QueryContext, a: str, b: str, metric_name: str | None) -> C
     return rows
 
 
-def closest_users(
-    context: QueryContext, user: str, metric_name: str | None, min_shared: int, page: Page
-) -> Rows[Neighbor]:
-    return _ranked(context, Neighbor, A_USER, user, context.metric(metric_name), min_shared, page)
+def _metric_for(context: QueryContext, subject: Subject, name: str | None) -> tuple[Metric, bool]:
+    """The metric, and whether it reads events: it does where there is no rating to go by."""
+    state = context.state()
+    if state.likes or state.events_alone:
+        return context.metric(name, likes=True), True
+    metric = context.metric(name, likes=False)
+    if (name is None or metric.suits_likes) and not context.has_ratings(subject):
+        return context.metric(name, likes=True), True
+    return metric, False
+
+
+def closest_users(context: QueryContext, name: str, options: Mapping[str, Any]) -> Rows[Neighbor]:
+    user, least = (
+        Subject.stored(A_USER, find_user(context.connection, name)),
+        options["min_shared"] or 1,
+    )
+    metric, implicit = _metric_for(context, user, options["metric"])
+    query, page = _neighbors(metric, implicit), Page.within(options)
+    rows = context.page(Neighbor, query, page, min_shared=least, **user.values)
+    if rows or rows.reason:
+        return rows
+    return rows.because(*why_alone(context, user, metric, least, implicit))
 
 
 def similar_items(
-    context: QueryContext, item: str, metric_name: str | None, min_shared: int, page: Page
+    context: QueryContext, name: str, options: Mapping[str, Any]
 ) -> Rows[SimilarItem]:
-    metric = top_lists.SIMILAR_METRIC if metric_name is None else context.metric(metric_name)
-    rows = _ranked(context, SimilarItem, AN_ITEM, item, metric, min_shared, page)
-    if rows and metric_name and min_shared == 1 and rows[0].shared <= 2:
-        rows.note = (
-            f"The first rests on {counted(rows[0].shared, 'shared rating')}, which may be chance. "
-            "Try --min-shared 5, or the default metric."
+    bound, least = context.bound_filters(options), options["min_shared"] or 1
+    [found] = bound.find(tables.items, [name])
+    item = Subject.stored(AN_ITEM, found or Named(VISITOR_ID, printable(str(name)), None))
+    metric, implicit = None, True
+    if options["metric"] is not None:
+        metric, implicit = _metric_for(context, item, options["metric"])
+    build, page = partial(_similar, metric, implicit), Page.within(options)
+    rows = context.filtered(SimilarItem, build, bound, page, min_shared=least, **item.values)
+    if not (rows or rows.reason):
+        rows.because(*why_alone(context, item, metric or METRICS["affinity"], least, implicit))
+    elif rows and metric and least == 1 and 0 < rows[0].shared <= 2:
+        rows.note = Message(
+            f"The first rests on {counted(rows[0].shared, 'shared rating')}, which may be chance.",
+            hint("try " + option("min_shared", 5), "the default metric"),
         )
+    bound.note_unknown(rows)
     return rows
 
 
-def _ranked(
-    context: QueryContext,
-    row_type: type[Row],
-    subjects: Subjects,
-    name: str,
-    metric: Metric,
-    min_shared: int,
-    page: Page,
-) -> Rows[Row]:
-    subject = Subject.stored(subjects, find(context.connection, subjects.axis.names, name))
-    rows = context.page(
-        row_type, _closest(subjects, metric), page, min_shared=min_shared, **subject.values
-    )
-    if rows or rows.reason:
-        return rows
-    return rows.because(*why_alone(context, subject, metric, min_shared))
-
-
 def why_alone(
-    context: QueryContext, subject: Subject, metric: Metric, min_shared: int
-) -> tuple[Reason, str]:
-    """Why a user or an item has no neighbour."""
+    context: QueryContext, subject: Subject, metric: Metric, min_shared: int, implicit: bool
+) -> tuple[Reason, str, str]:
+    """Why a user or an item has no neighbour, and what to try."""
     name, subjects, of_items = subject.label, subject.subjects, subject.subjects.axis is ITEMS
 
+    def holds_rows(query: Any) -> bool:
+        return bool(context.connection.scalar(select(query.exists()), subject.values))
+
     def shares(count: int) -> bool:
-        values = {**subject.values, "min_shared": count, "skipped": 0, "last": 1}
-        return bool(
-            context.connection.execute(_closest(subjects, METRICS["jaccard"]), values).all()
+        least, metric = literal(count), METRICS["jaccard"]
+        return holds_rows(
+            neighbors.measured(LIVE_STATS, subjects, metric, min_shared=least, implicit=implicit)
         )
 
-    if not context.connection.scalar(select(subjects.rated().exists()), subject.values):
-        return "no-ratings", f"{name} has no ratings yet. Add some with `tastesim rate`."
+    if not holds_rows(subjects.interests(LIVE_STATS) if implicit else subjects.rated()):
+        return "no-ratings", f"{name} has no ratings yet.", hint("add some with " + command("rate"))
     if not shares(1):
         if of_items:
-            return "no-overlap", f"Nobody who rated {name} rated anything else. Try `tastesim top`."
-        return "no-overlap", (
-            f"{name} shares no rated item with anyone. Rate something that others know "
-            "(`tastesim ask` suggests what), or try `recommend --method popular`."
+            cause = f"Nobody who rated {name} rated anything else."
+            return "no-overlap", cause, hint("try " + command("top"))
+        advice = hint(
+            "rate something that others know",
+            "see what " + command("ask", name) + " suggests",
+            "try " + option("method", "popular"),
         )
+        return "no-overlap", f"{name} shares no rated item with anyone.", advice
     if not shares(min_shared):
         others = "No item shares" if of_items else "Nobody shares"
-        return "no-overlap", f"{others} {min_shared} ratings with {name}. Try a lower --min-shared."
-    return "no-overlap", (
+        advice = hint("try a lower " + option("min_shared"))
+        return "no-overlap", f"{others} {min_shared} ratings with {name}.", advice
+    cause = (
         f"{metric.name} finds nothing close to {name}: the shared ratings are too few, too even or "
-        "opposed. Try another --metric."
+        "opposed."
     )
+    return "no-overlap", cause, hint("try another " + option("metric"))
 
 
 def _nothing_shared(first: Named, second: Named, subjects: Subjects) -> str:
     if subjects.axis is ITEMS:
-        return f"Nobody rated both {first.label} and {second.label}. Try `tastesim similar`."
-    return (
-        f"{first.name} and {second.name} have rated nothing in common. "
-        "`tastesim neighbors` lists who can be compared."
+        cause = f"Nobody rated both {first.label} and {second.label}."
+        return Message(cause, hint("try " + command("similar", first.name)))
+    return Message(
+        f"{first.name} and {second.name} have rated nothing in common.",
+        hint(command("neighbors", first.name) + " lists who can be compared"),
     )

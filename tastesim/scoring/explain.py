@@ -1,6 +1,7 @@
-"""The terms of one score."""
+"""The statement behind `explain`: the terms of the score that `recommend` gives one item."""
 
 from sqlalchemy import (
+    CTE,
     Double,
     FromClause,
     Integer,
@@ -8,6 +9,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     exists,
+    func,
     literal,
     null,
     select,
@@ -15,73 +17,89 @@ from sqlalchemy import (
 )
 
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import is_filled, terms_for
-from tastesim.scoring.subjects import A_USER, comparable
-from tastesim.scoring.terms import Scorer
-from tastesim.storage.dialects import (
-    Expression,
-    Query,
-    constant,
-    ordered_join,
-)
-from tastesim.storage.schema.tables import ratings, users
+from tastesim.scoring.interests import stored_interests
+from tastesim.scoring.methods import method_of, terms_for
+from tastesim.scoring.reasons import Source, they_did, you_did
+from tastesim.scoring.subjects import Subjects, comparable
+from tastesim.scoring.terms import Scorer, ScoreTerms
+from tastesim.storage.dialects import Expression, Query, ordered_join
+from tastesim.storage.schema.tables import item_totals, users
 
 ITEM = bindparam("item", type_=Integer)
+_NO_TEXT = cast(null(), Text)
 
 
-def explanation(scorer: Scorer) -> Query:
-    """The rows of `explain`: the terms of the score that `recommend` gives one item."""
-
-    def part(
-        kind: str,
-        source: FromClause | None,
-        rating: Expression,
-        contribution: Expression,
-        method: str = scorer.method,
-    ) -> Query:
-        title = None if source is None else source.c.get("title")
-        return select(
-            (literal(kind) if source is None else source.c.name).label("source"),
-            rating.label("rating"),
-            contribution.label("contribution"),
-            literal(kind).label("kind"),
-            (cast(null(), Text) if title is None else title).label("title"),
-            literal(method).label("method"),
-            (literal(0) if source is None else source.c.id).label("source_id"),
-        )
-
-    parts = []
-    raters = (
-        part("user", users, ratings.c.rating, LIVE_STATS.z(ratings.c.rating), "popular")
-        .select_from(ordered_join(ratings, users, users.c.id == ratings.c.user_id))
-        .where(ratings.c.item_id == ITEM)
-    )
-    terms = terms_for(LIVE_STATS, A_USER, scorer)
+def explanation(subjects: Subjects, scorer: Scorer) -> Query:
+    terms = terms_for(LIVE_STATS, subjects, scorer)
+    parts, unscored = [], []
     if terms is not None:
-        tally = terms.tally(only=ITEM)
-        bonus = constant(0) if terms.bonus is None else terms.bonus
-        outcome = (
-            select(tally.factor.label("factor"), bonus.label("bonus"))
-            .select_from(tally.rows)
-            .where(*tally.in_favour)
-            .cte("outcome")
-        )
-        source = terms.source_table.alias("source")
-        named = ordered_join(
-            ordered_join(terms.joined(), outcome), source, source.c.id == terms.sources.c.source_id
-        )
-        kind = terms.source_table.name.removesuffix("s")
-        parts.append(
-            part(kind, source, terms.rating, terms.term * outcome.c.factor)
-            .select_from(named)
-            .where(terms.edge_target == ITEM)
-        )
-        if terms.bonus is not None:
-            parts.append(part("popularity", None, cast(null(), Double), outcome.c.bonus))
-        raters = raters.where(~exists().select_from(outcome))
-    if is_filled(scorer):
-        parts.append(raters)
-    every = union_all(*parts).subquery("terms")
+        outcome = _outcome(scorer, terms)
+        parts, unscored = _by_method(scorer, terms, outcome), [~exists().select_from(outcome)]
+    if method_of(scorer).filled:
+        parts += [part.where(*unscored) for part in _by_popularity(scorer)]
+    every = union_all(*parts).subquery("every_term")
     return select(*list(every.c)[:-1]).order_by(
         comparable(every.c.contribution).desc(), every.c.source_id
     )
+
+
+def _row(
+    source: FromClause, rating: Expression, event: Expression, contribution: Expression, method: str
+) -> Query:
+    title = source.c.get("title")
+    label = source.c.name if title is None else func.coalesce(title, source.c.name)
+    phrase = they_did if title is None else you_did
+    return select(
+        source.c.name.label("source"),
+        rating.label("rating"),
+        contribution.label("contribution"),
+        literal("user" if title is None else "item").label("kind"),
+        (_NO_TEXT if title is None else title).label("title"),
+        literal(method).label("method"),
+        event.label("event"),
+        phrase(LIVE_STATS, Source(source, label, rating, event)).label("because"),
+        source.c.id.label("source_id"),
+    )
+
+
+def _outcome(scorer: Scorer, terms: ScoreTerms) -> CTE:
+    """The item's factor and bonuses, if the method speaks for it."""
+    scores = terms.scores(scorer, only=ITEM)
+    return (
+        select(scores.factor.label("factor"), *(b.label(name) for name, b in terms.bonuses.items()))
+        .select_from(scores.rows)
+        .where(scores.in_favour)
+        .cte("outcome")
+    )
+
+
+def _by_method(scorer: Scorer, terms: ScoreTerms, outcome: CTE) -> list[Query]:
+    source = terms.source_table.alias("source")
+    is_source = source.c.id == terms.sources.c.source_id
+    parts = [
+        _row(source, edges.rating, edges.kind, edges.term * outcome.c.factor, scorer.method)
+        .select_from(ordered_join(ordered_join(edges.rows, outcome), source, is_source))
+        .where(edges.target == ITEM)
+        for edges in terms.edges
+    ]
+    for name in terms.bonuses:
+        row = select(literal(name), cast(null(), Double), outcome.c[name] * outcome.c.factor)
+        row = row.add_columns(literal(name), _NO_TEXT, literal(scorer.method), _NO_TEXT)
+        parts.append(
+            row.add_columns(literal(f"its {name}"), literal(0)).where(outcome.c[name] != 0)
+        )
+    return parts
+
+
+def _by_popularity(scorer: Scorer) -> list[Query]:
+    parts = []
+    for side in stored_interests(LIVE_STATS, "fan"):
+        pair = side.table.c
+        rows = ordered_join(side.table, users, users.c.id == pair.user_id)
+        share = side.opinion if "rating" in pair else side.interest
+        if scorer.discovery:
+            rows = ordered_join(rows, item_totals, item_totals.c.item_id == pair.item_id)
+            share *= scorer.obscurity(item_totals)
+        row = _row(users, side.rating, side.kind, share, "popular")
+        parts.append(row.select_from(rows).where(pair.item_id == ITEM))
+    return parts

@@ -1,9 +1,13 @@
-"""Which items a list may hold."""
+"""Which items a list may hold, the same for every kind of list."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from tastesim.storage.dialects import Expression
+from sqlalchemy import FromClause, func, literal, select
+
+from tastesim.storage.attributes import is_available
+from tastesim.storage.dialects import Expression, Query, UserText
+from tastesim.storage.schema.tables import item_attributes
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,35 @@ class ItemTest:
 
 @dataclass(frozen=True)
 class Filters:
+    """What a statement's text depends on. Lists of ids are parameters.
+
+    Attributes:
+        tests: What an item must pass, beside being available.
+        only: Whether every item that passes is listed, whatever speaks against it.
+        caps: Attributes, each with the most rows that one of its values may have.
+    """
+
     tests: tuple[ItemTest, ...] = ()
+    only: bool = False
+    caps: tuple[tuple[str, int], ...] = ()
 
     def allow(self, item_id: Expression) -> list[Expression]:
-        return [each.test(item_id, *each.arguments) for each in self.tests]
+        return [*(t.test(item_id, *t.arguments) for t in self.tests), is_available(item_id)]
+
+    def capped(self, query: Query, order: Callable[[FromClause], Sequence[Expression]]) -> Query:
+        """The rows that each cap in turn keeps. An item with no value is under no cap."""
+        for name, most in self.caps:
+            rows, attribute = query.subquery("uncapped"), item_attributes.alias("attribute")
+            is_its = (attribute.c.item_id == rows.c.item_id) & (
+                attribute.c.name == literal(name, UserText())
+            )
+            each = [*(c for c in rows.c if c.name == "subject_id"), attribute.c.value]
+            number = func.row_number().over(partition_by=each, order_by=order(rows))
+            counted = (
+                select(rows, attribute.c.item_id.label("valued"), number.label("number"))
+                .outerjoin_from(rows, attribute, is_its)
+                .subquery("counted")
+            )
+            is_kept = counted.c.valued.is_(None) | (counted.c.number <= most)
+            query = select(*list(counted.c)[:-2]).where(is_kept)
+        return query

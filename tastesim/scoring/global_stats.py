@@ -10,7 +10,8 @@ from tastesim.storage.dialects import Expression, Query, as_double, constant, ma
 from tastesim.storage.scale import scale_high, scale_low
 from tastesim.storage.schema.tables import item_totals, settings, user_totals
 
-SPARSE_BELOW = 10  # mean ratings per user
+SPARSE_BELOW = 10  # mean items per user; between MovieTweetings and MovieLens
+USERS_COUNTED = 10_000  # for that mean, so that a list's cost does not grow with the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,14 @@ class GlobalStats:
     neighbors: Expression
 
     def z(self, rating: Expression) -> Expression:
-        """A rating's place on the scale, from 0 to 1."""
+        """A rating's position on the scale, from 0 to 1."""
         return func.coalesce((rating - self.low) / self.span, 1, type_=Double)
 
     def popularity(self, totals: FromClause) -> Expression:
-        """The sum of z over an item's ratings."""
+        """The sum of z over an item's ratings, and of the interest in its events."""
         count = as_double(totals.c.ratings)
-        return func.coalesce((totals.c.total - count * self.low) / self.span, count, type_=Double)
+        rated = func.coalesce((totals.c.total - count * self.low) / self.span, count, type_=Double)
+        return rated + totals.c.interest
 
     def query(self) -> Query:
         return select(*(getattr(self, each.name).label(each.name) for each in fields(self)))
@@ -56,16 +58,17 @@ def _live() -> GlobalStats:
     ends = select(scale_low().label("low"), scale_high().label("high"))
     scale = materialized(ends, "scale")
     low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
-    density = select(
-        (func.coalesce(func.avg(user_totals.c.ratings), 0) < SPARSE_BELOW).label("sparse")
-    )
+    sizes = select((user_totals.c.ratings + user_totals.c.event_pairs).label("pairs"))
+    counted = sizes.order_by(user_totals.c.user_id).limit(USERS_COUNTED).subquery("counted")
+    density = select((func.coalesce(func.avg(counted.c.pairs), 0) < SPARSE_BELOW).label("sparse"))
+    rated = as_double(func.nullif(item_totals.c.ratings, 0))
     sparse = one(materialized(density, "density").c.sparse)
     return GlobalStats(
         likes=one(settings.c.likes),
         low=low,
         span=span,
-        mean=one(func.sum(item_totals.c.total) / as_double(func.sum(item_totals.c.ratings))),
-        mean_raters=one(func.avg(as_double(item_totals.c.ratings), type_=Double)),
+        mean=one(func.sum(item_totals.c.total) / func.sum(rated)),
+        mean_raters=one(func.avg(rated, type_=Double)),
         sparse=sparse,
         neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
     )

@@ -2,153 +2,212 @@
 
 from sqlalchemy import (
     Double,
+    FromClause,
     Integer,
     Text,
     bindparam,
     case,
     cast,
+    false,
     func,
     literal,
     null,
     select,
+    true,
     union_all,
 )
 
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import is_filled, terms_for
-from tastesim.scoring.ranking import LAST, SKIPPED, best_first, is_new, scored
-from tastesim.scoring.recommend import by_popularity
-from tastesim.scoring.subjects import comparable, id_list, many
+from tastesim.scoring.interests import is_liked
+from tastesim.scoring.methods import method_of, terms_for
+from tastesim.scoring.ranking import (
+    LAST,
+    SKIPPED,
+    best_first,
+    is_filled,
+    is_new,
+    method_label,
+    popular_items,
+    scored,
+)
+from tastesim.scoring.reasons import by_popularity
+from tastesim.scoring.subjects import among, many
 from tastesim.scoring.terms import Scorer, ScoreTerms
-from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, least
-from tastesim.storage.schema.tables import hidden_items, item_totals, items, users
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_double,
+    as_text,
+    constant,
+    least,
+    materialized,
+    ordered_join,
+)
+from tastesim.storage.schema.tables import event_interests, hidden_items, item_totals, items
 
-DISLIKED_BELOW = 0.5  # on the scale from 0 to 1: a member's own rating
-HATED_BELOW = 0.3  # the mean rating of a member's neighbours
+# Chosen, not tuned: no public data set says what groups went on to like.
+HATED_BELOW = 0.3 - 1e-9  # the mean interest of a member's neighbours
 LEAST_SHARE = 0.8  # of the score comes from the least suited member, the rest from the mean
 
-MEMBERS = many(lambda key: key.in_(id_list("members")))
+MEMBERS = many(lambda key: among(key, "members"), batch=False)
 SIZE = bindparam("size", type_=Integer)
 
 
 def group_recommendations(scorer: Scorer, filters: Filters) -> Query:
-    terms = terms_for(LIVE_STATS, MEMBERS, scorer)
-    people = (
-        terms
-        if terms and terms.source_table is users
-        else terms_for(LIVE_STATS, MEMBERS, Scorer("users"))
+    hidden = select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id))
+    fits = materialized(_fits(scorer), "fits")
+    is_vetoed = false() if filters.only else fits.c.vetoed == 1
+    judged = _judged(scorer, fits).where(
+        fits.c.known > 0, ~is_vetoed, fits.c.item_id.not_in(hidden), *filters.allow(fits.c.item_id)
     )
-    assert people is not None
-    fits = _fits(terms).cte("fits")
-    item_id = item_totals.c.item_id
-    seen_by = func.coalesce(fits.c.seen_by, 0)
-    # `nearest` says nothing of most items. The other methods leave out those that do not suit.
-    unknown = constant(0.5 if scorer.method == "nearest" else 0)
-    lowest = case((fits.c.known == SIZE, fits.c.lowest), else_=least(fits.c.lowest, unknown))
-    mean = (fits.c.total + as_double(SIZE - fits.c.known) * unknown) / as_double(SIZE)
-    blend = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
-    filled = case(
-        (fits.c.known > fits.c.seen_by, 0), else_=1 if is_filled(scorer) else fits.c.known - seen_by
-    )
-    score = case((filled == 1, LIVE_STATS.popularity(item_totals)), else_=blend)
-    candidates = (
-        select(
+    parts = [judged.where(fits.c.seen_by == 0), judged.where(fits.c.seen_by > 0)]
+    if is_filled(scorer, filters):
+        popular = popular_items(LIVE_STATS, scorer, filters).subquery("popular")
+        item_id, taken = popular.c.item_id, (fits.c.known > 0) | is_vetoed
+        fill = select(
             item_id,
-            seen_by.label("seen_by"),
-            func.coalesce(fits.c.known - fits.c.seen_by, 0).label("suits"),
-            filled.label("filled"),
-            score.label("score"),
-        )
-        .select_from(item_totals.join(fits, fits.c.item_id == item_id, isouter=is_filled(scorer)))
-        .where(*filters.allow(item_id), *(item_id.not_in(veto) for veto in _vetoes(people)))
-        .subquery("candidates")
-    )
-    c = candidates.c
-    order = [c.seen_by, c.filled, *best_first(c.score, c.item_id)]
-    best = select(candidates).order_by(*order).limit(LAST).subquery("best")
-    c = best.c
-    order = [c.seen_by, c.filled, *best_first(c.score, c.item_id)]
-    listed = select(func.row_number().over(order_by=order).label("rank"), best).cte("listed")
-    row = listed.c
+            literal(0).label("seen_by"),
+            literal(0).label("suits"),
+            literal(1).label("filled"),
+            popular.c.score,
+        ).where(item_id.not_in(select(fits.c.item_id).where(taken)), item_id.not_in(hidden))
+        parts.insert(1, fill)
+    if filters.caps:
+        parts = [filters.capped(select(union_all(*parts).subquery("parts")), _in_order)]
+    # The parts are in the list's order, so the limit spares a fill that is not needed.
+    heads = (select(part.subquery("part")) for part in map(_first_rows, parts))
+    best = union_all(*heads).limit(LAST).subquery("best")
+    row = select(func.row_number().over(order_by=_in_order(best)).label("rank"), best).cte("listed")
     return (
         select(
             cast(null(), Text).label("user_name"),
-            row.rank,
+            row.c.rank,
             items.c.name.label("item_name"),
             items.c.title,
-            row.score,
-            case((row.filled == 1, "popular"), else_=scorer.method).label("method"),
-            _because(row.seen_by, row.suits, row.filled).label("because"),
-            row.seen_by,
+            row.c.score,
+            method_label(scorer, row.c.filled),
+            _because(row).label("because"),
+            row.c.seen_by,
         )
-        .join_from(listed, items, items.c.id == row.item_id)
-        .join(item_totals, item_id == row.item_id)
-        .where(row.rank > SKIPPED)
-        .order_by(row.rank)
+        .select_from(ordered_join(row, items, items.c.id == row.c.item_id))
+        .outerjoin(item_totals, item_totals.c.item_id == row.c.item_id)
+        .where(row.c.rank > SKIPPED)
+        .order_by(row.c.rank)
     )
 
 
-def _fits(terms: ScoreTerms | None) -> Query:
-    """How well each item suits the members of whom anything is known, from 0 to 1."""
-    rated = MEMBERS.rated().subquery("rated_by_members")
-    opinions = [
-        select(
-            rated.c.shared_id.label("item_id"),
-            LIVE_STATS.z(rated.c.rating).label("fit"),
-            literal(1).label("seen"),
-        )
-    ]
-    if terms is not None:
-        scores = scored(terms, Filters()).cte("scores")
-        # A longer history gives larger scores, so each member's are set against their best.
-        best = func.max(func.abs(scores.c.score), type_=Double).over(
-            partition_by=scores.c.subject_id
-        )
-        relative = scores.c.score / func.nullif(best, 0, type_=Double)
-        fit = LIVE_STATS.z(scores.c.score) if terms.averaged else func.coalesce(relative, 0)
-        opinions.append(select(scores.c.item_id, fit.label("fit"), literal(0).label("seen")))
-    each = union_all(*opinions).subquery("opinions")
+def _in_order(rows: FromClause) -> list[Expression]:
+    return [rows.c.seen_by, rows.c.filled, *best_first(rows.c.score, rows.c.item_id)]
+
+
+def _first_rows(query: Query) -> Query:
+    rows = query.subquery("candidates")
+    return select(rows).order_by(*_in_order(rows)).limit(LAST)
+
+
+def _judged(scorer: Scorer, fits: FromClause) -> Query:
+    """The score of each item of which something is known."""
+    row, is_complete = fits.c, method_of(scorer).filled
+    # `nearest` says nothing of most items. The other methods leave out those that do not suit.
+    unknown = constant(0 if is_complete else 0.5)
+    lowest = case((row.known == SIZE, row.lowest), else_=least(row.lowest, unknown))
+    mean = (row.total + as_double(SIZE - row.known) * unknown) / as_double(SIZE)
+    score = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
+    filled: Expression = literal(0)
+    if is_complete:  # an item that some have had, and that suits no other, goes by popularity
+        filled = case((row.known > row.seen_by, 0), else_=1)
+        popularity = LIVE_STATS.popularity(item_totals) * scorer.obscurity(item_totals)
+        looked_up = select(popularity).where(item_totals.c.item_id == row.item_id)
+        score = case((filled == 1, looked_up.scalar_subquery()), else_=score)
+    return select(row.item_id, row.seen_by, row.suits, filled.label("filled"), score.label("score"))
+
+
+def _opinions(
+    item_id: Expression,
+    fit: Expression | None,
+    *,
+    seen: int = 0,
+    suits: Expression | None = None,
+    vetoes: Expression | None = None,
+) -> Query:
+    def counted(test: Expression | None) -> Expression:
+        return literal(0) if test is None else case((test, 1), else_=0)
+
     return select(
-        each.c.item_id,
-        func.count().label("known"),
-        func.sum(each.c.seen).label("seen_by"),
-        func.min(each.c.fit).label("lowest"),
-        func.sum(each.c.fit).label("total"),
-    ).group_by(each.c.item_id)
-
-
-def _vetoes(people: ScoreTerms) -> list[Query]:
-    """Items that a member hid, disliked, or, going by their neighbours, would hate."""
-    rated, sources = MEMBERS.rated().subquery("rated_by_members"), people.sources
-    mean = func.sum(sources.c.strength * people.rating) / func.sum(sources.c.strength)
-    hated = (
-        select(sources.c.subject_id, people.edge_target.label("item_id"))
-        .select_from(people.joined())
-        .group_by(sources.c.subject_id, people.edge_target)
-        .having(_below(mean, HATED_BELOW))
-        .subquery("hated")
+        item_id.label("item_id"),
+        (cast(null(), Double) if fit is None else fit).label("fit"),
+        literal(seen).label("seen"),
+        counted(suits).label("suits"),
+        counted(vetoes).label("vetoes"),
     )
-    return [
-        select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id)),
-        select(rated.c.shared_id).where(_below(rated.c.rating, DISLIKED_BELOW)),
-        select(hated.c.item_id).where(*is_new(MEMBERS, hated)),
-    ]
 
 
-def _below(rating: Expression, share: float) -> Expression:
-    return comparable(LIVE_STATS.z(rating)) < comparable(constant(share))
+def _fits(scorer: Scorer) -> Query:
+    """How well each item suits the members of whom anything is known, from 0 to 1."""
+    own = MEMBERS.interests(LIVE_STATS, timed=False).subquery("of_members")
+    had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~own.c.liked)
+    parts = [had.where(own.c.consumed)]
+    terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
+    if terms is not None:
+        scores = materialized(scored(LIVE_STATS, scorer, terms, Filters()), "scores")
+        rows: FromClause = scores
+        fit = LIVE_STATS.z(scores.c.score)
+        if not terms.averaged:
+            # A longer history gives larger scores, so each member's are set against their best.
+            largest = func.max(func.abs(scores.c.score), type_=Double).label("score")
+            best = select(scores.c.subject_id, largest).group_by(scores.c.subject_id).subquery()
+            rows = ordered_join(scores, best, MEMBERS.same(scores, best))
+            fit = func.coalesce(scores.c.score / func.nullif(best.c.score, 0, type_=Double), 0)
+        suits = None if by_people else true()
+        parts.append(_opinions(scores.c.item_id, fit, suits=suits).select_from(rows))
+    # A model has learnt what goes with what, and is spared the costly search for neighbours.
+    people = terms if terms else terms_for(LIVE_STATS, MEMBERS, Scorer("users"))
+    if people is not None and (by_people or terms is None):
+        parts.append(_by_neighbors(people, can_suit=by_people))
+    each = union_all(*parts).subquery("opinions").c
+    return select(
+        each.item_id,
+        func.count(each.fit).label("known"),
+        func.sum(each.seen).label("seen_by"),
+        func.sum(each.suits).label("suits"),
+        func.max(each.vetoes).label("vetoed"),
+        func.min(each.fit).label("lowest"),
+        func.sum(each.fit).label("total"),
+    ).group_by(each.item_id)
 
 
-def _because(seen_by: Expression, suits: Expression, filled: Expression) -> Expression:
+def _by_neighbors(people: ScoreTerms, *, can_suit: bool) -> Query:
+    """Whether a member's neighbours on average like an item that is new to them, or hate it."""
+    (edges,), source = people.edges, people.sources.c
+    mean = func.sum(source.strength * edges.interest) / func.sum(source.strength)
+    means = (
+        select(source.subject_id, edges.target.label("item_id"), mean.label("mean"))
+        .select_from(edges.rows)
+        .where(edges.target.is_not(None))
+        .group_by(source.subject_id, edges.target)
+        .subquery("means")
+    )
+    suits = is_liked(means.c.mean) if can_suit else None
+    hated = means.c.mean < constant(HATED_BELOW)
+    return _opinions(means.c.item_id, None, suits=suits, vetoes=hated).where(
+        *is_new(MEMBERS, means)
+    )
+
+
+def _because(rows: FromClause) -> Expression:
     def some(count: Expression) -> Expression:
         return case((count == SIZE, "all of you"), else_=as_text(count) + " of you")
 
-    verb = case((LIVE_STATS.likes, " liked it"), else_=" rated it")
-    history = case((seen_by == 0, "new to all"), else_=some(seen_by) + verb)
+    row, acted = rows.c, event_interests.c
+    by_event = select(acted.item_id).where(
+        MEMBERS.covers(acted.user_id), acted.item_id == row.item_id, acted.consumed
+    )
+    verb = case((by_event.exists(), " had it"), (LIVE_STATS.likes, " liked it"), else_=" rated it")
+    history = case((row.seen_by == 0, "new to all"), else_=some(row.seen_by) + verb)
     return history + case(
-        (filled == 1, "; " + by_popularity(LIVE_STATS)),
-        (suits == 0, ""),
-        (seen_by == 0, "; suits " + some(suits)),
-        else_="; suits " + as_text(suits) + " more",
+        (row.filled == 1, literal("; ").concat(by_popularity(LIVE_STATS, item_totals))),
+        (row.suits == 0, ""),
+        (row.seen_by == 0, "; suits " + some(row.suits)),
+        else_="; suits " + as_text(row.suits) + " more",
     )

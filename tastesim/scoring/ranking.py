@@ -2,60 +2,165 @@
 
 from sqlalchemy import (
     CTE,
+    BigInteger,
     Double,
     FromClause,
     Integer,
     bindparam,
     case,
+    cast,
     exists,
     func,
     literal,
+    null,
     select,
+    true,
     union_all,
 )
 
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import GlobalStats
-from tastesim.scoring.methods import is_filled
+from tastesim.scoring.interests import is_liked, pairs_in, stored_interests
+from tastesim.scoring.methods import method_of
 from tastesim.scoring.subjects import Subjects, comparable
 from tastesim.scoring.terms import Scorer, ScoreTerms
-from tastesim.storage.dialects import Expression, Query
-from tastesim.storage.schema.tables import hidden_items, item_totals, user_totals, users
+from tastesim.storage.dialects import Expression, Query, as_double, constant
+from tastesim.storage.schema import tables
+from tastesim.storage.schema.tables import hidden_items, item_totals, items, user_totals, users
 
 SKIPPED = bindparam("skipped", type_=Integer)
 LAST = bindparam("last", type_=Integer)
-
-
-def is_new(subjects: Subjects, rows: FromClause) -> list[Expression]:
-    """The user has neither rated nor hidden the row's item."""
-    tables = subjects.ratings.alias("seen"), hidden_items
-    if not subjects.varies:  # one small set is quicker to search than two large tables
-        own = (select(seen.c.item_id).where(seen.c.user_id == subjects.id) for seen in tables)
-        return [rows.c.item_id.not_in(union_all(*own))]
-    return [
-        ~exists().where(
-            seen.c.user_id == subjects.of(rows),
-            seen.c.item_id == rows.c.item_id,
-            # Implied, but it lets a batch engine read one block's rows and not all.
-            *([subjects.covers(seen.c.user_id)] if subjects.id is None else []),
-        )
-        for seen in tables
-    ]
 
 
 def best_first(score: Expression, item_id: Expression) -> list[Expression]:
     return [comparable(score).desc(), item_id]
 
 
-def scored(terms: ScoreTerms, filters: Filters) -> Query:
-    """`item_id` and `score` for every new item that the vote is in favour of."""
-    tally = terms.tally()
-    sums = tally.sums
-    return (
-        select(*terms.subjects.keys(sums), sums.c.item_id, tally.score.label("score"))
-        .select_from(tally.rows)
-        .where(*tally.in_favour, *filters.allow(sums.c.item_id), *is_new(terms.subjects, sums))
+def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -> list[Expression]:
+    """The row's item is not hidden by the user, recent, rated or consumed."""
+    barred: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
+    if not or_consumed:
+        acted = tables.event_interests.alias("consumed")
+        barred += [(subjects.ratings.alias("seen"), []), (acted, [acted.c.consumed])]
+    if not subjects.varies:  # one small set is quicker to search than three large tables
+        own = [select(t.c.item_id).where(t.c.user_id == subjects.id, *tests) for t, tests in barred]
+        own += [] if subjects.recent is None else [select(subjects.recent.c.item_id)]
+        return [rows.c.item_id.not_in(union_all(*own))]
+    return [
+        ~exists().where(
+            table.c.user_id == subjects.of(rows),
+            table.c.item_id == rows.c.item_id,
+            *tests,
+            # Implied, but it lets a batch engine read one block's rows and not all.
+            *([subjects.covers(table.c.user_id)] if subjects.batch else []),
+        )
+        for table, tests in barred
+    ]
+
+
+def is_unloved(stats: GlobalStats, totals: FromClause) -> Expression:
+    """Nobody rated the item of this totals row at or above the middle, or has a good event."""
+    mean = stats.popularity(totals) / as_double(pairs_in(totals))
+    test = ~is_liked(mean)  # spares most items the search
+    for side in stored_interests(stats, "fan"):
+        test &= ~exists().where(side.table.c.item_id == totals.c.item_id, is_liked(side.opinion))
+    return test
+
+
+def _is_loved(stats: GlobalStats, subjects: Subjects, item_id: Expression) -> Expression:
+    totals = item_totals.alias("judged")
+    unloved = select(totals.c.item_id).where(is_unloved(stats, totals))
+    if subjects.batch:
+        return item_id.not_in(unloved)
+    return ~unloved.where(totals.c.item_id == item_id).exists()
+
+
+def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filters) -> Query:
+    """`item_id`, `score` and `strongest`, for every allowed item that the terms speak for."""
+    subjects, scores, method = terms.subjects, terms.scores(scorer), method_of(scorer)
+    sums, any_item = scores.sums, filters.only or method.repeats
+    tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
+    tests += filters.allow(sums.c.item_id)
+    if not (any_item or method.by_people):  # there a neighbour's liking put it on the list
+        tests.append(_is_loved(stats, subjects, sums.c.item_id))
+    columns = [sums.c.item_id, scores.score.label("score"), sums.c.strongest]
+    return select(*subjects.keys(sums), *columns).select_from(scores.rows).where(*tests)
+
+
+def popular_items(stats: GlobalStats, scorer: Scorer, filters: Filters) -> Query:
+    """`item_id` and `score` of the allowed items. One that nobody has tried scores 0."""
+    score = stats.popularity(item_totals)
+    if scorer.discovery:
+        score *= scorer.obscurity(item_totals)
+    tried = select(item_totals.c.item_id, score.label("score"))
+    if not filters.only and scorer.method != "popular":
+        tried = tried.where(~is_unloved(stats, item_totals))
+    untried = select(items.c.id, constant(0)).where(
+        ~exists().where(item_totals.c.item_id == items.c.id)
     )
+    both = union_all(
+        tried.where(*filters.allow(item_totals.c.item_id)),
+        untried.where(*filters.allow(items.c.id)),
+    )
+    return select(both.subquery("catalogue"))
+
+
+def is_filled(scorer: Scorer, filters: Filters) -> bool:
+    method = method_of(scorer)
+    return method.filled or (filters.only and not method.repeats)
+
+
+def candidates(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    terms: ScoreTerms | None,
+    filters: Filters,
+    last: Expression | None,
+) -> Query:
+    """`item_id`, `score`, `strongest` and `filled`, of at least the first `last` rows, or of all.
+
+    The method's own rows come first, and popular items fill up the rest.
+    """
+
+    def best(query: Query, count: Expression | None = last) -> Query:
+        row = query.selected_columns
+        order = best_first(row.score, row.item_id)
+        return query if count is None else subjects.best(query, order, count)
+
+    # A cap depends on every row above, so under one nothing may be cut early.
+    early = None if filters.caps else last
+    parts, voted = [], None
+    if terms is not None:
+        voted = best(scored(stats, scorer, terms, filters), early).cte("voted")
+        parts.append(select(voted, literal(0).label("filled")))
+    if is_filled(scorer, filters):
+        fill = best(_popular(stats, subjects, scorer, filters, early), early).cte("most_popular")
+        if voted is not None:
+            unvoted = _unvoted(subjects, fill, voted).subquery("unvoted")
+            fill = best(select(unvoted), early).cte("fill")
+        no_source = cast(null(), BigInteger).label("strongest")
+        parts.append(select(fill, no_source, literal(1).label("filled")))
+    if filters.caps:
+        capped = []
+        for count in range(1, len(parts) + 1):
+            above = select(union_all(*parts[:count]).subquery("above"))
+            kept = filters.capped(above, _in_order)
+            if count > 1:
+                kept = kept.where(kept.selected_columns.filled == 1)
+            capped.append(select(best(kept).subquery("kept")))
+        parts = capped
+    both = union_all(*parts)
+    # For one user the limit stops the statement before it computes a fill that is not needed.
+    return select((both if subjects.id is None or last is None else both.limit(last)).cte("chosen"))
+
+
+def _in_order(rows: FromClause) -> list[Expression]:
+    return [rows.c.filled, *best_first(rows.c.score, rows.c.item_id)]
+
+
+def method_label(scorer: Scorer, filled: Expression) -> Expression:
+    return case((filled == 1, "popular"), else_=scorer.method).label("method")
 
 
 def ranked(
@@ -66,27 +171,15 @@ def ranked(
     filters: Filters,
     last: Expression,
 ) -> Query:
-    """`rank`, `item_id`, `score` and `method`, for the first `last` items of each list."""
-    parts, voted = [], None
-    if terms is not None:
-        voted = _best(subjects, scored(terms, filters), last).cte("voted")
-        parts.append(select(voted, literal(0).label("filled")))
-    if is_filled(scorer):
-        fill = _best(subjects, _popular(stats, subjects, filters, last), last).cte("most_popular")
-        if voted is not None:
-            unvoted = _unvoted(subjects, fill, voted).subquery("unvoted")
-            fill = _best(subjects, select(unvoted), last).cte("fill")
-        parts.append(select(fill, literal(1).label("filled")))
-    both = union_all(*parts)
-    # For one user the limit stops the statement before it computes a fill that is not needed.
-    chosen = (both if subjects.id is None else both.limit(last)).cte("chosen")
-    order = [chosen.c.filled, *best_first(chosen.c.score, chosen.c.item_id)]
+    """`rank`, `item_id`, `score`, `method` and `strongest`, for the first `last` of each list."""
+    chosen = candidates(stats, subjects, scorer, terms, filters, last).subquery("candidates")
     listed = select(
         *subjects.keys(chosen),
-        subjects.place(chosen, order).label("rank"),
+        subjects.rank(chosen, _in_order(chosen)).label("rank"),
         chosen.c.item_id,
         chosen.c.score,
-        case((chosen.c.filled == 1, "popular"), else_=scorer.method).label("method"),
+        method_label(scorer, chosen.c.filled),
+        chosen.c.strongest,
     )
     if subjects.id is not None:
         return listed
@@ -94,33 +187,36 @@ def ranked(
     return select(every).where(every.c.rank <= last)
 
 
-def _best(subjects: Subjects, query: Query, count: Expression) -> Query:
-    columns = query.selected_columns
-    return subjects.best(query, best_first(columns.score, columns.item_id), count)
-
-
-def _popular(stats: GlobalStats, subjects: Subjects, filters: Filters, last: Expression) -> Query:
-    item_id, popularity = item_totals.c.item_id, stats.popularity(item_totals)
-    allowed = select(item_id, popularity.label("score")).where(*filters.allow(item_id))
+def _popular(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    filters: Filters,
+    last: Expression | None,
+) -> Query:
+    allowed = popular_items(stats, scorer, filters)
     if subjects.id is None:
         # Each user needs only the head of the list: enough to get past what they have seen.
-        place = func.row_number().over(order_by=best_first(popularity, item_id))
-        head = allowed.add_columns(place.label("place")).cte("popular")
+        row = allowed.selected_columns
+        number = func.row_number().over(order_by=best_first(row.score, row.item_id))
+        head = allowed.add_columns(number.label("number")).cte("popular")
         seen = _seen_counts(subjects).cte("seen_counts")
+        is_needed = true() if last is None else head.c.number - last <= seen.c.seen
         allowed = select(seen.c.subject_id, head.c.item_id, head.c.score).join_from(
-            seen, head, head.c.place - last <= seen.c.seen
+            seen, head, is_needed
         )
     offered = allowed.subquery("offered")
-    return select(offered).where(*is_new(subjects, offered))
+    return select(offered).where(*is_new(subjects, offered, or_consumed=filters.only))
 
 
 def _unvoted(subjects: Subjects, popular: CTE, voted: CTE) -> Query:
     """The rows of `popular` that `voted` lacks.
 
-    Under a join or NOT EXISTS, a SQLite view would hold the whole vote again for each row.
+    Under a join or NOT EXISTS, a SQLite view would score everything again for each row.
     """
     both = union_all(
-        select(popular, literal(0).label("is_voted")), select(voted, literal(1).label("is_voted"))
+        select(popular, literal(0).label("is_voted")),
+        select(*subjects.keys(voted), voted.c.item_id, voted.c.score, literal(1)),
     ).subquery("offers")
     keys = [*subjects.keys(both), both.c.item_id]
     return (
@@ -136,7 +232,7 @@ def _seen_counts(subjects: Subjects) -> Query:
         .group_by(hidden_items.c.user_id)
         .subquery("hidden_counts")
     )
-    seen = func.coalesce(user_totals.c.ratings, 0) + func.coalesce(hidden.c.hidden, 0)
+    seen = func.coalesce(pairs_in(user_totals), 0) + func.coalesce(hidden.c.hidden, 0)
     return (
         select(users.c.id.label("subject_id"), seen.label("seen"))
         .outerjoin_from(users, user_totals, user_totals.c.user_id == users.c.id)

@@ -3,31 +3,44 @@
 Builders ask this record how to group, join and rank, so that each formula is written once.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
-    BindParameter,
+    CTE,
+    BigInteger,
+    CompoundSelect,
+    DateTime,
     Double,
     FromClause,
     Integer,
     Table,
+    Text,
     bindparam,
+    case,
+    cast,
+    false,
     func,
     literal,
+    null,
     select,
     text,
     true,
+    union,
+    union_all,
 )
 
-from tastesim.storage.dialects import Expression, Query, as_double
+from tastesim.scoring.global_stats import GlobalStats
+from tastesim.scoring.interests import RECENT, Interests, of_events, of_ratings
+from tastesim.storage.dialects import Expression, Query, as_double, constant, json_ids
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 
-VISITOR_ID = 0  # no stored user has it
+VISITOR_ID = 0  # no stored user or item has it
+_AFTER_ANY_DATE = 2**38  # seconds since 1970; past the year 9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +73,13 @@ class Subjects:
     ratings: FromClause
     totals: FromClause
     varies: bool = True  # whether one run of a statement may be about several subjects
+    batch: bool = False  # whether whole tables are worth reading, in place of index searches
+    recent: FromClause | None = None  # `item_id` and `position`, of a session or a cart
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the tables hold all of their interests."""
+        return self.ratings is tables.ratings and self.recent is None
 
     def keys(self, rows: FromClause) -> list[Expression]:
         """The columns that keep one subject's rows from another's."""
@@ -73,7 +93,7 @@ class Subjects:
         return rows.c.subject_id == others.c.subject_id if self.id is None else true()
 
     def rated(self) -> Query:
-        """`subject_id`, `shared_id` and `rating`."""
+        """`subject_id`, `shared_id` and `rating`, of ratings alone."""
         own = self.ratings.alias("own")
         return select(
             own.c[self.axis.key].label("subject_id"),
@@ -81,7 +101,37 @@ class Subjects:
             own.c.rating,
         ).where(self.covers(own.c[self.axis.key]))
 
-    def place(self, rows: FromClause, order: Sequence[Expression]) -> Expression:
+    def interests(self, stats: GlobalStats, *, timed: bool = True) -> CompoundSelect[Any]:
+        """`subject_id`, `item_id` (for an item, `user_id`) and `Interests.columns`.
+
+        There is one row for each item that is rated, has events, or is recent. Without `timed`,
+        `at` is NULL, and a batch need not copy the times.
+        """
+        key, shared = self.axis.key, self.axis.shared_key
+        sides = [of_ratings(stats, self.ratings.alias("own_ratings"))]
+        if self.ratings is tables.ratings:
+            sides.append(of_events(tables.event_interests.alias("own_events")))
+        parts = [
+            select(
+                side.table.c[key].label("subject_id"), side.table.c[shared], *side.columns(timed)
+            ).where(self.covers(side.table.c[key]))
+            for side in sides
+        ]
+        if self.recent is None:
+            return union_all(*parts)
+        earlier, recent = union_all(*parts).cte(), self.recent
+        # A rating overrides here too, as it does its pair's events.
+        interest = case((earlier.c.rating.is_(None), constant(1)), else_=earlier.c.interest)
+        at = recent.c.position + literal(_AFTER_ANY_DATE, BigInteger)
+        now = Interests(recent, interest, interest, earlier.c.rating, literal(RECENT), false(), at)
+        return union_all(
+            select(earlier).where(earlier.c.item_id.not_in(select(recent.c.item_id))),
+            select(self.of(recent), recent.c.item_id, *now.columns(timed)).outerjoin_from(
+                recent, earlier, earlier.c.item_id == recent.c.item_id
+            ),
+        )
+
+    def rank(self, rows: FromClause, order: Sequence[Expression]) -> Expression:
         return func.row_number(type_=Integer).over(
             partition_by=self.keys(rows) or None, order_by=order
         )
@@ -90,11 +140,11 @@ class Subjects:
         """The first `count` rows of each subject."""
         if self.id is not None:
             return query.order_by(*order).limit(count)
-        place = func.row_number().over(
+        rank = func.row_number().over(
             partition_by=query.selected_columns.subject_id, order_by=order
         )
-        placed = query.add_columns(place.label("place")).subquery("placed")
-        return select(*list(placed.c)[:-1]).where(placed.c.place <= count)
+        numbered = query.add_columns(rank.label("number")).subquery("numbered")
+        return select(*list(numbered.c)[:-1]).where(numbered.c.number <= count)
 
 
 def one(subject_id: Expression, axis: Axis = USERS, *, varies: bool = False) -> Subjects:
@@ -103,46 +153,74 @@ def one(subject_id: Expression, axis: Axis = USERS, *, varies: bool = False) -> 
     )
 
 
-def many(covers: Callable[[Expression], Expression] = lambda key: true()) -> Subjects:
-    return Subjects(None, covers, USERS, tables.ratings, tables.user_totals)
+def many(
+    covers: Callable[[Expression], Expression] = lambda key: true(), *, batch: bool = True
+) -> Subjects:
+    return Subjects(None, covers, USERS, tables.ratings, tables.user_totals, batch=batch)
 
 
-def id_list(name: str) -> BindParameter[Any]:
-    """A parameter for IN. Its ids are written into the text, as engines limit parameters."""
-    return bindparam(name, type_=Integer, expanding=True, literal_execute=True)
+def among(key: Expression, name: str) -> Expression:
+    """Whether `key` is in the parameter `name`, an `id_array`.
+
+    As one text, any number of ids leaves the statement the same, and so prepared.
+    """
+    return key.bool_op("IN")(json_ids(bindparam(name, type_=Text)))
 
 
-def visitor_values(ratings: Mapping[int, float]) -> dict[str, float]:
-    """The parameters of `visitor`."""
+def id_array(ids: Iterable[int]) -> str:
+    return f"[{','.join(map(str, ids))}]"
+
+
+def pair_values(name: str, pairs: Iterable[tuple[int, float]]) -> dict[str, float]:
+    """The parameters of `visitor`, named "given", or of `with_recent`, named "recent"."""
     return {
-        f"{kind}_{place}": value
-        for place, pair in enumerate(sorted(ratings.items()))
-        for kind, value in zip(("item", "rating"), pair, strict=True)
+        f"{name}_{index}": value for index, value in enumerate(chain.from_iterable(sorted(pairs)))
     }
+
+
+def _pairs(name: str, count: int, column: str, kind: Any) -> CTE:
+    """`item_id` and a number for it, from parameters."""
+    values = [bindparam(f"{name}_{i}", type_=kind if i % 2 else Integer) for i in range(2 * count)]
+    # As text, since SQLAlchemy compiles a statement with its own VALUES anew at each run.
+    rows = ", ".join(f"(:{name}_{i}, :{name}_{i + 1})" for i in range(0, 2 * count, 2))
+    return (
+        text(f"SELECT column1 AS item_id, column2 AS {column} FROM (VALUES {rows}) AS pairs")
+        .bindparams(*values)
+        .columns(item_id=Integer, **{column: kind})
+        .cte(name)
+    )
 
 
 @lru_cache(maxsize=64)
 def visitor(count: int) -> Subjects:
-    """Someone whose `count` ratings are parameters, and not stored."""
-    rows = [
-        (bindparam(f"item_{place}", type_=Integer), bindparam(f"rating_{place}", type_=Double))
-        for place in range(count)
-    ]
-    # As text, since SQLAlchemy compiles a statement with its own VALUES anew at each run.
-    pairs = ", ".join(f"(:{item.key}, :{rating.key})" for item, rating in rows)
-    listed = (
-        text(f"SELECT column1 AS item_id, column2 AS rating FROM (VALUES {pairs}) AS pairs")
-        .bindparams(*chain.from_iterable(rows))
-        .columns(item_id=Integer, rating=Double)
-        .cte("given")
-    )
+    """Someone whose `count` ratings are parameters, and not stored. They have no order."""
+    listed = _pairs("given", count, "rating", Double)
     given = select(
         literal(VISITOR_ID).label("user_id"),
         listed.c.item_id,
         as_double(listed.c.rating).label("rating"),
+        cast(null(), DateTime).label("rated_at"),
     ).subquery()
     totals = summed(given, "user_id").subquery()
     return Subjects(literal(VISITOR_ID), lambda key: true(), USERS, given, totals, varies=False)
+
+
+@lru_cache(maxsize=64)
+def with_recent(user: Subjects, count: int) -> Subjects:
+    """One user or visitor, with `count` items that are newer than all of their others."""
+    recent = _pairs("recent", count, "position", Integer)
+    own = [user.ratings, *([tables.event_interests] if user.is_stored else [])]
+    every = union(
+        select(recent.c.item_id),
+        *(select(rows.c.item_id).where(user.covers(rows.c.user_id)) for rows in own),
+    ).subquery()
+    totals = select(
+        user.of(recent).label("user_id"),
+        literal(0).label("ratings"),
+        constant(0).label("squares"),
+        func.count().label("event_pairs"),
+    ).select_from(every)
+    return replace(user, recent=recent, totals=totals.subquery())
 
 
 # Statements are built once and run for any id.

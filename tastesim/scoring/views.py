@@ -1,40 +1,40 @@
 """The views, from the same builders as every other interface."""
 
-from sqlalchemy import Dialect, Integer, Table, case, literal, literal_column, select
+from collections.abc import Callable
+
+from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
 
 from tastesim.scoring import top_lists
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import automatic_method, terms_for
+from tastesim.scoring.methods import REGISTRY, automatic_method, events_alone, terms_for
 from tastesim.scoring.metrics import default_metric
-from tastesim.scoring.neighbors import all_distances, ranked_neighbors
-from tastesim.scoring.ranking import ranked
-from tastesim.scoring.recommend import recommendations
+from tastesim.scoring.neighbors import all_distances
+from tastesim.scoring.ranking import candidates, method_label, ranked
+from tastesim.scoring.recommend import with_reasons
 from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.attributes import item_numbers
-from tastesim.storage.dialects import Expression, Query, for_each_row, render
-from tastesim.storage.schema.revision import STATEMENTS_VIEW
+from tastesim.storage.dialects import Expression, Query, for_each_row
+from tastesim.storage.schema.revision import VIEW_ROWS
 from tastesim.storage.schema.tables import events, items, ratings, users
 
-ROWS_EACH = literal(100)
-_PLANS = {
-    "nearest": Scorer("nearest", default_metric(likes=False)),
-    "nearest_by_likes": Scorer("nearest", default_metric(likes=True)),
-    **{name: Scorer(name) for name in ("users", "items", "popular")},
+ROWS_EACH = literal(VIEW_ROWS)
+_SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
+    "nearest_by_likes": Scorer("nearest", default_metric(likes=True), implicit=True, automatic=True)
 }
 
 
 def view_definitions(dialect: Dialect) -> dict[str, Query]:
     top = top_lists.top(Filters(), last=None)
-    own = {STATEMENTS_VIEW: _statements(dialect)} if dialect.name == "sqlite" else {}
-    return own | {
+    return {
         "named_ratings": named_ratings(),
         "named_events": named_events(),
         "item_numbers": item_numbers(),
         "manhattan_distances": all_distances("manhattan"),
         "euclidean_distances": all_distances("euclidean"),
         "recommendations": _recommendations(dialect),
+        "scores": _scores(dialect),
         "similar_items": _similar_items(dialect),
         "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
     }
@@ -73,59 +73,55 @@ def _looked_up(table: Table, column: str, key: Expression) -> Expression:
     )
 
 
-def _automatic_plan() -> Expression:
-    """A key of `_PLANS`."""
-    method = automatic_method()
-    return case(((method == "nearest") & LIVE_STATS.likes, "nearest_by_likes"), else_=method)
-
-
-def _statements(dialect: Dialect) -> Query:
-    """The text of `recommend USER` for the usual plans, which spares that command the builders."""
-    subject, skipped, last = (
-        literal_column(f":{name}", Integer) for name in ("subject", "skipped", "last")
-    )
-    texts = {
-        name: render(
-            recommendations(LIVE_STATS, one(subject), _PLANS[name], Filters(), skipped, last),
-            dialect,
-        )
-        for name in ("nearest", "users", "items")
-    }
-    statement = case(texts, value=_automatic_plan()).label("statement")
-    return select(users.c.name.label("user_name"), users.c.id.label("user_id"), statement)
+def _for_each_user(
+    dialect: Dialect, build: Callable[[Subjects, Scorer], Query]
+) -> tuple[Query, dict[str, Expression]]:
+    """Each user's name, joined to their rows by the method that `auto` stands for."""
+    subjects, subject = _subject(USERS), users.alias("subject")
+    method = automatic_method(exists().where(ratings.c.user_id == subjects.id))
+    by_likes = (method == "nearest") & (LIVE_STATS.likes | events_alone())
+    choice = case((by_likes, "nearest_by_likes"), else_=method)
+    lists = {name: build(subjects, scorer) for name, scorer in _SCORERS.items()}
+    joined, row = for_each_row(dialect, subject, choice, lists)
+    return select(subject.c.name.label("user_name")).select_from(joined), row
 
 
 def _recommendations(dialect: Dialect) -> Query:
-    subjects, subject = _subject(USERS), users.alias("subject")
-    lists = {
-        name: ranked(
-            LIVE_STATS,
-            subjects,
-            scorer,
-            terms_for(LIVE_STATS, subjects, scorer),
-            Filters(),
-            ROWS_EACH,
-        )
-        for name, scorer in _PLANS.items()
-    }
-    joined, row = for_each_row(dialect, subject, _automatic_plan(), lists)
-    return select(
-        subject.c.name.label("user_name"),
+    def build(subjects: Subjects, scorer: Scorer) -> Query:
+        terms = terms_for(LIVE_STATS, subjects, scorer)
+        listed = ranked(LIVE_STATS, subjects, scorer, terms, Filters(), ROWS_EACH).cte("listed")
+        return with_reasons(LIVE_STATS, subjects, scorer, listed)
+
+    named, row = _for_each_user(dialect, build)
+    return named.add_columns(
         row["rank"],
         _looked_up(items, "name", row["item_id"]).label("item_name"),
         _looked_up(items, "title", row["item_id"]).label("title"),
         row["score"],
         row["method"],
-    ).select_from(joined)
+        row["because"],
+    )
+
+
+def _scores(dialect: Dialect) -> Query:
+    def build(subjects: Subjects, scorer: Scorer) -> Query:
+        terms = terms_for(LIVE_STATS, subjects, scorer)
+        row = candidates(LIVE_STATS, subjects, scorer, terms, Filters(), None).subquery().c
+        return select(row.item_id, row.score, method_label(scorer, row.filled))
+
+    named, row = _for_each_user(dialect, build)
+    item_name = _looked_up(items, "name", row["item_id"]).label("item_name")
+    return named.add_columns(item_name, row["score"], row["method"])
 
 
 def _similar_items(dialect: Dialect) -> Query:
     subject = items.alias("subject")
-    near = ranked_neighbors(_subject(ITEMS), top_lists.SIMILAR_METRIC, ROWS_EACH)
+    scores = top_lists.similarities(_subject(ITEMS), None, None)
+    near = top_lists.ranked_items(scores, Filters(), ROWS_EACH)
     joined, row = for_each_row(dialect, subject, literal("similar"), {"similar": near})
     return select(
         subject.c.name.label("item_name"),
         row["rank"],
-        _looked_up(items, "name", row["other_id"]).label("other_name"),
-        row["value"],
+        _looked_up(items, "name", row["item_id"]).label("other_name"),
+        row["score"].label("value"),
     ).select_from(joined)

@@ -117,6 +117,16 @@ epoch_seconds = sql_function(
     Integer(),
     "CAST(floor(extract(epoch FROM {})) AS BIGINT)",
     sqlite="CAST(strftime('%s', {}) AS INTEGER)",
+    duckdb="CAST({} AS BIGINT)",  # a snapshot holds times as seconds
+    trino="CAST(to_unixtime({}) AS BIGINT)",
+)
+json_ids = sql_function(  # the numbers of a JSON array, for IN
+    "json_ids",
+    Integer(),
+    "(SELECT CAST(json_array_elements_text(CAST({} AS JSON)) AS INTEGER))",
+    sqlite="(SELECT value FROM json_each({}))",
+    duckdb="""(SELECT unnest(from_json({}, '["INTEGER"]')))""",
+    trino="(SELECT id FROM UNNEST(CAST(json_parse({}) AS ARRAY(INTEGER))) AS ids (id))",
 )
 from_epoch = sql_function(
     "from_epoch",
@@ -218,7 +228,7 @@ def for_each_row(
     }
     each = func.json_each(case(arrays, value=choice)).table_valued("value", name="listed")
     columns = {
-        c.name: cast(func.json_extract(each.c.value, literal(f"$[{place}]")), c.type).label(c.name)
-        for place, c in enumerate(next(iter(found.values())).c)
+        c.name: cast(func.json_extract(each.c.value, literal(f"$[{index}]")), c.type).label(c.name)
+        for index, c in enumerate(next(iter(found.values())).c)
     }
     return outer.join(each, true()), dict(columns)

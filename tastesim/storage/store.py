@@ -45,6 +45,7 @@ VIEWS = (
     "manhattan_distances",
     "euclidean_distances",
     "recommendations",
+    "scores",
     "similar_items",
     "top_items",
 )

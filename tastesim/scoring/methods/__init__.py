@@ -2,40 +2,54 @@
 
 from importlib import import_module
 
-from sqlalchemy import case, exists, func, select
+from sqlalchemy import case, exists, func, literal, select
 
 from tastesim.options import METHODS
+from tastesim.scoring.again import AGAIN
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.subjects import Subjects
 from tastesim.scoring.terms import Method, Scorer, ScoreTerms
+from tastesim.storage import scale
 from tastesim.storage.dialects import Expression
-from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema import tables
 
-NEAREST_BELOW = 100  # ratings; few enough to follow a list by hand
+NEAREST_BELOW = 100  # pairs with a rating or an event; few enough to follow a list by hand
 STALE_FROM = 0.1  # of the ratings changed since `train`
 
 _RECORDS: list[Method] = [import_module(f"{__name__}.{name}").METHOD for name in METHODS[1:]]
 REGISTRY = {each.name: each for each in sorted(_RECORDS, key=lambda each: each.position)}
 
 
+def method_of(scorer: Scorer) -> Method:
+    return AGAIN if scorer.method == AGAIN.name else REGISTRY[scorer.method]
+
+
 def terms_for(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms | None:
     """None for `popular`, which is the fill alone."""
-    build = REGISTRY[scorer.method].terms
+    build = method_of(scorer).terms
     return None if build is None else build(stats, subjects, scorer)
-
-
-def is_filled(scorer: Scorer) -> bool:
-    return REGISTRY[scorer.method].filled
 
 
 def is_trained(model: str) -> Expression:
     return exists().where(tables.models.c.name == model)
 
 
-def automatic_method() -> Expression:
-    """What `auto` stands for. It is SQL because any client's write can change it."""
+def events_alone() -> Expression:
+    """Whether there are events that count, and no ratings."""
+    return ~scale.has_ratings(1) & select(tables.event_interests).correlate(None).exists()
+
+
+def automatic_method(has_ratings: Expression) -> Expression:
+    """What `auto` stands for, for a user who has ratings or not.
+
+    It is SQL because any client's write can change it.
+    """
+    row = tables.settings.c
+    first = select(literal(1)).select_from(tables.event_interests).limit(NEAREST_BELOW).subquery()
+    event_pairs = select(func.count()).select_from(first).scalar_subquery()
+    rated = select(row.stored_ratings).correlate(None).scalar_subquery()
+    is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
     by_data = case(
-        (~has_ratings(NEAREST_BELOW), "nearest"), (is_trained("items"), "items"), else_="users"
+        (is_small & has_ratings, "nearest"), (is_trained("items"), "items"), else_="users"
     )
-    return func.coalesce(select(tables.settings.c.method).scalar_subquery(), by_data)
+    return func.coalesce(select(row.method).correlate(None).scalar_subquery(), by_data)

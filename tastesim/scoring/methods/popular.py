@@ -2,4 +2,4 @@
 
 from tastesim.scoring.terms import Method
 
-METHOD = Method("popular", "Most popular", 4, None)
+METHOD = Method("popular", "Most popular", position=4)

@@ -6,18 +6,20 @@ The copy has the stored tables' names, so no builder needs to know where it runs
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ClauseElement, Connection, DateTime, Table, select
+from sqlalchemy import ClauseElement, Column, Connection, DateTime, Table, exists, func, select
 
 from tastesim.errors import StorageError
 from tastesim.formats import to_json
+from tastesim.messages import hint, option
 from tastesim.storage.arrays import read_columns, read_ratings
-from tastesim.storage.dialects import DuckDB, render
+from tastesim.storage.dialects import DuckDB, Expression, as_double, constant, epoch_seconds, render
 from tastesim.storage.schema.tables import event_interests, metadata, ratings, settings
 from tastesim.storage.schema.totals import TOTALS, summed
 from tastesim.storage.store import Store
@@ -25,7 +27,8 @@ from tastesim.storage.traversal import parts_of
 
 Result = TypeVar("Result")
 MEMORY_LIMIT = "800MB"  # past this, DuckDB spills to a temporary folder
-_TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
+_TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR", datetime: "DOUBLE"}
+_NO_TIME = -1e18  # stands for NULL in an array of seconds
 
 
 class Snapshot:
@@ -38,7 +41,7 @@ class Snapshot:
 
     def create(self, table: Table) -> None:
         """An empty table of this shape, in place of any with its name."""
-        columns = ", ".join(f'"{c.name}" {_TYPES[c.type.python_type]}' for c in _copied(table))
+        columns = ", ".join(f'"{c.name}" {_TYPES[c.type.python_type]}' for c in table.c)
         self._execute(f'CREATE OR REPLACE TABLE "{table.name}" ({columns})')
 
     def load(self, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
@@ -57,28 +60,37 @@ class Snapshot:
             self._engine.register("incoming", dict(columns))
             self._execute(insert + "* FROM incoming")
             self._engine.unregister("incoming")
+        for name in (name for name in columns if isinstance(table.c[name].type, DateTime)):
+            self._execute(f'UPDATE "{table.name}" SET "{name}" = NULL WHERE "{name}" = {_NO_TIME}')
         if table in (ratings, event_interests):
             for totals in TOTALS:
                 self.create(totals)
                 sums = summed(ratings, totals.c[0].name, event_interests)
                 self.rows(totals.insert().from_select(sums.selected_columns.keys(), sums))
 
-    def copy(self, store: Store, connection: Connection, table: Table) -> None:
-        query = select(*_copied(table))
+    def copy(self, store: Store, connection: Connection, table: Table, timed: bool = True) -> None:
+        """Copy a table. Without `timed`, the ratings' times are left out, which is quicker."""
+        query = select(*map(_copied, table.c))
         if table is settings:  # its numbers may be NULL
             row = connection.execute(query).one()._mapping
             self.load(table, {name: np.array([value], object) for name, value in row.items()})
         elif table is ratings:
-            self.load(table, read_ratings(store, connection))
+            columns = read_ratings(store, connection)
+            if timed and connection.scalar(select(exists().where(ratings.c.rated_at.is_not(None)))):
+                times = select(_copied(ratings.c.rated_at)).order_by(*ratings.primary_key)
+                columns |= read_columns(store, connection, times)
+            self.load(table, columns)
         else:
             self.load(table, read_columns(store, connection, query))
 
     def copy_for(self, store: Store, connection: Connection, *statements: ClauseElement) -> None:
         """Copy the tables that the statements read, all from the connection's one transaction."""
-        read = {node.name for node in parts_of(*statements) if isinstance(node, Table)}
+        parts = parts_of(*statements)
+        read = {node.name for node in parts if isinstance(node, Table)}
+        timed = any(isinstance(node, epoch_seconds) for node in parts)
         for table in metadata.tables.values():
             if table in (ratings, event_interests) or (table.name in read and table not in TOTALS):
-                self.copy(store, connection, table)
+                self.copy(store, connection, table, timed)
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:
         return self._apart(lambda: self._run(statement, values).fetchall())
@@ -100,8 +112,10 @@ class Snapshot:
         )
 
 
-def _copied(table: Table) -> list[Any]:
-    return [column for column in table.c if not isinstance(column.type, DateTime)]
+def _copied(column: Column[Any]) -> Expression:
+    if not isinstance(column.type, DateTime):
+        return column
+    return func.coalesce(as_double(epoch_seconds(column)), constant(_NO_TIME)).label(column.name)
 
 
 @contextmanager
@@ -118,8 +132,8 @@ def open_snapshot() -> Iterator[Snapshot]:
                 yield Snapshot(engine, thread)
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
                 raise StorageError(
-                    "The batch ran out of memory or of room in the temporary folder. "
-                    "Free some, or ask for fewer rows with -n."
+                    "The batch ran out of memory or of room in the temporary folder.",
+                    hint("free some", "ask for fewer rows with " + option("n")),
                 ) from error
             finally:
                 engine.interrupt()  # or closing waits for a statement that Ctrl-C left running

@@ -2,4 +2,4 @@
 
 REVISION = "0002"
 VERSION_TABLE = "tastesim_version"
-STATEMENTS_VIEW = "tastesim_statements"
+VIEW_ROWS = 100  # for each user in `recommendations`, and each item in `similar_items`

@@ -29,8 +29,8 @@ def _field(record: Option, in_json: bool) -> tuple[Any, Any]:
     if record.name == "metric":
         return schemas.Metric, None
     if record.most:
-        names: Any = list[Name] | Name if in_json else list[str]
-        return names, Field([], description=record.help)
+        names: Any = list[Name] | Name | None if in_json else list[str]
+        return names, Field(None if in_json else [], description=record.help)
     limits: dict[str, Any] = {int: {"ge": record.least}, float: {"ge": 0, "le": 1}}.get(  # type: ignore[assignment]
         record.kind, {}
     )
@@ -87,8 +87,13 @@ class Ask(Listing, schemas.OfUser):
     pass
 
 
+def given_in(query: Closed) -> dict[str, Any]:
+    """The parameters that the request has. An absent `only` is not an empty one."""
+    return {name: value for name, value in query if value != [] or isinstance(query, RecommendBody)}
+
+
 def _recommended(db: Database, asked: Recommend | RecommendBody) -> Response:
-    options = {name: value for name, value in asked if name not in ("user", "given", "all")}
+    options = {k: v for k, v in given_in(asked).items() if k not in ("user", "given", "all")}
     given = asked.given if isinstance(asked.given, dict) else given_ratings(asked.given)
     if not asked.all:
         return answered(db.recommend(asked.user, given=given, **options))
@@ -113,49 +118,49 @@ def recommend_from_json(db: TheDatabase, body: RecommendBody) -> Response:
 @router.get("/explain", response_model=Results[results.Contribution])
 def explain(db: TheDatabase, query: Annotated[Explain, Query()]) -> Response:
     """The people or items behind a recommendation's score."""
-    return answered(db.explain(**dict(query)))
+    return answered(db.explain(**given_in(query)))
 
 
 @router.get("/distance", response_model=Results[results.Distance])
 def distance(db: TheDatabase, query: Annotated[schemas.Measure, Query()]) -> Response:
     """How far apart two users, or two items, are."""
-    return answered(db.measure(**dict(query)))
+    return answered(db.measure(**given_in(query)))
 
 
 @router.get("/compare", response_model=Results[results.SharedItem])
 def compare(db: TheDatabase, query: Annotated[schemas.Compare, Query()]) -> Response:
     """Two users' shared ratings, side by side."""
-    return answered(db.compare(**dict(query)))
+    return answered(db.compare(**given_in(query)))
 
 
 @router.get("/neighbors", response_model=Results[results.Neighbor])
 def neighbors(db: TheDatabase, query: Annotated[Neighbors, Query()]) -> Response:
     """The users whose taste is closest to a user's."""
-    return answered(db.neighbors(**dict(query)))
+    return answered(db.neighbors(**given_in(query)))
 
 
 @router.get("/similar", response_model=Results[results.SimilarItem])
 def similar(db: TheDatabase, query: Annotated[Similar, Query()]) -> Response:
     """The items that are rated most like an item."""
-    return answered(db.similar(**dict(query)))
+    return answered(db.similar(**given_in(query)))
 
 
 @router.get("/top", response_model=Results[results.TopItem])
 def top(db: TheDatabase, query: Annotated[Listing, Query()]) -> Response:
     """The best rated items, damped by their number of ratings."""
-    return answered(db.top(**dict(query)))
+    return answered(db.top(**given_in(query)))
 
 
 @router.get("/ask", response_model=Results[results.ItemToRate])
 def ask(db: TheDatabase, query: Annotated[Ask, Query()]) -> Response:
     """Which items a user should rate next."""
-    return answered(db.ask(**dict(query)))
+    return answered(db.ask(**given_in(query)))
 
 
 @router.get("/ratings", response_model=Results[results.Rating])
 def ratings(db: TheDatabase, query: Annotated[schemas.Ratings, Query()]) -> Response:
     """A user's or an item's ratings, highest first."""
-    return answered(db.ratings(**dict(query)))
+    return answered(db.ratings(**given_in(query)))
 
 
 @router.get("/hidden", response_model=Results[results.Match])
