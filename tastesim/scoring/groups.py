@@ -1,5 +1,7 @@
 """One list for several people: items are ranked by the member whom they suit least."""
 
+from dataclasses import replace
+
 from sqlalchemy import (
     Double,
     FromClause,
@@ -56,7 +58,7 @@ SIZE = bindparam("size", type_=Integer)
 
 def group_recommendations(scorer: Scorer, filters: Filters) -> Query:
     hidden = select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id))
-    fits = materialized(_fits(scorer), "fits")
+    fits = materialized(_fits(replace(scorer, discovery=0)), "fits")
     is_vetoed = false() if filters.only else fits.c.vetoed == 1
     judged = _judged(scorer, fits).where(
         fits.c.known > 0, ~is_vetoed, fits.c.item_id.not_in(hidden), *filters.allow(fits.c.item_id)
@@ -109,6 +111,10 @@ def _first_rows(query: Query) -> Query:
 def _judged(scorer: Scorer, fits: FromClause) -> Query:
     """The score of each item of which something is known."""
     row, is_complete = fits.c, method_of(scorer).filled
+
+    def looked_up(value: Expression) -> Expression:
+        return select(value).where(item_totals.c.item_id == row.item_id).scalar_subquery()
+
     # `nearest` says nothing of most items. The other methods leave out those that do not suit.
     unknown = constant(0 if is_complete else 0.5)
     lowest = case((row.known == SIZE, row.lowest), else_=least(row.lowest, unknown))
@@ -117,9 +123,9 @@ def _judged(scorer: Scorer, fits: FromClause) -> Query:
     filled: Expression = literal(0)
     if is_complete:  # an item that some have had, and that suits no other, goes by popularity
         filled = case((row.known > row.seen_by, 0), else_=1)
-        popularity = LIVE_STATS.popularity(item_totals) * scorer.obscurity(item_totals)
-        looked_up = select(popularity).where(item_totals.c.item_id == row.item_id)
-        score = case((filled == 1, looked_up.scalar_subquery()), else_=score)
+        score = case((filled == 1, looked_up(LIVE_STATS.popularity(item_totals))), else_=score)
+    if scorer.discovery:
+        score *= func.coalesce(looked_up(scorer.obscurity(item_totals)), 1)
     return select(row.item_id, row.seen_by, row.suits, filled.label("filled"), score.label("score"))
 
 

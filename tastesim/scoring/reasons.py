@@ -103,7 +103,8 @@ def by_neighbor(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Que
 def by_popularity(stats: GlobalStats, totals: FromClause) -> Expression:
     """From an outer join to `item_totals`."""
     count, total, everyone = totals.c.ratings, totals.c.total, pairs_in(totals)
-    mean = total / func.nullif(as_double(count), 0, type_=Double)
+    # Never NULL, which the floor() that SQLAlchemy gives SQLite cannot take.
+    mean = func.coalesce(total / func.nullif(as_double(count), 0, type_=Double), 0, type_=Double)
     tenths = func.floor(mean * 10 + constant(0.500001), type_=Double)
     phrase = case(
         (
