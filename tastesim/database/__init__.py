@@ -4,18 +4,23 @@ from tastesim.database.bulk import Bulk
 from tastesim.database.catalog import CatalogMethods
 from tastesim.database.changes import Changes
 from tastesim.database.learning import Learning
+from tastesim.database.overview import Overview
 from tastesim.database.questions import Questions
-from tastesim.database.taste_map import TasteMap
+from tastesim.database.sharing import Sharing
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
+from tastesim.queries.summaries import State
 from tastesim.scoring.methods import REGISTRY as METHOD_RECORDS
 from tastesim.scoring.metrics import DISTANCES, METRIC_NAMES
+from tastesim.storage.lesson import Lesson
 from tastesim.storage.opening import Place
 
-__all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "connect"]
+__all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "Lesson", "State", "connect"]
 
 
-class Database(Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, TasteMap):
+class Database(
+    Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
+):
     """A database, which threads may share. It opens at first use; `connect` opens it now."""
 
 

@@ -8,11 +8,24 @@ from fastapi.staticfiles import StaticFiles
 
 from tastesim import __version__
 from tastesim.web import failures
-from tastesim.web.api import catalog, questions, routes
-from tastesim.web.pages import browse, data, models, people, signin
+from tastesim.web.api import catalog, events, questions, routes
+from tastesim.web.pages import (
+    browse,
+    changes,
+    classroom,
+    compare,
+    data,
+    host,
+    importing,
+    models,
+    people,
+    signin,
+)
 from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
 from tastesim.web.wording import API
+
+PAGES = (browse, people, compare, changes, classroom, host, data, importing, models, signin)
 
 
 def create_app(site: Site) -> Guard:
@@ -27,7 +40,8 @@ def create_app(site: Site) -> Guard:
     app.include_router(questions.router)
     app.include_router(routes.router)
     app.include_router(catalog.router)
-    for pages in (browse, people, data, models, signin):
+    app.include_router(events.router)
+    for pages in PAGES:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in failures.HANDLED:
@@ -38,7 +52,7 @@ def create_app(site: Site) -> Guard:
         description = describe()
         bearer = {"token": {"type": "http", "scheme": "bearer"}}
         description["components"]["securitySchemes"] = bearer
-        description["security"] = [{"token": []}] if site.token else []
+        description["security"] = [{"token": []}] if site.config.tokens else []
         return description
 
     app.openapi = describe_with_token  # type: ignore[method-assign]

@@ -11,7 +11,7 @@ from tastesim import errors
 from tastesim.formats import to_json
 from tastesim.text import quoted
 from tastesim.web import wording
-from tastesim.web.pages.rendering import render
+from tastesim.web.pages.rendering import page_wording, render
 
 HANDLED = (errors.TastesimError, HTTPException, RequestValidationError, Exception)
 _STATUS = {
@@ -72,7 +72,7 @@ def _message(request: Request, error: Exception) -> str:
             404: f"{_NO_SUCH_ADDRESS} {listed}",
             405: f"This route does not take {request.method}. {listed}",
         }.get(error.status_code, error.detail)
-    return (wording.API if is_api(request) else wording.HOST_PAGE).failure(error)
+    return (wording.API if is_api(request) else page_wording()).failure(error)
 
 
 def _invalid(problem: Mapping[str, Any]) -> str:

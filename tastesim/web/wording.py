@@ -5,36 +5,42 @@ from functools import cached_property
 from typing import Any
 
 from tastesim import errors
+from tastesim.database import METHOD_RECORDS
+from tastesim.importing.import_options import IMPORT_OPTIONS
+from tastesim.list_options import RecommendOptions, records
 from tastesim.messages import CommandTerm, LocationTerm, Message, OptionTerm, Wording
 
-METHOD_LABELS = {
-    "auto": "Automatic",
-    "nearest": "Nearest person",
-    "users": "Many people",
-    "items": "Trained model",
-    "popular": "Most popular",
-    "trending": "Trending",
-}
-CONTROLS = {
-    "method": "Method",
-    "metric": "Metric",
-    "k": "Neighbours",
-    "tag": "Tag",
+METHOD_LABELS = {"auto": "Automatic"} | {name: each.label for name, each in METHOD_RECORDS.items()}
+_IMPORT_LABELS = {
     "user": "One person's name",
     "user_col": "People column",
     "item_col": "Items column",
     "rating_col": "Ratings column",
     "time_col": "Dates column",
+    "kind": "Kind of event",
+    "kind_col": "Kinds column",
+    "amount_col": "Amounts column",
     "ignore_cols": "Leave out",
+    "keep_cols": "Keep after all",
     "users_in": "People are in",
     "missing": "Means unrated",
+    "words": "Answers in words",
     "likes": "Likes only",
     "scale": "The file's scale",
-    "sheet": "Sheet",
-    "encoding": "Encoding",
     "skip_bad": "Skip bad rows",
     "update": "Update ratings",
     "prefix": "Prefix for names",
+}
+FOR_PROGRAMS = ("n", "offset", "only", "recent", "ignore_unknown")
+"""The options of a list that have no control."""
+CONTROLS = {
+    **{n: each.label for n, each in records(RecommendOptions).items() if n not in FOR_PROGRAMS},
+    **{
+        each.name: _IMPORT_LABELS.get(each.name) or each.name.replace("_", " ").capitalize()
+        for each in IMPORT_OPTIONS
+        if each.on_page
+    },
+    "metric": "Metric",
 }
 """The labels of the page's controls, by the keyword that each one sets."""
 

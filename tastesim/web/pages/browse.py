@@ -1,73 +1,88 @@
 """The front page, search, an item, and the map."""
 
-from collections import Counter
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from tastesim.errors import UnknownNameError
-from tastesim.web.pages import plots
-from tastesim.web.pages.people import EVERY, stored_name, title_of
+from tastesim.list_options import ListOptions
+from tastesim.web.failures import json_response
+from tastesim.web.pages.choices import Choices
+from tastesim.web.pages.names import TypedNames, find_people
+from tastesim.web.pages.people import CHIPS
 from tastesim.web.pages.rendering import attempt, render
-from tastesim.web.server.site import TheDatabase
+from tastesim.web.server.site import Site, TheDatabase, TheSite
 
 router = APIRouter()
-A_CLASS = 40  # up to this many people are all on the front page
+SUGGESTIONS = 7
 
 
 @router.get("/")
-def home(request: Request, db: TheDatabase, tag: str = "", n: int = 10) -> Response:
-    if db.scale().stored is None:
+def home(request: Request, db: TheDatabase, n: int = 10) -> Response:
+    state = db.state()
+    if state.is_empty:
         return render(request, "welcome.html")
-    stats = db.stats()
+    counts, choices = db.counts(), Choices(request, ListOptions)
+    filters = choices.filters()
     return render(
         request,
         "home.html",
-        stats=stats,
-        people=db.search(n=A_CLASS if stats.users <= A_CLASS else 18),
-        top=attempt(lambda: db.top(tag=tag.strip() or None, n=n)),
-        tag=tag,
-        tags=db.tags(),
+        state=state,
+        counts=counts,
+        choices=choices,
+        people=db.search(n=CHIPS if counts.users <= CHIPS else 18),
+        top=attempt(lambda: db.top(n=n, **filters)),
+        trending=[],
         n=n,
     )
 
 
 @router.get("/search")
 def search(request: Request, db: TheDatabase, q: str = "", n: int = 20) -> Response:
-    people, items = db.search(q, n=n), db.search(q, items=True, n=n)
+    people, items = find_people(db, q, n), db.search(q, items=True, n=n)
     return render(request, "search.html", q=q, n=n, people=people, items=items)
+
+
+@router.get("/suggest")
+def suggest(db: TheDatabase, kind: Literal["users", "tags"], text: str = "") -> Response:
+    """What a box offers while someone types."""
+    if kind == "users":
+        return json_response([row.name for row in find_people(db, text, SUGGESTIONS)])
+    wanted = text.strip().casefold()
+    return json_response([tag for tag in db.tags() if wanted in tag.casefold()][:50])
 
 
 @router.get("/item")
 def item_page(request: Request, db: TheDatabase, item: str, n: int = 10) -> Response:
-    name = stored_name(db, item, items=True)
-    raters = db.ratings(item=name, n=EVERY)
+    found, choices = db.resolve(item, items=True), Choices(request, ListOptions)
     return render(
         request,
         "item.html",
-        name=name,
-        title=title_of(db, name),
-        spread=Counter(row.rating for row in raters),
-        similar=db.similar(name),
-        raters=raters,
-        likes=db.scale().likes,
+        item=db.items([found.name])[0],
+        spread=db.rating_counts(found.name),
+        similar=attempt(lambda: db.similar(found.name, **choices.filters())),
+        raters=db.ratings(item=found.name, n=n),
+        state=db.state(),
+        choices=choices,
         n=n,
     )
 
 
 @router.get("/map")
-def taste_map(request: Request, db: TheDatabase, user: str = "") -> Response:
-    chosen, problem = None, None
-    try:
-        chosen = stored_name(db, user) if user.strip() else None
-    except UnknownNameError as unknown:
-        problem = unknown
-    positions = db.taste_map(chosen)
-    return render(
-        request,
-        "map.html",
-        user=user,
-        chosen=chosen,
-        problem=problem,
-        positions=positions,
-        pins=plots.pins(positions, chosen),
-    )
+def taste_map(request: Request, site: TheSite, user: str = "") -> Response:
+    typed = TypedNames(site.db)
+    chosen = typed.person(user) if user.strip() else None
+    drawn = drawn_map(site, chosen, wide=(1040, 520))
+    return render(request, "map.html", user=user, chosen=chosen, typed=typed, **drawn)
+
+
+def drawn_map(site: Site, chosen: str | None, wide: tuple[int, int]) -> dict[str, Any]:
+    """The map's values for a template: the answer, and its layout for each size of screen."""
+    from tastesim.web.pages import map_layout  # SciPy is slow to import
+
+    positions = site.db.taste_map(chosen)
+    if not positions:
+        return {"positions": positions, "layouts": {}}
+    positions[:] = map_layout.steadied(positions, site.config.folder / "map")
+    sizes = {"narrow": (320, 400), "wide": wide}
+    layouts = {name: map_layout.layout(positions, *size) for name, size in sizes.items()}
+    return {"positions": positions, "layouts": layouts}

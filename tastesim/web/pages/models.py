@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Request, Response
 
 from tastesim.web.pages.rendering import go_to, render
-from tastesim.web.server.site import TheSite
+from tastesim.web.server.jobs import JobRunningError
+from tastesim.web.server.site import Site, TheSite
 
 router = APIRouter()
 
@@ -14,16 +15,23 @@ def models(request: Request, site: TheSite) -> Response:
     jobs = site.jobs.latest().values()
     running = next((job for job in jobs if job.running), None)
     ended = {job.name: job for job in jobs if not job.running}
-    return render(request, "models.html", running=running, ended=ended, stats=site.db.stats())
+    return render(request, "models.html", running=running, ended=ended, state=site.db.state())
 
 
 @router.post("/train")
 def train(site: TheSite) -> Response:
-    site.learn("train")
-    return go_to("/models")
+    return _start(site, "train")
 
 
 @router.post("/evaluate")
 def evaluate(site: TheSite) -> Response:
-    site.learn("evaluate")
+    return _start(site, "evaluate")
+
+
+def _start(site: Site, name: str) -> Response:
+    try:
+        site.learn(name)
+    except JobRunningError as busy:
+        if busy.name != name:  # else it is a double click
+            raise
     return go_to("/models")

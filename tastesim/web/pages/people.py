@@ -1,198 +1,141 @@
-"""A person, two people, a group; and the changes that their pages make."""
+"""A person's page, the reasons behind their list, and one list for a group."""
 
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request, Response
-from pydantic import BaseModel, BeforeValidator
+from fastapi import APIRouter, Query, Request, Response
 
-from tastesim.database import METRIC_NAMES, Database
-from tastesim.errors import UnknownNameError
-from tastesim.options import finite_rating
-from tastesim.results import Change
+from tastesim.database import Database
+from tastesim.list_options import RecommendOptions
+from tastesim.results import Recommendation, Rows
 from tastesim.text import clean_name
-from tastesim.web.failures import json_response, wants_json
-from tastesim.web.pages import plots
-from tastesim.web.pages.rendering import attempt, go_to, link, render
-from tastesim.web.pages.stars import picker_for
-from tastesim.web.server.site import TheDatabase, TheSite
+from tastesim.web.pages.choices import Choices
+from tastesim.web.pages.names import TypedNames
+from tastesim.web.pages.rendering import attempt, go_to, render
+from tastesim.web.pages.stars import Picker, picker_for
+from tastesim.web.server.site import TheDatabase, TheVisitor
 
 router = APIRouter()
-EVERY = 2**31
-METRICS = [name.replace(":P", ":3") for name in METRIC_NAMES]
-Blank = BeforeValidator(lambda text: text.strip() or None if isinstance(text, str) else text)
-
-
-class Choices(BaseModel):
-    """The controls above a list."""
-
-    method: str = "auto"
-    metric: Annotated[str | None, Blank] = None
-    k: Annotated[int | None, Blank] = None
-    tag: Annotated[str | None, Blank] = None
-
-    def scoring(self) -> dict[str, Any]:
-        """Beside another method, the metric ranks the closest people only."""
-        if self.method in ("auto", "nearest"):
-            return {"method": self.method, "metric": self.metric, "k": self.k}
-        return {"method": self.method}
-
-    def means_nearest(self, db: Database) -> bool:
-        if self.method != "auto":
-            return self.method == "nearest"
-        return bool(self.metric or self.k) or db.stats().method == "nearest"
-
-
-class PersonQuery(Choices):
-    user: str = ""
-    q: str = ""
-    n: int = 10
-    rated: int = 8
-
-
-class WhyQuery(Choices):
-    user: str
-    item: str
-
-
-class GroupQuery(Choices):
-    user: list[str] = []
-    n: int = 10
-
-
-def stored_name(db: Database, name: str, *, items: bool = False) -> str:
-    return db.measure(name, name, items=items)[0].name
-
-
-def title_of(db: Database, item: str) -> str:
-    found = db.ratings(item=item, n=1) or [
-        row for row in db.search(item, items=True) if row.name == item
-    ]
-    return (found[0].title if found else None) or item
+CHIPS = 40  # people offered for a group: a class
 
 
 @router.get("/person")
-def person(request: Request, db: TheDatabase, query: Annotated[PersonQuery, Query()]) -> Response:
-    if not query.user.strip():
+def person(
+    request: Request,
+    db: TheDatabase,
+    visitor: TheVisitor,
+    user: str = "",
+    q: str = "",
+    n: int = 10,
+    rated: int = 8,
+    events: int = 8,
+) -> Response:
+    if not user.strip():
         return go_to("/")
-    found = db.search(query.q, items=True, n=8) if query.q.strip() else None
-    shared: dict[str, Any] = {"query": query, "picker": picker_for(db), "found": found}
-    try:
-        name = stored_name(db, query.user)
-    except UnknownNameError as unknown:
-        return render(
-            request,
-            "newcomer.html",
-            name=clean_name(query.user),
-            suggestions=unknown.suggestions,
-            known=db.search(items=True),
-            mine={},
-            **shared,
-        )
-    listed = attempt(lambda: db.recommend(name, tag=query.tag, n=query.n, **query.scoring()))
-    by_nearest = listed[0].method == "nearest" if listed else query.means_nearest(db)
-    # A plain distance favours people who share one item, so beside a real list overlap counts.
-    metric = query.metric or (None if by_nearest else "affinity")
-    ratings = db.ratings(name, n=EVERY)
+    typed, lesson, picker = TypedNames(db), db.lesson(), picker_for(db)
+    name = typed.person(user)
+    found = db.search(q, items=True, n=8) if q.strip() else None
+    choices = Choices(request, RecommendOptions, lesson)
+    shared: dict[str, Any] = {"choices": choices, "picker": picker, "q": q, "found": found}
+    shared["asked"] = lesson.questions
+    # `sam` may be a newcomer, who must not find themselves rating as Sam.
+    if name is None or typed.notes:
+        near = [name] if name else typed.unknown.suggestions if typed.unknown else []
+        known = db.search(items=True) if visitor.is_host else []
+        shared |= {"name": clean_name(user), "suggestions": near, "known": known, "mine": {}}
+        return render(request, "newcomer.html", **shared)
+
+    listed, went_on = _list_for(db, name, choices, picker, n)
+    automatic = listed[0].method if listed and not went_on else db.state().method
+    by_nearest = choices.method == "nearest" or (
+        choices.method == "auto" and (automatic == "nearest" or not choices.is_automatic)
+    )
+    metric = closeness_metric(choices.metric, picker, by_nearest=by_nearest)
+    ratings = db.ratings(name, n=rated)
+    shown = [row.item_name for row in (*listed, *lesson.questions)]
+    profile = db.profile(name, shown + [row.name for row in found or ()])
     return render(
         request,
         "person.html",
         name=name,
+        profile=profile,
         listed=listed,
+        went_on=went_on,
         by_nearest=by_nearest,
         closest=attempt(lambda: db.neighbors(name, metric=metric, n=5)),
-        metric=metric or db.measure(name, name)[0].metric,
-        to_rate=db.ask(name, n=4),
+        metric=metric,
+        to_rate=db.ask(name, n=4) if visitor.may_change(name) else [],
         ratings=ratings,
-        mine={row.item_name: row.rating for row in ratings},
+        mine=profile.given | {row.item_name: row.rating for row in ratings},
+        events=db.events(name, n=events) if profile.has_events else [],
         hidden=db.hidden(name),
-        tags=db.tags(),
-        metrics=METRICS,
+        n={"list": n, "rated": rated, "events": events},
+        state=db.state(),
         **shared,
     )
 
 
+def closeness_metric(chosen: str | None, picker: Picker, *, by_nearest: bool) -> str:
+    """A plain distance favours people who share one item, so beside a real list overlap counts."""
+    if chosen or not by_nearest:
+        return chosen or "affinity"
+    return "jaccard" if picker.kind == "like" else "manhattan"
+
+
+def _list_for(
+    db: Database, name: str, choices: Choices, picker: Picker, n: int
+) -> tuple[Rows[Recommendation], bool]:
+    """The list, and whether it went on to many people, as the nearest liked nothing new."""
+    filters = choices.filters()
+    listed = attempt(lambda: db.recommend(name, n=n, **filters, **choices.scoring()))
+    middle = (picker.low + picker.high) / 2
+    disliked = bool(listed) and listed[0].method == "nearest" and listed[0].score < middle
+    if choices.is_automatic and (disliked or listed.reason == "nothing-new"):
+        wider = db.recommend(name, n=n, method="users", **filters)
+        if wider:
+            return wider, True
+    return listed, False
+
+
 @router.get("/why")
-def why(request: Request, db: TheDatabase, query: Annotated[WhyQuery, Query()]) -> Response:
-    terms = db.explain(query.user, query.item, **query.scoring())
+def why(request: Request, db: TheDatabase, user: str, item: str, back: str = "") -> Response:
+    choices = Choices(request, RecommendOptions, db.lesson())
+    found = db.resolve(item, items=True)
+    scoring = choices.scoring()
+    if "discovery" in choices.values:
+        scoring["discovery"] = choices.values["discovery"]
     return render(
         request,
         "why.html",
-        query=query,
-        terms=terms,
-        title=title_of(db, query.item),
-        predicted=attempt(lambda: db.prediction(query.user, query.item)),
-    )
-
-
-@router.get("/compare")
-def compare(request: Request, db: TheDatabase, a: str = "", b: str = "") -> Response:
-    if not (a.strip() and b.strip()):
-        return render(request, "compare.html", a=a, b=b, terms=None, people=db.search(n=12))
-    terms = attempt(lambda: db.compare(a, b))
-    if not terms:
-        return render(request, "compare.html", a=a, b=b, terms=terms)
-    measures = [row for m in METRICS for row in attempt(partial(db.measure, a, b, metric=m))]
-    scale = db.scale()
-    low, high = scale.range or (0, 0)
-    return render(
-        request,
-        "compare.html",
-        a=measures[0].name,
-        b=measures[0].other_name,
-        terms=terms,
-        measures=measures,
-        likes=scale.likes,
-        span=high - low,
-        plot=plots.scatter(terms, low, high),
+        user=user,
+        back=back if back.startswith("/person?") else None,
+        terms=db.explain(user, found.name, **scoring),
+        title=found.title or found.name,
+        predicted=[] if db.scale().likes else attempt(lambda: db.prediction(user, found.name)),
     )
 
 
 @router.get("/group")
-def group(request: Request, db: TheDatabase, query: Annotated[GroupQuery, Query()]) -> Response:
-    members, problem = dict[str, None](), None
-    for name in filter(str.strip, query.user):
-        try:
-            members[stored_name(db, name)] = None
-        except UnknownNameError as unknown:
-            problem = unknown
+def group(
+    request: Request,
+    db: TheDatabase,
+    user: Annotated[list[str] | None, Query()] = None,
+    n: int = 10,
+) -> Response:
+    typed, choices = TypedNames(db), Choices(request, RecommendOptions, db.lesson())
+    members = [*dict.fromkeys(filter(None, map(typed.person, filter(str.strip, user or ()))))]
     listed = None
     if len(members) > 1:
-        listed = attempt(lambda: db.recommend(members, tag=query.tag, n=query.n, **query.scoring()))
+        options = choices.filters() | choices.scoring()
+        listed = attempt(lambda: db.recommend(members, n=n, **options))
+    offered = [each.name for each in db.search(n=CHIPS)]
     return render(
         request,
         "group.html",
-        query=query,
-        members=list(members),
-        problem=problem,
+        choices=choices,
+        members=members,
+        offered=sorted(offered, key=str.casefold) + [m for m in members if m not in offered],
+        typed=typed,
         listed=listed,
-        others=[each for each in db.search(n=len(members) + 10) if each.name not in members][:10],
-        tags=db.tags(),
-        metrics=METRICS,
+        state=db.state(),
+        n=n,
     )
-
-
-class ChangeForm(BaseModel):
-    action: Literal["rate", "unrate", "hide", "unhide"] = "rate"
-    user: str
-    item: str
-    rating: str = ""
-
-    def make(self, db: Database) -> Change:
-        if self.action == "rate":
-            return db.rate(self.user, self.item, finite_rating(self.rating))
-        return {"unrate": db.unrate, "hide": db.hide, "unhide": db.unhide}[self.action](
-            self.user, self.item
-        )
-
-
-@router.post("/change")
-async def change(request: Request, site: TheSite, form: Annotated[ChangeForm, Form()]) -> Response:
-    done = await site.write(form.make)
-    return json_response(done) if wants_json(request) else go_to(link("/person", user=form.user))
-
-
-@router.post("/forget")
-async def forget(site: TheSite, user: Annotated[str, Form()]) -> Response:
-    await site.write(lambda db: db.forget(user))
-    return go_to("/")

@@ -1,17 +1,14 @@
-"""Where the marks of a plot go. The templates draw them as SVG."""
+"""Where the marks of a comparison's plot go. A template draws them as SVG."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tastesim.queries.taste_map import Position
 from tastesim.results import SharedItem
 
 Box = tuple[float, float, float, float]
 PLOT = 300  # the side of the comparison's square
-MAP_SIZES = {"narrow": (300, 420), "wide": (800, 560)}  # the least, in pixels
 LABELLED_UP_TO = 14  # dots of a comparison
-NAMED_UP_TO = 60  # people on a map
 _LABEL_CHARACTERS = 18
 
 
@@ -85,31 +82,3 @@ def scatter(rows: Sequence[SharedItem], low: float, high: float) -> Scatter:
     if high - low <= 10 and len(whole) > 2:
         ticks = [tick for tick in whole if low <= tick <= high]
     return Scatter([(tick, place(tick)) for tick in dict.fromkeys(ticks)], dots)
-
-
-@dataclass(frozen=True)
-class Pin:
-    """`x` and `y` are percentages, so that the text keeps its size on any screen."""
-
-    position: Position
-    x: float
-    y: float
-    text: str
-    sides: dict[str, str]  # by the size of screen on which the name fits
-
-
-def pins(positions: Sequence[Position], chosen: str | None) -> list[Pin]:
-    """The chosen person comes last, to be drawn on top."""
-    ordered = sorted(positions, key=lambda each: each.user_name != chosen)
-    found = [
-        Pin(each, round(6 + 88 * each.x, 2), round(7 + 86 * each.y, 2), _short(each.user_name), {})
-        for each in ordered
-    ]
-    for size, (width, height) in MAP_SIZES.items():
-        spots = [(pin.x * width / 100, pin.y * height / 100) for pin in found]
-        labels = Labels(width, height, spots if len(found) <= NAMED_UP_TO else [])
-        for pin, spot in zip(found, spots, strict=True):
-            wanted = len(found) <= NAMED_UP_TO or pin.position.user_name == chosen
-            if wanted and (side := labels.side_for(*spot, pin.text, 7.2)):
-                pin.sides[size] = side
-    return found[::-1]

@@ -9,17 +9,19 @@ from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 
-from tastesim.database import DISTANCES
+from tastesim.database import DISTANCES, METRIC_NAMES
 from tastesim.errors import InputError
 from tastesim.messages import Phrase
 from tastesim.results import Rows
 from tastesim.text import counted
 from tastesim.web import wording
 from tastesim.web.server.site import site_of
+from tastesim.web.server.visitors import current_visitor
 
 HUES = 6  # classes in the style sheet
+METRICS = [name.replace(":P", ":3") for name in METRIC_NAMES]
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -49,8 +51,13 @@ def digest(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace"))
 
 
-def _in_page_terms(value: object) -> object:
-    return value.in_terms_of(wording.HOST_PAGE) if isinstance(value, Phrase) else value
+def page_wording() -> wording.PageWording:
+    return wording.HOST_PAGE if current_visitor.get().is_host else wording.GUEST_PAGE
+
+
+@pass_context  # or Jinja would word constants once, when it compiles
+def _in_page_terms(context: object, value: object) -> object:
+    return value.in_terms_of(page_wording()) if isinstance(value, Phrase) else value
 
 
 _templates = Environment(
@@ -62,39 +69,51 @@ _templates = Environment(
     auto_reload=False,
     finalize=_in_page_terms,
 )
-_templates.globals |= {"link": link, "METHODS": wording.METHOD_LABELS, "CONTROLS": wording.CONTROLS}
+_templates.globals |= {
+    "link": link,
+    "failure": lambda error: page_wording().failure(error),
+    "METHODS": wording.METHOD_LABELS,
+    "METRICS": METRICS,
+    "CONTROLS": wording.CONTROLS,
+}
 _templates.tests["distance"] = is_distance
 _templates.filters |= {
     "in_column": in_column,
     "number": number,
     "counted": counted,
+    "people": lambda count: "1 person" if count == 1 else f"{count:,} people",
     "digest": digest,
     "hue": lambda name: digest(name) % HUES,
     "label": lambda row: row.title or getattr(row, "item_name", None) or row.name,
     "zip": zip,
-    "numbered": lambda columns: [(f"column {n}", name) for n, name in enumerate(columns, 1)],
     "cause": wording.cause_of,
 }
 
 
 def render(request: Request, template: str, /, status: int = 200, **values: Any) -> Response:
-    site, path = site_of(request), request.scope["path"]
-    query = request.scope["query_string"].decode("latin-1")
+    site, path, visitor = site_of(request), request.scope["path"], current_visitor.get()
     params = {name: request.query_params.getlist(name) for name in request.query_params}
     shared = {
         "site": site,
+        "visitor": visitor,
+        "hosting": visitor.is_host and not site.read_only,
+        "may_change": lambda user: visitor.may_change(user) and not site.read_only,
         "path": path,
-        "here": f"{path}?{query}" if query else path,
+        "here": link(path, **params),
         "here_with": lambda **changed: link(path, **(params | changed)),
-        "failure": wording.HOST_PAGE.failure,
+        "shown_sql": request.query_params.get("sql"),
     }
     page = _templates.get_template(template).render(shared | values)
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
+def local(address: str) -> str:
+    """An address on this site, whatever a form held."""
+    return address if _LOCAL.fullmatch(address) else "/"
+
+
 def go_to(address: str) -> Response:
-    """A redirect that stays on this site, whatever a form held."""
-    return RedirectResponse(address if _LOCAL.fullmatch(address) else "/", 303)
+    return RedirectResponse(local(address), 303)
 
 
 def attempt(question: Callable[[], Rows[Any]]) -> Rows[Any]:

@@ -1,34 +1,70 @@
-"""A browser gives the token once, and keeps a cookie."""
+"""A browser gives a token once, and keeps a session. A guest then claims a name."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from tastesim.web.pages.rendering import go_to, render
-from tastesim.web.server.guard import cookie_for, same_secret
-from tastesim.web.server.site import TheSite
+from tastesim.web.pages.rendering import go_to, link, render
+from tastesim.web.server import visitors
+from tastesim.web.server.config import Role
+from tastesim.web.server.site import Site, TheSite, TheVisitor
 
 router = APIRouter()
 
 
+async def start_session(request: Request, site: Site, role: Role, address: str) -> Response:
+    token, held = visitors.session_tokens(site.config)[role], visitors.held_secrets(request)
+    secret = await site.in_turn(partial(site.session_store.open_session, role, token, held))
+    response = go_to(address)
+    if earlier := visitors.current_visitor.get().secret:
+        visitors.delete_cookie(response, earlier)
+    visitors.set_cookie(request, response, secret, role)
+    return response
+
+
 @router.post("/signin")
-def signin(
+async def signin(
     request: Request,
     site: TheSite,
+    visitor: TheVisitor,
     token: Annotated[str, Form()] = "",
     back: Annotated[str, Form()] = "/",
 ) -> Response:
-    response = go_to(back)
-    if site.token:
-        if not same_secret(token.strip(), site.token):
-            return render(request, "signin.html", status=401, refused=True, here=back)
-        secure = request.scope["scheme"] == "https"
-        response.set_cookie(*cookie_for(site.token), httponly=True, samesite="lax", secure=secure)
-    return response
+    role = visitors.role_of(token, site.config)
+    if role == "guest" and not visitor.is_host and back == "/":
+        back = "/me"
+    # Yesterday's link may hold an old token, and the host may try the guests' link.
+    if visitor.is_host or (visitor.role and role != "host"):
+        return go_to(back)
+    if role is None:
+        return render(request, "signin.html", status=401, refused=True, here=back)
+    return await start_session(request, site, role, back)
 
 
 @router.post("/signout")
-def signout(site: TheSite) -> Response:
+async def signout(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
+    await site.in_turn(partial(site.session_store.end_sessions, visitors.held_secrets(request)))
     response = go_to("/")
-    response.delete_cookie(cookie_for(site.token or "")[0])
+    if visitor.secret:
+        visitors.delete_cookie(response, visitor.secret)
     return response
+
+
+@router.get("/me")
+def me(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
+    """A guest's next step: a name, then the questionnaire, then their own page."""
+    if visitor.is_host or site.read_only:
+        return go_to("/")
+    if visitor.user is None:
+        return render(request, "claim.html")
+    asked = [each.item_name for each in site.db.lesson().questions]
+    if asked and not site.db.profile(visitor.user, asked).given:
+        return go_to("/questionnaire")
+    return go_to(link("/person", user=visitor.user))
+
+
+@router.post("/claim")
+async def claim(site: TheSite, visitor: TheVisitor, name: Annotated[str, Form()] = "") -> Response:
+    await site.in_turn(partial(site.db.claim, visitor.secret or "", name))
+    return go_to("/me")

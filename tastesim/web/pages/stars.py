@@ -6,7 +6,6 @@ from typing import Literal
 
 from tastesim.database import Database
 
-_USUAL = ((1, 5), (0.5, 5), (0, 5), (1, 10), (0, 10), (-10, 10), (0, 100))
 _MOST_BUTTONS = 11
 
 
@@ -27,7 +26,7 @@ def picker_for(db: Database) -> Picker:
     scale = db.scale()
     if scale.likes:
         return Picker("like", 1, 1, 1)
-    low, high = scale.configured or _likely(*(scale.stored or (1, 5)), guarded=scale.guarded)
+    low, high = scale.range or (1, 5)
     step = db.rating_step() if low % 0.5 == high % 0.5 == 0 else None
     if step and (low % 1 or high % 1):
         step = 0.5
@@ -36,13 +35,3 @@ def picker_for(db: Database) -> Picker:
     if step and (high - low) / step < _MOST_BUTTONS:
         return Picker("numbers", low, high, step)
     return Picker("slider", low, high, step or 10 ** math.floor(math.log10((high - low or 1) / 50)))
-
-
-def _likely(low: float, high: float, *, guarded: bool) -> tuple[float, float]:
-    """The scale that stored ratings are probably on: a few 4s and 5s do not rule out a 1."""
-    width = high - low
-    for start, end in _USUAL:
-        would_be_refused = guarded and (start < low - width or end > high + width)
-        if start <= low and high <= end and not would_be_refused and (high > 1 or not width):
-            return start, end
-    return math.floor(low), math.ceil(high)

@@ -1,18 +1,28 @@
 """Who may ask what. Every request passes here first, and every response gets its headers here."""
 
-import hmac
 import ipaddress
 import re
 
+from anyio import to_thread
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tastesim.errors import TastesimError
 from tastesim.web.failures import is_api, respond_to
+from tastesim.web.server.permissions import check_route
 from tastesim.web.server.site import Site
+from tastesim.web.server.visitors import (
+    STRANGER,
+    Visitor,
+    current_visitor,
+    from_cookies,
+    held_secrets,
+    role_of,
+)
 
 BODY_BYTES = 1_000_000
 UPLOAD_BYTES = 200_000_000
-_POSTS_THAT_STORE_NOTHING = ("/signin", "/signout", "/evaluate")
+_POSTS_THAT_STORE_NOTHING = ("/signout", "/evaluate", "/api/recommend")
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([^:]+))(?::\d+)?")
 _HEADERS = [
     (
@@ -52,18 +62,21 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
+        current_visitor.set(STRANGER)  # a kept connection's last request may have left its own
         try:
-            self.check(request)
+            self.check_origin(request)
+            visitor = await self.identify(request)
+            current_visitor.set(visitor)
+            self.check_rights(request, visitor)
             _check_size(int(request.headers.get("content-length", 0)), limit)
-        except HTTPException as refusal:
+        except (HTTPException, TastesimError) as refusal:
             await respond_to(request, refusal)(scope, receive, guarded_send)
         else:
             await self.app(scope, counted_receive, guarded_send)
 
-    def check(self, request: Request) -> None:
-        path, token = request.scope["path"], self.site.token
-        # Another site can point its own name at this machine, but it cannot come by the token.
-        if not token and not _is_loopback(request.headers.get("host", "")):
+    def check_origin(self, request: Request) -> None:
+        # Another site can point its own name at this machine, but it cannot come by a token.
+        if not self.site.config.tokens and not is_loopback(request.headers.get("host", "")):
             raise HTTPException(
                 403,
                 "This server answers only to localhost and 127.0.0.1. "
@@ -71,12 +84,30 @@ class Guard:
             )
         if _is_from_another_site(request):
             raise HTTPException(403, "Another site's page may not use this one. Open it directly.")
-        if token and path != "/signin" and not _is_static(request) and not _knows(request, token):
+
+    async def identify(self, request: Request) -> Visitor:
+        config = self.site.config
+        if not config.tokens:
+            return Visitor("host")
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return Visitor(role_of(token, config))
+        held = held_secrets(request)
+        if not held or _is_static(request):
+            return STRANGER
+        return await to_thread.run_sync(from_cookies, self.site.session_store, held, config)
+
+    def check_rights(self, request: Request, visitor: Visitor) -> None:
+        path = request.scope["path"]
+        if path == "/signin" or _is_static(request):
+            return
+        if visitor.role is None:
             raise HTTPException(
                 401,
                 "This server needs its token. Send it as Authorization: Bearer TOKEN.",
                 {"WWW-Authenticate": "Bearer"},
             )
+        check_route(request, visitor)
         is_write = request.method not in ("GET", "HEAD") and path not in _POSTS_THAT_STORE_NOTHING
         if is_write and self.site.read_only:
             raise HTTPException(
@@ -84,33 +115,11 @@ class Guard:
             )
 
 
-def same_secret(given: str, secret: str) -> bool:
-    return hmac.compare_digest(_bytes(given), _bytes(secret))
-
-
-def cookie_for(token: str) -> tuple[str, str]:
-    """A signed-in browser's cookie. The name differs by token, as all ports share cookies."""
-    name, value = (hmac.digest(_bytes(token), part, "sha256").hex() for part in (b"name", b"value"))
-    return f"tastesim-{name[:4]}", value
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
-
-
-def _knows(request: Request, token: str) -> bool:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return same_secret(given.strip(), token)
-    name, value = cookie_for(token)
-    return same_secret(request.cookies.get(name, ""), value)
-
-
 def _is_static(request: Request) -> bool:
     return bool(request.scope["path"].startswith("/static/"))
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     found = _HOST.fullmatch(host.lower())
     name = found[1] or found[2] if found else ""
     try:

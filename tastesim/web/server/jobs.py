@@ -37,6 +37,8 @@ class Job:
 class JobRunningError(UnavailableError):
     """Another job has the turn."""
 
+    name: str
+
 
 class Jobs:
     def __init__(self, folder: Path) -> None:
@@ -66,6 +68,12 @@ class Jobs:
         with self._lock("state"):
             return self._read()
 
+    def forget(self, name: str) -> None:
+        """Drop an ended job whose result is no longer true."""
+        with self._lock("state"):
+            if not self._read().get(name, Job(name)).running:
+                (self._folder / f"{name}.job").unlink()
+
     @property
     def running(self) -> Job | None:
         return next((job for job in self.latest().values() if job.running), None)
@@ -76,9 +84,11 @@ class Jobs:
         turn, job = self._lock("turn"), Job(name, subject)
         with self._lock("state"):
             if other := next((each for each in self._read().values() if each.running), None):
-                raise JobRunningError(
+                busy = JobRunningError(
                     f"Another job ({other.name}) is running.", "Try again when it has ended."
                 )
+                busy.name = other.name
+                raise busy
             self._save(job)
             turn.acquire()
         outcome = self._outcome = Future[Any]()

@@ -1,4 +1,4 @@
-// A box marked data-suggest offers the names that match what is typed, however many are stored.
+// A box marked data-suggest="users" or "tags" offers the names that match what is typed.
 const listOf = (input) => input.parentElement.querySelector("[role=listbox]");
 const isBox = (element) => element.matches?.("[data-suggest]");
 
@@ -29,22 +29,23 @@ function open(input, names) {
   input.ariaExpanded = "true";
 }
 
-document.addEventListener("input", async ({ target: input }) => {
-  if (!isBox(input)) return;
-  const text = input.value;
-  const found = await fetch(`/api/search?${new URLSearchParams({ text, n: 7 })}`)
+async function offer(input) {
+  const text = input.value, query = new URLSearchParams({ kind: input.dataset.suggest, text });
+  const names = await fetch(`/suggest?${query}`, { headers: { Accept: "application/json" } })
     .then((response) => response.json())
-    .catch(() => ({}));
+    .catch(() => []);
   if (input.value !== text || document.activeElement !== input) return;
   close(input);
-  if (found.results?.length) open(input, found.results.map((match) => match.name));
-});
+  if (names.length) open(input, names);
+}
 
+document.addEventListener("input", ({ target }) => isBox(target) && offer(target));
+document.addEventListener("click", ({ target }) => target.dataset?.suggest === "tags" && offer(target));
 document.addEventListener("focusout", ({ target }) => isBox(target) && close(target));
 
 document.addEventListener("keydown", (event) => {
   const input = event.target, list = isBox(input) && listOf(input);
-  if (!list) return;
+  if (!list || event.isComposing) return;
   const chosen = list.querySelector("[aria-selected=true]");
   const next = {
     ArrowDown: chosen?.nextElementSibling ?? list.firstElementChild,

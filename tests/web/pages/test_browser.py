@@ -1,57 +1,12 @@
 import re
-import shutil
 from urllib.parse import urlencode
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
+from browser_tools import listed, star
+
 HOSTILE = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "</text></svg>{{7*7}}&"]
 GRID = b"Name,Form,Dune,Emma,Ulysses\nAnn,4,5,3,\nBo,5,4,,2\nCy,3,,1,5\n"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser, serve):
-    """Opens a database's page. A console error, a dialog or a foreign request fails the test."""
-    faults, pages = [], []
-
-    def open_page(database, path="/", token=None, **options):
-        url = str(serve(database, token).base_url)
-        page = browser.new_page(base_url=url, **options)
-        page.on("console", lambda line: "401" in line.text or faults.append(line.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
-        pages.append(page)
-        page.goto(path)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-def listed(page):
-    return expect(page.locator("#list .name"))
-
-
-def star(page, section, item, rating):
-    picker = page.locator(section).get_by_role("group", name=f"Rate {item}", exact=True)
-    return picker.get_by_role("button", name=f"{rating} of 5", exact=True)
 
 
 def every_page(a, b, item):
@@ -124,6 +79,9 @@ def test_compare_and_group_through_the_search_boxes(visit, seeded):
     expect(page.locator(".verdict")).to_have_text("6 of at most 20")
     expect(page.locator("#terms tbody b")).to_have_text(["2.5", "2", "0", "0.5", "1"])
     expect(page.locator(".scatter circle")).to_have_count(5)
+    page.get_by_label("Metric").select_option("euclidean")
+    expect(page.locator("#terms tbody b")).to_have_text(["6.25", "4", "0", "0.25", "1"])
+    expect(page.locator("#terms tfoot")).to_contain_text(re.compile(r"√11.5 =\s+3.39"))
     page.goto("/group?user=Hailey")
     page.get_by_label("Add someone").fill("ver")
     page.get_by_role("option", name="Veronica").click()
@@ -134,7 +92,7 @@ def test_train_and_evaluate_end_in_a_chart(visit, empty):
     pairs = [(u, i) for u in range(30) for i in range(20) if (u * i + u) % 3]
     empty.import_ratings([(f"u{u}", f"i{i}", 1 + (u + i) % 2 * 4) for u, i in pairs])
     page = visit(empty, "/models")
-    page.get_by_role("button", name="Train").click()
+    page.get_by_role("button", name="Train", exact=True).click()
     expect(page.locator("#train .badge")).to_have_text("Up to date")
     page.get_by_role("button", name="Evaluate").click()
     expect(page.locator("#results .meter")).to_have_count(len(empty.evaluate()))
@@ -161,7 +119,14 @@ def test_nothing_is_wider_than_a_phone(visit, seeded):
     long = "W" * 200
     seeded.rate_many([(long, long, 4), (long, "Phoenix", 5), ("Sam", long, 2)])
     page = visit(seeded, viewport={"width": 340, "height": 700}, color_scheme="dark")
-    for path in [*every_page(long, "Sam", long), "/person?user=Sam", "/data", "/models"]:
+    for path in [
+        *every_page(long, "Sam", long),
+        "/person?user=Sam",
+        "/data",
+        "/models",
+        "/class",
+        "/projector",
+    ]:
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
 

@@ -1,19 +1,21 @@
 import html
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
 from tastesim.queries.taste_map import MAP_USERS
 from tastesim.scoring.metrics import metric_named
-from tastesim.web.pages.people import METRICS
-from tastesim.web.pages.rendering import in_column
+from tastesim.web.pages.map_layout import layout, steadied
+from tastesim.web.pages.rendering import METRICS, in_column, number
 from tastesim.web.pages.stars import Picker, picker_for
 
 PAGES = [
     *("/", "/data", "/models", "/map", "/map?user=A", "/search?q=a", "/item?item=x"),
     *("/person?user=A", "/person?user=New", "/person?user=A&q=y", "/why?user=A&item=x"),
     *("/compare", "/compare?a=A&b=B", "/compare?a=A&b=A", "/group?user=A&user=B"),
+    *("/class", "/join", "/projector", "/questionnaire?user=A", "/data?check=true"),
 ]
 SCALES = {
     "none yet": ([], Picker("stars", 1, 5, 1)),
@@ -21,9 +23,9 @@ SCALES = {
     "only high": ([4, 5, 4], Picker("stars", 1, 5, 1)),
     "half stars": ([0.5, 5, 3], Picker("stars", 0.5, 5, 0.5)),
     "ten": ([0, 10, 7], Picker("numbers", 0, 10, 1)),
-    "thumbs": ([0, 1, 1], Picker("numbers", 0, 1, 1)),
+    "thumbs": ([0, 1, 1], Picker("numbers", 0, 5, 1)),
     "signed": ([-1, 1, 1], Picker("numbers", -1, 1, 1)),
-    "continuous": ([-9.5, 8.25, 1], Picker("slider", -10, 10, 0.1)),
+    "continuous": ([-9.5, 8.25, 1], Picker("slider", -9.5, 8.25, 0.1)),
     "huge": ([-1e9, 1e9, 1], Picker("slider", -1e9, 1e9, 1)),
 }
 
@@ -66,16 +68,16 @@ def test_no_page_sends_its_reader_to_a_terminal(client):
     clash = "user,item,rating\nHailey,Deadmau5,5\n"
     expected = {
         "/person?user=GrungeBob": "shares no rated item",
-        "/person?user=Hailey&method=items": "Train one under Models",
+        "/person?user=Hailey&method=items": "“Train” under Models",
         "/person?user=Hailey&tag=jazz": "no tag named",
         "/person?user=Hailey&k=0": "“Neighbours” must be",
-        "/person?user=Angelica": "Ask many people",
+        "/person?user=Angelica&method=nearest": "Ask many people",
         "/compare?a=Agus&b=Sam": "nothing in common",
-        "/item?item=qqqq": "Try the search box",
+        "/item?item=qqqq": "search box",
         "/item?item=Nirvana": "Nirvana",
         "/why?user=Hailey&item=Ungu": "Nobody close",
         "/group?user=Agus&user=qqqq": "no user named",
-        "/data": "no neighbours",
+        "/data?check=true": "no neighbours",
         upload(client, clash): "“Update ratings”",
         upload(client, "user,item,rating\nA,Phoenix,95\n"): "“The file's scale”",
         upload(client, "user,item,rating\nA,B,4\nA,C,good\n"): "“Skip bad rows”",
@@ -85,7 +87,7 @@ def test_no_page_sends_its_reader_to_a_terminal(client):
     responses = {address: client.get(address) for address in expected}
     responses["rate"] = client.post("/change", data={"user": "A", "item": "B", "rating": "45"})
     responses["scale"] = client.post("/scale", data={"low": "2", "high": "3"})
-    expected |= {"rate": "set the scale under Data", "scale": "past that scale"}
+    expected |= {"rate": "“Rating scale” under Data", "scale": "past that scale"}
     for address, response in responses.items():
         assert expected[address] in words(response), address
         assert not re.search(r"--[a-z]|`|tastesim [a-z]", words(response)), address
@@ -116,7 +118,8 @@ def test_downloads(client, seeded):
 def test_a_catalogue_upload(client, seeded):
     address = upload(client, "item,title,tags\nPhoenix,Phoenix (band),pop\n", catalog="true")
     assert "Would set 1 title" in words(client.get(address))
-    client.post("/import", data=dict(address.params))
+    plan = re.search('name="plan" value="([^"]+)"', client.get(address).text)[1]
+    client.post("/import", data={**address.params, "plan": plan})
     client.site.jobs.wait(60)
     assert seeded.tags() == ["pop"]
 
@@ -176,9 +179,51 @@ def test_the_map_keeps_like_tastes_together(db):
     positions = db.taste_map("u0")
     assert len(positions) <= MAP_USERS + 1
     assert "sample" in positions.note
-    me, *others = positions
+    *others, me = positions  # who is not in the sample, and so comes last
     others.sort(key=lambda each: math.dist((each.x, each.y), (me.x, me.y)))
     assert me.user_name == "u0"
     assert {camps[each.user_name] for each in others[:50]} == {0}
     assert {camps[each.user_name] for each in others[-50:]} == {1}
     assert {int(item[1:]) % 2 for item in me.cluster_likes} == {0}
+
+
+def test_the_map_s_legend_counts_those_who_like_an_item(bands):
+    positions = bands.taste_map()
+    for each in positions:
+        members = {other.user_name for other in positions if other.cluster == each.cluster}
+        for item, count in zip(each.cluster_likes, each.liked_by, strict=True):
+            fans = {row.user_name for row in bands.ratings(item=item, n=99) if row.rating > 3}
+            assert len(fans & members) == count >= len(members) / 2
+    assert any(each.cluster_likes for each in positions)
+
+
+def test_a_map_that_comes_out_mirrored_and_renumbered_is_drawn_as_before(seeded, tmp_path):
+    positions = seeded.taste_map()
+    first = steadied(positions, tmp_path / "map")
+    flipped = [replace(p, x=p.y, y=p.x, cluster=p.cluster % 5 + 1) for p in positions]
+    drawn = [layout(each, 800, 500).pins for each in (first, steadied(flipped, tmp_path / "map"))]
+    before, after = ([(pin.x, pin.y, pin.position.cluster) for pin in pins] for pins in drawn)
+    assert before == after
+
+
+def test_every_metric_is_worked_out_term_by_term(client, seeded):
+    for metric in METRICS:
+        page = client.get("/compare", params={"a": "Jordyn", "b": "Sam", "metric": metric}).text
+        terms = seeded.compare("Jordyn", "Sam", metric=metric)
+        assert re.findall("<b>(.*?)</b>", page) == [number(row.term) for row in terms]
+        assert f"<strong>{number(seeded.distance('Jordyn', 'Sam', metric=metric))}<" in page
+
+
+def test_no_page_reads_every_name_or_writes_sql_that_nobody_asked_for(client, seeded, monkeypatch):
+    monkeypatch.setattr(seeded, "stats", None)
+    monkeypatch.setattr(seeded, "tags", None)
+    monkeypatch.setattr(seeded.store, "render", None)
+    for path in ("/", "/models", "/data", "/item?item=Phoenix", "/person?user=Sam", "/projector"):
+        assert client.get(path).status_code == 200, path
+
+
+def test_the_projector_is_sent_again_only_after_a_change(client, seeded):
+    version = re.search(r'data-version="(\d+)"', client.get("/projector").text)[1]
+    assert client.get("/projector", headers={"Tastesim-Version": version}).status_code == 204
+    seeded.rate("Sam", "Deadmau5", 3)
+    assert client.get("/projector", headers={"Tastesim-Version": version}).status_code == 200

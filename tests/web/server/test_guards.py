@@ -55,6 +55,7 @@ def test_a_browser_signs_in_and_out(seeded, serve):
     assert client.post("/signin", data={"token": "wrong"}).status_code == 401
     assert client.get("/").status_code == 401
     for back in ("//evil.example", "/\\evil.example", "https://evil.example", "/\t/evil.example"):
+        client.cookies.clear()
         response = client.post("/signin", data={"token": "sesame", "back": back})
         assert response.headers["location"] == "/"
     assert "HttpOnly" in response.headers["set-cookie"]
@@ -69,7 +70,9 @@ def test_read_only_refuses_every_write(seeded, serve):
         client = serve(db)
         routes = client.get("/openapi.json").json()["paths"]
         writes = [path for path, verbs in routes.items() if "post" in verbs]
+        writes.remove("/api/recommend")  # a question
         writes += ["/change", "/forget", "/seed", "/scale", "/upload", "/import", "/train"]
+        writes += ["/claim", "/import/undo", "/class/pin", "/class/guests", "/class/questions"]
         assert {client.post(path, json=RATING).status_code for path in writes} == {403}
         assert {client.get(path).status_code for path in READS} == {200}
         assert 'method="post"' not in client.get("/person?user=Hailey").text

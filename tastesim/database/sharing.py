@@ -1,0 +1,245 @@
+"""What the page stores when a host shares it with guests."""
+
+from collections.abc import Iterable, Mapping
+
+from tastesim.database.base import Base
+from tastesim.errors import OptionError
+from tastesim.options import MAX_NAMES, method_name, names_in
+from tastesim.storage import guests, lesson, lookup
+from tastesim.storage.guests import Session
+from tastesim.storage.lesson import Lesson
+from tastesim.storage.schema.tables import items as item_table
+from tastesim.storage.schema.tables import users
+from tastesim.storage.unused import remove_if_unused
+from tastesim.text import clean_name
+
+
+def _secrets(held: str | Iterable[str]) -> tuple[str, ...]:
+    return names_in(held, "held", MAX_NAMES)
+
+
+class Sharing(Base):
+    def open_session(self, role: str, token: str = "", earlier: Iterable[str] = ()) -> str:
+        """Sign a browser in. The caller has checked its token.
+
+        Args:
+            role: "host" or "guest".
+            token: The session lasts while `sessions` is given this token for its role.
+            earlier: Secrets that the browser holds. Those of this role end, and pass on a claim.
+
+        Returns:
+            The secret for the browser to keep. Only its hash is stored.
+
+        Raises:
+            OptionError: There is no such role.
+
+        Example:
+            >>> secret = db.open_session("guest", "sesame")
+            >>> db.sessions([secret], {"guest": "sesame"})[secret].role
+            'guest'
+        """
+        if role not in ("host", "guest"):
+            raise OptionError('A role is "host" or "guest".')
+        with self.store.writing() as connection:
+            return guests.open_session(connection, role, str(token), _secrets(earlier))
+
+    def sessions(self, held: Iterable[str], tokens: Mapping[str, str]) -> dict[str, Session]:
+        """The open sessions among a browser's secrets.
+
+        Args:
+            held: The secrets.
+            tokens: Each role's present token.
+
+        Returns:
+            The sessions by their secrets, without those that another token opened.
+
+        Raises:
+            OptionError: `tokens` is no mapping.
+
+        Example:
+            >>> db.sessions([db.open_session("guest", "old")], {"guest": "new"})
+            {}
+        """
+        if not isinstance(tokens, Mapping):
+            raise OptionError('Give the tokens by role, as in {"guest": "sesame"}.')
+        with self.store.reading() as connection:
+            return guests.find_sessions(connection, _secrets(held), tokens)
+
+    def end_sessions(self, held: Iterable[str] | None = None) -> None:
+        """Sign out. A claimed person stays, and only the host can give them to a guest again.
+
+        Args:
+            held: A browser's secrets, or None for every guest.
+
+        Example:
+            >>> db.end_sessions([db.open_session("guest")])
+            >>> db.guests()
+            []
+        """
+        with self.store.writing() as connection:
+            guests.end_sessions(connection, None if held is None else _secrets(held))
+
+    def guests(self) -> list[Session]:
+        """Who is signed in as a guest.
+
+        Returns:
+            Their sessions, with the names that they hold or ask for.
+
+        Example:
+            >>> _ = db.claim(db.open_session("guest"), "Zoe")
+            >>> [guest.user_name for guest in db.guests()]
+            ['Zoe']
+        """
+        with self.store.reading() as connection:
+            return guests.guests(connection)
+
+    def claim(self, secret: str, name: str) -> bool:
+        """Give a guest a name that is unused or released. A new one is added as a user.
+
+        Args:
+            secret: The guest's secret.
+            name: The name. One that differs from a stored name only in case means that name.
+
+        Returns:
+            Whether they got it. If not, their session notes that they ask the host for it.
+
+        Raises:
+            InputError: The secret is no guest's, or the name is empty.
+            ConflictError: The guest has a name already.
+
+        Example:
+            >>> secret = db.open_session("guest")
+            >>> db.claim(secret, "hailey"), db.claim(secret, "Zoe")
+            (False, True)
+        """
+        name = clean_name(str(name))
+        with self.store.writing() as connection:
+            name = next(iter(lookup.case_twins(connection, users, name)), name)
+            return guests.claim(connection, str(secret), name)
+
+    def release(self, user: str) -> None:
+        """Take a name from its guest, if it has one. The next guest to type it gets it.
+
+        Args:
+            user: The user. One of whom nothing is stored is removed.
+
+        Raises:
+            UnknownNameError: There is no such user.
+
+        Example:
+            >>> db.release("Hailey")
+            >>> db.claim(db.open_session("guest"), "Hailey")
+            True
+        """
+        with self.store.writing() as connection:
+            guests.release(connection, user)
+
+    def released(self) -> list[str]:
+        """The names that any guest may take.
+
+        Returns:
+            The names, in the order in which their users were added.
+
+        Example:
+            >>> db.release("Hailey")
+            >>> db.released()
+            ['Hailey']
+        """
+        with self.store.reading() as connection:
+            return guests.released(connection)
+
+    def hand_over(self, code: str, user: str) -> None:
+        """Give a stored user to one guest, and take them from any other.
+
+        Args:
+            code: The `code` of the guest's session.
+            user: The user.
+
+        Raises:
+            UnknownNameError: There is no such user.
+            InputError: No guest has this code.
+
+        Example:
+            >>> _ = db.open_session("guest")
+            >>> db.hand_over(db.guests()[0].code, "Hailey")
+            >>> db.guests()[0].user_name
+            'Hailey'
+        """
+        with self.store.writing() as connection:
+            guests.hand_over(connection, clean_name(str(code), "code"), user)
+
+    def lesson(self) -> Lesson:
+        """What the host has set up for guests.
+
+        Returns:
+            The questionnaire's items, and the pinned method and metric.
+
+        Example:
+            >>> db.lesson()
+            Lesson(questions=(), method=None, metric=None)
+        """
+        with self.store.reading() as connection:
+            return lesson.read_lesson(connection)
+
+    def set_questionnaire(self, items: Iterable[str]) -> None:
+        """Choose what the page asks every guest to rate.
+
+        Args:
+            items: Names or titles, in order. Unknown ones are added, and go again if they leave
+                the questionnaire unrated.
+
+        Raises:
+            LimitError: There are more than 100.
+
+        Example:
+            >>> db.set_questionnaire(["Phoenix", "Muse"])
+            >>> [each.item_name for each in db.lesson().questions]
+            ['Phoenix', 'Muse']
+        """
+        names = names_in(items, "items", lesson.MAX_QUESTIONS)
+        with self.store.writing() as connection:
+            lesson.set_questions(connection, names)
+
+    def pin(self, *, method: str | None = None, metric: str | None = None) -> None:
+        """Fix what the page uses where its reader chooses nothing. Other interfaces ignore this.
+
+        Args:
+            method: The method for lists. None lets it follow the amount of data.
+            metric: The metric for closest people, and for lists by `nearest`.
+
+        Raises:
+            OptionError: There is no such method or metric, or it does not suit the data.
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> db.pin(method="nearest", metric="euclidean")
+            >>> db.lesson().metric
+            'euclidean'
+        """
+        name = method_name("auto" if method is None else method)
+        with self._querying() as context:
+            context.scorer({"method": name})
+            metric = None if metric is None else context.metric(metric).name
+        with self.store.writing() as connection:
+            lesson.set_pins(connection, method=None if name == "auto" else name, metric=metric)
+
+    def remove_if_unused(self, name: str, *, items: bool = False) -> bool:
+        """Remove a user or an item that is only a name, as after undoing its first rating.
+
+        Args:
+            name: Its name.
+            items: Whether it is an item.
+
+        Returns:
+            Whether it was removed.
+
+        Raises:
+            UnknownNameError: There is no such name.
+
+        Example:
+            >>> db.remove_if_unused("Phoenix", items=True)
+            False
+        """
+        table = item_table if items else users
+        with self.store.writing() as connection:
+            return remove_if_unused(connection, table, lookup.find(connection, table, name).id)

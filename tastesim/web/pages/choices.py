@@ -1,0 +1,62 @@
+"""The controls above a list, which come from the records of its options."""
+
+from contextlib import suppress
+from typing import Any
+
+from fastapi import Request
+
+from tastesim.database import METHOD_RECORDS, Lesson, State
+from tastesim.list_options import MethodOptions, Option, records
+from tastesim.web.wording import FOR_PROGRAMS
+
+_ALWAYS_SHOWN = ("method", "metric", "k", "tag")
+
+
+class Choices:
+    """What the address chooses among a group of options. The host's pins fill in the rest."""
+
+    def __init__(self, request: Request, group: type, lesson: Lesson | None = None) -> None:
+        self.offered = {n: each for n, each in records(group).items() if n not in FOR_PROGRAMS}
+        typed = {name: request.query_params.getlist(name) for name in self.offered}
+        self.typed = {name: [*filter(None, map(str.strip, texts))] for name, texts in typed.items()}
+        self.values = {
+            n: _value(self.offered[n], texts) for n, texts in self.typed.items() if texts
+        }
+        self.pinned_method = lesson.method if lesson else None
+        self.pinned_metric = lesson.metric if lesson else None
+        self.method: str = self.values.get("method") or self.pinned_method or "auto"
+        self.metric: str | None = self.values.get("metric") or self.pinned_metric
+
+    def further(self, state: State) -> list[Option]:
+        """The options under "More filters": those in use, and those that the data allows."""
+        useless = {
+            *(() if state.has_tags else ("any_tag", "not_tag")),
+            *(() if state.has_attributes else ("where", "max_per")),
+            *(() if "metric" in self.scoring() or self.method == "nearest" else ("min_shared",)),
+        }
+        hidden = {*_ALWAYS_SHOWN, *(useless - self.values.keys())}
+        return [each for name, each in self.offered.items() if name not in hidden]
+
+    def scoring(self) -> dict[str, Any]:
+        """Beside a method that takes no metric, the metric ranks the closest people only."""
+        record = METHOD_RECORDS.get("nearest" if self.method == "auto" else self.method)
+        values = self.values | {"metric": self.metric}
+        chosen = {name: values.get(name) for name in (record.options if record else ())}
+        chosen["method"] = self.method
+        return {name: value for name, value in chosen.items() if value is not None}
+
+    def filters(self) -> dict[str, Any]:
+        return {n: value for n, value in self.values.items() if n not in records(MethodOptions)}
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.scoring() == {"method": "auto"}
+
+
+def _value(record: Option, texts: list[str]) -> Any:
+    """Text that is no number is passed on, for the question to refuse in its own words."""
+    if record.most:
+        return texts
+    with suppress(ValueError):
+        return record.kind(texts[-1])
+    return texts[-1]

@@ -1,0 +1,157 @@
+"""An upload: its preview, the import of exactly what that showed, and undoing it."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import ImmutableMultiDict
+
+from tastesim.database import Database
+from tastesim.errors import ConflictError, InputError
+from tastesim.importing.import_options import IMPORT_OPTIONS
+from tastesim.progress import Progress
+from tastesim.web.pages.rendering import go_to, link, render
+from tastesim.web.server.jobs import JobRunningError
+from tastesim.web.server.site import Site, TheSite
+from tastesim.web.server.uploads import Upload
+
+if TYPE_CHECKING:
+    from tastesim.importing.load.import_report import ImportReport
+
+router = APIRouter()
+OPTIONS = {each.name: each for each in IMPORT_OPTIONS if each.on_page}
+"""None of these can name a path, a URL or a query."""
+_TYPED_LISTS = ("missing", "words")  # in one field each
+_BETWEEN_ENTRIES = re.compile(r";|\n|,(?!\d)|(?<!\d),")  # not the comma of 0,5
+
+
+class Corrections:
+    """How to read an upload, as the preview's form has it."""
+
+    def __init__(self, fields: ImmutableMultiDict[str, Any]) -> None:
+        self.key, self.catalog = str(fields.get("key", "")), bool(fields.get("catalog"))
+        self.typed = {name: [str(v) for v in fields.getlist(name) if v] for name in OPTIONS}
+
+    @property
+    def address(self) -> str:
+        return link("/preview", key=self.key, catalog=self.catalog, **self.typed)
+
+    def options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        for name, texts in self.typed.items():
+            if not texts:
+                continue
+            if name in _TYPED_LISTS:
+                options[name] = [*filter(None, map(str.strip, _BETWEEN_ENTRIES.split(texts[-1])))]
+            elif OPTIONS[name].nargs > 1:
+                options[name] = texts[-1].replace("to", " ").split()
+            elif OPTIONS[name].repeats:
+                options[name] = texts
+            else:
+                options[name] = texts[-1] if OPTIONS[name].metavar else True
+        return options
+
+    def load(self, db: Database, upload: Upload, **how: Any) -> "ImportReport":
+        with upload.open() as file:
+            if self.catalog:
+                return db.import_ratings(catalog=file, **self.options(), **how)
+            return db.import_ratings(file, **self.options(), **how)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the preview. `value` is what an option calls it."""
+
+    number: int
+    value: str
+    header: str
+    heading: str
+    role: str | None
+    is_dropped: bool  # unless it is ticked back
+
+    @property
+    def look(self) -> str:
+        is_plain = self.role in (None, "item_ratings", "user_ratings", "attribute")
+        return "" if is_plain else "unused" if self.role == "left_out" else "used"
+
+
+def _columns(table: Any, form: Corrections, *, understood: bool) -> list[Column]:
+    """After a refusal, the roles are those of an earlier reading, so none is shown."""
+    columns, keepable = [], getattr(table, "keepable", ())
+    for index, (header, heading) in enumerate(zip(table.columns, table.headings, strict=True)):
+        value, role = f"column {index + 1}", table.roles[index] if understood else None
+        dropped = bool(keepable and keepable[index]) and value not in form.typed["ignore_cols"]
+        dropped |= value in form.typed["keep_cols"]
+        columns.append(Column(index + 1, value, header, heading, role, dropped))
+    return columns
+
+
+@router.post("/upload")
+def upload(site: TheSite, file: UploadFile, catalog: Annotated[bool, Form()] = False) -> Response:
+    kept = site.uploads.keep(file.filename or "The file", file.file)
+    return go_to(link("/preview", key=kept.key, catalog=catalog))
+
+
+@router.get("/preview")
+def preview(request: Request, site: TheSite) -> Response:
+    form = Corrections(request.query_params)
+    upload, report, problem = site.uploads.find(form.key), None, None
+    try:
+        report = form.load(site.db, upload, dry_run=True)
+    except InputError as error:
+        problem = error
+    source = None
+    if report:
+        source = report.catalog.source if report.catalog and form.catalog else report.sources[0]
+    if getattr(seen := source or problem, "columns", None):
+        upload.remember_table(seen)
+    values: dict[str, Any] = {"report": report, "source": source, "problem": problem}
+    values |= {"form": form, "upload": upload, "options": OPTIONS}
+    table = upload.table()
+    values["columns"] = _columns(table, form, understood=source is not None) if table else []
+    values["rows"] = table.preview if table else ()
+    return render(request, "preview.html", 200, **values)
+
+
+@router.post("/import")
+async def start_import(request: Request, site: TheSite) -> Response:
+    fields = await request.form(max_fields=20_000)  # a box for each column of a wide grid
+    await run_in_threadpool(_start, site, Corrections(fields), str(fields.get("plan", "")))
+    return go_to("/import")
+
+
+def _start(site: Site, form: Corrections, plan: str) -> None:
+    def is_under_way() -> bool:
+        job = site.jobs.latest().get("import")
+        return job is not None and job.subject == form.address and not job.error
+
+    def work(progress: Progress) -> "ImportReport":
+        report = form.load(site.db, upload, expect=plan, undoable=True, progress=progress)
+        upload.discard()
+        return report
+
+    try:
+        upload = site.uploads.find(form.key)
+        if not plan:
+            raise ConflictError("Nothing was previewed, so nothing was imported.")
+        site.jobs.start("import", work, form.address)
+    except (InputError, JobRunningError):
+        if not is_under_way():  # else it is a double click
+            raise
+
+
+@router.get("/import")
+def imported(request: Request, site: TheSite) -> Response:
+    job = site.jobs.latest().get("import")
+    if job is None:
+        return go_to("/data")
+    return render(request, "imported.html", job=job, last_import=site.db.last_import())
+
+
+@router.post("/import/undo")
+async def undo_import(request: Request, site: TheSite) -> Response:
+    report = await site.write(lambda db: db.undo_import())
+    site.jobs.forget("import")
+    return render(request, "undone.html", report=report)

@@ -1,0 +1,234 @@
+"""What goes wrong with real fingers, keyboards and networks."""
+
+import re
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from browser_tools import PHONE, centre, listed, settled, star
+
+BROKEN_WORDS = """(query) => [...document.querySelectorAll(query)].flatMap(({firstChild: text}) =>
+    [...text.data.matchAll(/\\w+/g)].filter((word) => {
+        const range = new Range();
+        range.setStart(text, word.index);
+        range.setEnd(text, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(String))"""
+
+
+def two_camps(database, people=30):
+    pairs = [(u, i) for u in range(people) for i in range(20) if (u * i + u) % 3 or i < 2]
+    database.import_ratings([(f"Student {u}", f"i{i}", 1 + (u + i) % 2 * 4) for u, i in pairs])
+
+
+@pytest.mark.parametrize("button", ["4 of 5", "Not interested"])
+def test_a_double_tap_is_one_change(visit, seeded, button):
+    page = visit(seeded, "/person?user=Hailey", **PHONE)
+    target = page.locator("#list").get_by_role("button", name=button).first
+    target.scroll_into_view_if_needed()
+    spot = centre(target)
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    page.touchscreen.tap(*spot)
+    listed(page).to_have_count(2)
+    page.clock.run_for(250)
+    page.touchscreen.tap(*spot)
+    page.clock.resume()
+    settled(page)
+    listed(page).to_have_text(["Blues Traveler", "Slightly Stoopid"])
+
+
+def test_a_double_click_on_train_is_one_job(visit, serve, seeded, monkeypatch):
+    finish, train, calls = threading.Event(), seeded.train, []
+    monkeypatch.setattr(seeded, "train", lambda **_: calls.append(finish.wait(60)) or train())
+    page = visit(seeded, "/models")
+    page.get_by_role("button", name="Train", exact=True).dblclick()
+    expect(page.locator("progress")).to_be_visible()
+    assert page.request.post("/train").ok  # as without scripts
+    finish.set()
+    expect(page.locator("#train .badge")).to_have_text("Up to date")
+    assert len(calls) == 1
+
+
+def test_three_quick_chips_make_a_group_of_three_that_says_who_likes_what(visit, seeded):
+    page, held, names = visit(seeded, "/group"), [], ["Bill", "Hailey", "Sam"]
+    page.route("**/group?*", lambda route: held.append(route))
+    for name in names:
+        with page.expect_request("**/group?*"):
+            page.get_by_role("checkbox", name=name).check()
+    page.unroute_all()
+    expect(page.locator("#members .badge")).to_have_text("3 people")
+    listed(page).to_have_text([row.item_name for row in seeded.recommend(names)])
+    for reason in page.locator("#list li").all_inner_texts():
+        assert re.search("|".join(names), reason)
+        assert len(re.findall(r"\d of (you|\d) rated", reason)) <= 1
+
+
+def test_undoing_a_new_item_leaves_the_catalogue_as_it_was(visit, seeded):
+    seeded.rate("Sam", "Finding Nemo (2003)", 5)
+    page = visit(seeded, "/person?user=Hailey")
+    page.get_by_label("Find or add").fill("Finding Nemo")
+    star(page, "#next", "Finding Nemo", 4).click()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#toast")).to_contain_text("Removed")
+    assert [row.name for row in seeded.search("nemo", items=True)] == ["Finding Nemo (2003)"]
+
+
+def test_a_newcomer_s_list_goes_on_to_other_people(visit, seeded):
+    # Zoe's closest match has one band left, and dislikes it.
+    seeded.rate_many([("Zoe", "Muse", 5), ("Yan", "Muse", 5), ("Yan", "Phoenix", 1)])
+    seeded.rate_many([("Xi", "Muse", 4), ("Xi", "Norah Jones", 5)])
+    assert [row.score for row in seeded.recommend("Zoe", method="nearest")] == [1]
+    page = visit(seeded, "/person?user=Zoe")
+    expect(page.locator("#list .name").first).to_have_text("Norah Jones")
+    expect(page.locator("#list")).to_contain_text("asks many people")
+    page.get_by_role("link", name="Why Norah Jones?").click()
+    expect(page.locator("#parts")).to_contain_text("Xi")
+
+
+def test_on_a_phone_s_map_everyone_is_named_and_a_tap_finds_them(visit, empty):
+    two_camps(empty)  # with many equal raters
+    page = visit(empty, "/map?user=Student+4", **PHONE)
+    expect(page.locator(".map:visible text")).to_have_count(30)
+    under_each_dot = """(dots) => dots.map((dot) => {
+        dot.scrollIntoView({block: "center"});
+        const {x, y, width, height} = dot.getBoundingClientRect();
+        const hit = document.elementFromPoint(x + width / 2, y + height / 2);
+        return hit.closest("a") === dot.parentNode;
+    })"""
+    assert page.locator(".map:visible circle").evaluate_all(under_each_dot) == [True] * 30
+    page.locator(".map:visible a", has_text="Student 10").tap()
+    expect(page.locator("h1")).to_have_text("Student 10")
+
+
+def test_finding_someone_moves_and_recolours_nobody(visit, empty, monkeypatch):
+    monkeypatch.setattr("tastesim.queries.taste_map.MAP_USERS", 10)
+    two_camps(empty)
+    page = visit(empty, "/map")
+    dots = "(all) => all.map((a) => [a.id, a.getAttribute('transform'), a.classList[0]].join())"
+    before = page.locator(".map:visible a").evaluate_all(dots)
+    page.get_by_label("Find someone").fill("Student 0")
+    page.keyboard.press("Enter")
+    expect(page.locator(".map:visible .chosen")).to_contain_text("Student 0")
+    assert page.locator(".map:visible a:not(.chosen)").evaluate_all(dots) == before
+    page.get_by_text("Show the SQL").click()
+    assert empty.sql(page.locator("pre").inner_text()).columns[:2] == ["user_name", "item_name"]
+
+
+def test_models_shows_the_present_state_and_outlasts_a_failed_poll(visit, empty, monkeypatch):
+    two_camps(empty)
+    finish, train = threading.Event(), empty.train
+    monkeypatch.setattr(empty, "train", lambda **_: finish.wait(60) and train())
+    page = visit(empty, "/models")
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.locator("progress")).to_be_visible()
+    page.route("**/models", lambda route: route.abort())
+    expect(page.locator("#offline")).to_be_visible()
+    page.unroute_all()
+    finish.set()
+    expect(page.locator("#train .notice")).to_be_visible()
+    page.get_by_role("button", name="Evaluate").click()
+    expect(page.locator("#results")).to_be_visible()
+    empty.import_ratings([("New", "i1", 3)])
+    page.reload()
+    expect(page.locator("#train .badge")).to_have_text("1 change since")
+    expect(page.locator("#train .notice, #results:visible")).to_have_count(0)
+
+
+@pytest.mark.parametrize("user", ["Hailey", "Newcomer"])
+def test_the_finder_stays_in_place_on_a_phone(visit, seeded, user):
+    page = visit(seeded, f"/person?user={user}", **PHONE)
+    finder = page.get_by_label("Find or add")
+    finder.fill("phoe")
+    expect(page.locator("#next")).to_contain_text("new item")
+    target = star(page, "#next", "Phoenix", 5)
+    target.scroll_into_view_if_needed()
+    top = finder.bounding_box()["y"]
+    target.tap()
+    expect(target).to_have_attribute("aria-pressed", "true")
+    assert finder.bounding_box()["y"] == pytest.approx(top, abs=40)
+
+
+def test_titles_break_between_words_on_a_phone(visit, empty):
+    a, b = "Maximiliana Featherstonehaugh", "Bartholomew Cholmondeley-Warner"
+    films = ["Shawshank Redemption, The (1994)", "Independence Day (1996)", "Terminator"]
+    empty.rate_many((user, film, 4.5) for user in (a, b) for film in films)
+    empty.rate(b, "Casablanca", 5)
+    page = visit(empty, **PHONE)
+    for path in (f"/compare?a={a}&b={b}&metric=euclidean", f"/why?user={a}&item=Casablanca"):
+        page.goto(path)
+        expect(page.locator("td .name bdi")).not_to_have_count(0)
+        assert page.evaluate(BROKEN_WORDS, "td .name bdi") == []
+
+
+def test_search_follows_an_input_method(visit, seeded):
+    seeded.rate("Sam", "기생충", 5)
+    page = visit(seeded, "/person?user=Hailey")
+    page.get_by_label("Find or add").focus()
+    keyboard = page.context.new_cdp_session(page)
+    for text in ("기", "기생"):
+        keyboard.send(
+            "Input.imeSetComposition", {"text": text, "selectionStart": 1, "selectionEnd": 1}
+        )
+        expect(page.locator("#next .name")).to_have_text(["기생충", text])
+    keyboard.send("Input.insertText", {"text": "기생"})
+    expect(page.get_by_label("Find or add")).to_have_value("기생")
+
+
+def test_a_numbered_person_is_found_as_the_page_shows_them(visit, seeded):
+    seeded.rate("4", "Phoenix", 5)
+    page = visit(seeded, "/search?q=Person+4")
+    expect(page.locator("#people .name")).to_have_text(["Person 4"])
+    page.goto("/")
+    page.get_by_label("Your name").fill("Person 4")
+    expect(page.get_by_role("option")).to_have_text(["4"])
+    page.keyboard.press("Enter")
+    expect(page.locator("#ratings .name")).to_have_text(["Phoenix"])
+
+
+def test_typing_sam_offers_sam_and_opens_no_page_of_theirs(visit, seeded):
+    page = visit(seeded, "/person?user=sam")
+    expect(page.locator("h1")).to_have_text("Welcome, sam")
+    expect(page.locator(".chip")).to_contain_text("Sam")
+    page.goto("/compare?a=sam&b=Jordyn")
+    expect(page.locator("main .notice")).to_contain_text("Sam")
+
+
+def test_a_busy_database_shows_that_saving_goes_on(visit, seeded):
+    page = visit(seeded, "/person?user=Hailey")
+    with closing(sqlite3.connect("web.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        star(page, "#list", "Phoenix", 5).click()
+        expect(page.locator("#toast")).to_contain_text(re.compile("saving", re.IGNORECASE))
+    expect(page.locator("#toast")).to_contain_text("Hailey rated Phoenix 5")
+
+
+@pytest.mark.parametrize(("section", "item"), [("#list", "Phoenix"), ("#ratings", "Deadmau5")])
+def test_undo_is_one_tab_away(visit, seeded, section, item):
+    page, before = visit(seeded, "/person?user=Hailey"), list(seeded.ratings("Hailey"))
+    star(page, section, item, 2).focus()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Undo")).to_be_focused()
+    with page.expect_response("**/change"):
+        page.keyboard.press("Enter")
+    expect(page.locator(section)).to_be_focused()
+    assert seeded.ratings("Hailey") == before
+
+
+def test_the_tag_outlasts_why(visit, seeded):
+    seeded.item("Phoenix", tag=["pop"])
+    page = visit(seeded, "/person?user=Hailey")
+    page.get_by_label("Tag", exact=True).click()
+    page.get_by_role("option", name="pop", exact=True).click()
+    listed(page).to_have_text(["Phoenix"])
+    for go_back in (page.go_back, page.get_by_role("link", name="Back to").click):
+        page.get_by_role("link", name="Why Phoenix?").click()
+        expect(page.locator("h1")).to_have_text("Why Phoenix?")
+        go_back()
+        expect(page.get_by_label("Tag", exact=True)).to_have_value("pop")
+        listed(page).to_have_text(["Phoenix"])

@@ -1,0 +1,193 @@
+import sqlite3
+from contextlib import closing
+
+import httpx
+import pytest
+
+import tastesim
+from tastesim.web.server.config import server_config
+
+HOST, GUEST = "sesame", "welcome"
+
+
+def browser_for(server, token, name=None):
+    client = httpx.Client(base_url=server.base_url, trust_env=False, timeout=60)
+    assert client.post("/signin", data={"token": token}).status_code == 303
+    if name:
+        assert client.post("/claim", data={"name": name}).status_code == 303
+    return client
+
+
+def rate(client, user, item="Phoenix", rating=4):
+    return client.post("/api/rate", json={"user": user, "item": item, "rating": rating}).status_code
+
+
+def moved(client, server):
+    client.base_url = server.base_url
+    return client
+
+
+@pytest.fixture
+def server(seeded, serve):
+    return serve(seeded, HOST, GUEST)
+
+
+def every_route(server):
+    from tastesim.web.app import PAGES
+
+    described = server.get("/openapi.json", headers={"Authorization": f"Bearer {HOST}"}).json()
+    api = [(verb.upper(), path) for path, verbs in described["paths"].items() for verb in verbs]
+    pages = [route for module in PAGES for route in module.router.routes]
+    return api + [(verb, route.path) for route in pages for verb in route.methods]
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return list(connection.iterdump())
+
+
+def test_no_route_lets_a_guest_change_anyone_else(server):
+    browser_for(server, GUEST, "Ann").post(
+        "/change", data={"user": "Ann", "item": "Ungu", "rating": 2}
+    )
+    senders = [browser_for(server, GUEST, "Bo"), browser_for(server, GUEST), server]
+    server.headers["Authorization"] = f"Bearer {GUEST}"
+    before, tried = dump("web.db"), 0
+    for verb, path in every_route(server):
+        if verb == "GET" or path in ("/signin", "/signout", "/claim"):
+            continue
+        for victim in ("Ann", "Hailey", "bo", "Bo "):
+            pair = {"user": victim, "item": "Ungu"}
+            rating, event = {**pair, "rating": 5}, {**pair, "kind": "view"}
+            own = [{**each, "user": "Bo"} for each in (rating, event)]
+            bodies = [{"user": victim}, pair, rating, event, {"name": "Ungu", "title": "X"}]
+            bodies += [{"ratings": [own[0], rating]}, {"events": [own[1], event]}]
+            forms = [{**rating, "action": each} for each in ("rate", "unrate", "hide", "release")]
+            for sender in senders:
+                answers = [sender.request(verb, path, json=body) for body in bodies]
+                answers += [sender.request(verb, path, data=form) for form in forms]
+                statuses = {each.status_code for each in answers}
+                assert path == "/api/recommend" or 403 in statuses, path
+                assert path == "/api/recommend" or statuses <= {403, 422}, path
+                tried += 1
+            if {each.status_code for each in answers} == {403} and "rate" not in path:
+                break  # the route is the host's, whoever is named
+    assert tried > 60
+    assert dump("web.db") == before
+
+
+def test_a_guest_changes_downloads_and_erases_their_own_person(server, seeded):
+    ann = browser_for(server, GUEST, "Ann")
+    assert rate(ann, "Ann") == 200
+    rows = [{"user": "Ann", "item": "Ungu", "rating": 3}]
+    assert ann.post("/api/rate_many", json={"ratings": rows}).status_code == 200
+    assert ann.post(
+        "/api/event", json={"user": "Ann", "item": "Deadmau5", "kind": "play"}
+    ).is_success
+    assert len(ann.get("/download?user=Ann").text.splitlines()) == 3
+    assert ann.post("/forget", data={"user": "Ann"}).headers["location"] == "/me"
+    assert not seeded.search("Ann")
+    assert [guest.user_name for guest in seeded.guests()] == [None]
+    assert "What is your name?" in ann.get("/me").text
+
+
+def test_a_guest_reads_but_has_none_of_the_host_s_pages(server):
+    ann = browser_for(server, GUEST, "Ann")
+    for path in ("/", "/person?user=Sam", "/projector", "/api/top", "/api/ratings?user=Sam"):
+        page = ann.get(path)
+        assert (page.status_code, GUEST in page.text) == (200, False), path
+    assert "/change" not in ann.get("/person?user=Sam").text
+    hosts = (
+        "/data /models /class /join /preview /import /api/evaluate /api/ratings /api/new /download"
+    )
+    for path in [*hosts.split(), "/download?user=Sam", "/download?user=Ann&user=Sam"]:
+        assert ann.get(path).status_code == 403, path
+
+
+def test_a_guest_cannot_stretch_a_provisional_scale(empty, serve):
+    ann = browser_for(serve(empty, HOST, GUEST), GUEST, "Ann")
+    assert [rate(ann, "Ann", rating=each) for each in (100, 0, 5)] == [422, 422, 200]
+
+
+def test_a_guest_named_as_an_item_cannot_erase_the_item(server, seeded):
+    guest = browser_for(server, GUEST, "Phoenix")
+    assert guest.post("/api/forget", json={"user": "Phoenix", "items": True}).status_code == 403
+    assert seeded.ratings(item="Phoenix")
+
+
+def test_only_an_undo_removes_an_item(server, seeded):
+    ann, json = browser_for(server, GUEST, "Ann"), {"Accept": "application/json"}
+    seeded.item("Bare")
+
+    def undo_of(item):
+        fields = {"user": "Ann", "item": item, "rating": 4}
+        return ann.post("/change", data=fields, headers=json).json()["undo"]
+
+    undo = undo_of("Typo")
+    ann.post("/change", data={**undo_of("Bare"), "added": undo["added"]})
+    ann.post("/change", data=undo)
+    assert [bool(seeded.search(each, items=True)) for each in ("Bare", "Typo")] == [True, False]
+
+
+def test_a_name_in_use_is_only_the_host_s_to_give(db, serve):
+    db.seed()
+    server = serve(db, HOST, GUEST)
+    host, ann = browser_for(server, HOST), browser_for(server, GUEST, "Ann")
+    other = browser_for(server, GUEST)
+    for name in ("Ann", "ann", " Ann", "hailey"):
+        other.post("/claim", data={"name": name})
+        assert "is taken" in other.get("/me").text
+    assert (rate(other, "Ann"), rate(other, "Hailey"), rate(ann, "Ann")) == (403, 403, 200)
+    assert ann.post("/claim", data={"name": "Second"}).status_code == 422
+    [asking] = [guest for guest in db.guests() if guest.wanted]
+    host.post("/class/guests", data={"action": "hand_over", "code": asking.code, "user": "Hailey"})
+    assert rate(other, "Hailey") == 200
+    host.post("/class/guests", data={"action": "release", "user": "Ann"})
+    assert rate(ann, "Ann") == 403
+    assert rate(browser_for(server, GUEST, "Ann"), "Ann") == 200
+    assert rate(browser_for(server, GUEST, "Ann"), "Ann") == 403
+    db.forget("Hailey")
+    assert other.get("/").status_code == 401
+
+
+def test_claims_outlast_a_restart_that_makes_new_tokens(seeded, serve):
+    first, second = (serve(seeded, address="0.0.0.0") for _ in range(2))
+    tokens = first.site.config.tokens
+    assert len({*tokens.values(), *second.site.config.tokens.values()}) == 4
+    ann, host = browser_for(first, tokens["guest"], "Ann"), browser_for(first, tokens["host"])
+    assert (rate(moved(ann, second), "Ann"), rate(ann, "Sam")) == (200, 403)
+    assert moved(host, second).get("/data").status_code == 401
+    assert not any(
+        each in str(dump("web.db")) for each in (*tokens.values(), *ann.cookies.values())
+    )
+
+
+def test_a_changed_token_signs_out_but_keeps_the_claim(server, seeded, serve):
+    ann = moved(browser_for(server, GUEST, "Ann"), serve(seeded, HOST, "another"))
+    assert rate(ann, "Ann") == 401
+    ann.post("/signin", data={"token": "another"})
+    assert rate(ann, "Ann") == 200
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_signing_out_ends_the_session_on_the_server(seeded, serve, read_only):
+    with tastesim.connect("web.db", read_only=read_only) as db:
+        server = serve(db, HOST, GUEST)
+        for token in (HOST, GUEST):
+            client = browser_for(server, token)
+            server.cookies = dict(client.cookies)
+            assert server.get("/").status_code == 200
+            client.post("/signout")
+            assert server.get("/").status_code == 401
+
+
+def test_the_host_stays_the_host_on_the_guests_link(server):
+    host = browser_for(server, HOST)
+    host.post("/signin", data={"token": GUEST})
+    assert host.get("/data").status_code == 200
+
+
+def test_the_two_tokens_must_differ():
+    same = {"TASTESIM_TOKEN": "a", "TASTESIM_GUEST_TOKEN": "a"}
+    with pytest.raises(tastesim.TastesimError, match="equal"), server_config("127.0.0.1", same):
+        pass
