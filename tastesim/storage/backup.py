@@ -14,6 +14,7 @@ from tastesim.messages import hint, location, option
 from tastesim.progress import Progress
 from tastesim.storage import list_tables
 from tastesim.storage.atomic_file import whole_file
+from tastesim.storage.attributes import typed
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.migrate import migrate
@@ -105,6 +106,9 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
                 elif table is tables.settings:
                     row = {name: values[0] for name, values in columns.items()}
                     connection.execute(table.update().values(row))
+                elif table is tables.item_attributes and isinstance(target, SQLiteStore):
+                    values = [*map(_number_or_text, columns["value"])]
+                    target.insert_many(connection, table, {**columns, "value": values})
                 else:
                     target.insert_many(connection, table, columns)
         for name, last in last_ids.items():
@@ -140,6 +144,12 @@ def _contents(
             while part := list(islice(rows, _ROWS_AT_ONCE)):
                 columns = zip(table.c, zip(*part, strict=True), strict=True)
                 yield table, {c.name: _plain(c.type, values) for c, values in columns}
+
+
+def _number_or_text(stored: str) -> object:
+    """PostgreSQL keeps an attribute's number as its digits, and SQLite as a number."""
+    value = typed(stored)
+    return value if type(value) in (int, float) and str(value) == stored else stored
 
 
 def _plain(kind: object, values: Sequence[Any]) -> Sequence[Any]:
