@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from tastesim.errors import LimitError
 from tastesim.storage import name_keys
 from tastesim.storage.attributes import MAX_ATTRIBUTES, Value, attribute_names
-from tastesim.storage.name_keys import Named, in_chunks
+from tastesim.storage.name_keys import Named
+from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.storage.schema.tables import item_attributes, item_tags, items
 from tastesim.storage.store import Store
@@ -75,27 +75,22 @@ def write_catalog(
     """Every change that tastesim makes to titles, tags and attributes goes through here."""
     if changes.titles:
         retitle = items.update().where(items.c.id == bindparam("item"))
-        for chunk in in_chunks(list(changes.titles.items())):
+        for chunk in in_chunks(changes.titles.items()):
             connection.execute(retitle, [{"item": ids[name], "title": new} for name, new in chunk])
         rows = [(ids[name], name, title) for name, title in changes.titles.items()]
         name_keys.replace(store, connection, items, rows)
-    _delete(connection, item_tags, [ids[name] for name in changes.tags])
-    tagged = [(ids[name], tag) for name, tags in changes.tags.items() for tag in tags]
-    _insert(store, connection, item_tags, tagged)
-    as_stored: Any = (lambda value: value) if connection.dialect.name == "sqlite" else str
+    delete_owned(connection, item_tags, (ids[name] for name in changes.tags))
+    tagged = ((ids[name], tag) for name, tags in changes.tags.items() for tag in tags)
+    insert_rows(store, connection, item_tags, tagged, len(changes.tags))
     for name, values in changes.attributes.items():
         is_named = item_attributes.c.name == name
-        _delete(connection, item_attributes, [ids[item] for item in values], is_named)
-        new = [(ids[item], name, as_stored(v)) for item, v in values.items() if v is not None]
-        _insert(store, connection, item_attributes, new)
-
-
-def _delete(connection: Connection, table: Table, ids: Sequence[int], *conditions: Any) -> None:
-    for chunk in in_chunks(ids):
-        connection.execute(table.delete().where(table.c.item_id.in_(chunk), *conditions))
-
-
-def _insert(store: Store, connection: Connection, table: Table, rows: Sequence[Any]) -> None:
-    if rows:
-        columns = zip(table.c.keys(), zip(*rows, strict=True), strict=True)
-        store.insert_many(connection, table, dict(columns))
+        delete_owned(connection, item_attributes, (ids[item] for item in values), is_named)
+    has_types = connection.dialect.name == "sqlite"
+    valued = (
+        (ids[item], name, value if has_types else str(value))
+        for name, values in changes.attributes.items()
+        for item, value in values.items()
+        if value is not None
+    )
+    count = sum(map(len, changes.attributes.values()))
+    insert_rows(store, connection, item_attributes, valued, count)

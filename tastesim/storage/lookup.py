@@ -6,7 +6,7 @@ its exact name or its title. Only `resolve`, for a question that a person typed,
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import starmap
+from typing import Any
 
 from sqlalchemy import Connection, Insert, Table, bindparam, func, select
 
@@ -14,8 +14,10 @@ from tastesim.errors import InputError, UnknownNameError
 from tastesim.messages import command, hint
 from tastesim.storage import name_keys
 from tastesim.storage.dialects import Query
-from tastesim.storage.name_keys import Named, in_chunks, listing
+from tastesim.storage.name_keys import Named, listing
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import item_attributes, items, users
+from tastesim.storage.statements import fetch
 from tastesim.storage.suggestions import SUGGESTIONS, closest, did_you_mean
 from tastesim.storage.tags import all_tags, find_tag
 from tastesim.storage.titles import Title, best_matches, dated
@@ -24,6 +26,7 @@ from tastesim.text import checked_name, folded, quoted
 __all__ = ["Named", "all_tags", "find_tag", "folded"]
 
 YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
+_FEW = 2  # names; so few are quicker to ask for one by one than an IN list is to compile
 _SAMPLED = 50  # names, to tell whether the ids are numbers
 
 
@@ -82,20 +85,27 @@ def titled(
 def exact_matches(connection: Connection, table: Table, names: Iterable[str]) -> dict[str, Named]:
     """The rows with these very names. Imports once kept the ".0" that pandas puts after an id."""
     names = list(names)
-    with_zero = {f"{name}.0": name for name in names if name.removeprefix("-").isdigit()}
-    found: dict[str, Named] = {}
-    for chunk in in_chunks([*names, *with_zero]):
-        single = len(chunk) == 1
-        rows = connection.execute(_exact(table, single), {"names": chunk[0] if single else chunk})
-        found.update((row.name, row) for row in starmap(Named, rows))
-    return {name: found[old] for old, name in with_zero.items() if old in found} | found
+    found = _named(connection, table, names)
+    numbers = (name for name in names if name not in found and name.removeprefix("-").isdigit())
+    with_zero = _named(connection, table, [f"{name}.0" for name in numbers])
+    return found | {name.removesuffix(".0"): row for name, row in with_zero.items()}
+
+
+def _named(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, Named]:
+    rows: Iterable[Sequence[Any]]
+    if len(names) <= _FEW:
+        rows = (row for name in names for row in fetch(connection, _exact(table), {"name": name}))
+    else:
+        among = listing(table).where(table.c.name.in_(bindparam("names", expanding=True)))
+        rows = (
+            r for chunk in in_chunks(names) for r in connection.execute(among, {"names": chunk})
+        )
+    return {row[1]: Named(*row) for row in rows}
 
 
 @cache
-def _exact(table: Table, single: bool) -> Query:
-    """An IN list is compiled at every call, which would cost a list a tenth of its time."""
-    name, names = table.c.name, bindparam("names", expanding=not single)
-    return listing(table).where(name == names if single else name.in_(names))
+def _exact(table: Table) -> Query:
+    return listing(table).where(table.c.name == bindparam("name"))
 
 
 def candidates(connection: Connection, table: Table, names: Iterable[str]) -> list[Named]:

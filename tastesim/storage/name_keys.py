@@ -9,19 +9,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Column, Connection, Table, bindparam, null, select, union_all
 
 from tastesim.storage.dialects import Query
+from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema.tables import item_keys, user_keys, users
 from tastesim.storage.store import Store
 from tastesim.storage.titles import KEY_LENGTH, Title
 
-Value = TypeVar("Value")
-
 PENDING = ""
-_AT_ONCE = 10_000  # values in one IN list; SQLite takes 32,766
 _NEIGHBORS = 50  # keys on each side of a misspelled one, from each end
 
 
@@ -60,10 +58,6 @@ def keys_of(name: str, title: str | None) -> set[str]:
     return keys | Title.of(title).all_keys() if title else keys
 
 
-def in_chunks(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
-    return (values[start : start + _AT_ONCE] for start in range(0, len(values), _AT_ONCE))
-
-
 @cache
 def _by_key(table: Table) -> Query:
     keys = keys_table(table)
@@ -100,25 +94,21 @@ def near_key(connection: Connection, table: Table, key: str) -> list[Named]:
 
 def replace(store: Store, connection: Connection, table: Table, rows: Sequence[Any]) -> None:
     """Store the keys for rows of id, name and title, just written with the triggers on or off."""
-    for chunk in in_chunks(rows):
-        if new := _cleared(connection, table, chunk):
-            columns = zip(keys_table(table).c.keys(), zip(*new, strict=True), strict=True)
-            store.insert_many(connection, keys_table(table), dict(columns))
+    delete_owned(connection, keys_table(table), (row[0] for row in rows))
+    keyed = [row for row in rows if row[2] or not row[1].isdigit()]
+    insert_rows(store, connection, keys_table(table), _key_rows(keyed), len(keyed))
 
 
 def renew(connection: Connection, table: Table) -> None:
     """Store the keys of the pending rows."""
     # The lock keeps a title as it was read. A row that another writer holds stays pending.
     locking = _by_key(table).with_for_update(of=table, key_share=True, skip_locked=True)
-    keys = keys_table(table)
-    for chunk in in_chunks(connection.execute(locking, {"keys": [PENDING]}).all()):
-        if new := _cleared(connection, table, chunk):
-            rows = [dict(zip(keys.c.keys(), row, strict=True)) for row in new]
-            connection.execute(keys.insert(), rows)
+    keys, rows = keys_table(table), connection.execute(locking, {"keys": [PENDING]}).all()
+    delete_owned(connection, keys, (row.id for row in rows))
+    for chunk in in_chunks(_key_rows(rows)):
+        new = [dict(zip(keys.c.keys(), row, strict=True)) for row in chunk]
+        connection.execute(keys.insert(), new)
 
 
-def _cleared(connection: Connection, table: Table, rows: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """Remove these rows' keys, and return their new ones."""
-    ids = [row[0] for row in rows]
-    connection.execute(keys_table(table).delete().where(owner_of(table).in_(ids)))
-    return [(id_, key, key[::-1]) for id_, name, title in rows for key in keys_of(name, title)]
+def _key_rows(rows: Iterable[Any]) -> Iterator[tuple[int, str, str]]:
+    return ((id_, key, key[::-1]) for id_, name, title in rows for key in keys_of(name, title))

@@ -1,6 +1,6 @@
 """Carrying a plan out, within the transaction that it was made in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any
@@ -17,7 +17,7 @@ from tastesim.importing.load.spool import NO_TIME, Records, Spool
 from tastesim.importing.load.state import PlannedIds, StoredState
 from tastesim.progress import Progress, silent, within
 from tastesim.storage import bulk_events, bulk_writes
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, settings, users
 from tastesim.storage.store import Store
@@ -44,7 +44,7 @@ def carry_out(
         connection.execute(settings.update().values(plan.fit.settings))
     writer = RowWriter(store, connection, plan.stored, plan.ratings, plan.events)
     with writer.set_up(len(plan.items.new) + len(plan.catalog.changes)):
-        writer.add_names(plan.users, plan.items)
+        writer.add_names(plan.users, plan.items, plan.catalog.changes.titles)
         ids = writer.real("item", np.array(plan.items.ids, np.int32)).tolist()
         by_name = dict(zip([*plan.item_names, *plan.catalog.names], ids, strict=True))
         for catalog in (plan.catalog, plan.titles):
@@ -87,9 +87,12 @@ class RowWriter:
             return bulk_writes.without_triggers(self._store, self._connection)
         return nullcontext()
 
-    def add_names(self, new_users: PlannedIds, new_items: PlannedIds) -> None:
+    def add_names(
+        self, new_users: PlannedIds, new_items: PlannedIds, titled: Container[str]
+    ) -> None:
         for side, table, names in (("user", users, new_users), ("item", items, new_items)):
-            added = add_new(self._store, self._connection, table, names.new)
+            later = titled if table is items else ()
+            added = add_new(self._store, self._connection, table, names.new, later)
             self._first_new[side], self.new_ids[side] = names.first_new, np.array(added, np.int32)
 
     def real(self, side: str, planned: NDArray[np.int32]) -> NDArray[np.int32]:

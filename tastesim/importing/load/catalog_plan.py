@@ -20,7 +20,7 @@ from tastesim.storage.catalog import (
     stored_spellings,
     write_catalog,
 )
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.storage.schema.tables import item_totals, items
 from tastesim.storage.store import Store

@@ -1,7 +1,7 @@
 """Which stored item each incoming name means. Users' names are exact."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Table, exists, func, or_, select
@@ -11,7 +11,8 @@ from tastesim.importing.load.marks import Mark, holders_of, outside_ids, place_w
 from tastesim.importing.rows import Work
 from tastesim.messages import Placeholder, command, hint
 from tastesim.storage import lookup, name_keys
-from tastesim.storage.name_keys import Named, in_chunks
+from tastesim.storage.name_keys import Named
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_interests, items, ratings, users
 from tastesim.storage.store import Store
 from tastesim.storage.titles import Title, dated
@@ -159,8 +160,14 @@ def unshared_note(connection: Connection | None, user: str, names: Sequence[str]
     return [f"{note}, such as {examples}. " + hint("if one has two names, join them with " + mend)]
 
 
-def add_new(store: Store, connection: Connection, table: Table, names: Sequence[str]) -> list[int]:
-    """Store new names, in order, and return the ids that the database gave them."""
+def add_new(
+    store: Store,
+    connection: Connection,
+    table: Table,
+    names: Sequence[str],
+    titled: Container[str] = (),
+) -> list[int]:
+    """Store new names, in order, and return their ids. The `titled` get keys with their titles."""
     if not names:
         return []
     last = connection.scalar(select(func.max(table.c.id))) or 0
@@ -168,7 +175,8 @@ def add_new(store: Store, connection: Connection, table: Table, names: Sequence[
     added = dict(
         store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last))
     )
-    name_keys.replace(store, connection, table, [(added[name], name, None) for name in names])
+    untitled = [(added[name], name, None) for name in names if name not in titled]
+    name_keys.replace(store, connection, table, untitled)
     return [added[name] for name in names]
 
 

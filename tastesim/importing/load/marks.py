@@ -13,7 +13,7 @@ from tastesim.importing.catalog_columns import CatalogColumns
 from tastesim.importing.headers import key
 from tastesim.importing.rows import Work
 from tastesim.storage import lookup
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema.tables import item_marks, items
 from tastesim.storage.store import Store
 from tastesim.storage.titles import words_of
@@ -42,12 +42,10 @@ def outside_ids(columns: CatalogColumns) -> dict[str, Mark]:
 
 def write_marks(store: Store, connection: Connection, marks: Mapping[int, Mark]) -> None:
     for site in {mark.site for mark in marks.values()}:
-        ids = [item for item, mark in marks.items() if mark.site == site]
-        for chunk in in_chunks(ids):
-            theirs = item_marks.c.item_id.in_(chunk) & (item_marks.c.site == site)
-            connection.execute(item_marks.delete().where(theirs))
-        new = {"item_id": ids, "site": [site] * len(ids), "mark": [marks[i].mark for i in ids]}
-        store.insert_many(connection, item_marks, new)
+        ids = (item for item, mark in marks.items() if mark.site == site)
+        delete_owned(connection, item_marks, ids, item_marks.c.site == site)
+    rows = ((item, *mark) for item, mark in marks.items())
+    insert_rows(store, connection, item_marks, rows, len(marks))
 
 
 def holders_of(connection: Connection | None, marks: Iterable[Mark]) -> dict[Mark, str]:

@@ -10,7 +10,7 @@ from tastesim.importing.load.spool import NO_TIME, RECORD, Records
 from tastesim.storage.dialects import epoch_seconds
 from tastesim.storage.kinds import BUILT_IN
 from tastesim.storage.lookup import exact_matches
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import Scale, read_scale
 from tastesim.storage.scale_choice import ENDS
 from tastesim.storage.schema.tables import (

@@ -20,7 +20,7 @@ from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import RECORD, Codes, Records, joined
 from tastesim.importing.load.state import StoredRows, read_kinds, read_state
 from tastesim.storage.bulk_writes import loading
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema import scale_rules, tables
 from tastesim.storage.schema.tables import items, settings, undo_imports, undo_rows, users
