@@ -3,6 +3,7 @@
 from tastesim.database.bulk import Bulk
 from tastesim.database.catalog import CatalogMethods
 from tastesim.database.changes import Changes
+from tastesim.database.events import Events
 from tastesim.database.learning import Learning
 from tastesim.database.overview import Overview
 from tastesim.database.questions import Questions
@@ -19,7 +20,7 @@ __all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "Lesson", 
 
 
 class Database(
-    Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
+    Questions, Changes, Events, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
 ):
     """A database, which threads may share. It opens at first use; `connect` opens it now."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tastesim.database.events import Events
+from tastesim.database.base import Base
 from tastesim.errors import StorageError
 from tastesim.messages import Message, command, hint
 from tastesim.options import finite_rating
@@ -14,7 +14,7 @@ from tastesim.storage.given_rows import fields_of
 from tastesim.text import checked_name
 
 
-class Changes(Events):
+class Changes(Base):
     def rate(self, user: str, item: str, rating: float | None = None) -> Change:
         """Store a rating, in place of any that the pair has. It overrides the pair's events.
 
