@@ -12,6 +12,7 @@ from tastesim.storage import attributes, item_records, lookup, merging
 from tastesim.storage.item_records import Item, ItemChange, ItemEdit
 from tastesim.storage.merging import Merge
 from tastesim.text import checked_name, quoted
+from tastesim.training.new_items import link_new_items
 
 __all__ = ["Attribute", "CatalogMethods", "Item", "ItemChange", "Merge", "ResolvedName"]
 
@@ -169,7 +170,11 @@ class CatalogMethods(Base):
                 if found := lookup.match(connection, ITEMS.names, name):
                     return item_records.described(*item_records.read_items(connection, [found]))
         with self.store.writing() as connection:
-            return item_records.edit_item(self.store, connection, name, edit)
+            change = item_records.edit_item(self.store, connection, name, edit)
+            if change.changed:
+                item = lookup.find_item(connection, change.name)
+                link_new_items(self.store, connection, [item.id])
+            return change
 
     def items(self, names: str | Iterable[str]) -> Rows[Item]:
         """Read items' titles, tags and attributes.

@@ -9,6 +9,7 @@ from sqlalchemy import Integer, bindparam, literal, select
 from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page
 from tastesim.queries.context import QueryContext, Subject
+from tastesim.queries.filters import BoundFilters
 from tastesim.results import (
     Comparison,
     Distance,
@@ -18,7 +19,7 @@ from tastesim.results import (
     SharedItem,
     SimilarItem,
 )
-from tastesim.scoring import neighbors, top_lists
+from tastesim.scoring import learned_similarity, neighbors, top_lists
 from tastesim.scoring.comparison import comparison
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
@@ -28,6 +29,7 @@ from tastesim.scoring.subjects import A_USER, AN_ITEM, ITEMS, VISITOR_ID, Subjec
 from tastesim.storage.dialects import Query
 from tastesim.storage.lookup import Named, find, find_user
 from tastesim.storage.schema import tables
+from tastesim.storage.statements import fetch
 from tastesim.text import counted, printable
 
 _distance = lru_cache(maxsize=64)(neighbors.distance)
@@ -47,6 +49,20 @@ def _similar(metric: Metric | None, implicit: bool, filters: Filters) -> Query:
     scores = top_lists.similarities(AN_ITEM, metric, MIN_SHARED, implicit=implicit)
     ascending = metric is not None and metric.smaller_is_closer
     return top_lists.named(scores, filters, LAST, "shared", "score", ascending=ascending)
+
+
+_ITEM = bindparam("subject", type_=Integer)
+_IS_MODELLED = select(learned_similarity.is_modelled(_ITEM))
+
+
+@lru_cache(maxsize=64)
+def _learned(beyond_edges: bool, filters: Filters) -> Query:
+    if beyond_edges:
+        return top_lists.named(
+            learned_similarity.beyond_edges(_ITEM), filters, LAST, "shared", "value"
+        )
+    scores = learned_similarity.by_edges(_ITEM, MIN_SHARED)
+    return top_lists.named(scores, filters, LAST, "shared", "score")
 
 
 def distance(
@@ -108,6 +124,10 @@ def similar_items(
     bound, least = context.bound_filters(options), options["min_shared"] or 1
     [found] = bound.find(tables.items, [name])
     item = Subject.stored(AN_ITEM, found or Named(VISITOR_ID, printable(str(name)), None))
+    if options["metric"] is None and fetch(context.connection, _IS_MODELLED, item.values)[0][0]:
+        rows = _by_model(context, item, bound, options)
+        bound.note_unknown(rows)
+        return rows
     metric, implicit = None, True
     if options["metric"] is not None:
         metric, implicit = _metric_for(context, item, options["metric"])
@@ -121,6 +141,28 @@ def similar_items(
             hint("try " + option("min_shared", 5), "the default metric"),
         )
     bound.note_unknown(rows)
+    return rows
+
+
+def _by_model(
+    context: QueryContext, item: Subject, bound: BoundFilters, options: Mapping[str, Any]
+) -> Rows[SimilarItem]:
+    page, least = Page.within(options), options["min_shared"] or 0
+    values = {**item.values, "min_shared": least}
+    rows = context.filtered(SimilarItem, partial(_learned, False), bound, page, **values)
+    is_short = len(rows) < page.last - page.offset or rows[-1].value is None
+    if is_short and not least and bound.filters != Filters():
+        rows = context.filtered(SimilarItem, partial(_learned, True), bound, page, **item.values)
+        if first := next((row.rank for row in rows if row.value is None), None):
+            rows.note = Message(
+                f"The model links no more of these items to {item.label}. From rank {first:,}, "
+                "the list goes on by content, and then by popularity."
+            )
+    if not (rows or rows.reason):
+        if not least:
+            return rows.because("filtered-out", f"No item like {item.label} is available.")
+        cause = f"No item like {item.label} shares {least} users with it."
+        rows.because("no-overlap", cause, hint("try a lower " + option("min_shared")))
     return rows
 
 

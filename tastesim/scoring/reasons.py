@@ -54,6 +54,17 @@ def you_did(stats: GlobalStats, source: Source) -> Expression:
     )
 
 
+def which_you_did(stats: GlobalStats, source: Source) -> Expression:
+    """What follows an item's name, such as ", which you bought"."""
+    did = case({name: "".join(words) for name, words in _PAST.items()}, value=source.kind)
+    own_kind = literal(", from your ").concat(source.kind)
+    return case(
+        (source.kind.is_not(None), func.coalesce(literal(", which you ").concat(did), own_kind)),
+        (stats.likes, ", which you like"),
+        else_=literal(", which you rated ").concat(number_text(source.rating)),
+    )
+
+
 def they_did(stats: GlobalStats, source: Source) -> Expression:
     """Such as "Sam rated it 4". It opens with the name, which `forget` relies on."""
     kind = source.kind

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
 
-from tastesim.scoring import top_lists
+from tastesim.scoring import learned_similarity, top_lists
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.methods import REGISTRY, automatic_method, events_alone, terms_for
@@ -116,9 +116,14 @@ def _scores(dialect: Dialect) -> Query:
 
 def _similar_items(dialect: Dialect) -> Query:
     subject = items.alias("subject")
-    scores = top_lists.similarities(_subject(ITEMS), None, None)
-    near = top_lists.ranked_items(scores, Filters(), ROWS_EACH)
-    joined, row = for_each_row(dialect, subject, literal("similar"), {"similar": near})
+    item_id = literal_column("subject.id", Integer)
+    scores = {
+        "learned": learned_similarity.by_edges(item_id),
+        "live": top_lists.similarities(_subject(ITEMS), None, None),
+    }
+    lists = {name: top_lists.ranked_items(s, Filters(), ROWS_EACH) for name, s in scores.items()}
+    choice = case((learned_similarity.is_modelled(item_id), "learned"), else_="live")
+    joined, row = for_each_row(dialect, subject, choice, lists)
     return select(
         subject.c.name.label("item_name"),
         row["rank"],

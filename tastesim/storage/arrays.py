@@ -1,15 +1,15 @@
 """Tables as NumPy columns, for the solver and for DuckDB."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, Table, Text, cast, func, select
+from sqlalchemy import BigInteger, Connection, Table, Text, cast, exists, func, literal, select
 
-from tastesim.storage.dialects import Query, constant
+from tastesim.storage.dialects import Expression, Query, constant, epoch_seconds
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema.tables import ratings, user_totals
 from tastesim.storage.store import Store
@@ -18,45 +18,60 @@ Columns = dict[str, NDArray[Any]]
 _KINDS: dict[type, Any] = {int: np.int32, float: np.float64}
 _ROWS_AT_ONCE = 100_000
 _USERS_AT_ONCE = 1_000
+_NO_TIME = 2**50
 
 
 def read_columns(store: Store, connection: Connection, query: Query) -> Columns:
     """A query's rows as columns. Numbers must not be NULL."""
+    return as_columns(query, store.stream(connection, query))
+
+
+def as_columns(query: Query, rows: Iterable[tuple[Any, ...]]) -> Columns:
     kinds = [(c.name, _KINDS.get(c.type.python_type, object)) for c in query.selected_columns]
-    rows = np.fromiter(store.stream(connection, query), dtype=kinds)
-    return {name: np.ascontiguousarray(rows[name]) for name, _ in kinds}
+    table = np.fromiter(rows, dtype=kinds)
+    return {name: np.ascontiguousarray(table[name]) for name, _ in kinds}
 
 
-def read_ratings(store: Store, connection: Connection) -> Columns:
+def read_ratings(store: Store, connection: Connection, *, times: bool = False) -> Columns:
     """`user_id`, `item_id` and `rating`, sorted by user and then item.
+
+    With `times`, if any rating is dated, also `time`: seconds since 1970, or NaN.
 
     Each user's ratings travel as one text, which takes half the time of a row for each. They are
     sent as 62-bit integers, since SQLite prints doubles slowly and with too few digits.
     """
     largest = max(map(abs, read_scale(connection).stored or (1,)))
     unit = 2.0 ** max(math.frexp(largest)[1] - 62, -1000)
-    sent = (ratings.c.item_id, cast(ratings.c.rating / constant(unit), BigInteger))
-    query = (
-        select(
-            ratings.c.user_id,
-            func.count(),
-            *(func.aggregate_strings(cast(c, Text), ",") for c in sent),
+    sent: dict[str, Expression] = {
+        "item_id": ratings.c.item_id,
+        "rating": cast(ratings.c.rating / constant(unit), BigInteger),
+    }
+    if times and connection.scalar(select(exists().where(ratings.c.rated_at.is_not(None)))):
+        sent["time"] = func.coalesce(
+            epoch_seconds(ratings.c.rated_at), literal(_NO_TIME, BigInteger)
         )
-        .group_by(ratings.c.user_id)
-        .order_by(ratings.c.user_id)
-    )
+    texts = (func.aggregate_strings(cast(column, Text), ",") for column in sent.values())
+    user = ratings.c.user_id
+    query = select(user, func.count(), *texts).group_by(user).order_by(user)
     count = connection.scalar(select(func.sum(user_totals.c.ratings))) or 0
-    user, item, rating = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
+    found: Columns = {
+        name: np.empty(count, np.int32 if name.endswith("_id") else np.float64)
+        for name in ("user_id", *sent)
+    }
     rows, end = store.stream(connection, query), 0
     while batch := list(islice(rows, _USERS_AT_ONCE)):
-        ids, counts, item_texts, rating_texts = zip(*batch, strict=True)
+        ids, counts, *columns = zip(*batch, strict=True)
         start, end = end, end + sum(counts)
-        user[start:end] = np.repeat(ids, counts)
-        items = np.fromstring(",".join(item_texts), np.int64, sep=",")
-        order = np.argsort((user[start:end].astype(np.int64) << 32) + items, kind="stable")
-        item[start:end] = items[order]
-        rating[start:end] = np.fromstring(",".join(rating_texts), np.int64, sep=",")[order] * unit
-    return {"user_id": user[:end], "item_id": item[:end], "rating": rating[:end]}
+        found["user_id"][start:end] = users = np.repeat(np.array(ids, np.int64), counts)
+        numbers = [np.fromstring(",".join(column), np.int64, sep=",") for column in columns]
+        order = np.argsort((users << 32) + numbers[0], kind="stable")
+        for name, values in zip(sent, numbers, strict=True):
+            found[name][start:end] = values[order]
+    found = {name: values[:end] for name, values in found.items()}
+    found["rating"] *= unit
+    if "time" in found:
+        found["time"][found["time"] == _NO_TIME] = np.nan
+    return found
 
 
 def write_columns(

@@ -9,12 +9,14 @@ from tastesim.progress import Progress
 from tastesim.storage.arrays import Columns
 from tastesim.storage.schema.tables import settings
 from tastesim.training.models import Model, Problem, item_model
+from tastesim.training.reading import as_pairs, read_catalog
 
 
 class BackgroundTraining:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)
-        self._started: dict[Problem, tuple[int, Future[Model]]] = {}
+        self._problem: Problem | None = None
+        self._solving = Future[Model]()
         self._step: tuple[str, float | None] = ("Solving", None)
         self._is_wanted = True
 
@@ -28,17 +30,23 @@ class BackgroundTraining:
     def begin(
         self, connection: Connection, rated: Columns, scale: tuple[float, float], changes: int
     ) -> None:
-        """`rated` is every rating that the database will hold once it has counted `changes`."""
-        regularization = connection.scalar(select(settings.c.regularization))
-        solving = self._thread.submit(item_model, rated, scale, regularization, self._note)
-        self._started[Problem(changes, scale, regularization)] = len(rated["rating"]), solving
+        """`rated` is every rating that the database will hold once it has counted `changes`.
 
-    def ratings_for(self, problem: Problem) -> int | None:
-        """How many ratings it solves for. None if another client has changed the problem."""
-        return self._started[problem][0] if problem in self._started else None
+        It has a `time` too, and the catalogue is already stored.
+        """
+        chosen = connection.execute(select(settings.c.regularization, settings.c.recency)).one()
+        self._problem = problem = Problem(changes, scale, *chosen)
+        catalog = read_catalog(connection, rated["item_id"])
+        self._solving = self._thread.submit(
+            lambda: item_model(as_pairs(rated, scale), catalog, problem, self._note)
+        )
 
-    def model_for(self, problem: Problem, progress: Progress) -> Model:
-        _, solving = self._started[problem]
+    def solves(self, problem: Problem) -> bool:
+        """False if it has not begun, or if another client has since changed the problem."""
+        return problem == self._problem
+
+    def model(self, progress: Progress) -> Model:
+        solving = self._solving
         while wait([solving], timeout=0.1).not_done:
             progress(*self._step)
         return solving.result()

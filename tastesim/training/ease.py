@@ -22,6 +22,7 @@ from tastesim.training.matrices import (
     BLOCK_CELLS,
     Dense,
     Ids,
+    Indices,
     Layout,
     Sparse,
     Values,
@@ -55,8 +56,8 @@ class ItemWeights:
 
 
 def solve_item_weights(
-    users: Ids,
-    items: Ids,
+    users: Ids | Indices,
+    items: Ids | Indices,
     z: Values,
     *,
     regularization: float = 1.0,

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tastesim.progress import Progress, silent
-from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Layout, Sparse, Values
+from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Indices, Layout, Sparse, Values
 
 ITEM_DAMPING = 3.0
 USER_DAMPING = 4.0
@@ -42,7 +42,7 @@ class PredictorModel:
 
 
 def solve_predictor(
-    users: Ids, items: Ids, z: Values, *, progress: Progress = silent
+    users: Ids | Indices, items: Ids | Indices, z: Values, *, progress: Progress = silent
 ) -> PredictorModel:
     """Fit at least one rating, sorted by user."""
     progress("Fitting biases", 0.0)

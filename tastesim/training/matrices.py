@@ -1,10 +1,11 @@
-"""The matrix steps that both solvers share."""
+"""The matrix steps that the solvers share."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 Ids: TypeAlias = NDArray[np.int64]
+Indices: TypeAlias = NDArray[np.int32]
 Values: TypeAlias = NDArray[np.float64]
 Dense: TypeAlias = NDArray[np.float32]
 Sparse: TypeAlias = "csr_array[np.float32, tuple[int, int]]"
@@ -37,7 +39,7 @@ class Layout:
     per_item: Ids
 
     @classmethod
-    def of(cls, users: Ids, items: Ids) -> "Layout":
+    def of(cls, users: Ids | Indices, items: Ids | Indices) -> "Layout":
         """Lay out ratings that are sorted by user."""
         _, per_user = np.unique(users, return_counts=True)
         item, per_item = np.unique(items, return_counts=True)
@@ -99,3 +101,85 @@ def _mirror(lower: Dense) -> Dense:
     """Complete a symmetric matrix whose upper triangle is zero."""
     lower += np.tril(lower, -1).T
     return lower
+
+
+def sparse(values: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any], *shape: int) -> Sparse:
+    """The matrix of these entries. Those of one cell add up, and zeros are left out."""
+    cells = rows.astype(np.int32), columns.astype(np.int32)
+    matrix = csr_array((values.astype(np.float32), cells), shape=(shape[0], shape[-1]))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def row_of(matrix: Sparse) -> Indices:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def with_values(matrix: Sparse, values: NDArray[Any]) -> Sparse:
+    """Other values in the same cells. The two matrices share their indices."""
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scaled(
+    matrix: Sparse, rows: NDArray[Any] | None = None, columns: NDArray[Any] | None = None
+) -> Sparse:
+    """Each row and each column times its own number."""
+    result = matrix.astype(np.float32)
+    if rows is not None:
+        result.data *= np.repeat(rows.astype(np.float32), np.diff(result.indptr))
+    if columns is not None:
+        result.data *= columns.astype(np.float32)[result.indices]
+    return result
+
+
+def only(matrix: Sparse, kept: NDArray[np.bool_]) -> Sparse:
+    """The matrix of some of the stored entries."""
+    places = np.flatnonzero(kept)
+    starts = np.searchsorted(places, matrix.indptr).astype(np.int32)
+    return csr_array((matrix.data[places], matrix.indices[places], starts), shape=matrix.shape)
+
+
+def is_largest(matrix: Sparse, count: int | NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each entry is positive, and among the `count` largest of its row.
+
+    Entries that tie across the cut are all left out.
+    """
+    # Positive floats sort as their bits do, so one sort of integers orders every row.
+    bits = np.maximum(matrix.data, 0, dtype=np.float32).view(np.int32)
+    rows, ends = row_of(matrix), matrix.indptr[1:]
+    ordered = np.sort(rows.astype(np.int64) << 32 | np.maximum(bits, 0))
+    is_long = np.diff(matrix.indptr) > count
+    cut = np.zeros(len(ends), np.int32)
+    cut[is_long] = ordered[(ends - count - 1)[is_long]] & 0x7FFFFFFF
+    return bits > cut[rows]
+
+
+def largest(
+    matrix: Sparse, count: int | NDArray[Any], preference: NDArray[Any] | None = None
+) -> Sparse:
+    """Each row's `count` largest entries. A `preference` for each column also breaks ties."""
+    if preference is None:
+        return only(matrix, is_largest(matrix, count))
+    preferred = (preference * tie_breaks(len(preference))).astype(np.float32)
+    ranked = with_values(matrix, matrix.data * preferred[matrix.indices])
+    return only(matrix, is_largest(ranked, count))
+
+
+@lru_cache(maxsize=4)
+def tie_breaks(count: int) -> Dense:
+    """Factors just above 1 that differ from column to column."""
+    return (1 + 1e-3 * np.random.default_rng(0).random(count)).astype(np.float32)
+
+
+def values_at(matrix: Sparse, rows: NDArray[Any], columns: NDArray[Any]) -> Dense:
+    """The value in each of these cells."""
+    if not len(rows) or not matrix.nnz:
+        return np.zeros(len(rows), np.float32)
+    matrix.sum_duplicates()  # sorted rows are searched, and others scanned
+    return np.asarray(matrix[rows, columns])
+
+
+def unit_rows(vectors: Dense) -> Dense:
+    units: Dense = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-12))
+    return units

@@ -1,64 +1,126 @@
-"""From ratings to the rows of a model's tables."""
+"""From arrays to the rows of a model's tables."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Table
 
-from tastesim.progress import Progress
+from tastesim.progress import Progress, within
 from tastesim.storage.arrays import Columns
 from tastesim.storage.schema import tables
+from tastesim.training import content, likeness
+from tastesim.training.content import Catalog
+from tastesim.training.counting import shared_users
+from tastesim.training.interactions import arrange
+from tastesim.training.learning import Learned, learn
+from tastesim.training.matrices import Dense, Ids, largest, row_of, sparse
+from tastesim.training.reading import as_pairs
 
-Model = Mapping[Table, Columns]
+MOST_OUT = 20  # items that nobody has had, that one source may lead to
+
+
+class Model(NamedTuple):
+    tables: Mapping[Table, Columns]
+    findings: list[str]
+    """Sentences on what was useful."""
 
 
 class Problem(NamedTuple):
-    """All that the model for lists depends on. The count of changes stands for the ratings."""
+    """What the model for lists depends on. The count of changes stands for the data."""
 
     changes: int
     scale: tuple[float, float] | None
     regularization: float | None
+    recency: bool | None
 
 
-def _on_scale(ratings: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
-    """z, as the scoring SQL has it."""
-    return (ratings - low) / (high - low) if high > low else np.ones(len(ratings))
+def item_model(pairs: Columns, catalog: Catalog, problem: Problem, progress: Progress) -> Model:
+    """`pairs` is from `reading.as_pairs`, and has a row at least. `catalog` has all their items."""
+    if problem.recency is False:
+        pairs = {name: pairs[name] for name in ("user_id", "item_id", "interest")}
+    rows, ids = arrange(pairs, catalog.ids)
+    is_known = np.isin(catalog.ids, ids)
+    rarity = content.rarities(catalog.terms)
+    terms = content.vectors(catalog.take(is_known).terms, rarity)
+    learned = learn(rows, terms, problem.regularization or 1, within(progress, 0, 0.95))
 
-
-def item_model(
-    rated: Columns, scale: tuple[float, float], regularization: float | None, progress: Progress
-) -> Model:
-    from tastesim.training.ease import solve_item_weights
-
-    z = _on_scale(rated["rating"], *scale)
-    solved = solve_item_weights(
-        rated["user_id"], rated["item_id"], z, regularization=regularization or 1, progress=progress
-    )
-    weights = {"source_id": solved.source, "target_id": solved.target, "weight": solved.weight}
-    return {
-        tables.item_weights: weights,
-        tables.item_priors: {"item_id": solved.item, "prior": solved.prior},
-        tables.item_curve: {"power": np.array([solved.power], np.float64)},
+    progress("Counting shared users", 0.95)
+    weights = {
+        "source_id": ids[learned.source],
+        "target_id": ids[learned.target],
+        **dict(zip(tables.WEIGHTS, learned.weights.T, strict=False)),
+        "shared": shared_users(rows, learned.source, learned.target),
     }
+    priors = {
+        "item_id": ids,
+        "prior": learned.prior,
+        "trend": learned.trend,
+        "factor": learned.factor,
+        "unaided": np.isin(np.arange(len(ids)), learned.unaided),
+        "is_new": np.zeros(len(ids), bool),
+    }
+    raters = np.bincount(rows.item)
+    usual = _strong_weights(learned, raters) if rarity else np.zeros(len(tables.WEIGHTS), "f")
+    postings = likeness.postings_of(
+        content.champions(terms, raters, likeness.POSTINGS), ids, rarity
+    )
+    new = catalog.take(~is_known).described()
+    if len(new.ids):
+        stored = postings | {"is_new": np.zeros(len(postings["term"]))}
+        alike = likeness.find_alike(new, stored, len(catalog.ids))
+        links = likeness.link(alike, weights, priors | {"raters": raters}, usual, MOST_OUT)
+        weights, postings = _joined(weights, links), _joined(postings, alike.postings)
+        priors = _joined(priors, likeness.priors_of(new.ids))
+    curve = {"power": learned.power, "ordered": rows.has_times, "has_shared": True}
+    curve |= zip(tables.WEIGHTS, usual.tolist(), strict=True)
+    # SQLite stores rows several times faster in the order of their key.
+    order = np.argsort(weights["source_id"] << 32 | weights["target_id"])
+    rows_of = {
+        tables.item_weights: {name: values[order] for name, values in weights.items()},
+        tables.item_priors: priors,
+        tables.item_terms: postings,
+        tables.item_curve: {name: np.array([value]) for name, value in curve.items()},
+    }
+    return Model(rows_of, learned.findings)
 
 
-def predictor_model(rated: Columns, progress: Progress) -> Model:
+def _strong_weights(learned: Learned, raters: Ids) -> Dense:
+    """For each channel, the mean weight times factor of a usual source's five strongest edges."""
+    strong = np.zeros(len(tables.WEIGHTS), np.float32)
+    for channel, weights in enumerate(learned.weights.T):
+        sizes = weights * learned.factor[learned.target]
+        best = largest(
+            sparse(sizes, learned.source, learned.target, len(raters)), 5, 0 * raters + 1
+        )
+        if best.nnz:
+            strong[channel] = np.average(best.data, weights=raters[row_of(best)])
+    if not strong.any():  # nobody has two items, and content is all there is to go by
+        strong[0] = 1
+    return strong
+
+
+def _joined(first: Columns, second: Columns) -> Columns:
+    return {name: np.concatenate([values, second[name]]) for name, values in first.items()}
+
+
+def predictor_model(rated: Columns, catalog: Catalog, progress: Progress) -> Model:
     """In the ratings' own units, so that it stays right when the scale changes."""
     from tastesim.training.factorization import solve_predictor
 
     low, high = rated["rating"].min(), rated["rating"].max()
-    z = _on_scale(rated["rating"], low, high)
-    solved = solve_predictor(rated["user_id"], rated["item_id"], z, progress=progress)
+    undated = {name: rated[name] for name in ("user_id", "item_id", "rating")}
+    rows, ids = arrange(as_pairs(undated, (low, high)), catalog.ids)
+    solved = solve_predictor(rows.user, rows.item, rows.interest, progress=progress)
     expected = low + (high - low) * (solved.mean + solved.bias)
     items, factors = solved.loading.shape
-    return {
-        tables.predictor_items: {"item_id": solved.item, "expected": expected},
+    rows_of: dict[Table, Columns] = {
+        tables.predictor_items: {"item_id": ids, "expected": expected},
         tables.predictor_factors: {
-            "item_id": np.repeat(solved.item, factors),
+            "item_id": np.repeat(ids, factors),
             "factor": np.tile(np.arange(factors), items),
             "loading": solved.loading.ravel(),
             "information": solved.information.ravel(),
         },
     }
+    return Model(rows_of, [])

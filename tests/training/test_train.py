@@ -56,10 +56,10 @@ def test_likes_get_no_predictor(db):
 
 def test_a_plain_train_keeps_the_predictor_and_says_that_it_lags(bands):
     bands.train(predictor=True)
-    assert "--predictor" not in bands.train().message
+    assert "predictor" not in bands.train().message
     bands.rate("Hailey", "Phoenix", 5)
     before = bands.predict("Sam", "Deadmau5")
-    assert "train --predictor" in bands.train().message
+    assert "train(predictor=True)" in bands.train().message
     assert bands.predict("Sam", "Deadmau5") == before
     assert (bands.stats().model_lag, bands.stats().predictor_lag) == (0, 1)
 
