@@ -38,6 +38,9 @@ class CatalogChanges:
     def __len__(self) -> int:
         return len(self.titles) + len(self.tags) + sum(map(len, self.attributes.values()))
 
+    def names(self) -> set[str]:
+        return {*self.titles, *self.tags}.union(*self.attributes.values())
+
     def set_value(self, item: str, name: str, old: Stored | None, new: Value | None) -> None:
         value = ("yes" if new else "no") if isinstance(new, bool) else new
         if (old is None) != (value is None) or str(old) != str(value):
