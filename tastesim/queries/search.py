@@ -15,7 +15,7 @@ from tastesim.storage import lookup, name_keys
 from tastesim.storage.dialects import Expression, Query, UserText
 from tastesim.storage.name_keys import PENDING, Named
 from tastesim.storage.suggestions import likeness
-from tastesim.storage.titles import ARTICLES, Title, words_of
+from tastesim.storage.titles import ARTICLES, Title, undated, words_of
 from tastesim.text import clean_name, folded, quoted
 
 _RERANKED = 500  # of the most rated hits; the rest follow by their ratings alone
@@ -32,7 +32,10 @@ class _Hit(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"{self.name} {self.title}" if self.title else self.name
+        """An id beside a title is no part of it, if it is a number."""
+        if not self.title:
+            return self.name
+        return self.title if self.name.isdigit() else f"{self.name} {self.title}"
 
 
 def matches(axis: Axis) -> Query:
@@ -105,7 +108,8 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
     if keyed:
         condition = _has_key(table, *(key.like(_pattern(word), escape="/") for word in keyed))
         for number in filter(str.isdigit, words):
-            condition &= _in_label(table, number) | _has_key(table, key.like(_pattern(number)))
+            label = func.coalesce(table.c.get("title"), table.c.name)
+            condition &= label.like(_pattern(number)) | _has_key(table, key.like(_pattern(number)))
     else:
         condition = _in_label(table, text)
     hits = _hits(context, axis, condition, max(last, _RERANKED))
@@ -117,10 +121,12 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
     first = _hits(context, axis, table.c.id.in_(likely), None)
     if keyed:
         pending = _hits(context, axis, _has_key(table, key == PENDING), None)
-        first += [hit for hit in pending if _closeness(words, hit) < 3]
+        first += [hit for hit in pending if _closeness(words, hit.text) < 3]
 
-    def rank(hit: _Hit) -> tuple[int, int, int]:
-        return ranks.get(hit.id, 3 + _closeness(words, hit)), -hit.ratings, hit.id
+    def rank(hit: _Hit) -> tuple[int, ...]:
+        closeness = (_closeness(words, each) for each in (undated(hit.text), hit.text))
+        whole = (ranks[hit.id], 0, 0) if hit.id in ranks else (3, *closeness)
+        return *whole, -hit.ratings, hit.id
 
     return list(dict.fromkeys([*sorted({*first, *hits[:_RERANKED]}, key=rank), *hits]))
 
@@ -130,13 +136,15 @@ def _whole_matches(text: str, rows: Sequence[Named]) -> dict[int, int]:
     given = Title.of(text)
     ranks = {row.id: 2 for row in rows if given.key in Title.of(row.label).all_keys()}
     ranks |= {row.id: 1 for row in lookup.by_title([text], rows, {}, any_name=True).get(text, [])}
-    ranks |= {row.id: 1 for row in rows if folded(row.name) == folded(text)}
-    return ranks | {row.id: 0 for row in rows if row.name == text}
+    for row in rows:
+        if folded(row.name) == folded(text):  # the film "300" comes before the one whose id it is
+            ranks[row.id] = 2 if row.title and text.isdigit() else 0 if row.name == text else 1
+    return ranks
 
 
-def _closeness(words: Sequence[str], hit: _Hit) -> int:
-    """0 if each word is one of the hit's, 1 if it starts one, 2 if it is inside, else 3."""
-    theirs = words_of(hit.text)
+def _closeness(words: Sequence[str], text: str) -> int:
+    """0 if each word is one of the text's, 1 if it starts one, 2 if it is inside, else 3."""
+    theirs = words_of(text)
     if set(words) <= set(theirs):
         return 0
     if all(any(each.startswith(word) for each in theirs) for word in words):

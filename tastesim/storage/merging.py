@@ -75,7 +75,7 @@ def merge(
         if table is items:
             dropped += _merge_details(store, connection, old, new)
         connection.execute(table.delete().where(table.c.id == old.id))
-        done = f"Merged {old.name} into {new.name}"
+        done = f"Merged {old.label} into {new.label}"
     else:  # it keeps its id, and so its place in the model
         new = Named(old.id, new_name, old.title)
         connection.execute(table.update().where(table.c.id == old.id).values(name=new.name))

@@ -29,7 +29,7 @@ _BRACKET = re.compile(r"(.*\S)\s*\(([^()]+)\)", re.DOTALL)
 _ALSO_KNOWN = re.compile(r"(a\.?k\.?a\.?|original title:?) +", re.IGNORECASE)
 _SUBTITLE = re.compile(r": | [-\u2013\u2014] |, or | or: ")
 _INSTALMENT = re.compile(
-    r"(?:(?:part|pt|vol|volume|season|series|episode|chapter|book|disc)\b\W*\w+|[\dIVX]+)",
+    r"(?:(?:part|pt|vol|volume|season|series|episode|chapter|book|disc)\b\W*\w+|\d+|[IVX]+)",
     re.IGNORECASE,
 )
 _FIRST = re.compile(r".*\b(1|i|one)", re.IGNORECASE)
@@ -110,7 +110,7 @@ class Title(NamedTuple):
         pieces = _SUBTITLE.split(main)
         if len(pieces) == 1:
             return cls(int(year[2]), names, (), whole)
-        titled = [piece for piece in pieces if piece and not _INSTALMENT.fullmatch(piece)]
+        titled = [pieces[0], *(p for p in pieces[1:] if p and not _INSTALMENT.fullmatch(p))]
         is_sequel = pieces[-1] not in titled and not _FIRST.fullmatch(pieces[-1])
         parts = [] if is_sequel else [_split_article(p)[1] for p in titled]
         return cls(int(year[2]), names, tuple(parts), whole, len(titled) < len(pieces))
@@ -123,6 +123,10 @@ class Title(NamedTuple):
     def all_keys(self) -> set[str]:
         """Titles that can match have one of these in common."""
         return {*self.names, *self.parts, self.whole}
+
+
+def undated(title: str) -> str:
+    return found[1] if (found := _YEAR.fullmatch(title)) else title
 
 
 def dated(title: str, year: object) -> str:
@@ -143,7 +147,7 @@ def _doubt(given: Title, stored: Title) -> int | None:
     years_apart = abs(given.year - (stored.year or 0)) if given.year else 0
     if years_apart > 1:
         return None
-    undated = 0 if is_dated or stored.year is None else 10
+    no_year = 0 if is_dated or stored.year is None else 10
     if given.whole == stored.whole:
         shared, doubt = {given.key} & stored.names.keys(), 0
     elif given.names.keys() <= stored.names.keys() or stored.names.keys() <= given.names.keys():
@@ -159,13 +163,15 @@ def _doubt(given: Title, stored: Title) -> int | None:
         if years_apart or not any("" in pair for pair in articles):
             return None
         doubt += 1
-    return doubt + undated + 5 * years_apart
+    return doubt + no_year + 5 * years_apart
 
 
 def _is_part(given: Title, stored: Title) -> bool:
     """A work also goes by what comes before its subtitle, or by the subtitle alone."""
     if len(given.names) == 1 and given.key in stored.parts:
         return True
+    if given.parts and given.parts == stored.parts:  # with and without "Episode VII"
+        return given.is_instalment != stored.is_instalment
     # The other way round, "Frozen: Behind the Scenes" would be "Frozen". An episode is safe.
     return given.is_instalment and stored.key in given.parts
 

@@ -10,6 +10,7 @@ SAME = {
     "Matrix (1999)": "1",
     "Star Wars (1977)": "2",
     "The Empire Strikes Back (1980)": "3",
+    "Star Wars: A New Hope (1977)": "2",
     "City of God (2002)": "4",
     "Cidade de Deus (2003)": "4",
     "The 400 Blows (1959)": "5",
@@ -145,7 +146,8 @@ def test_search_puts_the_whole_title_first_and_forgives_a_typo(films):
     }
     assert {text: films.search(text, items=True)[0].name for text in firsts} == firsts
     assert [row.name for row in films.search("her", items=True)][:2] == ["18", "19"]
-    assert [row.name for row in films.search("300", items=True)] == ["300", "13"]
+    assert [row.name for row in films.search("300", items=True)] == ["13", "300"]
+    assert not films.search("star 2", items=True)  # an id is no word of a title
     assert "closest" in films.search("Forest Gump", items=True).note
     assert films.search("qqqqqq", items=True).reason == "filtered-out"
 

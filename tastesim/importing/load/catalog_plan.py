@@ -1,6 +1,6 @@
 """What a catalogue changes. What it leaves blank stays as it is, except in a sync."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
@@ -92,7 +92,8 @@ class CatalogReport:
         parts += [f"the tags of {counted(self.tagged, 'item')}"] if self.tagged else []
         parts += [counted(self.values, "attribute value")] if self.values else []
         if parts:
-            yield f"{read}. {'Would set' if dry_run else 'Set'} {', '.join(parts)}."
+            listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+            yield f"{read}. {'Would set' if dry_run else 'Set'} {listed}."
         else:
             yield f"{read}. None of them {'would change' if dry_run else 'changed'}."
         if self.source:
@@ -118,21 +119,28 @@ class CatalogPlan:
         *,
         sync: bool = False,
         force: bool = False,
+        spared: Collection[str] = (),
     ) -> None:
+        """The items named in `spared` are left alone, whether the catalogue lists them or not."""
+        if sync and not catalog:
+            raise InputError("The catalogue is empty, so nothing was changed.", "Check the source.")
+        if spared:
+            entries = {name: each for name, each in catalog.entries.items() if name not in spared}
+            catalog = replace(catalog, entries=entries)
         self.names = list(catalog.entries)
         self.changes = CatalogChanges()
         self._connection, self._catalog = connection, catalog
         self._stored = lookup.exact_matches(connection, items, self.names) if connection else {}
         self._absent: dict[str, int] = {}
         self._compare(sync=sync)
-        if sync and not self.names:
-            raise InputError("The catalogue is empty, so nothing was changed.", "Check the source.")
         if sync and connection:
             listed = {item.id for item in self._stored.values()}
             offered = connection.execute(
                 select(items.c.name, items.c.id).where(is_available(items.c.id))
             ).all()
-            self._absent = {name: item for name, item in offered if item not in listed}
+            self._absent = {
+                n: item for n, item in offered if item not in listed and n not in spared
+            }
             require_force(len(self._absent), len(offered), "item", force)
             for name in self._absent:
                 self.changes.set_value(name, AVAILABLE, None, False)
@@ -161,7 +169,9 @@ class CatalogPlan:
         """`ids` has the id of each of `names`, which are all stored by now."""
         write_catalog(store, connection, self.changes, {**ids, **self._absent})
         outside = marks.outside_ids(self._catalog.columns)
-        marks.write_marks(store, connection, {ids[name]: mark for name, mark in outside.items()})
+        marks.write_marks(
+            store, connection, {ids[name]: outside[name] for name in self.names if name in outside}
+        )
 
     def report(self, rated: set[str]) -> CatalogReport:
         """`rated` names the items that the same import brings ratings or events for."""
