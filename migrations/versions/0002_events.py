@@ -3,6 +3,7 @@
 The totals and the scale are left empty: `upgrade` derives them with today's code.
 """
 
+import re
 import secrets
 from typing import Any
 
@@ -32,6 +33,7 @@ def upgrade() -> None:
     _create_page_tables()
     _create_attributes()
     _create_name_keys()
+    _create_reason_endings()
 
 
 def _id(name: str, owner: str | None = None) -> sa.Column[int]:
@@ -278,3 +280,18 @@ def _create_undo() -> None:
     op.create_table(
         "tastesim_undo_items", _id("item_id", "items"), *_required(sa.Text, "earlier", "imported")
     )
+
+
+def _create_reason_endings() -> None:
+    """Tables of lists that are already there hold the two phrases of schema 0001."""
+    endings = op.create_table(
+        "tastesim_reason_endings", sa.Column("ending", sa.Text, primary_key=True)
+    )
+    connection, schema = op.get_bind(), op.get_context().version_table_schema
+    found = set()
+    for (_, name), checks in sa.inspect(connection).get_multi_check_constraints(schema).items():
+        if any((check["name"] or "").startswith("made_by_tastesim_") for check in checks):
+            lists = sa.table(name, sa.column("because", sa.Text), schema=schema)
+            for because in connection.scalars(sa.select(lists).distinct()):
+                found.update(re.findall(r" (?:likes it|rated it \S+)$", because))
+    op.bulk_insert(endings, [{"ending": ending} for ending in sorted(found)])

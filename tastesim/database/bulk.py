@@ -43,16 +43,7 @@ class Bulk(Base):
             >>> next(iter(db.recommend_all(n=1))).rank
             1
         """
-        from tastesim.queries.batch import BatchRecommendations
-
-        everyone = BatchRecommendations(
-            self.store, users, checked(RecommendOptions, options), progress
-        )
-        if engine is None:
-            return everyone
-        from tastesim.queries.batch_trino import TrinoRecommendations
-
-        return TrinoRecommendations(everyone, engine)
+        return self._lists(users, engine, progress, options, mentions=False)
 
     @takes(RecommendOptions)
     def recommend_into(
@@ -87,13 +78,49 @@ class Bulk(Base):
         """
         from tastesim.queries.batch_table import store_lists
 
-        lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)
+        lists = self._lists(users, engine, progress, options, mentions=True)
         return store_lists(self.store, lists, table, progress)
+
+    def _lists(
+        self,
+        users: Names | None,
+        engine: str | None,
+        progress: Progress,
+        options: RecommendOptions,
+        *,
+        mentions: bool,
+    ) -> Stream[Recommendation]:
+        from tastesim.queries.batch import BatchRecommendations
+
+        chosen = checked(RecommendOptions, options)
+        everyone = BatchRecommendations(self.store, users, chosen, progress)
+        everyone.mentions = mentions
+        if engine is None:
+            return everyone
+        from tastesim.queries.batch_trino import TrinoRecommendations
+
+        return TrinoRecommendations(everyone, engine)
 
     def backup(
         self, target: Place, *, to_schema: str | None = None, progress: Progress = silent
     ) -> "Backup":
-        """Copy the whole database to a new file, or into an empty PostgreSQL database."""
+        """Copy the whole database to a new file, or into an empty PostgreSQL database.
+
+        Args:
+            target: A path where there is no file yet, or a PostgreSQL URL.
+            to_schema: The schema to copy into, on PostgreSQL.
+            progress: Called with the step and the share that is done.
+
+        Returns:
+            Where the copy is, and a line that says so.
+
+        Raises:
+            ConflictError: The target already holds data.
+            StorageError: The target cannot be written.
+
+        Example:
+            >>> copy = db.backup("copy.db")
+        """
         from tastesim.storage.backup import back_up
 
         return back_up(self.store, target, to_schema, progress)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from tastesim.messages import Message
 from tastesim.progress import Progress
 from tastesim.results import Reason, Recommendation, Stream
 from tastesim.storage import list_tables
@@ -26,7 +27,10 @@ class Stored:
 def store_lists(
     store: Store, lists: Stream[Recommendation], name: str, progress: Progress
 ) -> Stored:
-    """Compute the lists first, so that other writers wait only while the rows are swapped."""
+    """Compute the lists first, so that other writers wait only while the rows are swapped.
+
+    Each row of `lists.batches()` ends with the user whom its reason names, if any.
+    """
 
     def user_names(connection: Connection) -> set[str]:
         return {user for (user,) in store.stream(connection, select(users.c.name))}
@@ -35,15 +39,17 @@ def store_lists(
     with store.reading() as connection:
         list_tables.free_name(store, connection, name)
         known = user_names(connection)
-    rows = 0
+    rows, endings = 0, set[str]()
     with spooled(lists.batches()) as batches, store.writing() as connection:
         progress("Storing the lists", None)
         table = list_tables.emptied(store, connection, name)
         for batch in batches:
-            columns = dict(zip(lists.columns, zip(*batch, strict=True), strict=True))
-            store.insert_many(connection, table, columns)
+            *columns, _ = zip(*batch, strict=True)
+            store.insert_many(connection, table, dict(zip(lists.columns, columns, strict=True)))
+            endings |= {because[len(user) :] for *_, because, user in batch if user}
             rows += len(batch)
+        list_tables.keep_endings(connection, endings)
         for forgotten in known - user_names(connection):  # while the lists were computed
             rows -= list_tables.erase(connection, table, forgotten)
     message = f"Stored {counted(rows, 'row')} in the table {quoted(table.name)}."
-    return Stored(table.name, rows, lists.reason, f"{message} {lists.note or ''}".strip())
+    return Stored(table.name, rows, lists.reason, Message(message, lists.note or ""))

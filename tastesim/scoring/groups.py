@@ -34,7 +34,7 @@ from tastesim.scoring.ranking import (
     scored,
 )
 from tastesim.scoring.reasons import by_popularity
-from tastesim.scoring.subjects import among, many
+from tastesim.scoring.subjects import Subjects, among, many
 from tastesim.scoring.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import (
     Expression,
@@ -46,11 +46,13 @@ from tastesim.storage.dialects import (
     materialized,
     ordered_join,
 )
+from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import event_interests, hidden_items, item_totals, items
 
 # Chosen, not tuned: no public data set says what groups went on to like.
 HATED_BELOW = 0.3 - 1e-9  # the mean interest of a member's neighbours
 LEAST_SHARE = 0.8  # of the score comes from the least suited member, the rest from the mean
+VETO_BESIDE_MODEL_BELOW = 5_000  # ratings: a club or a class
 
 MEMBERS = many(lambda key: among(key, "members"), batch=False)
 SIZE = bindparam("size", type_=Integer)
@@ -167,10 +169,9 @@ def _fits(scorer: Scorer) -> Query:
             fit = func.coalesce(scores.c.score / func.nullif(best.c.score, 0, type_=Double), 0)
         suits = None if by_people else true()
         parts.append(_opinions(scores.c.item_id, fit, suits=suits).select_from(rows))
-    # A model has learnt what goes with what, and is spared the costly search for neighbours.
-    people = terms if terms else terms_for(LIVE_STATS, MEMBERS, Scorer("users"))
-    if people is not None and (by_people or terms is None):
-        parts.append(_by_neighbors(people, can_suit=by_people))
+    people = terms if by_people else terms_for(LIVE_STATS, _searched(scorer), Scorer("users"))
+    assert people is not None
+    parts.append(_by_neighbors(people, can_suit=by_people))
     each = union_all(*parts).subquery("opinions").c
     return select(
         each.item_id,
@@ -181,6 +182,18 @@ def _fits(scorer: Scorer) -> Query:
         func.min(each.fit).label("lowest"),
         func.sum(each.fit).label("total"),
     ).group_by(each.item_id)
+
+
+def _searched(scorer: Scorer) -> Subjects:
+    """The members whose neighbours may veto an item, for a method that has none of its own.
+
+    Finding them takes many times as long as a model's list. So beside a model they are asked only
+    while ratings are few, and it has learnt little.
+    """
+    if not method_of(scorer).needs_model:
+        return MEMBERS
+    is_small = has_ratings(1) & ~has_ratings(VETO_BESIDE_MODEL_BELOW) & ~LIVE_STATS.likes
+    return replace(MEMBERS, covers=lambda key: is_small & MEMBERS.covers(key))
 
 
 def _by_neighbors(people: ScoreTerms, *, can_suit: bool) -> Query:

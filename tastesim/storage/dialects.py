@@ -133,6 +133,8 @@ from_epoch = sql_function(
     DateTime(),
     "(to_timestamp({}) AT TIME ZONE 'UTC')",
     sqlite="datetime({}, 'unixepoch')",
+    duckdb="({})",
+    trino="CAST(from_unixtime({}, 'UTC') AS TIMESTAMP)",
 )
 
 

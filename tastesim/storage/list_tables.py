@@ -13,10 +13,13 @@ from sqlalchemy import (
     Text,
     func,
     inspect,
+    literal,
+    select,
 )
 
 from tastesim.errors import ConflictError, OptionError
-from tastesim.storage.schema.tables import metadata
+from tastesim.messages import hint
+from tastesim.storage.schema.tables import metadata, reason_endings
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import printable, quoted
 
@@ -53,14 +56,15 @@ def free_name(store: Store, connection: Connection, name: str) -> str:
     """The name as unquoted SQL means it. Refused if any table or view but an output has it."""
     if not 0 < len(name.encode(errors="replace")) < 64 or printable(name) != name or "." in name:
         raise OptionError(
-            f"{quoted(name)} cannot name a table. Give --into up to 63 letters, with no dot."
+            f"{quoted(name)} cannot name a table.",
+            hint("give up to 63 letters, with no dot"),
         )
     others = store.table_names(connection) - {*own_outputs(connection, store.schema)}
     taken = {other.lower() for other in (*others, *metadata.tables, *VIEWS)}
     if name.lower() in taken or name.lower().startswith(("tastesim_", "sqlite_", "pg_")):
         raise ConflictError(
-            f"{quoted(name)} names a table or view that --into did not make, so it was left "
-            "alone. Give --into another name."
+            f"{quoted(name)} names a table or view of something else, so it was left alone.",
+            hint("choose another name"),
         )
     return name.encode().lower().decode()  # SQL folds ASCII only
 
@@ -77,6 +81,12 @@ def emptied(store: Store, connection: Connection, name: str) -> Table:
     return table
 
 
+def keep_endings(connection: Connection, endings: set[str]) -> None:
+    """Note what follows a user's name in the reasons that were stored."""
+    for ending in sorted(endings - {*connection.scalars(select(reason_endings))}):
+        connection.execute(reason_endings.insert().values(ending=ending))
+
+
 def forget(connection: Connection, user_name: str, schema: str | None) -> None:
     """Take a user's name out of every output."""
     for name in own_outputs(connection, schema):
@@ -85,9 +95,7 @@ def forget(connection: Connection, user_name: str, schema: str | None) -> None:
 
 def erase(connection: Connection, table: Table, user_name: str) -> int:
     """Take a user's name out of one output. Returns how many rows were theirs."""
-    rest = func.substr(table.c.because, len(user_name) + 1)
-    for verb in (" rated it ", " likes it"):
-        opening = user_name + verb
-        names_them = func.substr(table.c.because, 1, len(opening)) == opening
-        connection.execute(table.update().where(names_them).values(because="someone" + rest))
+    naming = select(literal(user_name, Text) + reason_endings.c.ending)
+    anonymous = "someone" + func.substr(table.c.because, len(user_name) + 1, type_=Text)
+    connection.execute(table.update().where(table.c.because.in_(naming)).values(because=anonymous))
     return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount

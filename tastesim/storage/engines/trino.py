@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ClauseElement
 
 from tastesim.errors import OptionError, StorageError, UnavailableError
+from tastesim.messages import command, hint, option
 from tastesim.storage.dialects import Trino, render
 from tastesim.storage.opening import read_url
 from tastesim.storage.row_spool import Batch
@@ -19,15 +20,15 @@ _ROWS_PER_FETCH = 20_000
 _CATALOGS = "SELECT catalog_name FROM system.metadata.catalogs WHERE connector_name = 'postgresql'"
 
 
-def over(statement: ClauseElement, place: tuple[str, ...], tables: Mapping[str, str]) -> str:
-    """The statement for Trino, with each table read from its namesake in `tables`, at `place`."""
+def over(statement: ClauseElement, path: tuple[str, ...], tables: Mapping[str, str]) -> str:
+    """The statement for Trino, with each table read from its namesake in `tables`, at `path`."""
     sources = (
-        f"{name} AS (SELECT * FROM {_placed(*place, source)})" for name, source in tables.items()
+        f"{name} AS (SELECT * FROM {_qualified(*path, source)})" for name, source in tables.items()
     )
     return "WITH " + ",\n".join([*sources, render(statement, Trino()).removeprefix("WITH ")])
 
 
-def _placed(*names: str) -> str:
+def _qualified(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
@@ -36,8 +37,8 @@ class Cluster:
         url = self._url = read_url(address, "engine", _FORM)
         if url.drivername != "trino" or not url.host or {*url.query} - {"http_scheme", "verify"}:
             raise OptionError(
-                f"--engine takes a Trino URL. Write it as {_FORM}, "
-                "with at most http_scheme and verify after a ?."
+                option("engine") + " takes a Trino URL.",
+                hint(f"write it as {_FORM}, with at most http_scheme and verify after a ?"),
             )
         self._scheme = url.query.get("http_scheme", "https" if url.password else "http")
         if self._scheme not in ("https", None if url.password else "http"):
@@ -61,7 +62,7 @@ class Cluster:
             found = [self.catalog] if self.catalog else [c for (c,) in cursor.execute(_CATALOGS)]
             for catalog in found:
                 try:
-                    cursor.execute(f"SELECT * FROM {_placed(catalog, schema, table)} LIMIT 1")
+                    cursor.execute(f"SELECT * FROM {_qualified(catalog, schema, table)} LIMIT 1")
                     cursor.fetchall()
                     return str(catalog)
                 except TrinoQueryError as error:
@@ -104,7 +105,8 @@ class Cluster:
         except (exceptions.Error, exceptions.HttpError, OSError, KeyError, ValueError) as error:
             if str(error).startswith(("error 401", "error 403")):
                 raise StorageError(
-                    f"{self.label} refused the login. Check the user and the password in --engine."
+                    f"{self.label} refused the login.",
+                    hint("check the user and the password in " + option("engine")),
                 ) from error
             raise UnavailableError(
                 f"{self.label} does not answer as Trino, so there are no lists. "
@@ -123,8 +125,11 @@ class Cluster:
         )
         if error.error_type == "INSUFFICIENT_RESOURCES":
             return StorageError(
-                f"{opening} Give the cluster more memory or workers, or run `tastesim train`: "
-                "the items method needs far less."
+                opening,
+                hint(
+                    "give the cluster more memory or workers",
+                    "run " + command("train") + ": the items method needs far less",
+                ),
             )
         return UnavailableError(f"{opening} Check that its workers are up, then run it again.")
 

@@ -8,5 +8,6 @@ from tastesim.storage.schema.columns import metadata as metadata
 from tastesim.storage.schema.core_tables import *  # noqa: F403
 from tastesim.storage.schema.event_tables import *  # noqa: F403
 from tastesim.storage.schema.model_tables import *  # noqa: F403
+from tastesim.storage.schema.output_tables import *  # noqa: F403
 from tastesim.storage.schema.page_tables import *  # noqa: F403
 from tastesim.storage.schema.undo_tables import *  # noqa: F403
