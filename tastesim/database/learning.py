@@ -6,6 +6,7 @@ from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.evaluation.measurements import Evaluation, Tuning
+from tastesim.memory import require_room
 from tastesim.options import Names
 from tastesim.progress import Progress, silent
 from tastesim.queries.predict import Prediction, predict
@@ -113,6 +114,7 @@ class Learning(Base):
             >>> db.train().ratings
             75
         """
+        require_room("numpy", "scipy")
         from tastesim.training.train import train
 
         return train(self.store, predictor=predictor, progress=progress)
@@ -166,6 +168,7 @@ class Learning(Base):
             >>> [row.method for row in db.evaluate([("Hailey", "Phoenix", 5)], method="nearest")]
             ['nearest']
         """
+        require_room("numpy", "scipy")
         from tastesim.evaluation.evaluate import evaluate
         from tastesim.evaluation.evaluator import HoldOutOptions
         from tastesim.importing.read_options import ReadOptions
@@ -212,6 +215,7 @@ class Learning(Base):
             >>> db.tune().reason
             'no-ratings'
         """
+        require_room("numpy", "scipy")
         from tastesim.evaluation.evaluator import HoldOutOptions
         from tastesim.evaluation.tuning import tune
 

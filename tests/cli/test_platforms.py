@@ -30,6 +30,16 @@ def test_a_tight_limit_on_memory_gives_an_answer_or_one_error(films_file, call):
         assert done.stdout
 
 
+def test_python_gets_that_error_too(films_file):
+    code = (
+        "import resource, sys, tastesim; resource.setrlimit(resource.RLIMIT_AS, (2**28,) * 2)\n"
+        "try: tastesim.connect(sys.argv[1]).train()\n"
+        "except tastesim.LimitError as error: print(error)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code, films_file], text=True, timeout=60)
+    assert "ulimit -v" in said
+
+
 def test_windows_leaves_the_signs_in_a_name_alone(bands_file):
     def as_on_windows():
         click.core.os = SimpleNamespace(**{**vars(os), "name": "nt"})

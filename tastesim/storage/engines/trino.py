@@ -11,8 +11,8 @@ from sqlalchemy import ClauseElement
 from tastesim.errors import OptionError, StorageError, UnavailableError
 from tastesim.messages import command, hint, option
 from tastesim.storage.dialects import Trino, render
-from tastesim.storage.opening import read_url
 from tastesim.storage.row_spool import Batch
+from tastesim.storage.urls import read_url
 from tastesim.text import printable
 
 _FORM = "trino://[USER[:PASSWORD]@]HOST[:PORT][/CATALOG]"

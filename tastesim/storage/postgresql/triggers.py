@@ -21,6 +21,7 @@ from tastesim.storage.postgresql.derived_triggers import (
 )
 from tastesim.storage.schema import named_writes, refusals, tables
 from tastesim.storage.schema.catalog_tables import keys_pending
+from tastesim.storage.statements import run_text
 
 PREFIX = "tastesim_"
 _USER_LOCKS = 256  # users share them, since the server has room for a few thousand locks in all
@@ -72,7 +73,7 @@ def install(connection: Connection) -> None:
             f"EXECUTE FUNCTION {PREFIX}{name}()"
             for place, event in enumerate(events, 1)
         ]
-    connection.exec_driver_sql(";\n".join(statements), execution_options={"no_parameters": True})
+    run_text(connection, ";\n".join(statements))
 
 
 def drop(connection: Connection) -> None:

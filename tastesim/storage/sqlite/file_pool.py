@@ -44,6 +44,9 @@ class FilePool(Pool):
             connection = self._idle.pop()
         except IndexError:
             return self._connect()
+        if connection.info[_OPENING] != self._openings:  # it came back as the others were closed
+            connection.close()
+            return self.check_out()
         if connection.info[_CHANGE] != self._changes:
             connection.info[_CHANGE] = self._changes
             driver(connection).execute("PRAGMA shrink_memory")  # forgets its pages
@@ -54,7 +57,8 @@ class FilePool(Pool):
         seen, connection = file.version(self._path), self.engine.connect()
         connection.info.update(marks)
         raw = driver(connection)
-        if self._layout is None and not isinstance(raw, file.Unlocked):
+        is_first = self._layout is None and marks[_OPENING] == self._openings
+        if is_first and not isinstance(raw, file.Unlocked):
             try:
                 self._layout = raw.execute(_LAYOUT).fetchall()
             except BaseException:
@@ -87,9 +91,9 @@ class FilePool(Pool):
         return self._replaced or bool(seen and (now is None or now.inode != seen.inode))
 
     def follow_change(self) -> bool:
-        if not self.log.lock.acquire(blocking=False):
-            return False  # another thread is writing the file, or is looking into it
-        try:
+        if self.log.is_moving:  # the change is this process's own, and readers do not wait
+            return False
+        with self.log.lock:
             now, seen = file.version(self._path), self.log.seen
             if self._layout is None or now == seen:
                 return False
@@ -107,8 +111,6 @@ class FilePool(Pool):
             if layout is None:
                 self._wait_for_others()
             return True
-        finally:
-            self.log.lock.release()
 
     def _present_layout(self) -> object:
         """None if the file no longer fits its log."""

@@ -23,6 +23,7 @@ class Log:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_behind = False  # whether a commit of this process is still only in the log
+        self.is_moving = False  # whether a thread of this process is at a checkpoint
         self.lock = threading.RLock()  # for the second connection
         self.second: sqlite3.Connection | None = None
         self.seen: file.Version | None = None  # the file as this process last knew it
@@ -38,7 +39,7 @@ class Log:
             self.is_behind = True
             return False
         try:
-            self.is_behind = True
+            self.is_behind = self.is_moving = True
             # Where another program has changed the file, that must be looked into first.
             undisturbed = file.version(self.path) == self.seen
             second = self.second_connection()
@@ -55,6 +56,7 @@ class Log:
         except sqlite3.Error:
             pass  # the commits are safe in the log
         finally:
+            self.is_moving = False
             self.lock.release()
         return not self.is_behind
 

@@ -89,7 +89,7 @@ class EnginePool(Pool):
             pool_size=1,
             max_overflow=0,
         )
-        self.log = path and Log(path)
+        self.log = Log(path) if path else None
         self._opened: file.Version | None = None
         self._turn = threading.RLock()
         self._undo: dict[Connection, ExitStack] = {}
@@ -130,7 +130,7 @@ class EnginePool(Pool):
 
     def after_fork(self) -> None:
         self._turn = threading.RLock()
-        self.log = self._path and Log(self._path)
+        self.log = Log(self._path) if self._path else None
 
     def close(self) -> None:
         self._opened = None

@@ -70,7 +70,8 @@ class SQLiteStore(Store):
         if self._pool.looks_changed():
             lease = forking.Lease(self)
             try:
-                self._is_open &= not self._pool.follow_change()
+                if self._pool.follow_change():
+                    self._is_open = False
             finally:
                 lease.end()
         super().open()
