@@ -15,6 +15,7 @@ from tastesim.web.pages import (
     classroom,
     compare,
     data,
+    group,
     host,
     importing,
     models,
@@ -25,7 +26,7 @@ from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
 from tastesim.web.wording import API
 
-PAGES = (browse, people, compare, changes, classroom, host, data, importing, models, signin)
+PAGES = (browse, people, group, compare, changes, classroom, host, data, importing, models, signin)
 
 
 def create_app(site: Site) -> Guard:

@@ -156,7 +156,9 @@ class HoldOut(Closed):
     n: Count = 10
     seed: Annotated[int, Field(ge=0)] = 0
     liked_from: Annotated[float | None, Field(allow_inf_nan=False)] = None
-    split: str = Field("random", json_schema_extra={"enum": ["random", "time"]})
+    split: str = Field(
+        "auto", description="auto, random, next, time, or a date such as 2011-11-01."
+    )
 
 
 class Evaluate(HoldOut):

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Request, Response
 from tastesim.list_options import ListOptions
 from tastesim.web.failures import json_response
 from tastesim.web.pages.choices import Choices
-from tastesim.web.pages.names import TypedNames, find_people
-from tastesim.web.pages.people import CHIPS
+from tastesim.web.pages.names import CHIPS, TypedNames, find_people
 from tastesim.web.pages.rendering import attempt, render
 from tastesim.web.server.site import Site, TheDatabase, TheSite
 

@@ -5,8 +5,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from tastesim.web.pages import plots
-from tastesim.web.pages.names import TypedNames
-from tastesim.web.pages.people import CHIPS
+from tastesim.web.pages.names import CHIPS, TypedNames
 from tastesim.web.pages.rendering import METRICS, attempt, render
 from tastesim.web.server.site import TheDatabase
 

@@ -1,6 +1,8 @@
 """Training and evaluating, while other requests go on."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
 
 from tastesim.web.pages.rendering import go_to, render
 from tastesim.web.server.jobs import JobRunningError
@@ -24,13 +26,15 @@ def train(site: TheSite) -> Response:
 
 
 @router.post("/evaluate")
-def evaluate(site: TheSite) -> Response:
-    return _start(site, "evaluate")
+def evaluate(
+    site: TheSite, split: Annotated[str, Form()] = "auto", date: Annotated[str, Form()] = ""
+) -> Response:
+    return _start(site, "evaluate", split=date or split)
 
 
-def _start(site: Site, name: str) -> Response:
+def _start(site: Site, name: str, **options: str) -> Response:
     try:
-        site.learn(name)
+        site.learn(name, **options)
     except JobRunningError as busy:
         if busy.name != name:  # else it is a double click
             raise

@@ -6,6 +6,7 @@ from tastesim.database import Database
 from tastesim.errors import UnknownNameError
 from tastesim.results import Match, Rows
 
+CHIPS = 40  # people offered to pick from: a class
 _NUMBERED = re.compile(r"\s*person\s+(\d+)\s*", re.IGNORECASE)  # how the page shows the user "4"
 
 

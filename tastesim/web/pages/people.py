@@ -1,11 +1,11 @@
 """A person's page, the reasons behind their list, and one list for a group."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from tastesim.database import Database
-from tastesim.list_options import RecommendOptions
+from tastesim.list_options import ExplainOptions, RecommendOptions, records
 from tastesim.results import Recommendation, Rows
 from tastesim.text import clean_name
 from tastesim.web.pages.choices import Choices
@@ -15,7 +15,6 @@ from tastesim.web.pages.stars import Picker, picker_for
 from tastesim.web.server.site import TheDatabase, TheVisitor
 
 router = APIRouter()
-CHIPS = 40  # people offered for a group: a class
 
 
 @router.get("/person")
@@ -31,7 +30,7 @@ def person(
 ) -> Response:
     if not user.strip():
         return go_to("/")
-    typed, lesson, picker = TypedNames(db), db.lesson(), picker_for(db)
+    typed, lesson, state, picker = TypedNames(db), db.lesson(), db.state(), picker_for(db)
     name = typed.person(user)
     found = db.search(q, items=True, n=8) if q.strip() else None
     choices = Choices(request, RecommendOptions, lesson)
@@ -45,9 +44,8 @@ def person(
         return render(request, "newcomer.html", **shared)
 
     listed, went_on = _list_for(db, name, choices, picker, n)
-    automatic = listed[0].method if listed and not went_on else db.state().method
     by_nearest = choices.method == "nearest" or (
-        choices.method == "auto" and (automatic == "nearest" or not choices.is_automatic)
+        choices.method == "auto" and (state.method == "nearest" or not choices.is_automatic)
     )
     metric = closeness_metric(choices.metric, picker, by_nearest=by_nearest)
     ratings = db.ratings(name, n=rated)
@@ -69,7 +67,7 @@ def person(
         events=db.events(name, n=events) if profile.has_events else [],
         hidden=db.hidden(name),
         n={"list": n, "rated": rated, "events": events},
-        state=db.state(),
+        state=state,
         **shared,
     )
 
@@ -100,9 +98,8 @@ def _list_for(
 def why(request: Request, db: TheDatabase, user: str, item: str, back: str = "") -> Response:
     choices = Choices(request, RecommendOptions, db.lesson())
     found = db.resolve(item, items=True)
-    scoring = choices.scoring()
-    if "discovery" in choices.values:
-        scoring["discovery"] = choices.values["discovery"]
+    scoring = {n: v for n, v in choices.filters().items() if n in records(ExplainOptions)}
+    scoring |= choices.scoring()
     return render(
         request,
         "why.html",
@@ -111,31 +108,4 @@ def why(request: Request, db: TheDatabase, user: str, item: str, back: str = "")
         terms=db.explain(user, found.name, **scoring),
         title=found.title or found.name,
         predicted=[] if db.scale().likes else attempt(lambda: db.prediction(user, found.name)),
-    )
-
-
-@router.get("/group")
-def group(
-    request: Request,
-    db: TheDatabase,
-    user: Annotated[list[str] | None, Query()] = None,
-    n: int = 10,
-) -> Response:
-    typed, choices = TypedNames(db), Choices(request, RecommendOptions, db.lesson())
-    members = [*dict.fromkeys(filter(None, map(typed.person, filter(str.strip, user or ()))))]
-    listed = None
-    if len(members) > 1:
-        options = choices.filters() | choices.scoring()
-        listed = attempt(lambda: db.recommend(members, n=n, **options))
-    offered = [each.name for each in db.search(n=CHIPS)]
-    return render(
-        request,
-        "group.html",
-        choices=choices,
-        members=members,
-        offered=sorted(offered, key=str.casefold) + [m for m in members if m not in offered],
-        typed=typed,
-        listed=listed,
-        state=db.state(),
-        n=n,
     )

@@ -85,6 +85,7 @@ _templates.filters |= {
     "digest": digest,
     "hue": lambda name: digest(name) % HUES,
     "label": lambda row: row.title or getattr(row, "item_name", None) or row.name,
+    "method_label": lambda name: wording.METHOD_LABELS.get(name) or name.capitalize(),
     "zip": zip,
     "cause": wording.cause_of,
 }

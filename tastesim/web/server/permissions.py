@@ -13,7 +13,7 @@ from tastesim.web.server.visitors import Visitor
 _PAGES = "/ /me /person /why /compare /group /item /map /search /suggest /questionnaire /projector"
 _QUESTIONS = (
     "recommend explain predict distance compare neighbors similar top trending ask search hidden "
-    "tags attributes kinds taste_map stats config health job"
+    "items tags attributes kinds taste_map stats config health job"
 )
 _READS = {*_PAGES.split(), "/openapi.json", *(f"/api/{name}" for name in _QUESTIONS.split())}
 _ONE_ROW = ("rate", "unrate", "hide", "unhide", "forget", "event")

@@ -109,8 +109,8 @@ def test_hostile_names_are_text(visit, empty):
         if path.startswith(("/compare", "/map")):
             assert HOSTILE[0] in page.locator("svg title").all_text_contents()
     page.get_by_label("Your name").fill("<")
-    expect(page.get_by_role("option")).to_have_text(HOSTILE[1::-1])
-    page.get_by_role("option").last.click()
+    expect(page.get_by_role("option")).to_have_count(2)
+    page.get_by_role("option", name=HOSTILE[0]).click()
     star(page, "#ratings", HOSTILE[1], 5).click()
     expect(page.locator("#toast")).to_contain_text(f"{HOSTILE[0]} rated {HOSTILE[1]} 5")
 
