@@ -298,3 +298,7 @@ def test_a_formula_with_no_stored_value_is_not_unrated():
     assert (
         len(ratings(book(["Name", "Up", "It", "Average"], ["Sam", 4, 2, "=AVERAGE(B2:C2)"]))) == 2
     )
+
+
+def test_numbers_too_large_to_add_up():
+    assert len(ratings("Name,Up,It\nA,-1e308,3\nB,-1e308,2\nC,-1e308,4\n")) == 6

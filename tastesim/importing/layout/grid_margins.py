@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from statistics import fmean, median
+from statistics import median
 
 from tastesim.importing.headers import is_fact, is_margin
 from tastesim.importing.layout.columns import Column
@@ -14,7 +14,7 @@ from tastesim.text import quoted
 GridLine = Sequence[float | None]
 """One row or column of the grid, with None for each cell that holds no number."""
 
-_TOTALS: list[Callable[[list[float]], float]] = [fmean, sum, len]
+_TOTALS: list[Callable[[list[float]], float]] = [lambda n: sum(n) / len(n), sum, len]
 _EXTREMES: list[Callable[[list[float]], float]] = [median, min, max, lambda n: max(n) - min(n)]
 
 
