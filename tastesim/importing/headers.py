@@ -94,7 +94,7 @@ def role_of(header: str) -> str | None:
 
 def is_fact(header: str) -> bool:
     """Whether a header, such as "Your age (years)", names a fact about a user or an item."""
-    name = re.sub(r"(?i)^your |\([a-z ]+\)$", "", header[:200])
+    name = re.sub(r"(?i)^your |\((?!\d{4}\))[^()]*\)$", "", header[:200])
     return is_a("fact", name) or is_a("measure", name)
 
 

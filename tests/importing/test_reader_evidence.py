@@ -75,6 +75,8 @@ SAME = {
     "a rounded average": grid(after=("Mean", 3, 3, 2, 3, 2, 4)),
     "a computed row": grid(below="Norm,8.4261,8.4261,8.426149,8.2462\n"),
     "two computed rows": grid(below="Club,3.17,3.17,3.17,3\nSpread,1.472,1.472,1.472,1.673\n"),
+    "a computed column": grid(after=("L2", 7.141, 7, 6, 6.708, 5.831, 8.124)),
+    "a name in Spanish": form(corner="Nombre del alumno"),
     "a student's name": form(corner="Student's name"),
     "a pseudonym": form(corner="What was your pseudonym?"),
     "a time in any language": form().replace("Timestamp", "Aikaleima"),
@@ -99,6 +101,13 @@ ASKS = {  # the file, the alternative to follow, and the first row then
     "a question or an item": (form("Rate [{}]", before=("Siblings", *LIKE)), 0, RATED[0]),
     "another scale": (form("Rate [{}]", before=("Vol [Fir]", 9, 7, 8, 6, 10, 9)), 0, RATED[0]),
     "a name in Finnish": (form(corner="Kuka olet?"), 0, RATED[0]),
+    "a fact or an item": (grid(after=("Class", *LIKE)), 1, RATED[0]),
+    "a question or a song": (grid(after=("Do you love me?", *LIKE)), 1, RATED[0]),
+    "baskets with spaces": (
+        "rye bread\nrye bread,green tea\nsour cream\ngreen tea\n",
+        0,
+        ("Basket 1", "rye bread", "purchase", 1),
+    ),
     "a last row": (grid(below="Points,31,12,44,27\n"), 0, RATED[0]),
     "ticks": (grid(cell=lambda r: int(r > 3)), 0, ("Ada", "Alder", 1)),
     "a ranking": ("Name,A,B,C\nAl,1,2,3\nBo,2,1,3\nCy,3,1,2\n", 0, ("Al", "A", 3)),
@@ -141,6 +150,11 @@ def test_a_long_table_with_unknown_headers_is_no_grid(text):
     message = refusal(text)
     assert "-col" in message
     assert "--users-in" not in message
+
+
+def test_a_number_beside_events_may_be_their_amount():
+    text = "user,item,n\nA,x,900\n"
+    assert ratings(text, **hinted(text, {"kind": "play"})) == [("A", "x", "play", 900)]
 
 
 def test_a_cashier_is_not_taken_for_the_customer():

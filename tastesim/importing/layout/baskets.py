@@ -19,9 +19,11 @@ def looks_like_baskets(sample: Sample) -> bool:
         return len(lengths) > 3 and len(set(cells)) > 20
     if all(any(map(str.isdigit, row[0])) for row in rows[1:]):  # the basket's number or size
         rows = [row[1:] for row in rows if row[1:]]
-    later = [cell for row in rows for cell in row[1:]]
+    first, later = [row[0] for row in rows], [cell for row in rows for cell in row[1:]]
     is_text = sum(sample.types[cell] == "text" for cell in later) > 0.9 * len(later)
-    return is_text and 4 * sum(map(set(later).__contains__, (row[0] for row in rows))) > len(rows)
+    is_shifted = {row[1] for row in rows if row[1:]} & {cell for row in rows for cell in row[2:]}
+    is_shared = 4 * sum(map(set(later).__contains__, first)) >= len(rows)
+    return is_text and (is_shared or bool(is_shifted and len(set(first)) < 0.7 * len(first)))
 
 
 def find_baskets(sample: Sample) -> BasketLayout:

@@ -91,7 +91,11 @@ def _shaped(text: str) -> Question | None:
 def _question(text: str, stems: Counter[str], is_form: bool) -> Question | None:
     if found := _BRACKETS.fullmatch(text):
         stem = found["stem"]
-        is_asked = _asks(stem) or stem.endswith("?") or (is_form and stems[stem] > 1)
+        is_asked = (
+            _asks(stem)
+            or stem.endswith("?")
+            or (is_form and stems.total() > 1 and not found["item"].isdigit())
+        )
         if is_asked or not stem or stem.casefold() in ("ratings", "data"):
             return Question(stem, found["item"])
     if (found := _DIVIDED.fullmatch(text)) and _asks(found["stem"]) and not _is_sentence(found):

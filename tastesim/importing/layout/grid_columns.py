@@ -22,6 +22,7 @@ from tastesim.importing.layout.grid_margins import (
     could_sum_up,
     find_data_rows,
     is_computed,
+    is_too_exact,
     numbers_of,
 )
 from tastesim.importing.layout.layouts import LeftOut, Side
@@ -133,10 +134,12 @@ class GridColumns:
                     keep = is_inside or None
             elif is_a("fact", column.header) and not self.is_asked:
                 keep = True
-            elif (why is LeftOut.QUESTION and column.header[-1] != "?") or (
-                is_inside and not self.is_asked and why is not LeftOut.ROW_NUMBERS
-            ):
-                keep = None
+            elif why is LeftOut.QUESTION:
+                is_plain = self.is_asked or column.header.startswith(("How", "Wh", "On a"))
+                keep = False if is_plain and column.header.endswith("?") else None
+            elif why is LeftOut.FACT and not (self.is_asked or _EXTRA.search(column.header)):
+                is_late = sure[0].index < column.index and len(numbers) > 2  # facts come first
+                keep = None if is_inside or is_late else False
             if keep is None:
                 unsettled.append(column)
             elif not keep:
@@ -150,11 +153,12 @@ class GridColumns:
             raise self.sample.unclear(f"{columns[0].shown}{more} {problem}.", *fixes)
 
     def _without_computed(self, columns: list[Column]) -> list[Column]:
-        """Leave out a first or last column that is the mean, sum or count of the others."""
+        """Leave out a first or last column that is worked out from the others."""
         for column in (columns[-1], columns[0]) if len(columns) > 2 else ():
             others = [each for each in columns if each is not column]
             is_free = column not in self.sample.kept and not self.sample.options.likes
-            if is_free and is_computed(self.values[column], [self.values[c] for c in others]):
+            own, rest = self.values[column], [self.values[each] for each in others]
+            if is_free and (is_computed(own, rest) or is_too_exact(own, rest)):
                 self.sample.reasons[column], columns = LeftOut.SUMMARY, others
         return columns
 

@@ -124,22 +124,28 @@ def _name_question(sample: Sample, texts: list[Column]) -> Column | None:
             word.startswith("favo") or (role_of(word) == "item" and word != "i") for word in words
         ):
             continue
-        found = next(filter(_NAME_WORD.fullmatch, words), None)
+        found = next((w for w in words if _NAME_WORD.fullmatch(w) or is_a("person_name", w)), "")
         is_mine = (
             "your" in words
             or _NAME_PARTS.issuperset(words)
-            or "user" in map(role_of, set(words) - {"name"})
+            or "user" in map(role_of, set(words) - {found})
         )
         # Neither "Teacher's name" nor "Name one wish" asks for the respondent's.
-        if (found and "s" not in words and (is_mine or found != "name")) or " ".join(
-            words
-        ).endswith("call you"):
+        if (
+            found
+            and "s" not in words
+            and (is_mine or not is_a("person_name", found) or found == "nickname")
+        ) or " ".join(words).endswith("call you"):
             return column
         is_short = median_low(len(cell.split()) for cell in column.filled) <= 3
         is_early = not any(
             c.numbers and c.is_small and not c.is_fact for c in sample.columns[1 : column.index]
         )
-        if 0.8 * len(column.cells) <= column.distinct >= 3 and is_short and (found or is_early):
+        if (
+            0.8 * len(column.cells) <= column.distinct >= 3 - bool(found)
+            and is_short
+            and (found or is_early)
+        ):
             unsure.append(column)
     if unsure:
         raise sample.unclear(
@@ -180,6 +186,7 @@ def _find_side(sample: Sample, label: Column | None, is_dated: bool) -> Side:
         "it looks like a grid, but not which way round.",
         give("if each row is a user", users_in="rows"),
         give("if each column is", users_in="columns"),
+        give("if only one column holds ratings", item_col=None, rating_col=None),
     )
 
 

@@ -34,14 +34,11 @@ def find_data_rows(
     for at in (at for at in rows if numbers_of(rows[at]) and not is_fact(names[at])):
         (margins if is_margin(names[at], bool(margins)) else data).append(at)
     is_summary = {}
-    # Means and norms have decimals that no rater gives, if only the last few rows have them.
-    exact = [at for at in data if any(number % 0.25 for number in numbers_of(rows[at]))]
-    exact = exact if exact == data[-len(exact) :] and len(exact) <= min(4, len(data) / 3) else []
+    raters = [rows[at] for at in data[: max(len(data) - 4, (2 * len(data) + 2) // 3)]]
     while len(data) > 2 and label and sample.options.wants_ratings and not sample.options.scale:
         last, others = data[-1], [rows[at] for at in data[:-1]]
         own, rest = numbers_of(rows[last]), set(numbers_of(*others))
-        is_exact = last in exact and any(round(number, 1) != number for number in own)
-        if not is_exact and not is_computed(rows[last], others):
+        if not is_too_exact(rows[last], raters) and not is_computed(rows[last], others):
             high = [number for number in own if number > 10 and number not in (99, 999)]
             if len(high) <= max(1, len(own) / 2) or max(rest) > 10:
                 break
@@ -76,6 +73,13 @@ def is_computed(own: GridLine, others: Sequence[GridLine]) -> bool:
     is_equal = any(all(abs(total(n) - value) < 0.051 for value, n in pairs) for total in _TOTALS)
     is_varied = len(set(values)) > 1 and not seen.issuperset(values)
     return len(pairs) >= (3 if is_odd else 8) and is_equal and is_varied
+
+
+def is_too_exact(own: GridLine, others: Sequence[GridLine]) -> bool:
+    """Means and norms have decimals that no rater gives."""
+    exact = [number % 0.25 and round(number, 1) != number for number in numbers_of(own)]
+    is_usual = 3 * sum(exact) >= len(exact) > 0
+    return is_usual and not any(number % 0.25 for number in numbers_of(*others))
 
 
 def could_sum_up(own: GridLine, others: Sequence[GridLine]) -> bool:

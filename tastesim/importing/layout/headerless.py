@@ -9,7 +9,7 @@ from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.value_checks import AS_EVENTS
 from tastesim.importing.read_options import NAME, give
 
-_PRODUCT_CODE = re.compile(r"(?=.*\d)[A-Z][A-Z\d_-]{3,}")
+_PRODUCT_CODE = re.compile(r"(?=.*\d)([A-Z][A-Z\d_-]{3,}|[Pp][-_]?\d+)")
 
 
 def if_grid(sample: Sample) -> str:
@@ -109,6 +109,7 @@ def _value_by_place(sample: Sample, free: list[Column], names: int, value: str) 
             "there are too few columns for a user, an item and a rating.",
             give("if each row is a like", likes=True),
             AS_EVENTS,
+            give(baskets=True) if free and set(free[0].filled) & set(free[-1].filled) else "",
             "" if sample.options.user else give("if the ratings are one person's", user=NAME),
         )
     numeric = [column for column in free if column.is_numeric]

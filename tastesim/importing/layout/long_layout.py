@@ -90,6 +90,8 @@ def _best(sample: Sample, role: str) -> Column | None:
     if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
         tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
+    if role == "item" and sample.options.user and not exact:  # the artist tells titles apart
+        exact = [column for column in tied if not is_a("apart", column.header)]
     if len(tied) > 1 and len(exact) != 1:
         what = role if role != "count" else "rating" if sample.options.likes else "amount"
         problem = f"{tied[0].shown} and {tied[1].shown} could both be the {what}."
@@ -181,7 +183,11 @@ def _guess(
 
 
 def _is_id(column: Column) -> bool:
-    return key(column.header).endswith("id")
+    return (
+        key(column.header).endswith("id")
+        or column.is_row_number
+        or any(is_a("id", word) for word in words_in(column.header)[-1:])
+    )
 
 
 def _check_raters(sample: Sample, parts: tuple[Column, ...], item: Column) -> None:
@@ -191,7 +197,7 @@ def _check_raters(sample: Sample, parts: tuple[Column, ...], item: Column) -> No
     shared = sum(count > 1 for count in raters.values()) / max(len(raters), 1)
     is_once_each = len(set(names)) == len(names) and 2 * len(raters) > len(names)
     has_bands = any(name[-1] and name[0] in ("", "The") for name in names)
-    is_enough = len(set(names)) > 2 and len(names) >= (3 if len(parts) > 1 else 8)
+    is_enough = len(set(names)) > 1 if len(parts) > 1 else len(set(names)) > 2 and len(names) >= 8
     if is_enough and (shared < 0.05 or is_once_each or (has_bands and shared < 0.3)):
         raise sample.unclear(
             f"{parts[0].shown} may name who made each item, not who rated it.",
@@ -216,7 +222,18 @@ def _amount_column(sample: Sample, item: Column) -> Column | None:
         raise sample.unclear(
             problem, give(**{"rating_col" if sample.options.likes else "amount_col": None})
         )
-    return next(iter(found_all or [c for c in free if key(c.header) in ("amount", "value")]), None)
+    found_all = found_all or [c for c in free if key(c.header) in ("amount", "value")]
+    others = [c for c in sample.free() if c is not item and not (c.role or c.is_fact or c.is_time)]
+    if (
+        sample.options.kind
+        and not found_all
+        and len(others) == 1
+        and others[0] in free
+        and not _is_id(others[0])
+    ):
+        fixes = give("if it does", amount_col=others[0].ref), give(ignore_cols=others[0].ref)
+        raise sample.unclear(f"{others[0].shown} may hold the amounts.", *fixes)
+    return next(iter(found_all), None)
 
 
 def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> Column | None:

@@ -32,7 +32,7 @@ def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Ti
     if given := sample.given.get("time"):
         return Times(given, _date_reader(sample, given))
     if candidates is None:
-        named = (c for c in sample.free() if c.role == "time" or c.is_time or _is_dated(c))
+        named = (c for c in sample.free() if c.role == "time" or c.is_time or _is_dated(c, sample))
         candidates = sorted(named, key=lambda c: (not c.filled, c.role != "time", c.rank))
     for column in candidates:
         read = _date_reader(sample, column)
@@ -43,12 +43,15 @@ def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Ti
     return None
 
 
-def _is_dated(column: Column) -> bool:
+def _is_dated(column: Column, sample: Sample) -> bool:
     """Whether the header is like "OrderDate", and not about a birth or a release."""
     words = set(words_in(column.header))
     is_other = any(word.startswith(("birth", "releas", "publi")) for word in words)
-    holds_times = column.spells_dates or column.holds_unix_times
-    return bool(words & {"date", "time", "timestamp", "at"}) and not is_other and holds_times
+    if words & {"date", "time", "timestamp", "at"}:
+        return not is_other and (column.spells_dates or column.holds_unix_times)
+    return (
+        not is_other and bool(sample.options.kind or "kind" in sample.given) and column.spells_dates
+    )
 
 
 def _date_reader(sample: Sample, column: Column) -> DateReader:

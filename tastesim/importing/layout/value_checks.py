@@ -38,9 +38,10 @@ def check_ratings(
         return
     users = [numbers for numbers in by_user if numbers]
     if counts := Counter(number for numbers in users for number in numbers):
-        _check_ticks(sample, counts, is_named=not is_grid and columns[0].role == "rating")
+        is_named = not is_grid and columns[0].role == "rating" and not columns[0].rank
+        _check_ticks(sample, counts, is_named)
         _check_ranks(sample, columns, users)
-        _check_amounts(sample, counts)
+        _check_amounts(sample, counts, is_named or is_grid)
     if not options.missing and not sample.table.ordered:
         _check_markers(sample, columns, counts, is_grid)
 
@@ -72,13 +73,14 @@ def _check_ranks(sample: Sample, columns: Sequence[Column], users: list[list[flo
         )
 
 
-def _check_amounts(sample: Sample, counts: Counter[float]) -> None:
+def _check_amounts(sample: Sample, counts: Counter[float], is_expected: bool) -> None:
     """Amounts have a long tail. A stray number or two is the loader's to refuse, by its line."""
     numbers = [number for number in counts.elements() if number > 0 and number not in _MARKERS]
-    tail = {number for number in numbers if number > 10}
-    if len(tail) < 3 or 20 * sum(map(counts.__getitem__, tail)) < len(numbers) > 10 * len(tail):
-        return
-    if sum(number > 100 for number in tail) >= 3 or max(tail) >= 6 * median_low(numbers):
+    tail = [number for number in numbers if number > 10]
+    large = {number for number in tail if number > 100}
+    is_common = len(set(tail)) >= 3 and (20 * len(tail) >= len(numbers) or len(set(tail)) >= 10)
+    is_long = is_common and (len(large) >= 3 or max(tail) >= 6 * median_low(numbers))
+    if is_long or (not is_expected and 6 * len(large) > len(numbers)):
         raise sample.unclear(
             f"numbers from {min(counts):g} to {max(counts):g} look like amounts, not ratings.",
             AS_EVENTS,

@@ -39,7 +39,7 @@ def _find_separator(text: str) -> str:
     best = max(fits, key=fits.__getitem__)
     (evenness, numbers), (space_evenness, space_numbers) = fits[best], _fit(text, " ")
     # Names hold spaces, so a space must do clearly better.
-    if space_evenness > 2 * evenness and space_numbers >= numbers:
+    if space_evenness > 2 * evenness and space_numbers >= max(numbers, bool(evenness)):
         return " "
     if space_evenness >= evenness and space_numbers > 2 * numbers:
         return " "
