@@ -14,9 +14,10 @@ from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
 from tastesim.importing.load.apply import EarlyTraining, carry_out
 from tastesim.importing.load.catalog_plan import gathered
+from tastesim.importing.load.conflicts import APART
 from tastesim.importing.load.import_report import ImportReport, SeedReport
 from tastesim.importing.load.outcome import plan_id, report_on
-from tastesim.importing.load.plan import APART, ImportPlan
+from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.spool import Source
 from tastesim.importing.load.state import StoredRows, is_blank, read_kinds
@@ -24,7 +25,7 @@ from tastesim.importing.read_options import ReadOptions
 from tastesim.messages import hint, option
 from tastesim.progress import Progress, silent, within
 from tastesim.storage.bulk_writes import loading
-from tastesim.storage.schema.tables import items, users
+from tastesim.storage.schema.tables import users
 from tastesim.storage.store import Store
 from tastesim.text import counted, quoted
 
@@ -48,8 +49,10 @@ def load(
             with store.reading() as connection:
                 kinds = read_kinds(connection)
                 request.incoming.kinds.of(list(kinds))
+                if options.sync:
+                    request.snapshot.add_names(connection, with_facts=catalog is not None)
                 if options.sync and sources:
-                    _take_snapshot(request, store, connection, progress)
+                    _note_rows(request, store, connection, progress)
         request.incoming.kinds.of(list(kinds))
         if catalog is not None:
             progress("Reading the catalogue", None)
@@ -79,12 +82,10 @@ def seed(store: Store, names: Sequence[str]) -> SeedReport:
     return SeedReport(sets, report.added, report.unchanged, kept, told, user)
 
 
-def _take_snapshot(
+def _note_rows(
     request: ImportRequest, store: Store, connection: Connection, progress: Progress
 ) -> None:
     snapshot, reading = request.snapshot, request.options.reading
-    snapshot.add_names(connection, users)
-    snapshot.add_names(connection, items)
     covered = [id_ for name, id_ in snapshot.names(users).items() if request.covers(name)]
     # What the source holds is not known yet, unless an option says so.
     stored = [] if reading.kind or reading.baskets else [StoredRows(store, connection)]
@@ -117,7 +118,7 @@ def _read(
             f"would have a {quoted(twice[0])}, so nothing was changed.",
             hint("import them one at a time, and " + APART),
         )
-    request.numbered |= dict.fromkeys(sorted(reading.numbered_users), read.label)
+    request.numbered |= dict.fromkeys(reading.numbered_users, read.label)
     if request.options.sync and not (read.ratings or read.kinds):
         raise InputError(
             f"{read.label} is empty, and " + option("sync") + " would remove what is stored, so "

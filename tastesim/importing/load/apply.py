@@ -114,7 +114,9 @@ class RowWriter:
         rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
         user, item = (self.real(side, rows[side]).astype(np.int64) for side in ("user", "item"))
         order = np.argsort(user << 32 | item, kind="stable")
-        return {"user_id": user[order], "item_id": item[order], "rating": rows["value"][order]}
+        time = np.where(rows["time"] == NO_TIME, np.nan, rows["time"])
+        columns = {"user_id": user, "item_id": item, "rating": rows["value"], "time": time}
+        return {name: column[order] for name, column in columns.items()}
 
     def write(self, kinds: list[str], progress: Progress = silent) -> None:
         """`kinds` has the name of each code."""

@@ -96,7 +96,7 @@ class RowChanges:
         old = _merged(stored, again, np.add).take(places)  # live events may share a key
         replaced = self._replaced(rows, old, known)
         undated = (old["time"] == NO_TIME) | (rows["time"] == NO_TIME)
-        is_same = np.where(undated, old["value"] == rows["value"], old["time"] == rows["time"])
+        is_same = (old["value"] == rows["value"]) & (undated | (old["time"] == rows["time"]))
         self.recognised += int((is_numbered & known & is_same).sum())
         gone = (self.policy == "sync") & ~np.isin(stored_keys, keys)
         self.added += int((~known).sum())

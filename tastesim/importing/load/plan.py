@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 from sqlalchemy import Connection, Table
 
-from tastesim.errors import ConflictError, InputError
+from tastesim.errors import InputError
 from tastesim.importing import seeding
 from tastesim.importing.load.catalog_plan import CatalogPlan, gathered
+from tastesim.importing.load.conflicts import require_no_clash, require_same_people
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.item_matching import match_items
 from tastesim.importing.load.keys import has_key_in
@@ -25,16 +26,13 @@ from tastesim.importing.load.state import (
     stored_ids,
 )
 from tastesim.importing.rows import CatalogEntry
-from tastesim.messages import Placeholder, hint, option
+from tastesim.messages import option
 from tastesim.options import MAX_RATING
 from tastesim.progress import Progress, within
 from tastesim.storage.lookup import exact_matches
 from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
-from tastesim.text import clean_name, counted, quoted
-
-APART = "give " + option("prefix", Placeholder("TEXT")) + " if they are other people"
-_ELSEWHERE = "use another " + option("db")
+from tastesim.text import clean_name, quoted
 
 
 class ImportPlan:
@@ -60,6 +58,7 @@ class ImportPlan:
         self.fit = ScaleFit(incoming, self.stored, likes=options.reading.likes, sync=options.sync)
         self.notes += self.fit.notes
         covered = {kind: incoming.kinds[kind] for kind in request.kinds_covered(kinds)}
+        user_names = dict(zip(self.users.ids, incoming.users, strict=True))
         share = len(incoming.ratings) / max(len(incoming.ratings) + len(incoming.events), 1)
         for noun, rows, changes, of_kinds, step in (
             ("rating", incoming.ratings, self.ratings, None, within(progress, 0, share)),
@@ -69,13 +68,13 @@ class ImportPlan:
             stored = None if self.replaced_sets else stored
             for done in self._compare(rows, stored, changes) if len(rows) else ():
                 step("Comparing with what is stored", done)
-            self._require_same_people(changes)
+            require_same_people(request, changes, user_names)
             require_force(changes.removed, changes.stored, noun, options.force)
         self.fit.settle(self.ratings)
         if self.events.high > MAX_RATING:
             raise InputError(f"An amount adds up to over {MAX_RATING:,.0f}.", "Use a larger unit.")
-        if self.ratings.first_clash:
-            raise self._refusal()
+        item_names = dict(zip(self.items.ids, incoming.items, strict=False))
+        require_no_clash(request, self.ratings, user_names, item_names)
         if options.sync and len(incoming.events) and len(covered) < len(kinds):
             self.notes.append(option("sync") + f" covers only these kinds: {', '.join(covered)}.")
 
@@ -96,20 +95,24 @@ class ImportPlan:
         self.item_names = (
             names if request.is_seed else [self.matches.meant.get(n, n) for n in names]
         )
-        is_only_catalog = not request.incoming.sources
+        spared: set[str] = set()
+        if connection and options.sync:
+            self._lost = {t: request.snapshot.lost_names(connection, t) for t in (users, items)}
+            spared = {*self._lost[items], *request.snapshot.changed_items(connection)}
+        for name in spared:
+            self.matches.marks.pop(name, None)
         self.catalog = CatalogPlan(
             connection,
             self.matches.catalog,
-            sync=options.sync and is_only_catalog,
+            sync=options.sync and not request.incoming.sources,
             force=options.force,
+            spared=spared,
         )
-        self.titles = CatalogPlan(connection, gathered(self._new_titles()))
+        self.titles = CatalogPlan(connection, gathered(self._new_titles()), spared=spared)
         listed = {users: self.user_names, items: [*self.item_names, *self.catalog.names]}
         known = {table: stored_ids(connection, table, listed[table]) for table in listed}
-        if connection and options.sync:
-            for table in listed:
-                self._lost[table] = lost = request.snapshot.lost_names(connection, table)
-                known[table] |= {name.removesuffix(".0"): id_ for name, id_ in lost.items()} | lost
+        for table, lost in self._lost.items():  # with their old ids, they are not added again
+            known[table] |= {name.removesuffix(".0"): id_ for name, id_ in lost.items()} | lost
         if connection and self.item_names and not request.is_seed:
             self._consider_sample(connection, known)
         self.users, self.items = (planned_ids(connection, t, listed[t], known[t]) for t in listed)
@@ -158,8 +161,10 @@ class ImportPlan:
             )
             compared += sorted(set(covered).difference(compared))
         counts = stored.counts([u for u in compared if u < self.users.first_new]) if stored else {}
-        numbered = (self.users.ids[request.incoming.users[name]] for name in self._numbered())
-        changes.numbered = [user for user in numbered if user in counts]
+        named = zip(request.incoming.users, self.users.ids, strict=True)
+        changes.numbered = [
+            id_ for name, id_ in named if name in request.numbered and id_ in counts
+        ]
         weights = np.array([counts.get(user, 0) for user in compared], np.int64)
         weights[: len(incoming.per_user)] += incoming.per_user
         bounds = cuts(weights)
@@ -186,43 +191,3 @@ class ImportPlan:
         if len(changed):
             is_lost |= has_key_in(rows, changed)
         return rows[~is_lost] if is_lost.any() else rows
-
-    def _numbered(self) -> list[str]:
-        return [name for name in self.request.numbered if name in self.request.incoming.users]
-
-    def _require_same_people(self, changes: RowChanges) -> None:
-        """A name such as "Response 1" means the same person only in the same form."""
-        options = self.request.options
-        needed = changes.numbered_rows / 2 if options.update else changes.numbered_rows
-        if changes.recognised >= needed or options.sync:
-            return
-        name = self.user_names[self.users.ids.index(changes.numbered[0])]
-        label = self.request.numbered[self._numbered()[0]]
-        edited = "give " + option("update", True) + " if it is the same file with a few edits"
-        raise ConflictError(
-            f"The rows of {label} have no names, and {quoted(name)} is stored already with other "
-            "answers, so nothing was changed.",
-            hint(APART, *[edited] * (not options.update), _ELSEWHERE),
-        )
-
-    def _refusal(self) -> ConflictError:
-        clash, sources = self.ratings.first_clash, self.request.incoming.sources
-        assert clash is not None
-        user = quoted(self.user_names[self.users.ids.index(clash.user)])
-        item = quoted(list(self.request.incoming.items)[self.items.ids.index(clash.item)])
-        count, label = self.ratings.clashes, sources[clash.source].label
-        old, new = f"{clash.old:.15g}", f"{clash.new:.15g}"
-        update = "give " + option("update", True)
-        if clash.earlier is not None:
-            return ConflictError(
-                f"The sources disagree on {counted(count, 'rating')}, so nothing was stored: "
-                f"{user} rates {item} {old} in {sources[clash.earlier].label} and {new} in "
-                f"{label}.",
-                hint(update + " to keep the newest, else the last"),
-                hint("if they are other people, import each with its own " + option("prefix")),
-            )
-        return ConflictError(
-            f"This would overwrite {counted(count, 'stored rating')}, so nothing was changed: "
-            f"{user} rated {item} {old}, and {label} says {new}.",
-            hint(update + " if these are the same people's newer ratings", APART, _ELSEWHERE),
-        )

@@ -1,7 +1,9 @@
 """What an import needs to know of the database. It reads only what the source's names lead to."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table, case, exists, func, literal, select
@@ -16,6 +18,9 @@ from tastesim.storage.scale_choice import ENDS
 from tastesim.storage.schema.tables import (
     event_kinds,
     events,
+    item_attributes,
+    item_marks,
+    item_tags,
     items,
     models,
     ratings,
@@ -114,3 +119,18 @@ class StoredRows:
             query = query.where(row.kind.in_(list(self.kinds)))
         query = query.add_columns(value, func.coalesce(epoch_seconds(at), NO_TIME), *rest)
         return np.fromiter(self.store.stream(self.connection, query), RECORD)
+
+
+Facts = dict[str, Any]
+"""What is known of one item, under keys such as "title", "tag:jazz" or "attribute:price"."""
+
+
+def described(connection: Connection) -> dict[int, Facts]:
+    facts: dict[int, Facts] = defaultdict(dict)
+    titled = select(items.c.id, items.c.title).where(items.c.title.is_not(None))
+    for item, title in connection.execute(titled):
+        facts[item]["title:"] = title
+    for group, table in (("tag", item_tags), ("attribute", item_attributes), ("mark", item_marks)):
+        for row in connection.execute(select(table)):
+            facts[row[0]][f"{group}:{row[1]}"] = row[-1]
+    return facts

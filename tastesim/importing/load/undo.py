@@ -18,7 +18,7 @@ from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.keys import has_key_in, in_order, is_in
 from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import RECORD, Codes, Records, joined
-from tastesim.importing.load.state import StoredRows, read_kinds, read_state
+from tastesim.importing.load.state import StoredRows, described, read_kinds, read_state
 from tastesim.storage.bulk_writes import loading
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import read_scale
@@ -66,7 +66,7 @@ def recording(
     details: dict[str, Any] = {"settings": connection.execute(_SETTINGS).one()._asdict()}
     scale = read_scale(connection).automatic
     describes = plan.request.catalog is not None or plan.request.titles or plan.matches.marks
-    earlier = undo_catalog.described(connection) if describes else None
+    earlier = described(connection) if describes else None
 
     def record(writer: RowWriter) -> None:
         both, kinds, last = (plan.ratings, plan.events), list(plan.request.incoming.kinds), 0

@@ -1,28 +1,13 @@
 """Undoing what an import did to titles, tags, attributes and outside ids."""
 
 import json
-from collections import defaultdict
-from typing import Any
 
 from sqlalchemy import Connection, select
 
+from tastesim.importing.load.state import Facts, described
 from tastesim.storage.catalog import CatalogChanges, write_catalog
-from tastesim.storage.schema.tables import item_attributes, item_marks, item_tags, items, undo_items
+from tastesim.storage.schema.tables import item_marks, items, undo_items
 from tastesim.storage.store import Store
-
-Facts = dict[str, Any]
-"""What is known of one item, under keys such as "title", "tag:jazz" or "attribute:price"."""
-
-
-def described(connection: Connection) -> dict[int, Facts]:
-    facts: dict[int, Facts] = defaultdict(dict)
-    titled = select(items.c.id, items.c.title).where(items.c.title.is_not(None))
-    for item, title in connection.execute(titled):
-        facts[item]["title:"] = title
-    for group, table in (("tag", item_tags), ("attribute", item_attributes), ("mark", item_marks)):
-        for row in connection.execute(select(table)):
-            facts[row[0]][f"{group}:{row[1]}"] = row[-1]
-    return facts
 
 
 def record(store: Store, connection: Connection, earlier: dict[int, Facts]) -> None:

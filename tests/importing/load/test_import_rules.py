@@ -5,8 +5,10 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 
 import pytest
+from sqlalchemy.event import listen
 
 import tastesim
 from tastesim import ConflictError, InputError, OptionError
@@ -305,3 +307,33 @@ def test_a_source_of_unknown_size_reports_no_share(db):
     shares = {}
     db.import_ratings(iter([("Sam", "Phoenix", 5)]), progress=shares.__setitem__)
     assert [done for step, done in shares.items() if step.startswith("Reading")] == [None]
+
+
+def test_a_stored_name_that_ends_in_point_zero_still_matches(db, stored, write):
+    db.rate("550.0", "7.0", 4)
+    db.import_ratings(write("r.csv", HEAD, "550.0,7.0,4", "550.0,8.0,2", "551.0,7.0,1"))
+    assert stored(db) == {("550.0", "7.0"): 4, ("550.0", "8"): 2, ("551", "7.0"): 1}
+
+
+def test_the_report_names_the_first_users_and_items_and_the_unrated_words(db, write):
+    grid = write("g.csv", "Name,Alder,Birch", "Ada,5,Not seen", "Bo,2,4", "Cy,N/A,3")
+    text = "\n".join(db.import_ratings(grid).lines())
+    for part in ('Users: "Ada", "Bo", "Cy"', 'Items: "Alder", "Birch"', '"Not seen"', '"N/A"'):
+        assert part in text
+
+
+@pytest.mark.parametrize("options", [{}, {"kind": "view"}], ids=["ratings", "events"])
+def test_a_small_import_does_no_more_work_in_a_larger_database(options):
+    def steps(users):
+        width, counted = 2 if options else 3, []
+        rows = [(f"u{u}", item, 1 + u % 5)[:width] for u in range(users) for item in ("a", f"i{u}")]
+        with tastesim.connect(f"{users}.db", create=True) as db:
+            db.import_ratings(rows, **options)
+            count = partial(counted.append, 1)
+            listen(
+                db.store.engine, "checkout", lambda raw, *_: raw.set_progress_handler(count, 100)
+            )
+            db.import_ratings([("u1", "i2", 3)[:width], ("Zoe", "a", 4)[:width]], **options)
+        return len(counted)
+
+    assert 0 < steps(3000) < 1.3 * steps(300)

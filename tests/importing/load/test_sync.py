@@ -118,3 +118,23 @@ def test_removing_over_100_rows_and_a_fifth_needs_force(db, everything, options)
     assert report.removed + report.events.removed == 375
     with pytest.raises(OptionError, match="sync"):
         db.import_ratings(rows, force=True, **options)
+
+
+def test_a_catalogue_sync_spares_the_items_that_changed_meanwhile(db):
+    listed = [{"item": name, "title": name.title(), "price": 1} for name in ("tea", "jam", "mug")]
+    db.import_catalog([*listed, {"item": "old", "title": "Old", "price": 1}])
+
+    def source():
+        yield from ({**entry, "price": 2} for entry in listed)
+        db.item("pot", title="Pot")
+        db.sql("UPDATE items SET title = 'Plum jam' WHERE name = 'jam'", write=True)
+        db.forget("mug", items=True)
+
+    assert db.import_catalog(source(), sync=True).catalog.made_unavailable == 1
+    found = {name: db.item(name) for (name,) in db.sql("SELECT name FROM items")}
+    assert {name: (item.title, item.attributes) for name, item in found.items()} == {
+        "tea": ("Tea", {"price": 2}),
+        "jam": ("Plum jam", {"price": 1}),
+        "old": ("Old", {"price": 1, "available": False}),
+        "pot": ("Pot", {}),
+    }
