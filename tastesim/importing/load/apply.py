@@ -22,8 +22,9 @@ from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, settings, users
 from tastesim.storage.store import Store
 
-BULK_FROM = 100  # rows; for fewer, the triggers are quicker than setting them aside
-_BULK_SHARE = 50  # and so they are for under one in this many of the stored ratings
+# Both are where the two ways cost the same on SQLite, with a million ratings stored.
+BULK_FROM = 500  # rows; for fewer, the triggers are quicker than setting them aside
+_BULK_SHARE = 25  # and so they are for under one in this many ratings, which bulk recounts
 _ROWS_AT_ONCE = 20_000
 
 EarlyTraining = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
@@ -82,7 +83,8 @@ class RowWriter:
         is_open = left < STORED_FROM or not (stored.scale.accepted or stored.scale.likes)
         self._in_bulk = rated.changed > 0 and is_open and left + len(rated.inserted) >= STORED_FROM
         rows = rated.changed + self._events.changed + other_rows
-        self._in_bulk |= rows >= max(BULK_FROM, (stored.ratings + stored.last_event) / _BULK_SHARE)
+        recounted = stored.ratings + stored.last_event if rated.changed else 0
+        self._in_bulk |= rows >= max(BULK_FROM, recounted / _BULK_SHARE)
         if self._in_bulk:
             return bulk_writes.without_triggers(self._store, self._connection)
         return nullcontext()
@@ -147,7 +149,7 @@ class RowWriter:
             bulk_writes.renew(store, connection, *map(self._touched, sides))
         else:  # the triggers have counted them, and an update twice
             counted -= len(changes.inserted) + len(changes.deleted)
-        connection.execute(settings.update().values(changes=settings.c.changes + counted))
+        bulk_writes.count_changes(connection, counted)
 
     def _touched(self, side: str) -> list[int]:
         ids = np.zeros(0, np.int32)

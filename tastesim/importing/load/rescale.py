@@ -108,11 +108,12 @@ class ScaleFit:
             self.scale = replace(scale, automatic=(1.0, 1.0))
             return
         ends = _ends(new)
+        self._reach = ends[0], ends[-1]
         if limits := scale.configured or scale.accepted:
             self._require_within(
                 new, limits, f"is outside the scale of {_words(scale.range or limits)}"
             )
-            self.scale = replace(scale, automatic=_spanning(scale.automatic, (ends[0], ends[-1])))
+            self.scale = replace(scale, automatic=_spanning(scale.automatic, self._reach))
             return
         self._require_within(new, (-MAX_RATING, MAX_RATING), "is too large")
         gone = Counter(value for rows in changes.deleted for value in rows["value"].tolist())
@@ -124,8 +125,8 @@ class ScaleFit:
             self._require_within(new, self.scale.accepted or usual, far)
 
     def _require_within(self, rows: Spool, limits: Range, fault: str) -> None:
-        if found := self._outside(rows, limits):
-            rating, where, count = found
+        if _spanning(limits, self._reach) != limits:
+            rating, where, count = self._outside(rows, limits)
             more = f" So it is with {count - 1:,} more." if count > 1 else ""
             own = "give " + _OWN_SCALE + " if the source has a scale of its own"
             raise InputError(
