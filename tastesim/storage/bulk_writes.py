@@ -163,6 +163,20 @@ def renew(
     _renew_scale(connection, values, are_all=are_all)
 
 
+def take_first_sums(
+    store: Store, connection: Connection, sums: Iterable[Columns], values: Sequence[float]
+) -> None:
+    """`renew` for a first load, from the sums by user and by item that `totals.from_sums` takes.
+
+    `values` are every distinct rating. It saves reading the ratings three times.
+    """
+    for table, rows in zip(totals.TOTALS, sums, strict=True):
+        columns = (Column(name, Integer if name in ("id", "ratings") else Double) for name in rows)
+        with staged(store, connection, [rows], *columns) as listed:
+            connection.execute(totals.from_sums(table, listed))
+    _renew_scale(connection, values, are_all=True)
+
+
 def count_changes(connection: Connection, count: int) -> None:
     connection.execute(settings.update().values(changes=settings.c.changes + count))
 

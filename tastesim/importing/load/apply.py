@@ -18,14 +18,17 @@ from tastesim.importing.load.state import PlannedIds, StoredState
 from tastesim.progress import Progress, silent, within
 from tastesim.storage import bulk_events, bulk_writes
 from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.scale_choice import ENDS
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, settings, users
+from tastesim.storage.schema.totals import is_short
 from tastesim.storage.store import Store
 
 # Both are where the two ways cost the same on SQLite, with a million ratings stored.
 BULK_FROM = 500  # rows; for fewer, the triggers are quicker than setting them aside
 _BULK_SHARE = 25  # and so they are for under one in this many ratings, which bulk recounts
 _ROWS_AT_ONCE = 20_000
+_SIDES = ("user", "item")
 
 EarlyTraining = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
 """Is shown a first load before it is stored: the ratings, their scale and the count of changes."""
@@ -109,12 +112,12 @@ class RowWriter:
         """Some rows at a time, with the database's ids of their users and items."""
         for start in range(0, len(spool), _ROWS_AT_ONCE):
             rows = spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
-            yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in ("user", "item")}
+            yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in _SIDES}
 
     def as_trained_on(self) -> dict[str, NDArray[Any]]:
         """The new ratings as `train` would read them back."""
         rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
-        user, item = (self.real(side, rows[side]).astype(np.int64) for side in ("user", "item"))
+        user, item = (self.real(side, rows[side]).astype(np.int64) for side in _SIDES)
         order = np.argsort(user << 32 | item, kind="stable")
         time = np.where(rows["time"] == NO_TIME, np.nan, rows["time"])
         columns = {"user_id": user, "item_id": item, "rating": rows["value"], "time": time}
@@ -145,11 +148,34 @@ class RowWriter:
         counted = changes.changed
         if self._in_bulk:
             progress("Counting the ratings", 0.75)
-            sides = () if changes.changed > stored / 4 else ("user", "item")
-            bulk_writes.renew(store, connection, *map(self._touched, sides))
+            self._renew_totals()
         else:  # the triggers have counted them, and an update twice
             counted -= len(changes.inserted) + len(changes.deleted)
         bulk_writes.count_changes(connection, counted)
+
+    def _renew_totals(self) -> None:
+        store, connection, stored = self._store, self._connection, self._stored
+        # Summing by id takes an array as long as the highest id.
+        is_dense = max(self._first_new.values(), default=np.inf) <= len(self._ratings.inserted)
+        if is_dense and not (stored.ratings or stored.last_event):
+            runs = (np.unique(rows["value"])[:ENDS].tolist() for rows in self._ratings.inserted)
+            values = list(set().union(*runs))
+            if len(values) < ENDS and all(map(is_short, values)):
+                bulk_writes.take_first_sums(store, connection, map(self._sums, _SIDES), values)
+                return
+        is_most = self._ratings.changed > stored.ratings / 4
+        bulk_writes.renew(store, connection, *map(self._touched, () if is_most else _SIDES))
+
+    def _sums(self, side: str) -> bulk_writes.Columns:
+        size = self._first_new[side] + len(self.new_ids[side])
+        sums = np.zeros((3, size))
+        for rows in self._ratings.inserted:
+            ids, value = rows[side].astype(np.intp), rows["value"].copy()
+            sums += [np.bincount(ids, terms, size) for terms in (None, value, value * value)]
+        ids = np.flatnonzero(sums[0])
+        columns = self.real(side, ids), sums[0, ids].astype(int), sums[1, ids], sums[2, ids]
+        names = "id", "ratings", "total", "squares"
+        return {name: column.tolist() for name, column in zip(names, columns, strict=True)}
 
     def _touched(self, side: str) -> list[int]:
         ids = np.zeros(0, np.int32)

@@ -156,7 +156,10 @@ def _ends(spool: Spool) -> list[float]:
     """The lowest and the highest ratings, in order: as many as can decide a scale."""
     ends = np.zeros(0)
     for rows in spool:
-        ends = np.sort(np.append(ends, rows["value"]))
+        values = rows["value"]
+        if len(ends) == 2 * ENDS:
+            values = values[(values < ends[ENDS - 1]) | (values > ends[ENDS])]
+        ends = np.sort(np.append(ends, values))
         ends = np.delete(ends, slice(ENDS, max(ENDS, len(ends) - ENDS)))
     return list(ends.tolist())
 

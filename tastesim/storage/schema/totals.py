@@ -75,6 +75,14 @@ def recount(totals: Table, ids: Query | None, *, short: bool = False) -> list[Up
     return [stale, totals.insert().from_select(fresh.selected_columns.keys(), fresh)]
 
 
+def from_sums(totals: Table, sums: FromClause) -> UpdateBase:
+    """Add rows for the `id`, `ratings`, `total` and `squares` of ratings that are all short."""
+    terms = {"ratings": sums.c.ratings, **_digits({n: sums.c[n] for n in ("total", "squares")})}
+    rows = _grouped(sums.c.id.label(totals.c[0].name), _each(func.max, terms), _ADDED)
+    fresh = _with_doubles(rows.subquery("sums"))
+    return totals.insert().from_select(fresh.selected_columns.keys(), fresh)
+
+
 def is_short(rating: float) -> bool:
     """Whether a rating has so few bits that no sum of it rounds, as with stars and halves."""
     return (rating * 4.0).is_integer() and abs(rating) <= 1024
