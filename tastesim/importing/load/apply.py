@@ -23,6 +23,7 @@ from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, settings, users
 from tastesim.storage.schema.totals import is_short
 from tastesim.storage.store import Store
+from tastesim.training.new_items import link_new_items
 
 # Both are where the two ways cost the same on SQLite, with a million ratings stored.
 BULK_FROM = 500  # rows; for fewer, the triggers are quicker than setting them aside
@@ -54,6 +55,8 @@ def carry_out(
         for catalog in (plan.catalog, plan.titles):
             catalog.write(store, connection, by_name)
         plan.matches.write_marks(store, connection, by_name)
+        described = plan.catalog.changes.names() | plan.titles.changes.names()
+        link_new_items(store, connection, [by_name[name] for name in described & by_name.keys()])
         is_first = plan.ratings.changed and not (plan.stored.ratings or plan.stored.last_event)
         if early_training and is_first and scale.range and not plan.events.changed:
             changes = plan.stored.changes + plan.ratings.changed
@@ -115,13 +118,11 @@ class RowWriter:
             yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in _SIDES}
 
     def as_trained_on(self) -> dict[str, NDArray[Any]]:
-        """The new ratings as `train` would read them back."""
+        """The new ratings in the columns that `train` reads."""
         rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
-        user, item = (self.real(side, rows[side]).astype(np.int64) for side in _SIDES)
-        order = np.argsort(user << 32 | item, kind="stable")
+        ids = {f"{side}_id": self.real(side, rows[side]) for side in _SIDES}
         time = np.where(rows["time"] == NO_TIME, np.nan, rows["time"])
-        columns = {"user_id": user, "item_id": item, "rating": rows["value"], "time": time}
-        return {name: column[order] for name, column in columns.items()}
+        return ids | {"rating": rows["value"], "time": time}
 
     def write(self, kinds: list[str], progress: Progress = silent) -> None:
         """`kinds` has the name of each code."""

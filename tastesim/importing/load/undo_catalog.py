@@ -8,6 +8,7 @@ from tastesim.importing.load.state import Facts, described
 from tastesim.storage.catalog import CatalogChanges, write_catalog
 from tastesim.storage.schema.tables import item_marks, items, undo_items
 from tastesim.storage.store import Store
+from tastesim.training.new_items import link_new_items
 
 
 def record(store: Store, connection: Connection, earlier: dict[int, Facts]) -> None:
@@ -47,4 +48,5 @@ def restore(store: Store, connection: Connection) -> set[int]:
                 if value is not None:
                     connection.execute(item_marks.insert().values((item, part, value)))
     write_catalog(store, connection, changes, ids)
+    link_new_items(store, connection, [ids[name] for name in changes.names()])
     return {item for item, facts in now.items() if any(v is not None for v in facts.values())}

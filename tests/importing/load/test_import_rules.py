@@ -5,10 +5,9 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from datetime import datetime
-from functools import partial
 
 import pytest
-from sqlalchemy.event import listen
+from sqlalchemy.event import listens_for
 
 import tastesim
 from tastesim import ConflictError, InputError, OptionError
@@ -330,10 +329,11 @@ def test_a_small_import_does_no_more_work_in_a_larger_database(options):
         rows = [(f"u{u}", item, 1 + u % 5)[:width] for u in range(users) for item in ("a", f"i{u}")]
         with tastesim.connect(f"{users}.db", create=True) as db:
             db.import_ratings(rows, **options)
-            count = partial(counted.append, 1)
-            listen(
-                db.store.engine, "checkout", lambda raw, *_: raw.set_progress_handler(count, 100)
-            )
+
+            @listens_for(db.store.engine, "before_cursor_execute")
+            def watch(connection, cursor, *_):
+                cursor.connection.set_progress_handler(lambda: counted.append(1), 10)
+
             db.import_ratings([("u1", "i2", 3)[:width], ("Zoe", "a", 4)[:width]], **options)
         return len(counted)
 
