@@ -20,6 +20,7 @@ from tastesim.text import quoted
 MAX_RECENT = 1_000
 MAX_CAPS = 5
 Function = TypeVar("Function", bound=Callable[..., Any])
+TRENDING_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,14 @@ class FilterOptions(TypedDict, total=False):
 
 class ListOptions(FilterOptions, PageOptions, total=False):
     """What every list of items takes."""
+
+
+class TrendingOptions(ListOptions, total=False):
+    """What `trending` takes."""
+
+    days: Annotated[
+        int, Option("Days", "How far back from the newest data to look.", "N", int, TRENDING_DAYS)
+    ]
 
 
 class NeighborOptions(MetricOptions, PageOptions, total=False):

@@ -211,6 +211,16 @@ class TopItem:
 
 
 @dataclass(frozen=True, slots=True)
+class TrendingItem:
+    """`score` is None for an item of `only` that nobody has taken up lately."""
+
+    rank: int
+    item_name: str
+    title: str | None
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class ItemToRate:
     rank: int
     item_name: str

@@ -7,7 +7,13 @@ import click
 from tastesim.cli import parameters
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import Output, shown
-from tastesim.list_options import ExplainOptions, ListOptions, NeighborOptions, SimilarOptions
+from tastesim.list_options import (
+    ExplainOptions,
+    ListOptions,
+    NeighborOptions,
+    SimilarOptions,
+    TrendingOptions,
+)
 from tastesim.results import Answer
 from tastesim.text import counted
 
@@ -85,6 +91,13 @@ def similar(call: Call, item: str, **options: Any) -> Answer[Any]:
 def top(call: Call, **options: Any) -> Answer[Any]:
     """The best rated items, damped by their number of ratings."""
     return call.db.top(**options)
+
+
+@command("Questions", "trending", "trending --days 30", shows_sql=True)
+@parameters.of(TrendingOptions)
+def trending(call: Call, **options: Any) -> Answer[Any]:
+    """The items that most people have taken up lately."""
+    return call.db.trending(**options)
 
 
 @command("Questions", "ask Hailey", shows_sql=True)

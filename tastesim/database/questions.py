@@ -11,6 +11,7 @@ from tastesim.list_options import (
     NeighborOptions,
     RecommendOptions,
     SimilarOptions,
+    TrendingOptions,
     checked,
     takes,
 )
@@ -30,6 +31,7 @@ from tastesim.results import (
     Rows,
     SimilarItem,
     TopItem,
+    TrendingItem,
 )
 from tastesim.storage.scale import Scale, read_scale
 
@@ -241,6 +243,29 @@ class Questions(Base):
         chosen = checked(ListOptions, options)
         with self._querying() as context:
             return browse.top(context, chosen)
+
+    @takes(TrendingOptions)
+    def trending(self, **options: Unpack[TrendingOptions]) -> Rows[TrendingItem]:
+        """The items that most people have liked, viewed or bought lately.
+
+        Time counts back from the newest data, and not from the clock.
+
+        Returns:
+            The items with the most interest first. It is empty where nothing has a time.
+
+        Raises:
+            UnknownNameError: There is no such item or tag.
+            OptionError: An option is out of range, or does not fit the others.
+            LimitError: An option has too many names.
+
+        Example:
+            >>> _ = db.event("Hailey", "Phoenix", "play")
+            >>> [row.item_name for row in db.trending(days=1)]
+            ['Phoenix']
+        """
+        chosen = checked(TrendingOptions, options)
+        with self._querying() as context:
+            return browse.trending(context, chosen)
 
     @takes(ListOptions)
     def ask(self, user: str, **options: Unpack[ListOptions]) -> Rows[ItemToRate]:

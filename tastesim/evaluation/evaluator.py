@@ -17,7 +17,7 @@ from sqlalchemy import Column, Connection, Integer, Table, literal, select, unio
 from tastesim.evaluation.history import History, pair_keys
 from tastesim.evaluation.ranking_metrics import Lists, RankingMetrics
 from tastesim.evaluation.splits import Split, divide, split_named
-from tastesim.list_options import RecommendOptions, checked
+from tastesim.list_options import TRENDING_DAYS, RecommendOptions, checked
 from tastesim.messages import Message, command, hint, option
 from tastesim.options import finite_rating, whole_number
 from tastesim.progress import Progress, within
@@ -26,7 +26,7 @@ from tastesim.queries.predict_pairs import predict_ids
 from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.methods import REGISTRY
 from tastesim.scoring.ranking import best_first
-from tastesim.scoring.trending import DEFAULT_DAYS, trend_scores
+from tastesim.scoring.trending import trend_scores
 from tastesim.storage import bulk_writes
 from tastesim.storage.arrays import read_columns
 from tastesim.storage.backup import back_up
@@ -144,7 +144,7 @@ class Evaluator:
     def _trending(self, progress: Progress) -> Lists:
         """For each user, the trending items that are new to them, and then the popular ones."""
         popular = self.lists({"method": "popular"}, progress)
-        trend = trend_scores(LIVE_STATS, literal(DEFAULT_DAYS)).subquery("trend").c
+        trend = trend_scores(LIVE_STATS, literal(TRENDING_DAYS)).subquery("trend").c
         hidden = select(tables.hidden_items.c.user_id, tables.hidden_items.c.item_id)
         with self.copy.reading() as connection:
             seen = self._pairs(connection, *_consumed(), hidden)

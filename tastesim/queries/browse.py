@@ -1,12 +1,12 @@
-"""Looking around: the top items, what to rate next, and someone's ratings."""
+"""Looking around: the top and trending items, what to rate next, and someone's ratings."""
 
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Integer, bindparam, select
 
-from tastesim.messages import command, hint
+from tastesim.messages import command, hint, option
 from tastesim.options import Page
 from tastesim.queries.context import (
     NEWCOMER,
@@ -16,13 +16,18 @@ from tastesim.queries.context import (
 )
 from tastesim.queries.filters import BoundFilters
 from tastesim.queries.search import matches
-from tastesim.results import ItemToRate, Match, Rating, Row, Rows, TopItem
+from tastesim.results import ItemToRate, Match, Rating, Row, Rows, TopItem, TrendingItem
 from tastesim.scoring import top_lists
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.ranking import LAST, SKIPPED
 from tastesim.scoring.subjects import A_USER, ITEMS
+from tastesim.scoring.trending import MOST_DAYS, newest_time, trend_scores
 from tastesim.scoring.views import named_ratings
+from tastesim.storage.dialects import Query
 from tastesim.storage.lookup import find_item, find_user
 from tastesim.storage.schema.tables import hidden_items, items, ratings, users
+from tastesim.text import counted
 
 _top = lru_cache(maxsize=64)(top_lists.top)
 _to_rate = lru_cache(maxsize=64)(top_lists.to_rate)
@@ -32,6 +37,26 @@ def top(context: QueryContext, options: Mapping[str, Any]) -> Rows[TopItem]:
     bound = context.bound_filters(options)
     rows = context.filtered(TopItem, _top, bound, Page.within(options))
     return _explained(context, rows, bound, "No item that has a rating is available.")
+
+
+@lru_cache(maxsize=64)
+def _trending(filters: Filters) -> Query:
+    scores = trend_scores(LIVE_STATS, bindparam("days", type_=Integer))
+    return top_lists.named(scores, filters, LAST, "score")
+
+
+def trending(context: QueryContext, options: Mapping[str, Any]) -> Rows[TrendingItem]:
+    bound, days = context.bound_filters(options), min(options["days"], MOST_DAYS)
+    rows = context.filtered(TrendingItem, _trending, bound, Page.within(options), days=days)
+    if not (rows or rows.reason):
+        if context.connection.scalar(select(newest_time())) is None:
+            advice = hint("import a file with a time column", "use " + command("top"))
+            rows.because("no-ratings", "No rating or event has a time yet.", advice)
+        else:
+            cause = f"Nobody liked an available item in the data's last {counted(days, 'day')}."
+            rows.because("nothing-new", cause, hint("try more " + option("days")))
+    bound.note_unknown(rows)
+    return rows
 
 
 def to_rate(context: QueryContext, user_name: str, options: Mapping[str, Any]) -> Rows[ItemToRate]:

@@ -3,11 +3,18 @@
 from sqlalchemy import FromClause, func, select, union_all
 
 from tastesim.scoring.global_stats import GlobalStats
-from tastesim.storage.dialects import Expression, Query, epoch_seconds, from_epoch, materialized
+from tastesim.scoring.interests import is_liked, of_ratings
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_double,
+    epoch_seconds,
+    from_epoch,
+    materialized,
+)
 from tastesim.storage.schema.tables import event_interests, ratings
 
-DEFAULT_DAYS = 7
-MAX_DAYS = 36_500
+MOST_DAYS = 365_000  # more reach past the year 1, and tell nothing else
 _DAY = 86_400
 _NEWEST_ROWS = 1_000  # more than one order has lines
 _CONFIRMED_WITHIN = 30 * _DAY
@@ -36,9 +43,10 @@ def trend_scores(stats: GlobalStats, days: Expression) -> Query:
     """`item_id` and `score`: the sum of the likings of the last days, one for each user."""
     now = materialized(select(newest_time().label("at")), "now")
     start, end = (
-        select(from_epoch(at)).scalar_subquery() for at in (now.c.at - days * _DAY, now.c.at)
+        select(from_epoch(at)).scalar_subquery()
+        for at in (now.c.at - as_double(days) * _DAY, now.c.at)
     )
-    interests = stats.z(ratings.c.rating), event_interests.c.interest
+    interests = of_ratings(stats, ratings).interest, event_interests.c.interest
     recent = union_all(
         *(
             select(time.table.c.item_id, interest.label("interest")).where(
@@ -49,6 +57,6 @@ def trend_scores(stats: GlobalStats, days: Expression) -> Query:
     ).subquery("recent")
     return (
         select(recent.c.item_id, func.sum(recent.c.interest).label("score"))
-        .where(recent.c.interest >= 0.5)
+        .where(is_liked(recent.c.interest))
         .group_by(recent.c.item_id)
     )

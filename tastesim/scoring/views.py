@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
 
+from tastesim.list_options import TRENDING_DAYS
 from tastesim.scoring import learned_similarity, top_lists
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
@@ -14,6 +15,7 @@ from tastesim.scoring.ranking import candidates, method_label, ranked
 from tastesim.scoring.recommend import with_reasons
 from tastesim.scoring.subjects import ITEMS, USERS, Axis, Subjects, one
 from tastesim.scoring.terms import Scorer
+from tastesim.scoring.trending import trend_scores
 from tastesim.storage.attributes import item_numbers
 from tastesim.storage.dialects import Expression, Query, for_each_row
 from tastesim.storage.schema.revision import VIEW_ROWS
@@ -27,6 +29,7 @@ _SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
 
 def view_definitions(dialect: Dialect) -> dict[str, Query]:
     top = top_lists.top(Filters(), last=None)
+    trend = trend_scores(LIVE_STATS, literal(TRENDING_DAYS))
     return {
         "named_ratings": named_ratings(),
         "named_events": named_events(),
@@ -37,6 +40,7 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
         "scores": _scores(dialect),
         "similar_items": _similar_items(dialect),
         "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
+        "trending_items": top_lists.named(trend, Filters(), None, "score"),
     }
 
 

@@ -48,6 +48,7 @@ VIEWS = (
     "scores",
     "similar_items",
     "top_items",
+    "trending_items",
 )
 
 

@@ -48,8 +48,10 @@ def model_of(group: type, *, in_json: bool = False) -> type[Closed]:
 
 if TYPE_CHECKING:
     Listing = _Recommending = _RecommendingInJson = _Explaining = _Neighboring = _Similar = Closed
+    Trending = Closed
 else:
     Listing = model_of(list_options.ListOptions)
+    Trending = model_of(list_options.TrendingOptions)
     _Recommending = model_of(list_options.RecommendOptions)
     _RecommendingInJson = model_of(list_options.RecommendOptions, in_json=True)
     _Explaining = model_of(list_options.ExplainOptions)
@@ -149,6 +151,12 @@ def similar(db: TheDatabase, query: Annotated[Similar, Query()]) -> Response:
 def top(db: TheDatabase, query: Annotated[Listing, Query()]) -> Response:
     """The best rated items, damped by their number of ratings."""
     return answered(db.top(**given_in(query)))
+
+
+@router.get("/trending", response_model=Results[results.TrendingItem])
+def trending(db: TheDatabase, query: Annotated[Trending, Query()]) -> Response:
+    """The items that most people have taken up lately."""
+    return answered(db.trending(**given_in(query)))
 
 
 @router.get("/ask", response_model=Results[results.ItemToRate])

@@ -1,0 +1,53 @@
+"""`trending` counts back from the newest data."""
+
+import pytest
+
+
+def bought(db, item, day, *users):
+    db.event_many([(user, item, "purchase", 1, f"{day} 12:00:00") for user in users])
+
+
+def names(rows):
+    return [row.item_name for row in rows]
+
+
+@pytest.fixture
+def shop(db):
+    bought(db, "Scarf", "2011-01-10", *"abcdef")
+    bought(db, "Hat", "2011-06-01", *"abc")
+    bought(db, "Fan", "2011-06-20", *"ab")
+    bought(db, "Sandals", "2011-06-24", "c", "c", "c")
+    return db
+
+
+def test_the_last_week_of_the_data_counts_each_user_once(shop):
+    assert names(shop.trending()) == ["Fan", "Sandals"]
+    assert names(shop.trending(days=30)) == ["Hat", "Fan", "Sandals"]
+    assert names(shop.trending(days=10**9)) == ["Scarf", "Hat", "Fan", "Sandals"]
+    assert names(shop.trending(days=30, exclude="Hat", offset=1)) == ["Sandals"]
+    listed = [(row.rank, row.item_name, row.title, row.score) for row in shop.trending()]
+    assert shop.sql("SELECT * FROM trending_items ORDER BY rank") == listed
+    assert shop.sql(shop.trending().sql) == listed
+
+
+def test_a_wrongly_dated_order_does_not_move_now(shop):
+    before = shop.trending()
+    for item in ("Scarf", "Hat", "Gloves"):
+        bought(shop, item, "2101-06-24", "f")
+    bought(shop, "Gloves", "2031-01-01", "e")
+    assert shop.trending() == before
+
+
+def test_refunds_dislikes_and_low_ratings_are_no_trend(shop):
+    shop.event_many([(user, "Fan", "refund", 1, "2011-06-24 09:00:00") for user in "ab"])
+    shop.event("d", "Kite", "dislike", at="2011-06-24 09:00:00")
+    rows = "('a', 'Drum', 1, '2011-06-23 10:00:00'), ('a', 'Flute', 5, '2011-06-23 10:00:00')"
+    shop.sql(f"INSERT INTO named_ratings VALUES {rows}", write=True)
+    assert names(shop.trending()) == ["Flute", "Sandals"]
+    assert shop.trending()[0].score == 1
+
+
+def test_without_times_it_says_so(bands):
+    rows = bands.trending()
+    assert (list(rows), rows.reason) == ([], "no-ratings")
+    assert "time" in rows.note
