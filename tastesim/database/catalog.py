@@ -11,6 +11,7 @@ from tastesim.scoring.subjects import ITEMS, USERS
 from tastesim.storage import attributes, item_records, lookup, merging
 from tastesim.storage.item_records import Item, ItemChange, ItemEdit
 from tastesim.storage.merging import Merge
+from tastesim.storage.tags import all_tags
 from tastesim.text import checked_name, quoted
 from tastesim.training.new_items import link_new_items
 
@@ -253,4 +254,4 @@ class CatalogMethods(Base):
             ['French']
         """
         with self.store.reading() as connection:
-            return lookup.all_tags(connection)
+            return all_tags(connection)

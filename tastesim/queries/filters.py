@@ -13,8 +13,9 @@ from tastesim.scoring.filters import Filters, ItemTest
 from tastesim.scoring.subjects import among, id_array
 from tastesim.storage.attributes import Condition, attribute_name, parse_condition
 from tastesim.storage.dialects import Expression, UserText
-from tastesim.storage.lookup import Named, find_all, find_tag, match_all
+from tastesim.storage.lookup import Named, find_all, match_all
 from tastesim.storage.schema.tables import item_tags, items
+from tastesim.storage.tags import find_tag
 from tastesim.text import counted, quoted
 
 _NAMED_IN_A_NOTE = 3

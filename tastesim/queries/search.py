@@ -11,7 +11,7 @@ from tastesim.queries.context import QueryContext
 from tastesim.results import Match, Rows, columns_of
 from tastesim.scoring.ranking import LAST, SKIPPED
 from tastesim.scoring.subjects import Axis
-from tastesim.storage import lookup, name_keys
+from tastesim.storage import lookup, name_keys, title_lookup
 from tastesim.storage.dialects import Expression, Query, UserText
 from tastesim.storage.name_keys import PENDING, Named
 from tastesim.storage.suggestions import likeness
@@ -105,7 +105,7 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
     key = name_keys.keys_table(table).c.key
     # Keys lack a title's article and year, and a numeric id has none.
     keyed = [word for word in words if word not in ARTICLES and not word.isdigit()]
-    if keyed:
+    if keyed and not (len(text) < 3 and text.isascii()):  # most keys hold so few letters
         condition = _has_key(table, *(key.like(_pattern(word), escape="/") for word in keyed))
         for number in filter(str.isdigit, words):
             label = func.coalesce(table.c.get("title"), table.c.name)
@@ -114,7 +114,7 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
         condition = _in_label(table, text)
     hits = _hits(context, axis, condition, max(last, _RERANKED))
 
-    near = lookup.candidates(context.connection, table, [text])
+    near = title_lookup.candidates(context.connection, table, [text])
     near += lookup.exact_matches(context.connection, table, [text]).values()
     ranks = _whole_matches(text, near)
     likely = sorted(ranks, key=ranks.__getitem__)[:_RERANKED]
@@ -135,7 +135,9 @@ def _whole_matches(text: str, rows: Sequence[Named]) -> dict[int, int]:
     """By id: 0 for the very name, 1 for the work that is meant, 2 for others of that title."""
     given = Title.of(text)
     ranks = {row.id: 2 for row in rows if given.key in Title.of(row.label).all_keys()}
-    ranks |= {row.id: 1 for row in lookup.by_title([text], rows, {}, any_name=True).get(text, [])}
+    ranks |= {
+        row.id: 1 for row in title_lookup.by_title([text], rows, {}, any_name=True).get(text, [])
+    }
     for row in rows:
         if folded(row.name) == folded(text):  # the film "300" comes before the one whose id it is
             ranks[row.id] = 2 if row.title and text.isdigit() else 0 if row.name == text else 1

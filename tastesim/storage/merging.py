@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, Table, exists, func, select
 
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.results import Change
-from tastesim.storage import list_tables, lookup, name_keys
+from tastesim.storage import list_tables, lookup, name_keys, title_lookup
 from tastesim.storage.catalog import CatalogChanges, read_details, write_catalog
 from tastesim.storage.name_keys import Named
 from tastesim.storage.schema.attribute_values import AVAILABLE
@@ -52,7 +52,7 @@ def erase_item(store: Store, connection: Connection, name: str) -> Change:
     connection.execute(items.delete().where(items.c.id == item.id))
     _mend_lists(store, connection, items, item, None)
     message = f"Erased {item.label} and its {_rows(rated, used)}."
-    return Change("forget", None, item.name, None, None, True, message)
+    return Change("forget", "", item.name, None, None, True, message)
 
 
 def _rows(rated: int, used: int) -> str:
@@ -92,8 +92,8 @@ def _other_named(connection: Connection, table: Table, old: Named, name: str) ->
     """`lookup.match` but for `old`, whose name may well be a spelling of the other's title."""
     found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
     if table is items and not found:
-        others = [row for row in lookup.candidates(connection, table, [name]) if row != old]
-        found = lookup.titled(connection, [name], others).get(name, [])
+        others = [row for row in title_lookup.candidates(connection, table, [name]) if row != old]
+        found = title_lookup.titled(connection, [name], others).get(name, [])
     return lookup.only(table, name, found)
 
 

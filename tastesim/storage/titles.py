@@ -99,7 +99,7 @@ class Title(NamedTuple):
         if not year:  # without a year, brackets hold a colour or an author as often as a title
             article, key = _split_article(text)
             return cls(None, {key: article}, (), key)
-        main, others = year[1], []
+        main, others = year[1], list[str]()
         while main.endswith(")") and (found := _BRACKET.fullmatch(main)):
             if _INSTALMENT.fullmatch(found[2]):
                 break

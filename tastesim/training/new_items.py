@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Integer, bindparam, cast, func, select
 
 from tastesim.storage.dialects import Query
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 from tastesim.scoring.fades import UNDATED
 from tastesim.storage.arrays import Columns, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
-from tastesim.storage.name_keys import in_chunks
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.storage.store import Store

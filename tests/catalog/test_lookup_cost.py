@@ -7,22 +7,23 @@ import pytest
 from sqlalchemy import event
 
 import tastesim
+from tastesim.storage.tags import find_tag
 
 CALLS = {
     "a new item": lambda db: db.rate("user 1", "Ünheard of (2001)", 3),
     "a new user": lambda db: db.rate("Zoë", "sku1", 3),
     "an unknown item": lambda db: db.items("Müg of nothing"),
     "an unknown user": lambda db: db.resolve("Nöbody"),
-    "a tag": lambda db: db.item("sku1", tag="Küche") and tastesim_tag(db, "KÜCHE"),
+    "a tag": lambda db: db.item("sku1", tag="Küche") and look_up_tag(db, "KÜCHE"),
     "every tag": lambda db: db.tags(),
     "many titles": lambda db: db.items(f"the {title(n)}" for n in range(300)),
     "the attributes": lambda db: db.attributes(),
 }
 
 
-def tastesim_tag(db, tag):
+def look_up_tag(db, tag):
     with db.store.reading() as connection:
-        assert tastesim.storage.lookup.find_tag(connection, tag) == ["Küche"]
+        assert find_tag(connection, tag) == ["Küche"]
 
 
 def title(number):
