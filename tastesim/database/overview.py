@@ -6,6 +6,7 @@ from tastesim.database.base import Base
 from tastesim.options import MAX_NAMES, names_in, whole_number
 from tastesim.queries import summaries
 from tastesim.queries import taste_map as mapping
+from tastesim.queries.closest_pairs import MAX_USERS, ClosePair, closest_pairs
 from tastesim.queries.summaries import Counts, LoggedEvent, Profile, RatingCount, State
 from tastesim.queries.taste_map import Position
 from tastesim.results import Rows
@@ -113,6 +114,33 @@ class Overview(Base):
         """
         with self._querying() as context:
             return summaries.answer_counts(context)
+
+    def closest_pairs(
+        self, users: Iterable[str], *, metric: str | None = None, min_shared: int = 1, n: int = 10
+    ) -> Rows[ClosePair]:
+        """Which two of some users have the most alike ratings.
+
+        Args:
+            users: Up to 200 users.
+            metric: The metric. The default is manhattan, or jaccard for likes.
+            min_shared: Leave out pairs with fewer items in common.
+            n: How many rows.
+
+        Returns:
+            Each pair once, closest first.
+
+        Raises:
+            UnknownNameError: There is no such user.
+            OptionError: There is no such metric.
+
+        Example:
+            >>> db.closest_pairs(["Hailey", "Sam", "Veronica"], n=1)
+            [ClosePair(user_name='Hailey', other_name='Veronica', shared=2, value=2.0)]
+        """
+        names = names_in(users, "users", MAX_USERS)
+        least, most = whole_number(min_shared, "min_shared", 1), whole_number(n, "n", 1)
+        with self._querying() as context:
+            return closest_pairs(context, names, metric, least, most)
 
     def taste_map(self, user: str | None = None) -> Rows[Position]:
         """Users as points, close where tastes are alike, and in clusters.

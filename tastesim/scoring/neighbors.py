@@ -26,6 +26,7 @@ def measured(
     implicit: bool = False,
     bounded: bool = False,
     agreeing: bool = False,
+    mutual: bool = False,
 ) -> Query:
     """`other_id`, `shared` and `value` for all others who share a rating, or `only` for one.
 
@@ -33,6 +34,7 @@ def measured(
         implicit: Read events too, as likes. The metric must suit likes.
         bounded: With `implicit`, keep to `search_budget`.
         agreeing: With `implicit`, leave out those who on average differ by over half the scale.
+        mutual: Without `implicit`, measure just the subjects against each other, each pair once.
     """
     axis = subjects.axis
     if implicit:
@@ -52,6 +54,8 @@ def measured(
         rows = ordered_join(rows, theirs, theirs.c[axis.shared_key] == mine.c.shared_id)
         grouped = select().select_from(rows)
         grouped = grouped.where(other_id != subjects.of(mine) if only is None else other_id == only)
+        if mutual:
+            grouped = grouped.where(subjects.covers(other_id), other_id + 0 > subjects.of(mine))
     grouped = grouped.add_columns(
         *keys,
         other_id.label("other_id"),

@@ -111,7 +111,8 @@ def guests(connection: Connection) -> list[Session]:
 
 
 def released(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(users.c.name).join(released_users).order_by(users.c.id)))
+    query = select(users.c.name).where(users.c.id.in_(select(released_users.c.user_id)))
+    return list(connection.scalars(query.order_by(users.c.id)))
 
 
 def claim(connection: Connection, secret: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from tastesim.storage.dialects import ordered_join
 from tastesim.storage.lookup import case_twins, find_or_add
 from tastesim.storage.schema.tables import items, pins, questionnaire
 from tastesim.storage.unused import remove_if_unused
@@ -27,7 +28,11 @@ class Lesson:
     metric: str | None
 
 
-_QUESTIONS = select(items.c.name, items.c.title).join(questionnaire).order_by(questionnaire.c.place)
+_QUESTIONS = (
+    select(items.c.name, items.c.title)
+    .select_from(ordered_join(questionnaire, items, items.c.id == questionnaire.c.item_id))
+    .order_by(questionnaire.c.place)
+)
 
 
 def read_lesson(connection: Connection) -> Lesson:

@@ -30,7 +30,7 @@ def home(request: Request, db: TheDatabase, n: int = 10) -> Response:
         choices=choices,
         people=db.search(n=CHIPS if counts.users <= CHIPS else 18),
         top=attempt(lambda: db.top(n=n, **filters)),
-        trending=[],
+        trending=attempt(lambda: db.trending(n=5, **filters)) if state.is_dated else [],
         n=n,
     )
 

@@ -4,19 +4,18 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from tastesim.database import Database
-from tastesim.results import Neighbor
 from tastesim.web.pages.browse import drawn_map
 from tastesim.web.pages.host import invitation
 from tastesim.web.pages.names import TypedNames
 from tastesim.web.pages.people import closeness_metric
-from tastesim.web.pages.rendering import attempt, digest, go_to, is_distance, render
+from tastesim.web.pages.rendering import attempt, digest, go_to, render
 from tastesim.web.pages.stars import picker_for
 from tastesim.web.server.site import TheDatabase, TheSite, TheVisitor
 
 router = APIRouter()
 SHOWN = 5  # pairs, and favourites
-MOST_PEOPLE = 60  # whose closest others are looked up at each change
+MOST_GUESTS = 100  # among whom pairs are looked for
+WITHOUT_GUESTS = 30  # or among so many of the most active people
 LEAST_SHARED = 3  # a distance over fewer items is mostly luck
 
 
@@ -48,7 +47,7 @@ def projector(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
     version = str(digest(repr((state, lesson, joined))))
     if request.headers.get("tastesim-version") == version:
         return Response(status_code=204)
-    people = joined[:MOST_PEOPLE] or [each.name for each in db.search(n=MOST_PEOPLE)]
+    people = joined[:MOST_GUESTS] or [each.name for each in db.search(n=WITHOUT_GUESTS)]
     by_nearest = (lesson.method or state.method) == "nearest"
     metric = closeness_metric(lesson.metric, picker_for(db), by_nearest=by_nearest)
     # Half of the questionnaire, or whoever has just begun would be closest to everyone.
@@ -66,18 +65,7 @@ def projector(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
         answers=db.answer_counts(),
         metric=metric,
         least=least,
-        pairs=_closest_pairs(db, people, metric, least),
+        pairs=attempt(partial(db.closest_pairs, people, metric=metric, min_shared=least, n=SHOWN)),
         top=db.top(n=SHOWN),
         **drawn_map(site, None, wide=(640, 320)),
     )
-
-
-def _closest_pairs(
-    db: Database, people: list[str], metric: str, least: int
-) -> list[tuple[str, Neighbor]]:
-    pairs: dict[frozenset[str], tuple[str, Neighbor]] = {}
-    for name in people:
-        for other in attempt(partial(db.neighbors, name, metric=metric, min_shared=least, n=SHOWN)):
-            pairs.setdefault(frozenset((name, other.other_name)), (name, other))
-    sign = 1 if is_distance(metric) else -1
-    return sorted(pairs.values(), key=lambda p: (sign * p[1].value, -p[1].shared))[:SHOWN]

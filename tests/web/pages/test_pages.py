@@ -2,6 +2,7 @@ import html
 import math
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
@@ -227,3 +228,48 @@ def test_the_projector_is_sent_again_only_after_a_change(client, seeded):
     assert client.get("/projector", headers={"Tastesim-Version": version}).status_code == 204
     seeded.rate("Sam", "Deadmau5", 3)
     assert client.get("/projector", headers={"Tastesim-Version": version}).status_code == 200
+
+
+def test_the_closest_pairs_are_the_distances_in_order(bands):
+    names = [row.name for row in bands.search(n=99) if row.name != "Sam"]
+    for metric, sign in (("euclidean", 1), ("pearson", -1)):
+        every = [bands.measure(a, b, metric=metric)[0] for a, b in combinations(names, 2)]
+        expected = [row for row in every if row.value is not None and row.shared >= 3]
+        pairs = bands.closest_pairs(names, metric=metric, min_shared=3, n=999)
+        assert {frozenset((p.user_name, p.other_name)): p.value for p in pairs} == pytest.approx(
+            {frozenset((row.name, row.other_name)): row.value for row in expected}
+        )
+        values = [round(sign * pair.value, 9) for pair in pairs]
+        assert values == sorted(values) != []
+
+
+def test_every_page_suits_events(db, serve):
+    db.event_many([("A", "x", "view"), ("B", "x", "purchase"), ("B", "y", "purchase")])
+    client = serve(db)
+    assert {path: client.get(path).status_code for path in PAGES} == dict.fromkeys(PAGES, 200)
+    assert "B bought it" in words(client.get("/person?user=A"))
+    assert "purchase" in words(client.get("/person?user=B")).partition("Latest events")[2]
+    assert "Trending" in words(client.get("/"))
+    assert len(client.get("/download?user=B&events=true").text.splitlines()) == 3
+
+
+def test_an_upload_of_events_asks_for_their_kind(empty, serve):
+    client = serve(empty)
+    address = upload(client, "user,item,quantity\nA,Mug,2\nB,Mug,1\n")
+    assert "“Kind of event”" in words(client.get(address)).partition("Correct it")[0]
+    fields = {**address.params, "kind": "purchase"}
+    plan = re.search('name="plan" value="([^"]+)"', client.get("/preview", params=fields).text)[1]
+    for _ in range(2):  # a double click
+        assert client.post("/import", data={**fields, "plan": plan}).status_code == 303
+    client.site.jobs.wait(60)
+    assert [(row.kind, row.amount) for row in empty.events("A")] == [("purchase", 2)]
+
+
+def test_each_filter_reaches_the_list(client, seeded):
+    seeded.item("Phoenix", tag="pop", set={"price": 2})
+    asked = {"where": "price<3", "not_tag": "pop", "exclude": "Phoenix", "discovery": 1}
+    for name, value in asked.items():
+        page = client.get("/person", params={"user": "Hailey", "method": "users", name: value}).text
+        rows = seeded.recommend("Hailey", method="users", **{name: value})
+        assert re.findall('aria-label="Why (.*?)[?]"', page) == [row.item_name for row in rows]
+        assert f'name="{name}"' in page

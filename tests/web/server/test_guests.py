@@ -1,10 +1,12 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 import tastesim
+from tastesim.web.app import PAGES
 from tastesim.web.server.config import server_config
 
 HOST, GUEST = "sesame", "welcome"
@@ -33,8 +35,6 @@ def server(seeded, serve):
 
 
 def every_route(server):
-    from tastesim.web.app import PAGES
-
     described = server.get("/openapi.json", headers={"Authorization": f"Bearer {HOST}"}).json()
     api = [(verb.upper(), path) for path, verbs in described["paths"].items() for verb in verbs]
     pages = [route for module in PAGES for route in module.router.routes]
@@ -191,3 +191,25 @@ def test_the_two_tokens_must_differ():
     same = {"TASTESIM_TOKEN": "a", "TASTESIM_GUEST_TOKEN": "a"}
     with pytest.raises(tastesim.TastesimError, match="equal"), server_config("127.0.0.1", same):
         pass
+
+
+def test_links_hold_a_given_token_only_where_they_may_reveal_it():
+    with server_config("127.0.0.1", {"TASTESIM_TOKEN": "a&b"}) as config:
+        guests = f"/#token={config.tokens['guest']}"
+        assert config.links("/") == {"host": "/#token=a%26b", "guest": guests}
+        assert config.links("/", reveal=False) == {
+            "host": "/#token=$TASTESIM_TOKEN",
+            "guest": guests,
+        }
+
+
+def test_the_join_screen_gives_an_address_that_phones_can_reach(empty, serve, monkeypatch):
+    own = ("127.0.0.1", "172.17.0.1", ("::1", 0, 0), "192.168.1.7")
+    adapter = SimpleNamespace(ips=[SimpleNamespace(ip=each) for each in own])
+    monkeypatch.setattr("ifaddr.get_adapters", lambda: [adapter])
+    server = serve(empty, HOST, GUEST, address="0.0.0.0")
+    host, port = browser_for(server, HOST), server.base_url.port
+    for asked, shown in {"": "192.168.1.7", "172.17.0.1": "172.17.0.1", "x": "192.168.1.7"}.items():
+        page = host.get("/join", params={"address": f"http://{asked}:{port}/"}).text
+        assert f">http://{shown}:{port}/#token={GUEST}<" in page
+        assert HOST not in page
