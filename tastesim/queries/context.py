@@ -1,7 +1,7 @@
 """What every question needs: the database's present state, checked options, and typed rows."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import starmap
@@ -84,12 +84,21 @@ class QueryContext:
     connection: Connection
 
     def rows(self, row_type: type[Row], query: Query, **values: Any) -> Rows[Row]:
-        found = fetch(self.connection, query, values)
+        return self.answer(row_type, fetch(self.connection, query, values), lambda: query, values)
+
+    def answer(
+        self,
+        row_type: type[Row],
+        found: Iterable[tuple[Any, ...]],
+        build: Callable[[], Query],
+        values: Mapping[str, Any],
+    ) -> Rows[Row]:
+        """Rows, with the statement that defines them, which is built only if it is asked for."""
         store = self.store
         return Rows(
             starmap(row_type, found),
             columns_of(row_type),
-            lambda: store.render(query.params(values)),
+            lambda: store.render(build().params(values)),
         )
 
     def page(self, row_type: type[Row], query: Query, page: Page, **values: Any) -> Rows[Row]:

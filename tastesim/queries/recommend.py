@@ -11,6 +11,7 @@ from tastesim.messages import command, hint, option
 from tastesim.options import MAX_NAMES, Page, finite_rating, names_in
 from tastesim.queries.context import NEWCOMER, NO_RATINGS, QueryContext, Subject
 from tastesim.queries.filters import BoundFilters
+from tastesim.queries.model_cache import model_in_memory
 from tastesim.queries.similarity import why_alone
 from tastesim.results import Contribution, GroupRecommendation, Recommendation, Rows
 from tastesim.scoring import recommend
@@ -95,7 +96,14 @@ def for_one(
 ) -> Rows[Recommendation]:
     scorer = context.scorer(options, user)
     build = partial(_for_a_user, user.subjects, scorer)
-    rows = context.filtered(Recommendation, build, bound, Page.within(options), **user.values)
+    page = Page.within(options)
+    if model := model_in_memory(context, scorer):
+        from tastesim.queries.product_lists import one_list
+
+        values = {**user.values, **bound.values, "skipped": page.offset, "last": page.last}
+        if found := one_list(context, model, user.subjects, scorer, bound.filters, values):
+            return context.answer(Recommendation, found, partial(build, bound.filters), values)
+    rows = context.filtered(Recommendation, build, bound, page, **user.values)
     return rows if rows or rows.reason else _why_empty(context, rows, user, scorer)
 
 

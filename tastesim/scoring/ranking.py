@@ -1,8 +1,11 @@
 """From scores to a ranked list: filtering, filling and ranking, the same for every method."""
 
+from typing import Any
+
 from sqlalchemy import (
     CTE,
     BigInteger,
+    CompoundSelect,
     Double,
     FromClause,
     Integer,
@@ -36,16 +39,33 @@ def best_first(score: Expression, item_id: Expression) -> list[Expression]:
     return [comparable(score).desc(), item_id]
 
 
-def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -> list[Expression]:
-    """The row's item is not hidden by the user, recent, rated or consumed."""
-    barred: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
+def _barring(subjects: Subjects, or_consumed: bool) -> list[tuple[FromClause, list[Expression]]]:
+    barring: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
     if not or_consumed:
         acted = tables.event_interests.alias("consumed")
-        barred += [(subjects.ratings.alias("seen"), []), (acted, [acted.c.consumed])]
+        barring += [(subjects.ratings.alias("seen"), []), (acted, [acted.c.consumed])]
+    return barring
+
+
+def barred_items(subjects: Subjects, *, or_consumed: bool = False) -> CompoundSelect[Any]:
+    """After the subject's key, the `item_id` of what is hidden, recent, rated or consumed."""
+    parts = [
+        select(table.c.user_id.label("subject_id"), table.c.item_id).where(
+            subjects.covers(table.c.user_id), *tests
+        )
+        if subjects.id is None
+        else select(table.c.item_id).where(table.c.user_id == subjects.id, *tests)
+        for table, tests in _barring(subjects, or_consumed)
+    ]
+    return union_all(
+        *parts, *([] if subjects.recent is None else [select(subjects.recent.c.item_id)])
+    )
+
+
+def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -> list[Expression]:
+    """The row's item is none of the `barred_items`."""
     if not subjects.varies:  # one small set is quicker to search than three large tables
-        own = [select(t.c.item_id).where(t.c.user_id == subjects.id, *tests) for t, tests in barred]
-        own += [] if subjects.recent is None else [select(subjects.recent.c.item_id)]
-        return [rows.c.item_id.not_in(union_all(*own))]
+        return [rows.c.item_id.not_in(barred_items(subjects, or_consumed=or_consumed))]
     return [
         ~exists().where(
             table.c.user_id == subjects.of(rows),
@@ -54,7 +74,7 @@ def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -
             # Implied, but it lets a batch engine read one block's rows and not all.
             *([subjects.covers(table.c.user_id)] if subjects.batch else []),
         )
-        for table, tests in barred
+        for table, tests in _barring(subjects, or_consumed)
     ]
 
 
@@ -75,14 +95,22 @@ def _is_loved(stats: GlobalStats, subjects: Subjects, item_id: Expression) -> Ex
     return ~unloved.where(totals.c.item_id == item_id).exists()
 
 
+def item_tests(
+    stats: GlobalStats, subjects: Subjects, scorer: Scorer, filters: Filters, item_id: Expression
+) -> list[Expression]:
+    """What an item must pass to be among a method's own rows, whoever they are for."""
+    method, tests = method_of(scorer), filters.allow(item_id)
+    if filters.only or method.repeats or method.by_people:  # there a neighbour likes it
+        return tests
+    return [*tests, _is_loved(stats, subjects, item_id)]
+
+
 def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filters) -> Query:
     """`item_id`, `score` and `strongest`, for every allowed item that the terms speak for."""
     subjects, scores, method = terms.subjects, terms.scores(scorer), method_of(scorer)
     sums, any_item = scores.sums, filters.only or method.repeats
     tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
-    tests += filters.allow(sums.c.item_id)
-    if not (any_item or method.by_people):  # there a neighbour's liking put it on the list
-        tests.append(_is_loved(stats, subjects, sums.c.item_id))
+    tests += item_tests(stats, subjects, scorer, filters, sums.c.item_id)
     columns = [sums.c.item_id, scores.score.label("score"), sums.c.strongest]
     return select(*subjects.keys(sums), *columns).select_from(scores.rows).where(*tests)
 
@@ -117,10 +145,12 @@ def candidates(
     terms: ScoreTerms | None,
     filters: Filters,
     last: Expression | None,
+    own_rows: Query | None = None,
 ) -> Query:
     """`item_id`, `score`, `strongest` and `filled`, of at least the first `last` rows, or of all.
 
-    The method's own rows come first, and popular items fill up the rest.
+    The method's own rows come first, and popular items fill up the rest. `own_rows` stands for
+    the first of those of `scored`, where the sparse product has found them.
     """
 
     def best(query: Query, count: Expression | None = last) -> Query:
@@ -131,11 +161,15 @@ def candidates(
     # A cap depends on every row above, so under one nothing may be cut early.
     early = None if filters.caps else last
     parts, voted = [], None
-    if terms is not None:
-        voted = best(scored(stats, scorer, terms, filters), early).cte("voted")
+    if own_rows is None and terms is not None:
+        own_rows = best(scored(stats, scorer, terms, filters), early)
+    if own_rows is not None:
+        voted = own_rows.cte("voted")
         parts.append(select(voted, literal(0).label("filled")))
     if is_filled(scorer, filters):
-        fill = best(_popular(stats, subjects, scorer, filters, early), early).cte("most_popular")
+        fill = best(_popular(stats, subjects, scorer, filters, early, voted), early).cte(
+            "most_popular"
+        )
         if voted is not None:
             unvoted = _unvoted(subjects, fill, voted).subquery("unvoted")
             fill = best(select(unvoted), early).cte("fill")
@@ -170,9 +204,12 @@ def ranked(
     terms: ScoreTerms | None,
     filters: Filters,
     last: Expression,
+    own_rows: Query | None = None,
 ) -> Query:
     """`rank`, `item_id`, `score`, `method` and `strongest`, for the first `last` of each list."""
-    chosen = candidates(stats, subjects, scorer, terms, filters, last).subquery("candidates")
+    chosen = candidates(stats, subjects, scorer, terms, filters, last, own_rows).subquery(
+        "candidates"
+    )
     listed = select(
         *subjects.keys(chosen),
         subjects.rank(chosen, _in_order(chosen)).label("rank"),
@@ -193,6 +230,7 @@ def _popular(
     scorer: Scorer,
     filters: Filters,
     last: Expression | None,
+    voted: CTE | None,
 ) -> Query:
     allowed = popular_items(stats, scorer, filters)
     if subjects.id is None:
@@ -200,7 +238,11 @@ def _popular(
         row = allowed.selected_columns
         number = func.row_number().over(order_by=best_first(row.score, row.item_id))
         head = allowed.add_columns(number.label("number")).cte("popular")
-        seen = _seen_counts(subjects).cte("seen_counts")
+        counts = _seen_counts(subjects)
+        if voted is not None and last is not None:
+            full = select(voted.c.subject_id).group_by(voted.c.subject_id)
+            counts = counts.where(users.c.id.not_in(full.having(func.count() >= last)))
+        seen = counts.cte("seen_counts")
         is_needed = true() if last is None else head.c.number - last <= seen.c.seen
         allowed = select(seen.c.subject_id, head.c.item_id, head.c.score).join_from(
             seen, head, is_needed

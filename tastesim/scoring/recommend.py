@@ -20,10 +20,11 @@ def recommendations(
     filters: Filters,
     *,
     mentions: bool = False,
+    own_rows: Query | None = None,
 ) -> Query:
     """The rows of `recommend`. With `mentions`, a last column has the user whom `because` names."""
-    terms = terms_for(stats, subjects, scorer)
-    listed = ranked(stats, subjects, scorer, terms, filters, LAST).cte("listed")
+    terms = terms_for(stats, subjects, scorer) if own_rows is None else None
+    listed = ranked(stats, subjects, scorer, terms, filters, LAST, own_rows).cte("listed")
     rows = with_reasons(stats, subjects, scorer, listed).subquery("explained")
     named = (
         select(

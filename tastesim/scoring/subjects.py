@@ -39,6 +39,7 @@ from tastesim.storage.dialects import Expression, Query, as_double, constant, js
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 
+STEPS = 1_000_000_000  # in which scores are compared
 VISITOR_ID = 0  # no stored user or item has it
 _AFTER_ANY_DATE = 2**38  # seconds since 1970; past the year 9999
 
@@ -60,7 +61,7 @@ ITEMS = Axis("item_id", tables.items, tables.item_totals, "user_id", tables.user
 
 def comparable(score: Expression) -> Expression:
     """A score in steps of 1e-9, so that rounding noise breaks no tie."""
-    return func.round(score * 1_000_000_000)
+    return func.round(score * STEPS)
 
 
 @dataclass(frozen=True, eq=False)

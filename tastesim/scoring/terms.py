@@ -33,7 +33,7 @@ from sqlalchemy import (
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.interests import pairs_in
 from tastesim.scoring.metrics import METRICS, Metric
-from tastesim.scoring.subjects import Subjects, comparable
+from tastesim.scoring.subjects import STEPS, Subjects, comparable
 from tastesim.storage.dialects import (
     Expression,
     Query,
@@ -45,7 +45,10 @@ from tastesim.storage.dialects import (
 )
 from tastesim.storage.schema.tables import item_totals, users
 
-_IDS = literal_column(str(2**31), BigInteger)  # every id is smaller
+IDS = 2**31  # every id is smaller
+TERM_RANGE = (-1, 4)  # of a term that is packed with an id into 64 bits
+LEAST_SUM = 1e-12  # a smaller sum of terms is rounding noise
+_IDS = literal_column(str(IDS), BigInteger)
 DISCOVERY_RATERS = 5  # chosen, not tuned: it keeps an item of one rater from leading by that alone
 
 
@@ -133,11 +136,12 @@ def source_of(strongest: Expression) -> Expression:
 
 
 def term_of(strongest: Expression) -> Expression:
-    return as_double(strongest - strongest % _IDS) / constant(2**31 * 1e9)
+    return as_double(strongest - strongest % _IDS) / constant(IDS * STEPS)
 
 
 def _packed(term: Expression, source_id: Expression) -> Expression:
-    steps = cast(comparable(least(greatest(term, constant(-1)), constant(4))), BigInteger)
+    low, high = map(constant, TERM_RANGE)
+    steps = cast(comparable(least(greatest(term, low), high)), BigInteger)
     return steps * _IDS + (_IDS - 1 - source_id)
 
 
@@ -190,9 +194,9 @@ class ScoreTerms:
             factor = lower if factor is None else factor * lower
         in_favour: Expression = true()
         if not self.averaged:
-            in_favour = (sums.c.total > constant(1e-12)) & (sums.c.strongest >= 0)
+            in_favour = (sums.c.total > constant(LEAST_SUM)) & (sums.c.strongest >= 0)
         if self.unaided is not None:
-            in_favour |= (sums.c.unaided == 1) & (total > constant(1e-12))
+            in_favour |= (sums.c.unaided == 1) & (total > constant(LEAST_SUM))
         if factor is None:
             return Scores(sums, rows, in_favour, constant(1), total)
         return Scores(sums, rows, in_favour, factor, total * factor)

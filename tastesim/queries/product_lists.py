@@ -1,0 +1,134 @@
+"""Lists of a learned method through the sparse product, which gives what the SQL would, sooner.
+
+All but the model is read at each call: the user's items, the filters, names and reasons.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tastesim.queries.context import QueryContext
+from tastesim.scoring import product, terms
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.subjects import STEPS, Subjects, id_array
+from tastesim.scoring.terms import Scorer
+from tastesim.storage.arrays import Columns, read_columns
+from tastesim.storage.engines.sparse import Best, Product, Rules, Sources, SparseModel
+from tastesim.storage.statements import fetch
+
+_RULES = Rules(terms.LEAST_SUM, STEPS, terms.TERM_RANGE, terms.IDS)
+_WIDER = 6  # times as many candidates, when the filters leave too few
+_TERMS_AT_ONCE = 150_000  # so that a block's arrays stay in the processor's cache
+_CELLS_AT_ONCE = 1_000_000
+
+
+def read_model(context: QueryContext, scorer: Scorer, channels: tuple[int, ...]) -> SparseModel:
+    """`channels` are those with any weight."""
+    queries = product.model_queries(scorer)
+    source, target, *weights = queries.edges.selected_columns
+    in_use = queries.edges.with_only_columns(source, target, *(weights[at] for at in channels))
+    edges, items = (
+        list(read_columns(context.store, context.connection, query).values())
+        for query in (in_use, queries.items)
+    )
+    by_channel = dict(zip(channels, edges[2:], strict=True))
+    return SparseModel(_RULES, (edges[0], edges[1], by_channel), (*items[:3], items[3] > 0))
+
+
+def one_list(
+    context: QueryContext,
+    model: SparseModel,
+    subjects: Subjects,
+    scorer: Scorer,
+    filters: Filters,
+    values: Mapping[str, Any],
+) -> list[tuple[Any, ...]]:
+    """The rows of `recommendations`, whose parameters are `values`."""
+    connection, last = context.connection, values["last"]
+    queries = product.list_queries(subjects, scorer, filters, model.channels)
+    found = fetch(connection, queries.sources, values)
+    table = np.array(found, np.float64).reshape(len(found), 2 + len(model.channels)).T
+    sources = Sources(np.zeros(len(found), int), table[0].astype(int), table[1] > 0, table[2:])
+    [(text,)] = fetch(connection, queries.barred, values)
+    barred = np.fromstring(text or "", np.int64, sep=",")
+    scores = Product(model, 1, sources, (barred * 0, barred))
+    if filters.only:
+        allowed = [item for (item,) in fetch(connection, queries.allowed, values)]
+        scores.keep(np.isin(scores.item_ids, allowed))
+    # A cap depends on every row above, so under one the first rows may not be enough.
+    count, verdicts = last, dict[int, bool]()
+    while True:
+        best = scores.best(count)
+        rows = list(zip(*(column.tolist() for column in best[1:]), strict=True))
+        is_all = len(rows) < count
+        if not filters.only:
+            fresh = dict.fromkeys((row[0] for row in rows[len(verdicts) :]), False)
+            passed = fetch(connection, queries.allowed, {**values, "candidates": id_array(fresh)})
+            verdicts |= fresh | {item: True for (item,) in passed}
+            rows = [row for row in rows if verdicts[row[0]]]
+        if is_all or len(rows) >= last:
+            given = json.dumps(rows if filters.caps else rows[:last])
+            listed = fetch(connection, queries.listed, {**values, "best": given})
+            if is_all or not filters.caps or _is_whole(listed, scorer, last):
+                return listed
+        count *= _WIDER
+
+
+def _is_whole(listed: list[tuple[Any, ...]], scorer: Scorer, last: int) -> bool:
+    return bool(listed) and (listed[-1][1], listed[-1][5]) == (last, scorer.method)
+
+
+def best_rows(
+    model: SparseModel,
+    subject_ids: NDArray[Any],
+    sources: Columns,
+    barred: Columns,
+    allowed: NDArray[Any],
+    last: int,
+) -> Columns:
+    """The rows of `product.BEST`, for some subjects in the order of their ids.
+
+    The other arguments are the results of the statements of those names, in any order.
+    """
+    own, seen = (_by_subject(columns) for columns in (sources, barred))
+    starts = np.append(own[0].searchsorted(subject_ids), len(own[0]))
+    is_allowed = np.isin(model.item_ids, allowed)
+    strengths = np.array(own[3:], np.float64).reshape(len(model.channels), len(own[0]))
+    work = np.append(0, model.edges_of(own[1])[1].cumsum())[starts]
+
+    def block(first: int, end: int) -> Best:
+        ids, part = subject_ids[first:end], slice(starts[first], starts[end])
+        rows = np.arange(len(ids)).repeat(np.diff(starts[first : end + 1]))
+        theirs = slice(*seen[0].searchsorted([ids[0], ids[-1] + 1]))
+        scores = Product(
+            model,
+            len(ids),
+            Sources(rows, own[1][part], own[2][part] > 0, strengths[:, part]),
+            (ids.searchsorted(seen[0][theirs]), seen[1][theirs]),
+        )
+        scores.keep(is_allowed.take(scores.column))
+        best = scores.best(last)
+        return best._replace(row=ids[best.row])
+
+    parts = [block(*ends) for ends in pairwise(_block_starts(work, len(model.item_ids)))]
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return dict(zip(product.BEST.c.keys(), columns, strict=True))
+
+
+def _by_subject(columns: Columns) -> list[NDArray[Any]]:
+    order = np.argsort(columns["subject_id"], kind="stable")
+    return [values[order] for values in columns.values()]
+
+
+def _block_starts(work: NDArray[Any], items: int) -> Iterator[int]:
+    """`work` has the number of terms before each subject, and lastly of all."""
+    at, most = 0, max(_CELLS_AT_ONCE // max(items, 1), 1)
+    while at < len(work) - 1:
+        yield at
+        fitting = int(work.searchsorted(work[at] + _TERMS_AT_ONCE, "right")) - 1
+        at = min(max(fitting, at + 1), at + most)
+    yield at

@@ -1,0 +1,149 @@
+"""A learned score's statement, cut where the sparse product takes over and where it hands back.
+
+Each piece comes from the builders of the whole statement, so no formula is written twice.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    bindparam,
+    case,
+    func,
+    select,
+)
+
+from tastesim.scoring.filters import Filters
+from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
+from tastesim.scoring.methods import method_of, terms_for
+from tastesim.scoring.ranking import barred_items, item_tests
+from tastesim.scoring.recommend import recommendations
+from tastesim.scoring.subjects import A_USER, Subjects, among
+from tastesim.scoring.terms import Scorer, ScoreTerms, Weights
+from tastesim.storage.dialects import Expression, Query, constant
+from tastesim.storage.packed_rows import comma_separated, json_table
+from tastesim.storage.schema.tables import models
+
+BEST = Table(
+    "best_rows",
+    MetaData(),
+    Column("subject_id", Integer),
+    Column("item_id", Integer),
+    Column("score", Double),
+    Column("strongest", BigInteger),
+)
+"""What the product hands back. Only a batch's snapshot has it as a table."""
+
+VERSION = select(models.c.version, models.c.trained_at).where(models.c.name == "items")
+
+
+def is_product(scorer: Scorer) -> bool:
+    """Whether the score is a stored matrix times the user's items. Discovery reads live counts."""
+    return method_of(scorer).needs_model and not scorer.discovery and _weights(scorer) is not None
+
+
+def _terms(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
+    terms = terms_for(stats, subjects, scorer)
+    assert terms is not None
+    return terms
+
+
+@lru_cache(maxsize=16)
+def _weights(scorer: Scorer) -> Weights | None:
+    terms = _terms(LIVE_STATS, A_USER, scorer)
+    return terms.edges[0].weights if len(terms.edges) == 1 and terms.per_item is not None else None
+
+
+@dataclass(frozen=True)
+class ModelQueries:
+    """What stays the same until the model's version changes.
+
+    Attributes:
+        sizes: The number of edges, and for each channel its largest weight.
+        edges: `source_id`, `target_id` and each channel's weight, by source.
+        items: `item_id`, `factor`, `bonus` and `unaided`, by id.
+    """
+
+    sizes: Query
+    edges: Query
+    items: Query
+
+
+@lru_cache(maxsize=16)
+def model_queries(scorer: Scorer) -> ModelQueries:
+    terms, matrix = _terms(LIVE_STATS, A_USER, scorer), _weights(scorer)
+    assert matrix is not None
+    assert terms.per_item is not None
+    weights, item_id = [weight for _, weight in matrix.products], terms.per_item.c.item_id
+    unaided: Expression = constant(0)
+    if terms.unaided is not None:
+        unaided = case((item_id.in_(terms.unaided), constant(1)), else_=unaided)
+    return ModelQueries(
+        select(func.count(), *(func.max(func.abs(weight)) for weight in weights)),
+        select(matrix.source, matrix.target, *weights).order_by(matrix.source),
+        select(
+            item_id,
+            (constant(1) if terms.factor is None else terms.factor).label("factor"),
+            sum(terms.bonuses.values(), constant(0)).label("bonus"),
+            unaided.label("unaided"),
+        ).order_by(item_id),
+    )
+
+
+def sources(
+    stats: GlobalStats, subjects: Subjects, scorer: Scorer, channels: tuple[int, ...]
+) -> Query:
+    """After the subject's key: `source_id`, `liked` as 0 or 1, and the channels' strengths."""
+    terms = _terms(stats, subjects, scorer)
+    (edges,), rows = terms.edges, terms.sources
+    assert edges.weights is not None
+    liked = case((edges.liked, 1), else_=0).label("liked")
+    strengths = (edges.weights.products[at][0] for at in channels)
+    return select(*subjects.keys(rows), rows.c.source_id, liked, *strengths)
+
+
+def allowed(
+    stats: GlobalStats, subjects: Subjects, scorer: Scorer, filters: Filters, *, some: bool
+) -> Query:
+    """The items that the method may list: all of them, or `some`, the parameter `candidates`."""
+    per_item = _terms(stats, subjects, scorer).per_item
+    assert per_item is not None
+    item_id = per_item.c.item_id
+    asked = [among(item_id, "candidates")] if some else []
+    return select(item_id).where(*asked, *item_tests(stats, subjects, scorer, filters, item_id))
+
+
+@dataclass(frozen=True)
+class ListQueries:
+    """The pieces of one subject's list.
+
+    Attributes:
+        barred: One text of the ids that are not new to the subject.
+        listed: The answer, given the method's best rows in the parameter `best`, as JSON.
+    """
+
+    sources: Query
+    barred: Query
+    allowed: Query
+    listed: Query
+
+
+@lru_cache(maxsize=256)
+def list_queries(
+    subjects: Subjects, scorer: Scorer, filters: Filters, channels: tuple[int, ...]
+) -> ListQueries:
+    barred = barred_items(subjects, or_consumed=filters.only).subquery("barred")
+    best = json_table(bindparam("best", type_=Text), *list(BEST.c)[1:])
+    return ListQueries(
+        sources(LIVE_STATS, subjects, scorer, channels),
+        select(comma_separated(barred.c.item_id)),
+        allowed(LIVE_STATS, subjects, scorer, filters, some=not filters.only),
+        recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
+    )
