@@ -108,6 +108,7 @@ ASKS = {  # the file, the alternative to follow, and the first row then
         0,
         ("Basket 1", "rye bread", "purchase", 1),
     ),
+    "a count": (grid(after=("Siblings", 0, 1, 6, 2, 7, 1)), 0, RATED[0]),
     "a last row": (grid(below="Points,31,12,44,27\n"), 0, RATED[0]),
     "ticks": (grid(cell=lambda r: int(r > 3)), 0, ("Ada", "Alder", 1)),
     "a ranking": ("Name,A,B,C\nAl,1,2,3\nBo,2,1,3\nCy,3,1,2\n", 0, ("Al", "A", 3)),
@@ -155,6 +156,11 @@ def test_a_long_table_with_unknown_headers_is_no_grid(text):
 def test_a_number_beside_events_may_be_their_amount():
     text = "user,item,n\nA,x,900\n"
     assert ratings(text, **hinted(text, {"kind": "play"})) == [("A", "x", "play", 900)]
+
+
+def test_an_answer_that_many_give_does_not_name_the_rows():
+    text = "Pop,Jazz,Smoking\n4,2,never\n3,5,never\n1,1,daily\n2,4,never\n"
+    assert ratings(text, users_in="rows")[0] == ("Response 1", "Pop", 4)
 
 
 def test_a_cashier_is_not_taken_for_the_customer():

@@ -31,6 +31,7 @@ class CellTypes(dict[str, CellType]):
         if options.words:
             self._readers.insert(0, RatingReader(options.missing, words=options.words))
         self._mark = RatingReader(wanted="like")
+        self._is_plain = not (options.missing or options.words)
         for reader in (*self._readers, self._mark):  # most names are refused, and wording is slow
             reader.refusal = lambda *_: CellError("")
 
@@ -39,6 +40,8 @@ class CellTypes(dict[str, CellType]):
         return found
 
     def _work_out(self, cell: str) -> CellType:
+        if self._is_plain and cell.isdecimal() and len(cell) < 20:  # ids and times, quickly
+            return float(cell)
         for read in self._readers:
             with suppress(CellError):
                 return "unrated" if (number := read(cell)) is None else number

@@ -118,6 +118,10 @@ class GridColumns:
     def _settle(self, doubts: dict[Column, LeftOut], sure: list[Column]) -> None:
         others, unsettled = [self.values[column] for column in sure], []
         rest = set(numbers_of(*others))
+        if 2 * sum(column.is_small for column in sure) > len(
+            sure
+        ):  # a height is not asked about yet
+            rest = {number for number in rest if number <= 10}
         items = {self.questions[column].item for column in sure if column in self.questions}
         for column, why in doubts.items():
             numbers, question = numbers_of(self.values[column]), self.questions.get(column)
@@ -172,14 +176,16 @@ class GridColumns:
             return
         usual, has_zero = median_low(map(max, graded)), any(0 in found for found in graded)
         limit = 1_000 if usual > 10 else max(10, 2 * usual)
-        if sum(max(found) > 5 for found in graded) == 1 and len(numbers_of(*graded)) >= 30:
-            limit = 5
         free = {c: found for c, found in numbers.items() if found and c not in self.sample.kept}
-        far = [
-            c
-            for c, found in free.items()
-            if median_low(found) > limit and len(found) > 2 * (limit == 5)
-        ]
+        far = [column for column, found in free.items() if median_low(found) > limit]
+        # Where nearly every column stops at 5, one with two higher numbers is no slip of the pen.
+        if (
+            4 * sum(max(found) > 5 for found in graded) <= len(graded)
+            and sum(map(len, graded)) >= 24
+        ):
+            far = [
+                c for c, found in free.items() if c in far or len({n for n in found if n > 5}) > 1
+            ]
         if usual <= 100 and len(graded) > 1 and all(max(free[c]) <= 100 for c in free.keys() - far):
             self._ask(far, "has numbers far above the others")
         least = 8 if has_zero else 2  # on a scale from 0, an item may just be unpopular

@@ -94,7 +94,9 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
     first = free[0]
     if not first.header and not (first.is_numeric and texts and texts[0] is free[1]):
         return first
-    texts = [column for column in texts if not is_about_the_person(column.header)]
+    texts = [
+        c for c in texts if not is_about_the_person(c.header) and (c is first or not c.repeats)
+    ]
     if texts and not (first.is_row_number and texts[0] is not free[1]):
         return texts[0]
     return first if first.is_row_number or corner_roles(first.header)[0] else None
