@@ -95,36 +95,71 @@ def nearest(table, user, users, name="manhattan", k=1, min_shared=1):
     }
 
 
-def popular(table):
+def interests(table, events=()):
+    """{user: {item: (interest, opinion, consumed)}}. An event pair is (user, item, x, consumed)."""
     z = scaler(table)
-    return {item: sum(map(z, row.values())) for item, row in transposed(table).items()}
+    rated = ((u, i, (z(r), z(r), True)) for u, row in table.items() for i, r in row.items())
+    acted = ((u, i, (x, float(x >= 0.5), consumed)) for u, i, x, consumed in events)
+    return nested([*rated, *acted])
 
 
-def by_users(table, user, users):
-    z, sparse = scaler(table), fmean(map(len, table.values())) < 10
-    near = neighbors("affinity", table, user, users, damping=20 if sparse else 0)
-    weights = {other: w ** (3 if sparse else 2) for other, w in near[: 200 if sparse else 100]}
+def is_liked(pair):
+    return pair[0] >= 0.5 - 1e-9
+
+
+def popular(pairs):
+    return {item: sum(p[0] for p in row.values()) for item, row in transposed(pairs).items()}
+
+
+def affinities(pairs, who, damping):
+    """{other: (affinity, mean difference)}."""
+    own, found = pairs.get(who, {}), {}
+    for other, theirs in pairs.items():
+        gaps = [abs(own[key][1] - theirs[key][1]) for key in own if key in theirs]
+        if other != who and gaps:
+            sizes = (len(own) + damping) * (len(theirs) + damping)
+            found[other] = (len(gaps) - sum(gaps)) / math.sqrt(sizes), fmean(gaps)
+    return found
+
+
+def similar(pairs, item, items):
+    found = affinities(transposed(pairs), item, 10)
+    return ranking({key: value for key, (value, gap) in found.items() if gap <= 0.5 + 1e-9}, items)
+
+
+def by_users(pairs, user, users):
+    sparse = fmean(map(len, pairs.values())) < 10
+    close = {key: v for key, (v, _) in affinities(pairs, user, 20 if sparse else 0).items()}
+    near = ranking(close, users)[: 200 if sparse else 100]
+    weights = {other: w ** (3 if sparse else 2) for other, w in near if w > 1e-9}
     scores = {}
-    for item, row in transposed(table).items():
-        total = sum(weights.get(other, 0) * z(rating) ** 1.5 for other, rating in row.items())
-        if total > 1e-20:
+    for item, row in transposed(pairs).items():
+        if any(is_liked(pair) for other, pair in row.items() if other in weights):
+            total = sum(weights.get(other, 0) * pair[0] ** 1.5 for other, pair in row.items())
             scores[item] = total / sum(weights.values()) / len(row) ** 0.1
     return scores
 
 
-def by_items(table, user, weights, priors, power):
-    z, scores = scaler(table), {}
+def by_items(pairs, user, weights, priors, power):
+    """With a model that knows no times and no content."""
+    own, scores = pairs[user], {}
     for item, prior in priors.items():
-        total = sum(z(r) ** power * weights.get((mine, item), 0) for mine, r in table[user].items())
-        if total > 1e-12:
-            scores[item] = total * len(table[user]) / (len(table[user]) + 20) + prior
+        reaching = {mine: weights[mine, item] for mine in own if (mine, item) in weights}
+        total = sum(own[mine][0] ** power * weight for mine, weight in reaching.items())
+        if total > 1e-12 and any(is_liked(own[mine]) and w >= 0 for mine, w in reaching.items()):
+            scores[item] = total * len(own) / (len(own) + 20) + prior
     return scores
 
 
-def listed(table, user, items, method, scores):
-    """[(item, score, method)]: what the user has not rated, filled with popular items."""
+def listed(pairs, user, items, method, scores):
+    """[(item, score, method)]: what the user has not consumed, filled with popular items."""
     rows = [(item, score, method) for item, score in ranking(scores, items)]
     if method != "nearest":
-        fill = {item: score for item, score in popular(table).items() if item not in scores}
+        every = dict.fromkeys(items, 0.0) | popular(pairs)
+        fill = {item: score for item, score in every.items() if item not in scores}
         rows += [(item, score, "popular") for item, score in ranking(fill, items)]
-    return [row for row in rows if row[0] not in table[user]]
+    barred = {item for item, pair in pairs.get(user, {}).items() if pair[2]}
+    if method in ("users", "items"):
+        by_item = transposed(pairs)
+        barred |= {item for item, row in by_item.items() if not any(map(is_liked, row.values()))}
+    return [row for row in rows if row[0] not in barred]

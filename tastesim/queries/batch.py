@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import astuple
 from typing import Any
 
-from sqlalchemy import Connection, func, select, true, union_all
+from sqlalchemy import Connection, exists, func, select, true, union_all
 
 from tastesim.list_options import not_for_everyone
 from tastesim.messages import Message, Placeholder, command, hint
@@ -22,7 +22,7 @@ from tastesim.scoring.methods import method_of
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import A_BLOCK, many
 from tastesim.scoring.terms import Scorer
-from tastesim.storage.dialects import Expression, Query
+from tastesim.storage.dialects import Expression, Query, self_contained
 from tastesim.storage.schema.tables import item_totals, ratings, user_totals, users
 from tastesim.storage.store import Store
 
@@ -52,6 +52,10 @@ def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[s
             start, rows = index + 1, 0
 
 
+def _has_unrated_users() -> Query:
+    return select(exists().where(users.c.id.not_in(select(ratings.c.user_id))))
+
+
 def votes_by_people(scorer: Scorer) -> bool:
     return method_of(scorer).by_people
 
@@ -77,6 +81,8 @@ class BatchRecommendations(Stream[Recommendation]):
             self.bound = bound = context.bound_filters(options)
             # In a small database, `auto` is another method for those who have no rating.
             self.scorer, self.unrated = context.scorer(options), context.scorer(options, NEWCOMER)
+            if self.scorer != self.unrated and not connection.scalar(_has_unrated_users()):
+                self.unrated = self.scorer
             if names is not None:
                 self.user_ids = sorted({*bound.ids(users, names_in(names, "user", MAX_NAMES))})
             if unknown := dict.fromkeys(bound.unknown.get("user", ())):
@@ -103,9 +109,9 @@ class BatchRecommendations(Stream[Recommendation]):
 
         if self.scorer == self.unrated:
             return lists(self.scorer)
-        both = union_all(
-            lists(self.scorer, True).order_by(None), lists(self.unrated, False).order_by(None)
-        ).subquery("both_methods")
+        parts = [lists(self.scorer, True).subquery(), lists(self.unrated, False).subquery()]
+        apart = (self_contained(select(part), select(part)).subquery() for part in parts)
+        both = union_all(*map(select, apart)).subquery("both_methods")
         in_order = select(both).join(users, users.c.name == both.c.user_name)
         return in_order.order_by(users.c.id, both.c.rank)
 

@@ -180,7 +180,7 @@ def materialized(query: Query, name: str) -> CTE:
     return step
 
 
-def _self_contained(query: Query, result: Query) -> Query:
+def self_contained(query: Query, result: Query) -> Query:
     """`result` with the CTEs of `query` in one flat WITH of its own, where outer rows show."""
     steps = [node for node in parts_of(query) if isinstance(node, CTE)]
     return result.add_cte(*steps, nest_here=True)
@@ -211,7 +211,7 @@ def for_each_row(
     found = {name: query.subquery("found") for name, query in lists.items()}
     if dialect.name != "sqlite":
         chosen = [
-            select(_self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
+            select(self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
             for name, rows in found.items()
         ]
         lateral = _thought_cheap(chosen).lateral("listed")
@@ -223,7 +223,7 @@ def for_each_row(
         return exact if isinstance(value.type, Double) else value
 
     arrays = {
-        name: _self_contained(
+        name: self_contained(
             lists[name], select(func.json_group_array(func.json_array(*map(packed, rows.c))))
         ).scalar_subquery()
         for name, rows in found.items()

@@ -37,7 +37,7 @@ def test_a_raw_insert_shows_in_every_interface(db, place, run, shell, method):
     pasted = run("recommend", "u0", "-n", 100, "--db", place, "--show-sql").stdout
     assert list(rows.values()) == table(shell(place, pasted).stdout)
     view = "SELECT * FROM recommendations WHERE user_name = 'u0' ORDER BY rank"
-    assert [row[:-1] for row in rows.values()] == table(shell(place, view).stdout)
+    assert list(rows.values()) == table(shell(place, view).stdout)
 
 
 def test_every_answer_has_sql_that_gives_its_rows(db, place, shell):
@@ -89,7 +89,7 @@ def test_the_other_views_equal_their_questions(bands):
 
 
 def test_views_stop_at_100_rows(db):
-    db.import_ratings([("a", "i0", 5), *(("b", f"i{n}", 1 + n % 5) for n in range(150))])
+    db.import_ratings([("a", "i0", 5), *(("b", f"i{n}", 3 + n % 3) for n in range(150))])
     assert len(db.sql("SELECT * FROM recommendations WHERE user_name = 'a'")) == 100
     assert len(db.sql("SELECT * FROM similar_items WHERE item_name = 'i0'")) == 100
 

@@ -78,3 +78,16 @@ def test_show_sql_writes_nothing_and_stray_options_are_refused(bands, place, run
         bands.sql("SELECT * FROM picks")
     for option in ("--into", "--engine"):
         assert "--all" in run("recommend", "Sam", option, "x", "--db", place, code=2).stderr
+
+
+def test_forget_takes_just_that_name_out_of_every_kind_of_reason(db):
+    db.kinds("download", 1)
+    for name, kind in (("Sam", "download"), ("Sam Smith", "purchase"), ("Sam bought", "cart")):
+        db.event_many([(name, f"{name} 1", kind), (name, f"{name} 2", kind)])
+        db.event(f"fan of {name}", f"{name} 1", "purchase")
+    db.recommend_into("picks", n=1)
+    reasons = "SELECT because FROM picks WHERE user_name LIKE 'fan%' ORDER BY user_name"
+    others = {("Sam Smith bought it",), ("Sam bought put it in the cart",)}
+    assert set(db.sql(reasons)) == {("Sam's download of it",), *others}
+    db.forget("Sam")
+    assert set(db.sql(reasons)) == {("someone's download of it",), *others}

@@ -6,6 +6,13 @@ import tastesim
 from samples import add_tags, clustered_ratings
 
 
+@pytest.fixture(scope="module")
+def sample():
+    with tastesim.connect(":memory:", create=True) as db:
+        db.seed()
+        yield db
+
+
 def test_auto_follows_the_data_and_the_setting(db):
     rows = clustered_ratings()
 
@@ -17,7 +24,7 @@ def test_auto_follows_the_data_and_the_setting(db):
     assert methods() == {"nearest"}
     db.sql("INSERT INTO named_ratings VALUES ('new', 'i0', 5, NULL)", write=True)
     assert methods() == {"users"}
-    with pytest.raises(tastesim.NotTrainedError, match="tastesim train"):
+    with pytest.raises(tastesim.NotTrainedError, match=r"db\.train"):
         db.recommend("u0", method="items")
     db.train()
     assert methods() == {"items"}
@@ -44,16 +51,16 @@ def test_each_empty_list_has_its_own_reason_and_next_step(bands):
     bands.sql("INSERT INTO users (name) VALUES ('Newcomer')", write=True)
     bands.hide("Dan", "Norah Jones")
     for rows, reason, advice in (
-        (bands.recommend("GrungeBob"), "no-overlap", "--method popular"),
-        (bands.neighbors("Angga"), "no-overlap", "tastesim ask"),
-        (bands.recommend("Angelica"), "nothing-new", "--k"),
-        (bands.recommend("Newcomer"), "no-ratings", "tastesim rate"),
+        (bands.recommend("GrungeBob"), "no-overlap", 'method="popular"'),
+        (bands.neighbors("Angga"), "no-overlap", "db.ask("),
+        (bands.recommend("Angelica"), "nothing-new", "k=3"),
+        (bands.recommend("Newcomer", method="nearest"), "no-ratings", "db.rate("),
         (bands.recommend("Dan"), "filtered-out", "unhide"),
-        (bands.recommend("Jordyn", exclude="Blues Traveler"), "filtered-out", "fewer filters"),
-        (bands.recommend("Hailey", min_shared=9), "no-overlap", "--min-shared"),
-        (bands.recommend("Hailey", offset=3), "filtered-out", "--offset"),
+        (bands.recommend("Jordyn", exclude="Blues Traveler"), "filtered-out", "fewer"),
+        (bands.recommend("Hailey", min_shared=9), "no-overlap", "min_shared"),
+        (bands.recommend("Hailey", offset=3), "filtered-out", "offset"),
         (bands.compare("Agus", "Angga"), "no-overlap", "neighbors"),
-        (bands.explain("Hailey", "Ungu"), "no-overlap", "--k"),
+        (bands.explain("Hailey", "Ungu"), "no-overlap", "k=3"),
     ):
         assert (rows, rows.reason) == ([], reason)
         assert advice in rows.note
@@ -168,13 +175,22 @@ def test_stats_points_out_what_hurts_answers(bands):
         {"metric": "minkowski:nan"},
         {"metric": "manhattan:2"},
         {"given": {"Phoenix": 5}},
+        {"given": ["Phoenix"]},
+        {"tag": [["a"]]},
+        {"only": True},
+        {"metric": 3},
+        {"again": "no"},
+        {"discovery": 1.5},
+        {"discovery": float("nan")},
+        {"where": "price"},
+        {"max_per": "brand"},
+        {"max_per": "brand=0"},
+        {"colour": "red"},
     ],
 )
-def test_wrong_options_are_refused(options):
-    with tastesim.connect(":memory:", create=True) as db:
-        db.seed()
-        with pytest.raises(tastesim.OptionError):
-            db.recommend("Hailey", **options)
+def test_wrong_options_are_refused(sample, options):
+    with pytest.raises(tastesim.OptionError):
+        sample.recommend("Hailey", **options)
 
 
 def test_a_power_that_would_overflow_is_refused(db):

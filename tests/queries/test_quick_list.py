@@ -1,4 +1,4 @@
-"""The statement that a SQLite file holds gives the list that `Database` gives, or declines."""
+"""The view in a SQLite file gives the list that `Database` gives, or declines."""
 
 from pathlib import Path
 
@@ -47,3 +47,19 @@ def test_it_declines_what_needs_a_message_and_creates_nothing():
     for place in ("a.db", "text.db", "missing.db", ".", "", "a\0b", "x" * 5000):
         assert plain_list(place, "Hailey", Page.of(1)) is None
     assert sorted(path.name for path in Path().iterdir()) == ["a.db", "text.db"]
+
+
+def test_a_received_file_cannot_make_the_command_write(run, shell):
+    with tastesim.connect("a.db", create=True) as db:
+        db.seed()
+    planted = "SELECT name AS user_name, id AS user_id, 'VACUUM INTO ''made.db''' AS statement"
+    shell("a.db", f"CREATE VIEW tastesim_statements AS {planted} FROM users;")
+    assert "Veronica rated it 4" in run("recommend", "Hailey", "--db", "a.db").stdout
+    assert not Path("made.db").exists()
+
+
+def test_it_declines_a_page_past_the_views_rows():
+    with tastesim.connect("a.db", create=True) as db:
+        db.import_ratings([("a", "i0", 5), *(("b", f"i{n}", 4) for n in range(150))])
+    assert len(plain_list("a.db", "a", Page.of(10, 90))) == 10
+    assert plain_list("a.db", "a", Page.of(10, 91)) is None

@@ -10,6 +10,7 @@ EVERYTHING = 1000
 def world(request, db):
     rows = awkward_ratings(request.param)
     db.rate_many(rows)
+    db.config("scale", min(row[2] for row in rows), max(row[2] for row in rows))
     users, items = (list(dict.fromkeys(row[side] for row in rows)) for side in (0, 1))
     return db, oracle.nested(rows), users, items
 
@@ -50,7 +51,7 @@ def test_nearest(world):
             for user in users:
                 scores = oracle.nearest(table, user, users, metric, k, min_shared)
                 found = db.recommend(user, metric=metric, k=k, min_shared=min_shared, n=EVERYTHING)
-                expected = oracle.listed(table, user, items, "nearest", scores)
+                expected = oracle.listed(oracle.interests(table), user, items, "nearest", scores)
                 assert as_listed(found) == close(expected), (metric, k, user)
 
 
@@ -69,12 +70,12 @@ def test_users_items_and_popular(world):
     assert weights
     for user in users:
         for method, scores in (
-            ("users", oracle.by_users(table, user, users)),
-            ("items", oracle.by_items(table, user, weights, priors, power)),
+            ("users", oracle.by_users(oracle.interests(table), user, users)),
+            ("items", oracle.by_items(oracle.interests(table), user, weights, priors, power)),
             ("popular", {}),
         ):
             found = db.recommend(user, method=method, n=EVERYTHING)
-            expected = oracle.listed(table, user, items, method, scores)
+            expected = oracle.listed(oracle.interests(table), user, items, method, scores)
             assert as_listed(found) == close(expected), (method, user)
 
 

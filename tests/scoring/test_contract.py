@@ -85,9 +85,11 @@ def test_contributions_add_up_to_the_score(films, how):
             terms = films.explain(user, row.item_name, **how)
             assert sum(term.contribution for term in terms) == pytest.approx(row.score, abs=1e-9)
             assert {term.method for term in terms} == {row.method}
-            if row.method != "popular":
-                strongest = next(term for term in terms if term.kind != "popularity")
-                assert strongest.source in row.because.split()
+            if row.because.startswith(("u", "you")):  # it names a user or an item
+                liked = [t for t in terms if t.rating and (t.rating >= 3 or films.scale().likes)]
+                assert row.because == (terms if row.method == "nearest" else liked)[0].because
+            else:
+                assert row.method in ("items", "popular")
 
 
 def test_a_visitor_gets_the_list_of_a_user_with_those_ratings(films, how):
@@ -98,9 +100,13 @@ def test_a_visitor_gets_the_list_of_a_user_with_those_ratings(films, how):
     if how["method"] in ("items", "popular"):
         stored = films.recommend("u1", n=1000, **how)
         assert flat(as_visitor) == [(None, *row[1:]) for row in flat(stored)]
-    else:  # the stored user is then the visitor's closest neighbour
-        assert not {*names(as_visitor)} & {*given}
-        assert bool(as_visitor) or as_visitor.reason == "nothing-new"
+    else:  # the stored user would be the visitor's closest neighbour, so they go first
+        films.forget("u1")
+        as_visitor = films.recommend(given=given, n=1000, **how)
+        films.rate_many(("u1", item, rating) for item, rating in given.items())
+        stored = films.recommend("u1", n=1000, **how)
+        assert as_visitor
+        assert flat(as_visitor) == [(None, *row[1:]) for row in flat(stored)]
 
 
 @pytest.mark.parametrize("duckdb_from", [1, 10**6], ids=["duckdb", "store"])

@@ -25,7 +25,9 @@ def over(statement: ClauseElement, path: tuple[str, ...], tables: Mapping[str, s
     sources = (
         f"{name} AS (SELECT * FROM {_qualified(*path, source)})" for name, source in tables.items()
     )
-    return "WITH " + ",\n".join([*sources, render(statement, Trino()).removeprefix("WITH ")])
+    body = render(statement, Trino())
+    rest = f",\n{body.removeprefix('WITH ')}" if body.startswith("WITH ") else f"\n{body}"
+    return "WITH " + ",\n".join(sources) + rest
 
 
 def _qualified(*names: str) -> str:
