@@ -1,6 +1,7 @@
 """One user's list from a SQLite file's `recommendations` view.
 
-Importing SQLAlchemy and building the statement take three quarters of a command's time.
+Importing SQLAlchemy and building the statement take three quarters of a command's time. A file
+may come from anyone, so only this module's own SELECTs run: a view cannot write or attach.
 """
 
 import sqlite3
@@ -34,7 +35,6 @@ def plain_list(location: str, user: str, page: Page) -> Rows[Recommendation] | N
         path = path.resolve()
         with closing(file.open_file(path, location, busy_timeout=0, create=False)) as raw:
             raw.execute("PRAGMA query_only = ON")
-            raw.execute("PRAGMA trusted_schema = OFF")  # the file may come from anyone
             raw.execute("BEGIN")
             revision = raw.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone()
             if revision != (REVISION,) or isinstance(raw, file.Unlocked):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from sqlalchemy import (
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Dialect,
     Double,
     FromClause,
+    FromGrouping,
     Integer,
     Join,
     Select,
@@ -159,14 +161,18 @@ def ordered_join(outer: FromClause, inner: FromClause, on: Expression | None = N
     return _OrderedJoin(outer, inner, true() if on is None else on)
 
 
+def _joined_in(side: FromClause) -> list[FromClause]:
+    if isinstance(side, FromGrouping):
+        return _joined_in(side.element)
+    return [*_joined_in(side.left), *_joined_in(side.right)] if isinstance(side, Join) else [side]
+
+
 @compiles(_OrderedJoin, "sqlite")
 def _write_ordered_join(join: _OrderedJoin, compiler: SQLCompiler, **kw: Any) -> str:
     kw.pop("asfrom", None)
     linter = kw.get("from_linter")
     if linter:
-        linter.edges.update(
-            (left, right) for left in join.left._from_objects for right in join.right._from_objects
-        )
+        linter.edges.update(product(_joined_in(join.left), _joined_in(join.right)))
     outer, inner = (compiler.process(side, asfrom=True, **kw) for side in (join.left, join.right))
     on = compiler.process(join.onclause, **kw) if join.onclause is not None else "1"
     return f"{outer} CROSS JOIN {inner}" + ("" if on in ("1", "1 = 1") else f" ON {on}")
