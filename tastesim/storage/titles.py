@@ -70,7 +70,7 @@ def _squeezed(text: str) -> str:
     if text.isascii() and (plain.isalpha() or text.isalnum()):  # most names, at a tenth of the cost
         return plain.lower()[:KEY_LENGTH]
     key = _BETWEEN_DIGITS.sub(".", " ".join(words_of(text))).replace(" ", "")
-    return (key or text.casefold())[:KEY_LENGTH]
+    return (key or text.casefold() or "-")[:KEY_LENGTH]  # the empty key marks a row as pending
 
 
 def _split_article(text: str) -> tuple[str, str]:

@@ -1,5 +1,8 @@
 """One work under many spellings, and different works under near ones."""
 
+import random
+import unicodedata
+
 import pytest
 
 from tastesim import UnknownNameError
@@ -159,3 +162,16 @@ def test_search_pages_join_up_and_its_sql_gives_the_same_rows(db):
     assert {row.name for row in found} == {f"Person {n}" for n in range(60) if "4" in str(n)}
     assert [*db.search("Person 4", n=5), *db.search("Person 4", n=100, offset=5)] == found
     assert db.sql(found.sql) == [(row.name, row.title, row.ratings) for row in found]
+
+
+def test_any_text_is_found_as_it_was_stored_and_breaks_no_search(db):
+    rng = random.Random(7)
+    bits = [*"()[]:,-&+%_/'\\.#½²éİß한 ", " (1999)", ", The", "the ", ": ", "Part 2", "7", "\u0301"]
+    texts = {"".join(rng.choices(bits, k=rng.randint(1, 7))).strip() for _ in range(60)} - {""}
+    titles = sorted({unicodedata.normalize("NFC", text) for text in texts} | {": 2 (1999)"})
+    db.import_catalog([{"item": f"id{n}", "title": title} for n, title in enumerate(titles)])
+    for item in db.items(f"id{n}" for n in range(len(titles))):
+        assert db.items(item.title)[0].name == item.name
+        assert item.name in [row.name for row in db.search(item.title, items=True, n=99)]
+        db.lookalikes(item.title + "x", items=True)
+    assert not db.sql("SELECT 1 FROM tastesim_item_keys WHERE key = ''")
