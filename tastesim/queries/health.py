@@ -11,7 +11,6 @@ from sqlalchemy import Connection, Table, exists, func, select, union_all
 from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.storage import name_keys
 from tastesim.storage.dialects import Expression, Query, ordered_join
-from tastesim.storage.lookup import candidates
 from tastesim.storage.scale import SET_SCALE, Scale, outside
 from tastesim.storage.schema.tables import (
     event_interests,
@@ -21,6 +20,7 @@ from tastesim.storage.schema.tables import (
     user_totals,
     users,
 )
+from tastesim.storage.title_lookup import candidates
 from tastesim.text import counted, quoted
 
 CONSTANT_FROM = 3  # equal ratings, before a rater counts as constant
