@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Double, FromClause, case, cast, func, literal, null, select
 
 from tastesim.storage.dialects import Expression, Query, as_double, constant, materialized
-from tastesim.storage.scale import scale_high, scale_low
+from tastesim.storage.scale import scale_low, scale_span
 from tastesim.storage.schema.tables import item_totals, settings, user_totals
 
 SPARSE_BELOW = 10  # mean items per user; between MovieTweetings and MovieLens
@@ -55,9 +55,6 @@ def _live() -> GlobalStats:
     def one(value: Expression) -> Expression:
         return select(value).correlate(None).scalar_subquery()
 
-    ends = select(scale_low().label("low"), scale_high().label("high"))
-    scale = materialized(ends, "scale")
-    low, span = one(scale.c.low), one(func.nullif(scale.c.high - scale.c.low, 0, type_=Double))
     sizes = select((user_totals.c.ratings + user_totals.c.event_pairs).label("pairs"))
     counted = sizes.order_by(user_totals.c.user_id).limit(USERS_COUNTED).subquery("counted")
     density = select((func.coalesce(func.avg(counted.c.pairs), 0) < SPARSE_BELOW).label("sparse"))
@@ -65,8 +62,8 @@ def _live() -> GlobalStats:
     sparse = one(materialized(density, "density").c.sparse)
     return GlobalStats(
         likes=one(settings.c.likes),
-        low=low,
-        span=span,
+        low=scale_low(),
+        span=scale_span(),
         mean=one(func.sum(item_totals.c.total) / func.sum(rated)),
         mean_raters=one(func.avg(rated, type_=Double)),
         sparse=sparse,

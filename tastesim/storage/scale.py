@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Double, func, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Phrase, Placeholder, command, hint, option
@@ -27,6 +27,11 @@ def scale_low() -> Expression:
 
 def scale_high() -> Expression:
     return select(_HIGH).correlate(None).scalar_subquery()
+
+
+def scale_span() -> Expression:
+    """From the lowest to the highest. NULL where they are equal, as with likes."""
+    return select(func.nullif(_HIGH - _LOW, 0, type_=Double)).correlate(None).scalar_subquery()
 
 
 def has_ratings(count: int) -> Expression:
