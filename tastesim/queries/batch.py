@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, exists, func, select, true, union_all
 
@@ -13,18 +13,24 @@ from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
 from tastesim.queries import recommend
 from tastesim.queries.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext
+from tastesim.queries.model_cache import model_in_memory
 from tastesim.results import Recommendation, Stream
-from tastesim.scoring import global_stats
+from tastesim.scoring import global_stats, product
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.interests import pairs_in
 from tastesim.scoring.methods import method_of
+from tastesim.scoring.ranking import barred_items
 from tastesim.scoring.recommend import recommendations
-from tastesim.scoring.subjects import A_BLOCK, many
+from tastesim.scoring.subjects import A_BLOCK, Subjects, many
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Expression, Query, self_contained
 from tastesim.storage.schema.tables import item_totals, ratings, user_totals, users
 from tastesim.storage.store import Store
+
+if TYPE_CHECKING:
+    from tastesim.storage.engines.duckdb import Snapshot
+    from tastesim.storage.engines.sparse import SparseModel
 
 DUCKDB_FROM = 3_000  # pairs; with fewer, starting DuckDB takes longer than the answer
 IN_STORE_UP_TO = 200  # named users; their lists take less time than copying the tables
@@ -36,13 +42,15 @@ Run = Callable[..., Sequence[Sequence[Any]]]
 Batches = Iterable[Sequence[Sequence[Any]]]
 
 
-def blocks(run: Run, *, by_people: bool, last: int = 0) -> Iterator[tuple[dict[str, int], float]]:
+def blocks(
+    run: Run, *, by_people: bool, last: int = 0, rows_per_pair: int = WEIGHTS_PER_RATING
+) -> Iterator[tuple[dict[str, int], float]]:
     """The values of `A_BLOCK` for blocks of about equal work, each with the share done so far."""
     count = func.coalesce(pairs_in(user_totals), 0)
     sizes = run(select(users.c.id, count).outerjoin(user_totals).order_by(users.c.id))
     [(item_count,)] = run(select(func.count()).select_from(item_totals))
     widest = max(item_count, len(sizes) if by_people else 0)
-    reach = widest if by_people else WEIGHTS_PER_RATING
+    reach = widest if by_people else rows_per_pair
     start, rows = 0, 0
     for index, (user_id, pairs) in enumerate(sizes):
         # A listed row is kept as Python objects, which weigh as much as twenty in the engine.
@@ -93,18 +101,21 @@ class BatchRecommendations(Stream[Recommendation]):
         self.parameters = {"skipped": page.offset, "last": page.last, **bound.values}
         bound.note_unknown(self)
 
+    def _subjects(
+        self, covers: Callable[[Expression], Expression], has_ratings: bool | None = None
+    ) -> Subjects:
+        def is_covered(key: Expression) -> Expression:
+            test = covers(key) if self.user_ids is None else covers(key) & key.in_(self.user_ids)
+            raters = select(ratings.c.user_id).correlate(None)
+            if has_ratings is None:
+                return test
+            return test & (key.in_(raters) if has_ratings else key.not_in(raters))
+
+        return many(is_covered, batch=self.on_cluster or not self._is_few)
+
     def _query(self, known: GlobalStats, covers: Callable[[Expression], Expression]) -> Query:
         def lists(scorer: Scorer, has_ratings: bool | None = None) -> Query:
-            def is_covered(key: Expression) -> Expression:
-                test = (
-                    covers(key) if self.user_ids is None else covers(key) & key.in_(self.user_ids)
-                )
-                raters = select(ratings.c.user_id).correlate(None)
-                if has_ratings is None:
-                    return test
-                return test & (key.in_(raters) if has_ratings else key.not_in(raters))
-
-            subjects = many(is_covered, batch=self.on_cluster or not self._is_few)
+            subjects = self._subjects(covers, has_ratings)
             return recommendations(known, subjects, scorer, self.filters, mentions=self.mentions)
 
         if self.scorer == self.unrated:
@@ -157,8 +168,13 @@ class BatchRecommendations(Stream[Recommendation]):
         """Copy the tables now, and rank block by block when asked."""
         from tastesim.storage.engines.duckdb import open_snapshot
 
-        query = self._query(known, A_BLOCK.covers)
         snapshot = cleanup.enter_context(open_snapshot())
+        # Under a cap, the first rows of a list may not be enough.
+        if self.scorer == self.unrated and not self.filters.caps:
+            context = QueryContext(self.store, connection)
+            if model := model_in_memory(context, self.scorer, now=True):
+                return self._by_product(context, known, snapshot, model)
+        query = self._query(known, A_BLOCK.covers)
         snapshot.copy_for(self.store, connection, query)
 
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
@@ -169,6 +185,37 @@ class BatchRecommendations(Stream[Recommendation]):
             ):
                 self.progress("Ranking", done or None)
                 yield snapshot.rows(query, **ends, **self.parameters)
+
+        return ranked()
+
+    def _by_product(
+        self, context: QueryContext, known: GlobalStats, snapshot: "Snapshot", model: "SparseModel"
+    ) -> Batches:
+        """The snapshot runs all of the statement but the sums, which the sparse product gives."""
+        from tastesim.queries.product_lists import best_rows
+
+        subjects, scorer, filters = self._subjects(A_BLOCK.covers), self.scorer, self.filters
+        everyone = select(users.c.id).where(subjects.covers(users.c.id)).order_by(users.c.id)
+        sources = product.sources(known, subjects, scorer, model.channels)
+        barred = barred_items(subjects, or_consumed=filters.only)
+        allowed = product.allowed(known, subjects, scorer, filters, some=False)
+        listed = recommendations(
+            known, subjects, scorer, filters, mentions=self.mentions, own_rows=select(product.BEST)
+        )
+        snapshot.copy_for(self.store, context.connection, sources, barred, allowed, listed)
+
+        def ranked() -> Iterator[Sequence[Sequence[Any]]]:
+            item_ids = snapshot.columns(allowed, **self.parameters)["item_id"]
+            for ends, done in blocks(
+                snapshot.rows, by_people=False, last=self.last, rows_per_pair=2
+            ):
+                self.progress("Ranking", done or None)
+                user_ids = snapshot.columns(everyone, **ends)["id"]
+                if len(user_ids):
+                    own, seen = (snapshot.columns(query, **ends) for query in (sources, barred))
+                    best = best_rows(model, user_ids, own, seen, item_ids, self.last)
+                    snapshot.load(product.BEST, best)
+                    yield snapshot.rows(listed, **ends, **self.parameters)
 
         return ranked()
 

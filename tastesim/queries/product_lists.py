@@ -85,8 +85,8 @@ def _is_whole(listed: list[tuple[Any, ...]], scorer: Scorer, last: int) -> bool:
 def best_rows(
     model: SparseModel,
     subject_ids: NDArray[Any],
-    sources: Columns,
-    barred: Columns,
+    sources: Mapping[str, Any],
+    barred: Mapping[str, Any],
     allowed: NDArray[Any],
     last: int,
 ) -> Columns:
@@ -119,7 +119,7 @@ def best_rows(
     return dict(zip(product.BEST.c.keys(), columns, strict=True))
 
 
-def _by_subject(columns: Columns) -> list[NDArray[Any]]:
+def _by_subject(columns: Mapping[str, Any]) -> list[NDArray[Any]]:
     order = np.argsort(columns["subject_id"], kind="stable")
     return [values[order] for values in columns.values()]
 

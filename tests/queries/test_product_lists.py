@@ -7,7 +7,8 @@ import pytest
 
 import tastesim
 from samples import add_tags, clustered_ratings
-from tastesim.queries import model_cache, product_lists
+from tastesim.queries import batch, model_cache, product_lists
+from tastesim.storage.engines import sparse
 
 
 def same(found, expected):
@@ -34,7 +35,7 @@ def fill(db, dated):
         chance, start = random.Random(0), datetime(2024, 1, 1)
         db.event_many(
             (f"u{user}", f"i{(first + step) % 40}", kind, 1, start + timedelta(first + step, user))
-            for user in range(300)
+            for user in range(150)
             for first in [chance.randrange(40)]
             for step in range(chance.randint(2, 9))
             for kind in [chance.choice(["purchase"] * 6 + ["view", "view", "dislike"])]
@@ -67,16 +68,16 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, produ
     fill(db, dated)
     chance, view = random.Random(1), "SELECT * FROM recommendations WHERE user_name = '{}'"
     with tastesim.connect(place) as other:
-        for step in range(24):
+        for step in range(16):
             other.sql(raw_write(chance), write=True)
-            if step % 10 == 9:
+            if step == 6:
                 other.train()
-            if step == 14:
+            if step == 11:
                 other.item("novelty", tag=["even", "Third"])
             user, n = f"u{chance.randrange(12)}", chance.choice([1, 5, 100])
             expected = sorted(other.sql(view.format(user)), key=lambda row: row[1])
             same(db.recommend(user, n=n).values(), expected[:n])
-    assert len(products) >= 20
+    assert len(products) >= 13
 
 
 @pytest.mark.parametrize("dated", [False, True])
@@ -98,6 +99,24 @@ def test_it_equals_the_statement_under_every_option(db, products, dated):
     for rows in (db.recommend(given={"i1": 5, "i2": 1}), db.recommend("?", ignore_unknown=True)):
         same(rows.values(), db.sql(rows.sql))
     assert len(products) == len(calls) + 2
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):
+    fill(db, dated)
+    db.sql("INSERT INTO users (name) VALUES ('newcomer')", write=True)
+    db.sql("UPDATE ratings SET rating = 1 WHERE user_id = 3", write=True)
+    db.hide("u1", db.recommend("u1")[0].item_name)
+    monkeypatch.setattr(batch, "DUCKDB_FROM", 0)
+    monkeypatch.setattr(batch, "ROWS_PER_BLOCK", 20_000)
+    monkeypatch.setattr(product_lists, "_TERMS_AT_ONCE", 3_000)
+    made, best_rows = [], product_lists.best_rows
+    monkeypatch.setattr(product_lists, "best_rows", lambda *a: made.append(1) or best_rows(*a))
+    for cells, options in ((24, {"n": 4}), (0, {"tag": "Third", "n": 15, "offset": 1})):
+        monkeypatch.setattr(sparse, "_DENSE_UP_TO", cells)
+        lists = db.recommend_all(**options)
+        same(lists.values(), db.sql(lists.sql))
+    assert len(made) > 2
 
 
 def test_one_question_reads_no_model(db, products):

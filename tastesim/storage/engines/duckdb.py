@@ -13,7 +13,17 @@ from typing import Any, TypeVar
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ClauseElement, Column, Connection, DateTime, Table, exists, func, select
+from sqlalchemy import (
+    BigInteger,
+    ClauseElement,
+    Column,
+    Connection,
+    DateTime,
+    Table,
+    exists,
+    func,
+    select,
+)
 
 from tastesim.errors import StorageError
 from tastesim.formats import to_json
@@ -41,7 +51,7 @@ class Snapshot:
 
     def create(self, table: Table) -> None:
         """An empty table of this shape, in place of any with its name."""
-        columns = ", ".join(f'"{c.name}" {_TYPES[c.type.python_type]}' for c in table.c)
+        columns = ", ".join(f'"{c.name}" {_type_of(c)}' for c in table.c)
         self._execute(f'CREATE OR REPLACE TABLE "{table.name}" ({columns})')
 
     def load(self, table: Table, columns: Mapping[str, NDArray[Any]]) -> None:
@@ -50,7 +60,7 @@ class Snapshot:
         insert = f'INSERT INTO "{table.name}" BY NAME SELECT '
         if any(values.dtype == object for values in columns.values()):
             # DuckDB imports pandas to read arrays of objects. JSON it reads by itself.
-            kinds = {name: _TYPES[table.c[name].type.python_type] for name in columns}
+            kinds = {name: _type_of(table.c[name]) for name in columns}
             lists = ", ".join(
                 f"""unnest(from_json(?, '["{kind}"]')) AS "{name}" """
                 for name, kind in kinds.items()
@@ -110,6 +120,10 @@ class Snapshot:
         return self._engine.execute(
             render(statement.params(values) if values else statement, DuckDB())
         )
+
+
+def _type_of(column: Column[Any]) -> str:
+    return "BIGINT" if isinstance(column.type, BigInteger) else _TYPES[column.type.python_type]
 
 
 def _copied(column: Column[Any]) -> Expression:
