@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from tastesim.importing import seeding
 from tastesim.importing.load.diff import RowChanges
@@ -59,7 +59,7 @@ def carry_out(
         link_new_items(store, connection, [by_name[name] for name in described & by_name.keys()])
         is_first = plan.ratings.changed and not (plan.stored.ratings or plan.stored.last_event)
         if early_training and is_first and scale.range and not plan.events.changed:
-            changes = plan.stored.changes + plan.ratings.changed
+            changes = connection.scalar(select(settings.c.changes + plan.ratings.changed)) or 0
             early_training(connection, writer.as_trained_on(), scale.range, changes)
         writer.write(list(plan.request.incoming.kinds), progress)
     return writer
