@@ -85,6 +85,9 @@ SAME = {
     "how often": form("Rate these [{}]", after=("How often do you go? [Cinema]", *LIKE)),
     "a watcher": long("film,watcher_name,stars\n", "{i},{u},{r}"),
     "a shelf is no kind": long("user,book,shelf,rating\n", "{u},{i},read,{r}"),
+    "a shelf beside stars": long("user,book,status,stars\n", "{u},{i},read,{r}"),
+    "a kind of item": long("user,item,kind,score\n", "{u},{i},Movie,{r}"),
+    "events as items": long("user,event,rating\n", "{u},{i},{r}"),
     "ratings in a log": long("user,item,event,value\n", "{u},{i},rating,{r}"),
 }
 
@@ -163,6 +166,10 @@ def test_an_answer_that_many_give_does_not_name_the_rows():
     assert ratings(text, users_in="rows")[0] == ("Response 1", "Pop", 4)
 
 
+def test_several_raters_are_never_read_as_one_person():
+    assert "already says who" in refusal(long("Name,Album,Rating\n", "{u},{i},{r}"), user="me")
+
+
 def test_a_cashier_is_not_taken_for_the_customer():
     text = long("Email,Employee,Product,Qty\n", "{u}@example.com,Gil,{i},{r}")
     assert "--user-col" in refusal(text, kind="purchase")
@@ -226,7 +233,7 @@ def test_a_log_holds_ratings_amounts_and_refunds():
         ("A", "y", "remove_from_cart", 2),
         ("A", "z", "refund", 1),
     ]
-    for row in ("A,x,play,-1", "A,x,play,inf", "A,x,,1"):
+    for row in ("A,x,play,-1", "A,x,play,inf", "A,x,cart,(1)", "A,x,,1"):
         assert "line 6" in refusal(f"{text}{row}\n")
         assert len(ratings(f"{text}{row}\n", skip_bad=True)) == 4
 

@@ -80,7 +80,9 @@ class LongRatings:
         read = value_memo(sample, [layout.amount] if layout.amount else [], amounts=True).read
         # An event with no amount counts once. So does one with 0, if its own row names its kind.
         self.amounts = Memo(
-            lambda cell: read(cell) or (1.0 if layout.kind or not cell.strip() else None)
+            lambda cell: (
+                read(cell) or (None if any(map(str.isdigit, cell)) and not layout.kind else 1.0)
+            )
         )
         self.kinds = Memo(read_kind)
         self.times = Memo(layout.times.read) if layout.times else None

@@ -41,7 +41,7 @@ _SPELLINGS = [
         _NUMBER + r"(?: ?(?:stars?|points?|pts|bintang|[*★⭐])\.?)",
         _SMALL + r"(?: stars?)?(?: ?[:=(]|[.,)] | ?- | -) ?(?P<words>(?!or |to )[^\d\s.+-].*)",
         _SMALL + rf" (?P<words>(?:{_VERDICTS})\b\D*)",
-        r"[\[(]" + _SMALL + r"[\])] ?(?P<words>\D*)",
+        r"[\[(]" + _SMALL + r"[\])] ?(?P<words>\D+)",
         r"(?P<words>[^\W\d]\D*?) ?\(" + _SMALL + r"\)",
     )
 ]

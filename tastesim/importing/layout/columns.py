@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from tastesim.importing.headers import is_a, is_fact, meaning, role_of
+from tastesim.importing.headers import is_a, is_fact, meaning, role_of, words_in
 from tastesim.importing.layout.cells import CellError, RatingReader, is_kind
 from tastesim.importing.layout.dates import is_date
 from tastesim.importing.read_options import ColumnName, ReadOptions
@@ -169,6 +169,17 @@ class Column:
         if not self.header:
             return self.index == 0 and self.is_numeric
         return self.header == "#" or is_a("row_number", self.header)
+
+    @property
+    def is_id(self) -> bool:
+        """Whether the header is like "objectid" or "InvoiceNo"."""
+        last = "".join(words_in(self.header)[-1:])
+        return last.endswith("id") or is_a("id", last) or self.is_row_number
+
+    @property
+    def is_worded(self) -> bool:
+        """Whether most cells have no digit, unlike codes."""
+        return 2 * sum(not any(map(str.isdigit, cell)) for cell in self.filled) > len(self.filled)
 
     @property
     def is_fact(self) -> bool:

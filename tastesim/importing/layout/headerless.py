@@ -17,12 +17,8 @@ def if_grid(sample: Sample) -> str:
     free = [column for column in sample.free() if not column.is_fact]
     numeric = [c for c in free[1:] if c.is_numeric and max(c.numbers) <= 100]
     is_long = any(c.role == "rating" and not c.rank for c in free) or sample.options.user
-    if (
-        is_long
-        or len(numeric) < 2
-        or 2 * len(numeric) <= len(free)
-        or (free[0].texts and free[0].repeats)
-    ):
+    is_mixed = len(numeric) < 2 or 2 * len(numeric) <= len(free)
+    if is_long or is_mixed or (free[0].texts and free[0].repeats):
         return ""
     return give("(or columns) if it is a grid", users_in="rows")
 
@@ -53,23 +49,15 @@ def by_place(sample: Sample, pairs: bool) -> LongLayout:
     if names and len(free) == len(names) + (value not in given) + 1 and _is_numbered(free):
         sample.reasons[free.pop(0)] = LeftOut.ROW_NUMBERS
     found = dict(given)
-    is_optional = options.likes or is_events
-    is_bare = len(free) == len(names) or (
-        is_events and not any(c.numbers for c in free[len(names) :])
-    )
-    if value not in given and not pairs and not (is_optional and is_bare):
+    is_bare = len(free) == len(names)
+    is_bare |= is_events and not any(column.numbers for column in free[len(names) :])
+    if value not in given and not pairs and not (is_bare and (options.likes or is_events)):
         found[value] = _value_by_place(sample, free, len(names), value)
         free.remove(found[value])
     if len(free) < len(names) or (len(free) > len(names) > 0 and not pairs):
         raise _no_header(sample, names)
-    if (
-        pairs
-        and len(free) == 3
-        and not ordered
-        and free[1].is_numeric
-        and free[1].is_small
-        and free[2].texts
-    ):
+    is_second = len(free) == 3 and free[1].is_numeric and free[1].is_small and free[2].texts
+    if pairs and is_second and not ordered:  # user, rating, item
         del free[1]
     found |= zip(names, free, strict=False)
     if len(names) == 2:

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from tastesim.importing.headers import PLAIN, WEAK, is_a, key, words_in
-from tastesim.importing.layout.cells import read_kind
+from tastesim.importing.headers import PLAIN, WEAK, is_a, key
 from tastesim.importing.layout.columns import Column
+from tastesim.importing.layout.event_columns import find_amounts, find_kinds, find_titles, is_amount
 from tastesim.importing.layout.headerless import by_place, if_grid
 from tastesim.importing.layout.layouts import LeftOut, LongLayout
 from tastesim.importing.layout.roles import find_times, with_last_name
@@ -21,7 +21,7 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     """With `pairs`, only users and items are wanted."""
     unfit = ["keep_cols"] if sample.table.keyed else ["keep_cols", "users_in"]
     sample.options.refuse("a table with one rating in each row", *unfit)
-    if not pairs and (kind := _kind_column(sample)):
+    if not pairs and (kind := find_kinds(sample)):
         sample.given["kind"] = kind
     if "amount" in sample.given and not (sample.options.kind or "kind" in sample.given):
         raise sample.unclear("an amount belongs to an event, and no column holds kinds.", AS_EVENTS)
@@ -42,34 +42,6 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     return layout
 
 
-def _kind_column(sample: Sample) -> Column | None:
-    options, free = sample.options, sample.free()
-    if "kind" in sample.given or "rating" in sample.given or not options.wants_ratings:
-        return None
-    rated = [c for c in free if c.role == "rating" and not c.rank and any(c.numbers)]
-    for column in free[0 if sample.header else 2 :]:
-        is_named = column.role == "kind"
-        if sample.is_own and is_named:
-            return column
-        if column.role in ("user", "item", "rating", "count") or not column.texts:
-            continue
-        if not rated and (column.holds_kinds or (is_named and _has_both_names(free))):
-            return column
-        if column.holds_kinds and "rating" in map(read_kind, column.texts[:2_000]):
-            return column
-        if column.holds_kinds and is_named:
-            raise sample.unclear(
-                f"{column.shown} holds kinds of event, and {rated[0].shown} holds ratings.",
-                give("to read the ratings", ignore_cols=column.ref),
-                give("to read the events", kind_col=column.ref),
-            )
-    return None
-
-
-def _has_both_names(columns: list[Column]) -> bool:
-    return {"user", "item"} <= {column.role for column in columns}
-
-
 def _best(sample: Sample, role: str) -> Column | None:
     """The column that an option, or else its header, gives this role."""
     if role in sample.given:
@@ -80,7 +52,7 @@ def _best(sample: Sample, role: str) -> Column | None:
     else:
         named = [column for column in named if column.filled] or named
     if role == "user":  # a shop's "Name" is the order's number
-        named = [c for c in named if c.rank != WEAK or _has_letters(c)] or named
+        named = [c for c in named if c.rank != WEAK or c.is_worded] or named
     elif role == "item":  # and only some of its products have a code
         named = [c for c in named if len(c.filled) >= 0.9 * len(c.cells)] or named
     named.sort(key=lambda column: column.rank)
@@ -99,10 +71,6 @@ def _best(sample: Sample, role: str) -> Column | None:
     return next(iter(exact or tied), None)
 
 
-def _has_letters(column: Column) -> bool:
-    return 2 * sum(not any(map(str.isdigit, cell)) for cell in column.filled) > len(column.filled)
-
-
 def _may_be_rating(column: Column) -> bool:
     is_other = column.is_fact or is_a("margin", column.header)
     return "rating" in key(column.header) and not is_other and column.is_numeric
@@ -115,37 +83,54 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
     rating = None if pairs or options.kind else _best(sample, "rating")
     if item is None:
         names = [column for column in sample.free() if is_a("person_name", column.header)]
-        if len(names) == 1 and (options.user or user is not names[0]) and _has_letters(names[0]):
+        if len(names) == 1 and (options.user or user is not names[0]) and names[0].is_worded:
             item, user = names[0], None if user is names[0] else user
-    if user and options.user and user.rank != WEAK:
-        fixes = "leave out the user's name", give(ignore_cols=user.ref)
-        raise sample.unclear(f"{user.shown} already says who rated.", *fixes)
-    user = None if options.user else user
+    if user and options.user:
+        if not (item and user.rank == WEAK and _may_be_makers(with_last_name(sample, user), item)):
+            fixes = "leave out the user's name", give(ignore_cols=user.ref)
+            raise sample.unclear(f"{user.shown} already says who rated.", *fixes)
+        user = None
     rest = [
         column
         for column in sample.free()
         if column not in (user, item, rating)
-        and (column.role in (None, "rating") or (column.rank == PLAIN and column.is_numeric))
+        and (
+            column.role in (None, "rating", "kind") or (column.rank == PLAIN and column.is_numeric)
+        )
         and not (column.is_fact or column.is_row_number or is_a("margin", column.header))
-        and not (column.spells_dates or _is_amount(column))
+        and not (column.spells_dates or is_amount(column))
     ]
     if item is None:
         item = _guess(sample, "item", rest, user, bool(rating))
     if user is None and not options.user:
         user = _guess(sample, "user", rest, item, bool(rating))
     parts = with_last_name(sample, user) if user else ()
-    if user and user.rank == WEAK and "user" not in sample.given and not sample.table.ordered:
-        _check_raters(sample, parts, item)
+    is_guessed = "user" not in sample.given and not sample.table.ordered
+    if user and user.rank == WEAK and is_guessed and _may_be_makers(parts, item):
+        problem = f"{user.shown} may name who made each item, not who rated it."
+        raise sample.unclear(problem, _IF_ONE_PERSON, give("if they rated", user_col=user.ref))
     if pairs:
         return LongLayout(parts, item, None, None)
-    amount = _amount_column(sample, item) if is_events or rating is None else None
+    amount = None
+    if is_events or rating is None:
+        amount = sample.given.get("amount") or _best(sample, "count") or find_amounts(sample, item)
     if not is_events:
         rating, amount = rating or _other_rating(sample, rest, amount), None
     elif not (rating and rating.is_numeric) or rating is amount:
         rating = None
-    return LongLayout(
-        parts, item, rating, find_times(sample), None, None, amount, _title(sample, item, parts)
-    )
+    title = find_titles(sample, item)
+    return LongLayout(parts, item, rating, find_times(sample), amount=amount, title=title)
+
+
+def _may_be_makers(parts: tuple[Column, ...], item: Column) -> bool:
+    """A bare "Name" may be the artist's. Raters come back, and they share items."""
+    names = list(zip(*(column.cells for column in parts), strict=True))
+    raters = Counter(title for title, _ in set(zip(item.cells, names, strict=True)))
+    shared = sum(count > 1 for count in raters.values()) / max(len(raters), 1)
+    is_once_each = len(set(names)) == len(names) and 2 * len(raters) > len(names)
+    has_bands = any(name[-1] and name[0] in ("", "The") for name in names)
+    is_enough = len(set(names)) > 1 if len(parts) > 1 else len(set(names)) > 2 and len(names) >= 8
+    return is_enough and (shared < 0.05 or is_once_each or (has_bands and shared < 0.3))
 
 
 def _guess(
@@ -153,11 +138,13 @@ def _guess(
 ) -> Column:
     """The one column that is left for a role that no header names. It leaves `rest`."""
     options = sample.options
-    left = [c for c in rest if c.role is None and (is_rated or not c.is_numeric or _is_id(c))]
+    left = [
+        c for c in rest if c.role in (None, "kind") and (is_rated or not c.is_numeric or c.is_id)
+    ]
     if len(left) > 1 and "rating" in sample.given:  # the other small numbers are ratings too
         left = [column for column in left if column.texts or not column.is_small]
     if len(left) == 1:
-        is_id = _is_id(left[0]) or sample.table.ordered
+        is_id = left[0].is_id or sample.table.ordered
         is_clear = other.rank < WEAK or other.repeats if other else bool(options.user)
         if "user" in sample.given or (is_id and (other or options.user)):
             is_clear = role == "item" or left[0].repeats or sample.table.ordered
@@ -171,69 +158,13 @@ def _guess(
             return left[0]
     if role == "user":
         catalogue = "" if is_rated else give("if it holds titles and tags", catalog=None)
-        fixes = _IF_ONE_PERSON, give(user_col=None), catalogue, if_grid(sample)
-        raise sample.unclear("no column says who rated.", *fixes)
+        ways = _IF_ONE_PERSON, give(user_col=None), catalogue, if_grid(sample)
+        raise sample.unclear("no column says who rated.", *ways)
     if other is None and not options.user:
-        fixes = give(user_col=None, item_col=None), _IF_ONE_PERSON, if_grid(sample), ""
-        raise sample.unclear("no header names a user or an item.", *fixes)
-    one_person = _IF_ONE_PERSON if other and other.rank == WEAK else ""
-    raise sample.unclear(
-        "no column says what was rated.", give(item_col=None), one_person, if_grid(sample)
-    )
-
-
-def _is_id(column: Column) -> bool:
-    return (
-        key(column.header).endswith("id")
-        or column.is_row_number
-        or any(is_a("id", word) for word in words_in(column.header)[-1:])
-    )
-
-
-def _check_raters(sample: Sample, parts: tuple[Column, ...], item: Column) -> None:
-    """A bare "Name" may be the artist's. Raters come back, and they share items."""
-    names = list(zip(*(column.cells for column in parts), strict=True))
-    raters = Counter(title for title, _ in set(zip(item.cells, names, strict=True)))
-    shared = sum(count > 1 for count in raters.values()) / max(len(raters), 1)
-    is_once_each = len(set(names)) == len(names) and 2 * len(raters) > len(names)
-    has_bands = any(name[-1] and name[0] in ("", "The") for name in names)
-    is_enough = len(set(names)) > 1 if len(parts) > 1 else len(set(names)) > 2 and len(names) >= 8
-    if is_enough and (shared < 0.05 or is_once_each or (has_bands and shared < 0.3)):
-        raise sample.unclear(
-            f"{parts[0].shown} may name who made each item, not who rated it.",
-            _IF_ONE_PERSON,
-            give("if it names the raters", user_col=parts[0].ref),
-        )
-
-
-def _is_amount(column: Column) -> bool:
-    return column.is_numeric and any(is_a("amount", word) for word in words_in(column.header))
-
-
-def _amount_column(sample: Sample, item: Column) -> Column | None:
-    if found := sample.given.get("amount") or _best(sample, "count"):
-        return found
-    free = [column for column in sample.free() if column is not item and column.is_numeric]
-    # A count of reviews is the same in all of an item's rows.
-    facts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
-    found_all = [column for column in free if _is_amount(column) and column not in facts]
-    if len(found_all) > 1 and not sample.options.wants_ratings:
-        problem = f"{found_all[0].shown} and {found_all[1].shown} could both be the amount."
-        raise sample.unclear(
-            problem, give(**{"rating_col" if sample.options.likes else "amount_col": None})
-        )
-    found_all = found_all or [c for c in free if key(c.header) in ("amount", "value")]
-    others = [c for c in sample.free() if c is not item and not (c.role or c.is_fact or c.is_time)]
-    if (
-        sample.options.kind
-        and not found_all
-        and len(others) == 1
-        and others[0] in free
-        and not _is_id(others[0])
-    ):
-        fixes = give("if it does", amount_col=others[0].ref), give(ignore_cols=others[0].ref)
-        raise sample.unclear(f"{others[0].shown} may hold the amounts.", *fixes)
-    return next(iter(found_all), None)
+        fixes: tuple[str, str] = give(user_col=None, item_col=None), _IF_ONE_PERSON
+        raise sample.unclear("no header names a user or an item.", *fixes, if_grid(sample))
+    fixes = give(item_col=None), _IF_ONE_PERSON if other and other.rank == WEAK else ""
+    raise sample.unclear("no column says what was rated.", *fixes, if_grid(sample))
 
 
 def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> Column | None:
@@ -260,18 +191,6 @@ def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> C
     events = give(kind="purchase", amount_col=None) + " to read amounts" if numeric else AS_EVENTS
     fixes = give(rating_col=None), events, as_likes, if_grid(sample)
     raise sample.unclear("no one column is the rating.", *fixes)
-
-
-def _title(sample: Sample, item: Column, user: tuple[Column, ...]) -> Column | None:
-    """A column of short text that goes with the item's code."""
-    for column in sample.free() if item.filled and not _has_letters(item) else ():
-        is_named = is_a("title", column.header) or key(column.header).endswith("description")
-        is_named = is_named or (column.role == "item" and column.rank > 0)
-        is_short = 2 * len(column.texts) > len(column.cells) and max(map(len, column.texts)) <= 200
-        is_own = column is not item and column not in user and column.role != "user"
-        if is_named and is_short and is_own and column.follows(item) and item.follows(column):
-            return column
-    return None
 
 
 def _note_namesakes(sample: Sample, layout: LongLayout) -> None:

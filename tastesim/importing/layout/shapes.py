@@ -50,11 +50,8 @@ def _is_grid(sample: Sample) -> bool:
     ]
     unnamed = [column for column in values if column.role not in ("rating", "count")]
     has_time = "time" in roles or any(column.is_time for column in free)
-    asked = [
-        each
-        for each in find_questions([c.header for c in usable if c is not label], has_time)
-        if each
-    ]
+    headers = [column.header for column in usable if column is not label]
+    asked = list(filter(None, find_questions(headers, has_time)))
     if len(asked) > 1 and "item" not in roles and (has_time or not label.repeats):
         return True
     if _has_unlike_columns(values) or (not asked and _has_pairs(label, usable, values)):
