@@ -5,7 +5,7 @@ goes by the rows that are written, and not by those that are stored.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache
 
 from sqlalchemy import (
     Column,
@@ -44,13 +44,14 @@ def add_events(store: Store, connection: Connection, parts: Iterable[Columns], c
     is_first = connection.scalar(select(event_totals.c.kind).limit(1)) is None
     rebuilt = count if is_first else 0
     with indexed_afterwards(connection, stored=0, added=rebuilt, table=event_interests):
-        for statement in _adding(connection.dialect, is_first=is_first):
+        for statement in _adding(type(connection.dialect), is_first=is_first):
             fetch(connection, statement, {"last": last})
     count_changes(connection, count)
 
 
-@lru_cache(maxsize=8)  # building them takes as long as storing 3,000 events
-def _adding(dialect: Dialect, *, is_first: bool) -> list[UpdateBase]:
+@cache  # building them takes as long as storing 3,000 events
+def _adding(kind: type[Dialect], *, is_first: bool) -> list[UpdateBase]:
+    dialect = kind()
     added = select(events).where(events.c.id > bindparam("last")).subquery("added")
     return [
         interests.add_to_event_totals(dialect, added, literal(1)),

@@ -1,14 +1,16 @@
 """Adding events by name, as an application does while they happen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, func, select
 
 from tastesim.results import Change
-from tastesim.storage import bulk_writes, kinds
+from tastesim.storage import bulk_writes, kinds, name_keys
 from tastesim.storage.bulk_events import add_events
 from tastesim.storage.given_rows import Event
-from tastesim.storage.lookup import add_all
+from tastesim.storage.lookup import Named, add_all, match_all
 from tastesim.storage.schema.tables import events, items, users
 from tastesim.storage.store import Store
 from tastesim.storage.writes import Found, change_of, now
@@ -26,12 +28,15 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
     if not store.exists():  # a refused call creates no database
         kinds.require_among(kind_names, kinds.BUILT_IN)
     is_bulk = len(rows) >= _BULK_FROM[store.engine.dialect.name]
-    with bulk_writes.loading(store) if is_bulk else store.writing_for(user_names) as connection:
+    with ExitStack() as stack:
+        opened = bulk_writes.loading(store) if is_bulk else store.writing_for(user_names)
+        connection = stack.enter_context(opened)
         kinds.require_among(kind_names, kinds.names(connection))
-        actors, things = (
-            _found(connection, users, user_names),
-            _found(connection, items, item_names),
-        )
+        if is_bulk:
+            stack.enter_context(bulk_writes.without_triggers(store, connection))
+        adding = partial(_add_in_bulk, store) if is_bulk else add_all
+        actors = _each_mention(user_names, partial(adding, connection, users))
+        things = _each_mention(item_names, partial(adding, connection, items))
         moment = str(now())
         columns: bulk_writes.Columns = {
             "user_id": [row.id for row, _ in actors],
@@ -41,8 +46,7 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
             "occurred_at": [time or moment for time in times],
         }
         if is_bulk:
-            with bulk_writes.without_triggers(store, connection):
-                add_events(store, connection, [columns], len(rows))
+            add_events(store, connection, [columns], len(rows))
         elif rows:
             store.insert_many(connection, events, columns)
     return [
@@ -51,12 +55,25 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
     ]
 
 
-def _found(connection: Connection, table: Table, names: Sequence[str]) -> list[Found]:
-    """`add_all`, which a log's repeated names need not trouble."""
+def _each_mention(names: Sequence[str], find: Callable[[list[str]], list[Found]]) -> list[Found]:
+    """Look each name up once. Only its first mention adds it."""
     distinct = list(dict.fromkeys(names))
-    first = dict(zip(distinct, add_all(connection, table, distinct), strict=True))
+    first = dict(zip(distinct, find(distinct), strict=True))
     again = {name: (row, False) for name, (row, _) in first.items()}
     return [first.pop(name, None) or again[name] for name in names]
+
+
+def _add_in_bulk(
+    store: Store, connection: Connection, table: Table, names: list[str]
+) -> list[Found]:
+    """`add_all` for distinct, clean names, while the triggers are off."""
+    found = dict(zip(names, match_all(connection, table, names), strict=True))
+    last = connection.scalar(select(func.max(table.c.id))) or 0
+    store.insert_many(connection, table, {"name": [name for name in names if not found[name]]})
+    rows = connection.execute(name_keys.listing(table).where(table.c.id > last)).all()
+    name_keys.replace(store, connection, table, rows)
+    added = {row[1]: Named(*row) for row in rows}
+    return [(row, False) if row else (added[name], True) for name, row in found.items()]
 
 
 def _described(user: Found, item: Found, kind: str, amount: float) -> str:

@@ -1,9 +1,9 @@
 """Checking the events and ratings that a program hands over, before any database is touched."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -16,12 +16,13 @@ Event = tuple[str, str, str, float, str | None]
 """User, item, kind, amount, and the time as it is stored, or None for now."""
 
 _EPOCH = datetime(1970, 1, 1)
+_STORED_TIME = re.compile(r"\d{4}-\d\d-\d\d ([01]\d|2[0-3]):\d\d:\d\d", re.ASCII)
 _EVENT_FIELDS = ("user", "item", "kind", "amount", "at")
 
 
 def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Sequence[Any]]:
     """Each row's values for `names`, from a tuple or a mapping. Those left out are None."""
-    shape = f"({', '.join(names[:required])}), and then perhaps {' and '.join(names[required:])}"
+    shape = f"tuples or dicts of {', '.join(names)}"
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError("The rows are not a list.", f"Give a list of {shape}.")
     for number, row in enumerate(rows, 1):
@@ -32,21 +33,37 @@ def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Seq
                 is_row = isinstance(row, Iterable) and not isinstance(row, str | bytes)
                 row = tuple(row) if is_row else ()
         if not required <= len(row) <= len(names):
-            raise InputError(f"Row {number:,} is not of the right form.", f"Give {shape}.")
+            raise InputError(
+                f"Row {number:,} is not of the right form.",
+                f"Give {shape}, with at least the first {required}.",
+            )
         yield row + (None,) * (len(names) - len(row))
 
 
 def checked_events(rows: object) -> list[Event]:
-    # A log repeats its names many times. With `typed`, True does not pass for 1.
-    name, kind_of = (lru_cache(None, typed=True)(each) for each in (checked_name, kind_name))
-    checked: list[Event] = []
-    for user, item, kind, amount, at in fields_of(rows, _EVENT_FIELDS, 3):
-        try:
-            names = name(user, "user name"), name(item, "item name"), kind_of(kind)
-        except TypeError:  # it cannot be hashed
-            raise InputError("A user, an item or a kind is not text.", "Give a name.") from None
-        checked.append((*names, 1.0 if amount is None else _amount(amount), _time(at)))
-    return checked
+    names: dict[str, str] = {}  # a log repeats its names and kinds many times
+    kinds: dict[str, str] = {}
+
+    def name(value: Any, what: str) -> str:
+        if type(value) is not str:
+            return checked_name(value, what)
+        return names.get(value) or names.setdefault(value, checked_name(value, what))
+
+    def kind_of(value: Any) -> str:
+        if type(value) is not str:
+            return kind_name(value)
+        return kinds.get(value) or kinds.setdefault(value, kind_name(value))
+
+    return [
+        (
+            name(user, "user name"),
+            name(item, "item name"),
+            kind_of(kind),
+            1.0 if amount is None else _amount(amount),
+            None if at is None else _time(at),
+        )
+        for user, item, kind, amount, at in fields_of(rows, _EVENT_FIELDS, 3)
+    ]
 
 
 def kind_name(kind: object) -> str:
@@ -84,10 +101,10 @@ def _amount(value: object) -> float:
     )
 
 
-def _time(value: Any) -> str | None:
-    if value is None:
-        return None
+def _time(value: Any) -> str:
     try:
+        if type(value) is str and _STORED_TIME.fullmatch(value) and datetime.fromisoformat(value):
+            return value
         moment = _moment(value)
         if moment.tzinfo:
             moment = moment.astimezone(UTC).replace(tzinfo=None)

@@ -71,7 +71,8 @@ def _sql(statement: ClauseElement) -> str:
 
 
 def _call(procedure: str, rows: str) -> str:
-    return f"INSERT INTO {PREFIX}{procedure} {rows}"
+    # A trigger is compiled once for each conflict rule that reaches it, and an upsert's is ABORT.
+    return f"INSERT OR ABORT INTO {PREFIX}{procedure} {rows}"
 
 
 def _procedures() -> Iterator[Trigger]:
