@@ -6,6 +6,7 @@ goes by the rows that are written, and not by those that are stored.
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 from sqlalchemy import (
     Column,
@@ -44,7 +45,8 @@ def add_events(store: Store, connection: Connection, parts: Iterable[Columns], c
     is_first = connection.scalar(select(event_totals.c.kind).limit(1)) is None
     rebuilt = count if is_first else 0
     with indexed_afterwards(connection, stored=0, added=rebuilt, table=event_interests):
-        for statement in _adding(type(connection.dialect), is_first=is_first):
+        dialect: Any = type(connection.dialect)
+        for statement in _adding(dialect, is_first=is_first):
             fetch(connection, statement, {"last": last})
     count_changes(connection, count)
 

@@ -60,7 +60,7 @@ def _each_mention(names: Sequence[str], find: Callable[[list[str]], list[Found]]
     distinct = list(dict.fromkeys(names))
     first = dict(zip(distinct, find(distinct), strict=True))
     again = {name: (row, False) for name, (row, _) in first.items()}
-    return [first.pop(name, None) or again[name] for name in names]
+    return [first.pop(name, again[name]) for name in names]
 
 
 def _add_in_bulk(

@@ -46,9 +46,11 @@ _ADDED = ["ratings", "event_pairs", *(name for units in EXACT_SUMS.values() for 
 def summed(rated: FromClause, key: str, interests: FromClause | None = None) -> Query:
     """The rows of a totals table without its digits, counted afresh."""
     rating = rated.c.rating
-    parts = [(rated, {"ratings": func.count(), **_each(func.sum, _rating_terms(rating))})]
+    parts: list[tuple[FromClause, Terms]] = [
+        (rated, {"ratings": func.count(), **_each(func.sum, _rating_terms(rating))})
+    ]
     if interests is not None:
-        sums = {"event_pairs": func.count(), "interest": func.sum(interests.c.interest)}
+        sums: Terms = {"event_pairs": func.count(), "interest": func.sum(interests.c.interest)}
         parts.append((interests, sums))
     names = ["ratings", "total", "squares", "event_pairs", "interest"]
     grouped = [_grouped(rows.c[key], sums, names) for rows, sums in parts]

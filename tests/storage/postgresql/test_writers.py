@@ -1,4 +1,4 @@
-"""Writers take turns, and the totals stay right whichever client writes."""
+"""The totals stay right whichever client writes."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -103,10 +103,11 @@ def test_a_writer_with_an_old_snapshot_cannot_spoil_the_totals(served, client):
 
 def test_a_waiting_writer_gives_up_and_readers_never_wait(served, client):
     before, served.store.busy_timeout = served.recommend("u1"), 0.05
+    item = served.ratings("u1")[0].item_name
     with client.transaction(force_rollback=True):
         client.execute("DELETE FROM ratings")
         with pytest.raises(tastesim.UnavailableError, match="busy"):
-            served.rate("u1", "new", 3)
+            served.rate("u1", item, 3)
         assert served.recommend("u1") == before
     assert served.rate("u1", "new", 3).changed
 
