@@ -57,6 +57,16 @@ class BoundFilters:
             answer.note = sentence + " " + answer.note if answer.note else sentence
 
 
+Binder = Callable[[BoundFilters, Any], None]
+FILTERS: dict[str, Binder] = {}
+
+
+def _filter(add: Binder) -> Binder:
+    """Tests run in the order of this file, so those that rule most out come first."""
+    FILTERS[add.__name__] = add
+    return add
+
+
 def bind(connection: Connection, options: Mapping[str, Any]) -> BoundFilters:
     bound = BoundFilters(connection, bool(options.get("ignore_unknown")))
     for name, add in FILTERS.items():
@@ -88,35 +98,42 @@ def _spellings(bound: BoundFilters, tags: Sequence[str]) -> list[str]:
     return [spelling for each in tags for spelling in find_tag(bound.connection, each)]
 
 
-def tag(bound: BoundFilters, tags: Sequence[str]) -> None:
-    for each in tags:
-        bound.require(_tagged, *_spellings(bound, [each]))
-
-
-def any_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
-    bound.require(_tagged, *_spellings(bound, tags))
-
-
-def not_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
-    bound.require(_untagged, *_spellings(bound, tags))
-
-
-def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
-    bound.values["excluded"] = id_array(bound.ids(items, names))
-    bound.require(_not_among, "excluded")
-
-
+@_filter
 def only(bound: BoundFilters, names: Sequence[str]) -> None:
     bound.values["only"] = id_array(bound.ids(items, names))
     bound.require(among, "only")
     bound.filters = replace(bound.filters, only=True)
 
 
+@_filter
+def tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    for each in tags:
+        bound.require(_tagged, *_spellings(bound, [each]))
+
+
+@_filter
+def any_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_tagged, *_spellings(bound, tags))
+
+
+@_filter
+def not_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_untagged, *_spellings(bound, tags))
+
+
+@_filter
+def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
+    bound.values["excluded"] = id_array(bound.ids(items, names))
+    bound.require(_not_among, "excluded")
+
+
+@_filter
 def where(bound: BoundFilters, conditions: Sequence[str]) -> None:
     for text in conditions:
         bound.require(_meets, parse_condition(bound.connection, text))
 
 
+@_filter
 def max_per(bound: BoundFilters, caps: Sequence[str]) -> None:
     for text in caps:
         name, _, count = (part.strip() for part in text.rpartition("="))
@@ -127,7 +144,3 @@ def max_per(bound: BoundFilters, caps: Sequence[str]) -> None:
             )
         cap = attribute_name(bound.connection, name), int(count)
         bound.filters = replace(bound.filters, caps=(*bound.filters.caps, cap))
-
-
-# Tests run in this order, so those that rule most out come first.
-FILTERS = {add.__name__: add for add in (only, tag, any_tag, not_tag, exclude, where, max_per)}
