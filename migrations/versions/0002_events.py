@@ -173,7 +173,7 @@ def _extend_the_model() -> None:
         "item_terms",
         sa.Column("term", sa.Text, primary_key=True),
         _id("item_id", "items"),
-        *_required(sa.Double, "weight", "rarity"),
+        *_required(sa.Double, "weight", "rarity", "appeal"),
         sqlite_with_rowid=False,
     )
     op.create_index("item_terms_by_item", "item_terms", ["item_id"])

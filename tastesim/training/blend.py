@@ -19,7 +19,17 @@ LARGEST_EXPONENT = 12
 OUTLYING = 6  # standard deviations, at which a feature is cut off
 
 # Where a fit starts, and what little data leaves it at: round means of fits to five public sets.
-USUAL_SLOPES = {"onward": 0.3, "alike": 0.2, "after": 0.2, "together": 0.2}
+USUAL_SLOPES = {
+    "together": 0.1,
+    "ease": 0.2,
+    "source_raters": -0.15,
+    "next": 0.1,
+    "after": 0.1,
+    "onward": 0.4,
+    "backward": -0.1,
+    "alike": 0.3,
+    "alike_if_rare": 0.1,
+}
 USUAL_EASE = -1.2
 USUAL_SHARE = -2.3
 USUAL_SHARPNESS = 1.5

@@ -11,11 +11,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tastesim.training.matrices import Dense, Sparse, largest, scaled, sparse
+from tastesim.training.matrices import Dense, Sparse, Values, largest, scaled, sparse, with_values
 
 LONGEST_TERM = 100  # characters, which any index can hold
 MOST_TERMS = 64  # of one item, which bounds the cost of a long description
 LONGEST_LABEL = 3  # words; a longer attribute is prose, and counts word by word
+APPEAL_DAMPING = 3  # so that a term counts by half once nine items have it
 _WORD = re.compile(r"\w+")
 
 
@@ -73,6 +74,17 @@ def champions(items: Sparse, raters: NDArray[Any], count: int | NDArray[Any]) ->
     Searching these lists takes the same time in a catalogue of any size.
     """
     return largest(items.T.tocsr(), count, (raters + 1.0) ** 0.25)
+
+
+def appeals(items: Sparse, raters: NDArray[Any]) -> Values:
+    """What each term adds to the logarithm of an item's raters, by ridge regression."""
+    if not items.nnz:
+        return np.zeros(items.shape[1])
+    from scipy.sparse.linalg import lsqr  # slow to import, and only a catalogue needs it
+
+    logs = np.log1p(raters)
+    has_term = with_values(items, np.ones(items.nnz))
+    return np.asarray(lsqr(has_term, logs - logs.mean(), damp=APPEAL_DAMPING, iter_lim=100)[0])
 
 
 def cosines(items: Sparse, rows: NDArray[Any], columns: NDArray[Any]) -> Dense:

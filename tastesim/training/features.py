@@ -134,6 +134,7 @@ class Evidence:
         if self.signals.ordered:
             lateness = np.log((self.popularity[:, 1] + 1) / (self.popularity[:, 0] + 3))
             features |= {
+                "next": count(self.moves.next, 3),
                 "after": count(self.moves.after, 3),
                 "before": count(self.before, 3),
                 "onward": product(leaving, arriving),

@@ -44,11 +44,15 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
         return shortlist.totals(blend.weights(features, shortlist.ease) * np.float32(channels))
 
     features, popularity, item = shortlist.features, shortlist.popularity, shortlist.item
-    whole = totals(features)
 
     def scores(total: Dense, counts: Dense = popularity) -> Dense:
         found: Dense = blend.factor(counts)[item] * (total + blend.bonuses(counts).sum(1)[item])
         return found
+
+    def blanked(word: str) -> Dense:
+        """With some features at their mean."""
+        others: Dense = features * np.array([word not in name for name in names])
+        return others
 
     def without() -> Iterator[tuple[str, Dense]]:
         if signals.ordered:
@@ -57,14 +61,14 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
             for pair in (("after", "before"), ("onward", "backward")):
                 columns = [names.index(name) for name in pair]
                 blind[:, columns] = blind[:, columns].mean(axis=1, keepdims=True)
+            blind[:, names.index("next")] = blind[:, names.index("after")]
             yield "what follows what", scores(totals(blind))
             steady = popularity[:, :1] * popularity.sum(axis=0) / popularity[:, 0].sum()
-            yield "trends", scores(whole, steady)
+            yield "trends", scores(totals(blanked("lateness")), steady)
         if signals.described:
-            is_other = np.array([not name.startswith("alike") for name in names])
-            yield "the catalogue", scores(totals(features * is_other))
+            yield "the catalogue", scores(totals(blanked("alike")))
 
-    quality, gains = shortlist.quality(scores(whole)), {}
+    quality, gains = shortlist.quality(scores(totals(features))), {}
     for signal, worse in without():
         loss = quality - shortlist.quality(worse)
         gain = float(loss.sum() / max(quality.sum() - loss.sum(), 1e-9))

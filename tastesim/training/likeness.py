@@ -1,7 +1,7 @@
 """Edges for items that nobody has had yet, from the known items that are like them.
 
 A new item is linked to the items alike in content, and to whatever the users of the most alike
-ones also had.
+ones also had. Its edges are stronger where items with its terms tend to be popular.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,17 @@ from tastesim.storage.arrays import Columns
 from tastesim.storage.schema.tables import WEIGHTS
 from tastesim.training import content
 from tastesim.training.interactions import positions
-from tastesim.training.matrices import Dense, Ids, Sparse, largest, only, row_of, scaled, sparse
+from tastesim.training.matrices import (
+    Dense,
+    Ids,
+    Sparse,
+    Values,
+    largest,
+    only,
+    row_of,
+    scaled,
+    sparse,
+)
 
 MOST_NEW = 20_000  # items linked at once; of more, the ones that were added last
 POSTINGS = 1_000  # items stored for one term
@@ -24,6 +34,7 @@ EDGES_IN_ALL, FEWEST_EDGES, MOST_EDGES = 500_000, 25, 200
 # Chosen on validation rows of three public sets, with a fifth of their items made new.
 NEIGHBORS = 30
 DOUBT = 0.1  # added to the summed likeness of the neighbours, so that a faint one counts little
+APPEAL = 0.3
 DAMPING = 5  # raters
 INCOMING = (1, 0.1, 0.3, 1)  # of each channel's usual weight
 SIZE = 7  # with a fifth of the items new, it gave them a few of a hundred places in lists
@@ -39,6 +50,8 @@ class Alike:
     likeness: Sparse
     neighbors: Sparse
     """The likeness of the most alike items that people have had."""
+    appeal: Values
+    """The expected logarithm of each new item's raters, less that of the mean item."""
     postings: Columns
     """Rows of `item_terms` for the new items."""
 
@@ -46,7 +59,7 @@ class Alike:
         return self.ids[np.unique(self.neighbors.indices)]
 
 
-def postings_of(index: Sparse, ids: Ids, rarity: dict[str, float]) -> Columns:
+def postings_of(index: Sparse, ids: Ids, rarity: dict[str, float], appeal: Values) -> Columns:
     """Rows of `item_terms`, from a matrix of terms by items."""
     term = row_of(index)
     return {
@@ -54,6 +67,7 @@ def postings_of(index: Sparse, ids: Ids, rarity: dict[str, float]) -> Columns:
         "item_id": ids[index.indices],
         "weight": index.data,
         "rarity": np.array([*rarity.values()])[term],
+        "appeal": appeal[term],
     }
 
 
@@ -83,8 +97,11 @@ def find_alike(new: content.Catalog, stored: Columns, catalog_size: int) -> Alik
         likeness.append(largest(block, MOST_EDGES, 0.3 + is_known))
         neighbors.append(largest(block, NEIGHBORS, is_known))
     ids = np.concatenate([new.ids, others])
-    postings = postings_of(own, new.ids, rarity)
-    return Alike(ids, vstack(likeness, "csr"), vstack(neighbors, "csr"), postings)
+    appeal = np.zeros(len(rarity))
+    appeal[term] = stored["appeal"]
+    postings = postings_of(own, new.ids, rarity, appeal)
+    expected = np.clip((vectors > 0) @ appeal, -3, 3)
+    return Alike(ids, vstack(likeness, "csr"), vstack(neighbors, "csr"), expected, postings)
 
 
 def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: int) -> Columns:
@@ -118,7 +135,9 @@ def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: i
     limit = int(np.clip(EDGES_IN_ALL // count, FEWEST_EDGES, MOST_EDGES))
     links = largest(links, limit, np.ones(len(ids)))
     links = scaled(links, SIZE * (links.sum(axis=1) + 1e-9) ** -0.5)
-    incoming = largest(links.T.tocsr(), most_out, np.ones(count))
+    incoming = largest(
+        scaled(links, np.exp(APPEAL * alike.appeal)).T.tocsr(), most_out, np.ones(count)
+    )
 
     links.resize(len(ids), len(ids))
     incoming.resize(len(ids), len(ids))

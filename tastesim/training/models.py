@@ -62,9 +62,8 @@ def item_model(pairs: Columns, catalog: Catalog, problem: Problem, progress: Pro
     }
     raters = np.bincount(rows.item)
     usual = _strong_weights(learned, raters) if rarity else np.zeros(len(tables.WEIGHTS), "f")
-    postings = likeness.postings_of(
-        content.champions(terms, raters, likeness.POSTINGS), ids, rarity
-    )
+    index = content.champions(terms, raters, likeness.POSTINGS)
+    postings = likeness.postings_of(index, ids, rarity, content.appeals(terms, raters))
     new = catalog.take(~is_known).described()
     if len(new.ids):
         stored = postings | {"is_new": np.zeros(len(postings["term"]))}

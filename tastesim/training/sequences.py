@@ -31,6 +31,8 @@ def strengths(rows: Interactions, power: float, *, ordered: bool) -> Dense:
 class Transitions(NamedTuple):
     """Items by items, summed over users, and counting less the more rows lie between the two."""
 
+    next: Sparse
+    """The column's item came straight after the row's."""
     after: Sparse
     """The column's item came later than the row's."""
     near: Sparse
@@ -42,7 +44,7 @@ class Transitions(NamedTuple):
 def transitions(rows: Interactions, liking: Dense) -> Transitions:
     newer, tied = rows.places
     place = (newer + (tied - 1) / 2).astype(np.float32)  # rows of one time share their mean place
-    after = near = session = sparse(*np.zeros((3, 0)), rows.items)
+    next_ = after = near = session = sparse(*np.zeros((3, 0)), rows.items)
     for step in range(1, WINDOW + 1):
         first = np.flatnonzero((rows.later >= step) & (rows.time > UNDATED))
         second = first + step
@@ -50,9 +52,11 @@ def transitions(rows: Interactions, liking: Dense) -> Transitions:
         weight = np.sqrt(liking[first]) * liking[second] * np.float32(DECAY) ** gap
         cells = rows.item[first], rows.item[second], rows.items
         after += sparse(weight * (gap > 0), *cells)
+        if step == 1:
+            next_ = sparse(weight * (gap == 1), *cells)
         near += sparse(weight, *cells)
         session += sparse(weight * (rows.time[second] - rows.time[first] < SESSION), *cells)
-    return Transitions(after, (near + near.T).tocsr(), (session + session.T).tocsr())
+    return Transitions(next_, after, (near + near.T).tocsr(), (session + session.T).tocsr())
 
 
 def popularity(rows: Interactions, liking: Dense, *, ordered: bool, dated: bool) -> Dense:

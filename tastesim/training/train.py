@@ -54,10 +54,6 @@ def train(
         last_item = connection.scalar(
             select(tables.items.c.id).order_by(tables.items.c.id.desc()).limit(1)
         )
-        if connection.scalar(
-            select(tables.ratings.c.rated_at).where(tables.ratings.c.rated_at.is_not(None)).limit(1)
-        ):
-            early = None  # it was not shown the times
         if predictor or not early:
             rated = read_ratings(store, connection, times=True)
             pairs = as_pairs(rated, scale.range or (0, 1), events)

@@ -26,27 +26,31 @@ def as_matrix(model):
     return weights
 
 
-def ridge_problem(grid, power):
-    counts = (~np.isnan(grid)).sum(axis=1)
-    x = np.nan_to_num(grid) ** power * (counts / counts.mean())[:, None] ** -0.2
-    by_item, by_user = (x**2).sum(axis=0), (x**2).sum(axis=1)
-    return x, 10 + by_user @ by_user / by_user.sum() + 20 * by_item**0.4 + 0.6 * by_item
-
-
 @pytest.mark.parametrize("regularization", [0.25, 1, 4])
-def test_unpruned_weights_are_one_ridge_regression_per_item(regularization):
-    grid = two_camps()
-    model = solve(grid, regularization=regularization)
-    x, penalty = ridge_problem(grid, model.power)
-    penalty *= regularization
-    expected = np.zeros((30, 30))
+def test_unpruned_weights_are_one_ridge_regression_per_item(regularization, monkeypatch):
+    """Likes, ten from each user, so that no power and no weighting of users comes into it."""
+    x = np.random.default_rng(0).permuted(np.tile(np.arange(30) < 10, (120, 1)), axis=1) * 1.0
+    monkeypatch.setattr(ease, "_penalty", lambda items, users: np.full(len(items), 25.0))
+    weights = as_matrix(solve(np.where(x, 1, np.nan), regularization=regularization))
     for target in range(30):
         others = np.arange(30) != target
-        inputs, output = x[:, others], x[:, target]
-        fit = np.linalg.solve(inputs.T @ inputs + np.diag(penalty[others]), inputs.T @ output)
-        loss = output @ (output - inputs @ fit)
-        expected[others, target] = fit * np.sqrt(penalty[target] / (penalty[target] + loss))
-    assert as_matrix(model) == pytest.approx(expected, abs=1e-5)
+        inputs = np.vstack([x[:, others], np.eye(29) * (25 * regularization) ** 0.5])
+        fit = np.linalg.lstsq(inputs, np.pad(x[:, target], (0, 29)))[0]
+        damping = weights[others, target] @ fit / (fit @ fit)
+        assert 0.3 < damping < 1
+        assert weights[others, target] == pytest.approx(damping * fit, abs=1e-5)
+
+
+def test_the_default_penalty_ranks_hidden_ratings_better_than_hardly_any():
+    grid = two_camps(users=40)
+    is_own = np.add.outer(np.arange(40), np.arange(30)) % 2 == 0
+
+    def in_own_camp(regularization):
+        scores = np.nan_to_num(grid) @ as_matrix(solve(grid, regularization=regularization))
+        best = np.argsort(-np.where(np.isnan(grid), scores, -np.inf), axis=1)[:, :4]
+        return np.take_along_axis(is_own, best, axis=1).mean()
+
+    assert in_own_camp(1) > max(0.85, in_own_camp(0.001) + 0.1)
 
 
 def test_refitting_brings_pruned_scores_closer_to_the_unpruned(monkeypatch):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from logs import walks
 from samples import clustered_ratings
 from tastesim.training import train as storing
 
@@ -141,6 +142,17 @@ def test_import_with_train_gives_the_model_of_the_two_steps(db, before, monkeypa
     at_once = db.sql(MODEL)
     db.train()
     assert at_once == db.sql(MODEL) != []
+
+
+def test_import_with_train_learns_from_the_times_and_the_catalogue(db, monkeypatch):
+    rows = [dict(zip(("user", "item", "rating", "time"), row, strict=True)) for row in walks(40)]
+    catalog = [{"item": f"i{n}", "tags": f"t{n % 5}"} for n in range(62)]
+    with monkeypatch.context() as patch:
+        patch.setattr(storing, "read_ratings", None)
+        db.import_ratings(rows, catalog=catalog, train=True)
+    at_once = db.sql(MODEL)
+    db.train()
+    assert at_once == db.sql(MODEL)
 
 
 def test_import_with_train_learns_a_rating_that_comes_between_the_two(db):

@@ -76,7 +76,8 @@ item_terms = Table(
     metadata,
     Column("term", Text, primary_key=True),
     owner_key("item_id", "items"),
-    *numbers("weight", "rarity"),
+    *numbers("weight"),
+    *numbers("rarity", "appeal"),  # of the term: its IDF, and what it adds to log(raters)
     Index("item_terms_by_item", "item_id"),
     sqlite_with_rowid=False,
 )
