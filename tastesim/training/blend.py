@@ -16,7 +16,7 @@ from tastesim.training.matrices import Dense, Ids, Values
 
 UNAIDED = 100
 LARGEST_EXPONENT = 12
-OUTLYING = 6  # standard deviations, at which a feature is cut off
+OUTLYING = 20  # standard deviations, at which a feature is cut off
 
 # Where a fit starts, and what little data leaves it at: round means of fits to five public sets.
 USUAL_SLOPES = {
