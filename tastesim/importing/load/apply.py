@@ -103,7 +103,7 @@ class RowWriter:
             added = add_new(self._store, self._connection, table, names.new, later)
             self._first_new[side], self.new_ids[side] = names.first_new, np.array(added, np.int32)
 
-    def real(self, side: str, planned: NDArray[np.int32]) -> NDArray[np.int32]:
+    def real(self, side: str, planned: NDArray[Any]) -> NDArray[Any]:
         """A plan's ids as the database's."""
         ids = planned.copy()
         if side in self.new_ids:
@@ -137,8 +137,8 @@ class RowWriter:
         store, connection, changes = self._store, self._connection, self._ratings
         if len(changes.deleted):
             progress("Removing ratings", 0)
-            pairs = (pairs for _, pairs in self.parts(changes.deleted))
-            bulk_writes.remove_ratings(store, connection, pairs)
+            gone = (pairs for _, pairs in self.parts(changes.deleted))
+            bulk_writes.remove_ratings(store, connection, gone)
         added, stored = len(changes.inserted), self._stored.ratings
         with bulk_writes.indexed_afterwards(connection, stored=stored, added=added * self._in_bulk):
             for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):

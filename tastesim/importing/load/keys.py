@@ -33,7 +33,8 @@ def in_order(rows: Records) -> tuple[Records, Mask]:
 
 
 def has_key_in(rows: Records, others: Records) -> Mask:
-    return np.isin(*keys_of(rows, others))  # type: ignore[call-overload,no-any-return]
+    keys, other_keys = keys_of(rows, others)
+    return np.isin(keys, other_keys)
 
 
 def is_in(rows: Records, others: Records) -> Mask:

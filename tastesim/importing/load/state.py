@@ -111,6 +111,7 @@ class StoredRows:
     def of(self, user_ids: Iterable[int]) -> Records:
         row, zero = (ratings if self.kinds is None else events).c, literal(0)
         query = select(row.user_id, row.item_id).where(row.user_id.in_(list(user_ids)))
+        rest: list[Any]
         if self.kinds is None:
             value, at, rest = row.rating, row.rated_at, [zero, zero, zero]
         else:
