@@ -126,9 +126,9 @@ def script(path, statements):
 
 def clauses(definition):
     """In sorted order, since that of a table's constraints means nothing."""
-    return sorted(
-        " ".join(part.replace('"', "").split()) for part in re.split(",? *\n", definition)
-    )
+    # ADD COLUMN puts a column on the line of the last one.
+    parts = re.split(r",? *\n|, (?=\w+ (?:INTEGER|BIGINT|DOUBLE|BOOLEAN|TEXT)\b)", definition)
+    return sorted(" ".join(part.replace('"', "").split()) for part in parts)
 
 
 def state(path):

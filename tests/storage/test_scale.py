@@ -137,3 +137,19 @@ def test_an_upgrade_keeps_every_rating_and_the_models_scale(change, kept, traine
         assert db.sql("SELECT count(*) FROM ratings") == [(db.stats().ratings,)]
         round_out(db.store)
         assert db.scale().range == trained
+
+
+def test_an_outlier_counts_as_the_end_of_the_scale():
+    lists = []
+    for rating in (5, 5e8):
+        shutil.copy(FROZEN, f"{rating}.db")
+        script(
+            f"{rating}.db",
+            "UPDATE tastesim_settings SET scale_low = NULL, scale_high = NULL; "
+            f"INSERT INTO named_ratings VALUES ('Hailey', 'Phoenix', {rating}, NULL)",
+        )
+        with tastesim.Database(f"{rating}.db") as db:
+            db.upgrade()
+            lists.append([(r.item_name, r.score) for r in db.recommend("Hailey", method="items")])
+    assert lists[0]
+    assert lists[1] == lists[0]
