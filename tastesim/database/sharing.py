@@ -11,7 +11,7 @@ from tastesim.storage.lesson import Lesson
 from tastesim.storage.schema.tables import items as item_table
 from tastesim.storage.schema.tables import users
 from tastesim.storage.unused import remove_if_unused
-from tastesim.text import clean_name
+from tastesim.text import checked_name, clean_name
 
 
 def _secrets(held: str | Iterable[str]) -> tuple[str, ...]:
@@ -112,7 +112,7 @@ class Sharing(Base):
             >>> db.claim(secret, "hailey"), db.claim(secret, "Zoe")
             (False, True)
         """
-        name = clean_name(str(name))
+        name = checked_name(name, "user")
         with self.store.writing() as connection:
             name = next(iter(lookup.case_twins(connection, users, name)), name)
             return guests.claim(connection, str(secret), name)

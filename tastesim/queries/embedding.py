@@ -60,7 +60,7 @@ def _flattened(tastes: Array) -> Array:
 
 
 def _clusters(tastes: Array) -> Array:
-    count = min(_MOST_CLUSTERS, round(len(tastes) ** 0.5))
+    count = min(_MOST_CLUSTERS, round((len(tastes) / 2) ** 0.5))  # the usual rule of thumb
     labels = vq(tastes, kmeans(tastes, count, seed=0)[0])[0].tolist()
     order = list(dict.fromkeys(labels))
     return np.array([order.index(label) for label in labels])

@@ -95,7 +95,7 @@ def state(context: QueryContext) -> State:
 def counts(context: QueryContext) -> Counts:
     counted = (select(func.count()).select_from(t) for t in (users, items, tables.event_interests))
     query = select(*(each.scalar_subquery() for each in counted), settings.c.stored_ratings)
-    user_count, item_count, pairs, rated = context.connection.execute(query).one()
+    user_count, item_count, pairs, rated = list(context.connection.execute(query).one())
     return Counts(user_count, item_count, rated, pairs)
 
 

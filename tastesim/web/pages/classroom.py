@@ -1,6 +1,7 @@
 """What a class looks at together: the questionnaire and the projector view."""
 
 from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -35,7 +36,7 @@ def questionnaire(
             name, mine = stored, db.profile(stored, [each.item_name for each in questions]).given
         else:
             twin = stored
-    values = {"name": name, "twin": twin, "questions": questions, "mine": mine}
+    values: dict[str, Any] = {"name": name, "twin": twin, "questions": questions, "mine": mine}
     return render(request, "questionnaire.html", picker=picker_for(db), **values)
 
 

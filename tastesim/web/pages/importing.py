@@ -89,7 +89,7 @@ def _columns(table: Any, form: Corrections, *, understood: bool) -> list[Column]
 
 
 @router.post("/upload")
-def upload(site: TheSite, file: UploadFile, catalog: Annotated[bool, Form()] = False) -> Response:
+def receive(site: TheSite, file: UploadFile, catalog: Annotated[bool, Form()] = False) -> Response:
     kept = site.uploads.keep(file.filename or "The file", file.file)
     return go_to(link("/preview", key=kept.key, catalog=catalog))
 

@@ -49,7 +49,7 @@ def person(
     )
     metric = closeness_metric(choices.metric, picker, by_nearest=by_nearest)
     ratings = db.ratings(name, n=rated)
-    shown = [row.item_name for row in (*listed, *lesson.questions)]
+    shown = [row.item_name for row in listed] + [each.item_name for each in lesson.questions]
     profile = db.profile(name, shown + [row.name for row in found or ()])
     return render(
         request,
@@ -82,11 +82,12 @@ def closeness_metric(chosen: str | None, picker: Picker, *, by_nearest: bool) ->
 def _list_for(
     db: Database, name: str, choices: Choices, picker: Picker, n: int
 ) -> tuple[Rows[Recommendation], bool]:
-    """The list, and whether it went on to many people, as the nearest liked nothing new."""
+    """The list, and whether it went on to many people, as the nearest likes little else."""
     filters = choices.filters()
     listed = attempt(lambda: db.recommend(name, n=n, **filters, **choices.scoring()))
     middle = (picker.low + picker.high) / 2
-    disliked = bool(listed) and listed[0].method == "nearest" and listed[0].score < middle
+    first = [row.score < middle for row in listed[:3] if row.method == "nearest"]
+    disliked = 2 * sum(first) > len(first)
     if choices.is_automatic and (disliked or listed.reason == "nothing-new"):
         wider = db.recommend(name, n=n, method="users", **filters)
         if wider:

@@ -89,6 +89,13 @@ def test_a_newcomer_s_list_goes_on_to_other_people(visit, seeded):
     expect(page.locator("#parts")).to_contain_text("Xi")
 
 
+def test_rating_the_five_bands_offered_gives_no_list_of_dislikes(visit, seeded):
+    seeded.rate_many(("Zoe", row.name, 4) for row in seeded.search(items=True, n=5))
+    page = visit(seeded, "/person?user=Zoe")
+    expect(page.locator("#list .because")).not_to_have_count(0)
+    expect(page.locator("#list .because", has_text=re.compile("rated it 1$"))).to_have_count(0)
+
+
 def test_on_a_phone_s_map_everyone_is_named_and_a_tap_finds_them(visit, empty):
     two_camps(empty)  # with many equal raters
     page = visit(empty, "/map?user=Student+4", **PHONE)
