@@ -56,7 +56,7 @@ def meaning(header: str) -> tuple[str | None, int]:
     )
     if (inner := _ASKED_ABOUT.search(header)) and not meaning(inner[1])[0]:
         return None, 0
-    word = key(re.sub("['\u2019]s ", "", _ASIDE.sub("", header))) or key(header)
+    word = key(re.sub("['\u2019][sS] ", "", _ASIDE.sub("", header))) or key(header)
     words = _words()
     if word in words["time"]:
         return "time", words["time"][word]

@@ -78,6 +78,7 @@ SAME = {
     "a computed column": grid(after=("L2", 7.141, 7, 6, 6.708, 5.831, 8.124)),
     "a name in Spanish": form(corner="Nombre del alumno"),
     "a student's name": form(corner="Student's name"),
+    "a name in capitals": form(corner="STUDENT'S NAME"),
     "a pseudonym": form(corner="What was your pseudonym?"),
     "a time in any language": form().replace("Timestamp", "Aikaleima"),
     "brackets": grid(cell="[{}] fine".format, below="Gil,[N/A] I have not seen it,,,\n"),
@@ -168,6 +169,14 @@ def test_an_answer_that_many_give_does_not_name_the_rows():
 
 def test_several_raters_are_never_read_as_one_person():
     assert "already says who" in refusal(long("Name,Album,Rating\n", "{u},{i},{r}"), user="me")
+
+
+def test_numbered_users_may_stand_in_the_last_column():
+    assert ratings("Up,It,User\n4,2,11\n3,5,12\n")[0] == ("11", "Up", 4)
+
+
+def test_a_log_with_no_rows_is_empty():
+    assert ratings("user_id,item_id,event\n") == []
 
 
 def test_a_cashier_is_not_taken_for_the_customer():

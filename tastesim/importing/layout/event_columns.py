@@ -17,7 +17,12 @@ def find_kinds(sample: Sample) -> Column | None:
     has_names = {"user", "item"} <= {column.role for column in free} | sample.given.keys()
     for column in free[0 if sample.header else 2 :]:
         is_named = column.role == "kind"
-        if is_named and has_names and not rated and (column.texts or sample.is_own):
+        if (
+            is_named
+            and has_names
+            and not rated
+            and (column.texts or sample.is_own or not sample.rows)
+        ):
             return column
         if not (is_named or column.role is None) or not column.holds_kinds:
             continue

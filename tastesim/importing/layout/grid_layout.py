@@ -77,7 +77,12 @@ def _find_label(sample: Sample, is_dated: bool) -> Column | None:
         column
         for column in free
         if column.role in wanted[sample.options.users_in]
-        and not (column.is_numeric and column is not free[0] and column.rank == PLAIN)
+        and (
+            column is free[0]
+            or column.rank != PLAIN
+            or not column.is_numeric
+            or not column.is_small
+        )
         and set(column.filled) != {"anonymous"}
     ]
     if named:
