@@ -50,7 +50,7 @@ def lists_of(database: Path, *options: object) -> dict[str, list[str]]:
 
 
 def sizes_of(database: Path, column: str) -> Counter[str]:
-    """The number of ratings of each `user_name` or `item_name`."""
+    """The number of ratings and events of each `user_name` or `item_name`."""
+    rows = f"SELECT {column} FROM named_ratings UNION ALL SELECT {column} FROM named_events"
     with closing(sqlite3.connect(database)) as connection:
-        query = f"SELECT {column}, count(*) FROM named_ratings GROUP BY 1"
-        return Counter(dict(connection.execute(query)))
+        return Counter(dict(connection.execute(f"SELECT *, count(*) FROM ({rows}) GROUP BY 1")))

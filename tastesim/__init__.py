@@ -1,5 +1,6 @@
 """A recommender that lives in a SQL database. Start with `tastesim.connect`."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tastesim.errors import (
@@ -20,6 +21,7 @@ from tastesim.errors import (
 
 if TYPE_CHECKING:
     from tastesim.database import Database, connect
+    from tastesim.row_types import *  # noqa: F403
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,8 +46,11 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         # SQLAlchemy is slow to import, and `tastesim --help` does not need it.
-        if name not in ("Database", "connect"):
-            raise AttributeError(f"module 'tastesim' has no attribute {name!r}")
-        from tastesim import database
+        if name in ("Database", "connect"):
+            return getattr(import_module("tastesim.database"), name)
+        if name[0].isupper() and name in (types := import_module("tastesim.row_types")).__all__:
+            return getattr(types, name)
+        raise AttributeError(f"module 'tastesim' has no attribute {name!r}")
 
-        return getattr(database, name)
+    def __dir__() -> list[str]:
+        return [*globals(), "Database", "connect", *import_module("tastesim.row_types").__all__]

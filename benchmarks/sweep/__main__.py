@@ -9,7 +9,8 @@ database run once. A gap is the time over its limit, so above 1 is a miss:
     HTTP       Python's time and 3 ms, on an open connection
     evaluate   ten times import and train
 
-For how times grow with the data, see benchmarks.growth.
+--shapes makes data with a bestseller, a bot, a huge catalogue or events: see benchmarks.shapes.
+For how times grow with the data, see benchmarks.growth and benchmarks.flatness.
 """
 
 import math
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.commands import scratch
+from benchmarks.shapes import SHAPES, write_shape
 from benchmarks.sweep.interfaces import TITLES
 from benchmarks.sweep.sweeping import Timing, sweep
 from tastesim.cli import cli
@@ -38,6 +40,7 @@ def row(timing: Timing, names: list[str]) -> list[str]:
 def main() -> None:
     parser = report.parser_for("sweep", __doc__)
     parser.add_argument("ratings", nargs="*", type=Path, help="files to import (the seeds)")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=(), help="generated data")
     parser.add_argument("--interfaces", nargs="+", choices=TITLES, default=TITLES)
     for option, meaning in (("--only", "time only these"), ("--skip", "leave these out")):
         parser.add_argument(
@@ -53,8 +56,9 @@ def main() -> None:
     chosen = [name for name in given.only or cli.commands if name not in (given.skip or ())]
     report.paragraph(report.hardware())
     failures = 0
-    for path in [path.resolve() for path in given.ratings] or [None]:
+    for source in [*(path.resolve() for path in given.ratings), *given.shapes] or [None]:
         with scratch() as folder:
+            path = write_shape(folder, source) if isinstance(source, str) else source
             timings = sweep(folder / "tastesim.db", path, names, chosen, slow=not given.quick)
         timings.sort(key=urgency, reverse=True)
         failures += sum(bool(timing.failure) for timing in timings)

@@ -67,23 +67,29 @@ def questions(db: tastesim.Database, case: Case, *, trained: bool) -> Iterator[C
     for method in ("nearest", "popular", *(["users"] if trained else [])):
         yield Call("recommend", user, {"method": method})
     yield Call("recommend", {"user": [case.user, case.other_user]}, remark=" for two")
-    yield Call("recommend", options={"given": given})
+    if given:
+        yield Call("recommend", options={"given": given})
+    head = [row.item_name for row in db.top(n=1000)]
+    for options in ({"exclude": head[:10]}, {"recent": head[:3]}, {"only": head}, {"again": True}):
+        yield Call("recommend", user, options)
+    yield Call("recommend", user, {"discovery": 0.5})
     for listed in db.recommend(case.user, n=1):
         yield Call("explain", {**user, "item": listed.item_name})
-    yield Call("predict", user | item)
-    yield Call("predict", user | item, {"method": "slope-one"})
-    for metric in ("manhattan", "euclidean"):
+    if given:
+        yield Call("predict", user | item)
+        yield Call("predict", user | item, {"method": "slope-one"})
+    for metric in ("manhattan", "euclidean") if given else ():
         view = f"SELECT * FROM {metric}_distances WHERE user_name = ?"
         pair = f"{view} AND other_name = ?", *users.values()
         yield Call("distance", users, {"metric": metric}, view=pair)
         closest = f"{view} ORDER BY distance LIMIT 10", case.user
         yield Call("neighbors", user, {"metric": metric}, view=closest)
-    yield Call("neighbors", user, {"metric": "pearson"})
+    yield Call("neighbors", user, {"metric": "pearson" if given else "jaccard"})
     yield Call("distance", items, {"items": True})
     yield Call("compare", users)
     similar = "SELECT * FROM similar_items WHERE item_name = ? AND rank <= 10"
     yield Call("similar", item, view=(similar, case.item))
-    yield Call("similar", item, {"metric": "pearson"})
+    yield Call("similar", item, {"metric": "pearson" if given else "jaccard"})
     yield Call("ask", user)
     yield Call("ratings", user)
     yield Call("ratings", options=item)
@@ -93,7 +99,18 @@ def questions(db: tastesim.Database, case: Case, *, trained: bool) -> Iterator[C
 def changes(db: tastesim.Database, case: Case) -> Iterator[Call]:
     """Each is undone after it is timed. `forget` erases a copy of the user."""
     theirs = [(SPARE_USER, r.item_name, r.rating) for r in db.ratings(case.user, n=10**9)]
+    theirs = theirs or [(SPARE_USER, case.item, 5)]
     yield Call("forget", {"user": SPARE_USER}, verb="POST", before=lambda db: db.rate_many(theirs))
+    yield Call(
+        "merge",
+        {"old": SPARE_USER, "new": f"{SPARE_USER} too"},
+        verb="POST",
+        before=lambda db: db.rate_many(theirs),
+        after=lambda db: db.forget(f"{SPARE_USER} too"),
+    )
+    viewing = {"user": SPARE_USER, "item": case.item, "kind": "view"}
+    yield Call("event", viewing, verb="POST", after=_erase_spare_user)
+    yield Call("item", {"name": case.item}, {"tag": ["swept"]}, verb="POST")
     if not (unrated := db.recommend(case.user, method="popular", n=1)):
         return
     pair = {"user": case.user, "item": unrated[0].item_name}
@@ -104,8 +121,15 @@ def changes(db: tastesim.Database, case: Case) -> Iterator[Call]:
         yield Call(undo.command, undo.arguments, verb="POST", before=in_python(do))
 
 
+def _erase_spare_user(db: tastesim.Database) -> None:
+    """Sooner than `forget`, which rebuilds the file."""
+    db.sql(f"DELETE FROM users WHERE name = '{SPARE_USER}'", write=True)
+
+
 def quick_jobs() -> Iterator[Call]:
     yield Call("top", view=("SELECT * FROM top_items WHERE rank <= 10",))
+    yield Call("trending", view=("SELECT * FROM trending_items WHERE rank <= 10",))
+    yield Call("kinds")
     yield Call("stats")
     yield Call("config")
     yield Call("sql", {"statement": "SELECT count(*) FROM users"}, verb=None)
@@ -116,8 +140,11 @@ def scoring_jobs(database: Path) -> Iterator[Call]:
     pairs = database.with_name("pairs.csv")
     with closing(sqlite3.connect(database)) as connection, pairs.open("w", newline="") as file:
         query = "SELECT user_name, item_name FROM named_ratings ORDER BY user_name LIMIT 10000"
-        csv.writer(file).writerows([("user", "item"), *connection.execute(query)])
+        rated = connection.execute(query).fetchall()
+        csv.writer(file).writerows([("user", "item"), *rated])
     yield Call("recommend", options={"all": True}, in_python=lambda db: list(db.recommend_all()))
+    if not rated:
+        return
     yield Call(
         "predict",
         options={"pairs": pairs},

@@ -1,0 +1,96 @@
+"""The types of answers, rows and reports. `tastesim` exports them."""
+
+from tastesim.database.catalog import Attribute, ResolvedName
+from tastesim.evaluation.measurements import Evaluation, Measurement, Trial, Tuning, Verdict
+from tastesim.exporting import Export, ExportReport
+from tastesim.importing.load.import_report import ImportReport, SeedReport
+from tastesim.importing.load.undo import LastImport, UndoReport
+from tastesim.queries.batch_table import Stored
+from tastesim.queries.closest_pairs import ClosePair
+from tastesim.queries.predict import Prediction
+from tastesim.queries.summaries import Counts, LoggedEvent, Profile, RatingCount, State
+from tastesim.queries.taste_map import Position
+from tastesim.results import (
+    Answer,
+    Change,
+    Comparison,
+    Contribution,
+    Distance,
+    GroupRecommendation,
+    ItemToRate,
+    Match,
+    Neighbor,
+    Rating,
+    Recommendation,
+    Rows,
+    Setting,
+    SharedItem,
+    SimilarItem,
+    Stats,
+    Stream,
+    TopItem,
+    Training,
+    TrendingItem,
+    Upgrade,
+)
+from tastesim.storage.backup import Backup
+from tastesim.storage.guests import Session
+from tastesim.storage.item_records import Item, ItemChange
+from tastesim.storage.kinds import EventKind
+from tastesim.storage.lesson import Lesson
+from tastesim.storage.merging import Merge
+from tastesim.storage.scale import Scale
+
+__all__ = [
+    "Answer",
+    "Attribute",
+    "Backup",
+    "Change",
+    "ClosePair",
+    "Comparison",
+    "Contribution",
+    "Counts",
+    "Distance",
+    "Evaluation",
+    "EventKind",
+    "Export",
+    "ExportReport",
+    "GroupRecommendation",
+    "ImportReport",
+    "Item",
+    "ItemChange",
+    "ItemToRate",
+    "LastImport",
+    "Lesson",
+    "LoggedEvent",
+    "Match",
+    "Measurement",
+    "Merge",
+    "Neighbor",
+    "Position",
+    "Prediction",
+    "Profile",
+    "Rating",
+    "RatingCount",
+    "Recommendation",
+    "ResolvedName",
+    "Rows",
+    "Scale",
+    "SeedReport",
+    "Session",
+    "Setting",
+    "SharedItem",
+    "SimilarItem",
+    "State",
+    "Stats",
+    "Stored",
+    "Stream",
+    "TopItem",
+    "Training",
+    "TrendingItem",
+    "Trial",
+    "Tuning",
+    "UndoReport",
+    "Upgrade",
+    "Verdict",
+]
