@@ -52,8 +52,9 @@ def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
     compiled = statement.compile(dialect=dialect)
     assert isinstance(compiled, SQLCompiler)
     binds = {name: bind for bind, name in compiled.bind_names.items()}
-    varies = any(b.expanding or b.literal_execute or b.callable for b in binds.values())
-    if varies or compiled.prefetch or compiled.escaped_bind_names:
+    varies = compiled.post_compile_params or compiled.literal_execute_params
+    computed = compiled.prefetch or any(bind.callable for bind in binds.values())
+    if varies or computed or compiled.escaped_bind_names:
         return None
     converters = {n: b.type.dialect_impl(dialect).bind_processor(dialect) for n, b in binds.items()}
     return _Compiled(

@@ -15,6 +15,7 @@ def test_fetch_gives_what_sqlalchemy_gives(bands):
             (named.where(users.c.id % 2 == 0).limit(bindparam("n", 2)), {}),
             (named.where(users.c.id % 2 == 0).limit(bindparam("n", 2)), {"n": 3}),
             (named.where(users.c.id.in_(bindparam("ids", expanding=True))), {"ids": [1, 2]}),
+            (select(func.length(func.aggregate_strings(users.c.name, ","))), None),
             (select(func.count(), literal_column("'50%'")).select_from(items), None),
         ]:
             found = bands.store.fetch(connection, statement, values)

@@ -75,6 +75,10 @@ def open_file(path: Path, label: str, busy_timeout: float, *, create: bool) -> s
     raw = connect(f"{path.as_uri()}?mode={mode}", busy_timeout, sqlite3.Connection)
     try:
         raw.execute("PRAGMA schema_version")
+        require_whole_pages(path, label, raw)  # a newer SQLite calls a cut schema an I/O error
+    except StorageError:
+        raw.close()
+        raise
     except sqlite3.Error as error:
         raw.close()
         if error.sqlite_errorcode not in _NO_ROOM_FOR_LOCKS or _is_logged(path):

@@ -23,7 +23,7 @@ from samples import clustered_ratings
 
 JOBS = {
     "import": ("import", "../more.csv", "--update"),
-    "sync": ("import", "../more.csv", "--sync"),
+    "sync": ("import", "../more.csv", "--sync", "--force"),
     "train": ("train", "--predictor"),
     "upgrade": ("upgrade",),
     "backup": ("backup", "copy.db"),
