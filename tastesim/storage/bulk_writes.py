@@ -25,6 +25,7 @@ from tastesim.storage.scale_choice import ENDS, inlier_range
 from tastesim.storage.schema import interests, scale_rules, totals
 from tastesim.storage.schema.tables import event_totals, item_totals, ratings, settings, user_totals
 from tastesim.storage.sqlite.driver import driver, pragma
+from tastesim.storage.statements import run_text
 from tastesim.storage.store import Store
 
 Columns = Mapping[str, Sequence[Any]]
@@ -96,7 +97,7 @@ def _postgres_first_load(connection: Connection, table: Table, *, is_empty: bool
     """Check foreign keys once, not row by row. That locks readers out, so only while empty."""
 
     def run(statement: str) -> Any:
-        return connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        return run_text(connection, statement)
 
     owns = f"SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = '{table}'::regclass"
     if not (is_empty and run(owns).scalar()):

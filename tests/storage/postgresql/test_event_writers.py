@@ -17,7 +17,7 @@ def reader(client):
 
 def test_an_open_checkout_keeps_no_other_customer_waiting(served, url, client):
     served.store.busy_timeout = 0.2
-    with client.transaction(), psycopg.connect(url, autocommit=True) as raw:
+    with client.transaction(), psycopg.connect(url, autocommit=True, prepare_threshold=None) as raw:
         client.execute(ADD, ("buyer", "i1", "purchase"))
         client.execute("INSERT INTO named_ratings VALUES ('buyer', 'i2', 5)")
         assert client.execute("SELECT count(*) FROM named_events").fetchone() == (1,)
@@ -42,7 +42,7 @@ def test_a_transaction_can_ask_for_its_own_events_to_count(served, client):
 def test_sixteen_writers_lose_nothing_and_never_deadlock(served, url, client):
     def write(writer):
         chance = random.Random(writer)
-        with tastesim.connect(url) as db, psycopg.connect(url) as raw:
+        with tastesim.connect(url) as db, psycopg.connect(url, prepare_threshold=None) as raw:
             for turn in range(4):
                 # The same items in any order, of which some are new to all.
                 basket = chance.sample(["i1", "i2", f"new {turn}", f"newer {turn}"], 4)

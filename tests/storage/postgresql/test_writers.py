@@ -25,7 +25,10 @@ def one(client, statement):
 
 def test_sixteen_writers_adding_the_same_names_lose_nothing(url, client):
     def write(writer):
-        with tastesim.connect(url, create=True) as db, psycopg.connect(url) as raw:
+        with (
+            tastesim.connect(url, create=True) as db,
+            psycopg.connect(url, prepare_threshold=None) as raw,
+        ):
             for turn in range(6):
                 shared_user = (f"user {turn}", f"item of {writer}", 1 + writer % 5)
                 shared_item = (f"user of {writer}", f"item {turn}", 1 + turn % 5)
