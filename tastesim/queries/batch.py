@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, exists, func, select, true, union_all
 
 from tastesim.list_options import not_for_everyone
+from tastesim.memory import require_room
 from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
@@ -166,6 +167,7 @@ class BatchRecommendations(Stream[Recommendation]):
         self, connection: Connection, known: GlobalStats, cleanup: ExitStack
     ) -> Batches:
         """Copy the tables now, and rank block by block when asked."""
+        require_room("numpy", "duckdb")
         from tastesim.storage.engines.duckdb import open_snapshot
 
         snapshot = cleanup.enter_context(open_snapshot())

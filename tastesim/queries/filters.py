@@ -1,10 +1,11 @@
 """From the filter options to tests on an item. Each function is named as its record is."""
 
+import json
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, Table, literal, select
+from sqlalchemy import Connection, Table, Text, bindparam, literal, select
 
 from tastesim.errors import OptionError
 from tastesim.messages import hint, option
@@ -12,13 +13,17 @@ from tastesim.results import Answer
 from tastesim.scoring.filters import Filters, ItemTest
 from tastesim.scoring.subjects import among, id_array
 from tastesim.storage.attributes import Condition, attribute_name, parse_condition
-from tastesim.storage.dialects import Expression, UserText
+from tastesim.storage.dialects import Expression, UserText, json_texts
 from tastesim.storage.lookup import Named, find_all, match_all
 from tastesim.storage.schema.tables import item_tags, items
+from tastesim.storage.statements import fetch
 from tastesim.storage.tags import find_tag
 from tastesim.text import counted, quoted
 
 _NAMED_IN_A_NOTE = 3
+_EXACT_ITEMS = select(items.c.name, items.c.id).where(
+    items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
+)
 
 
 @dataclass
@@ -45,6 +50,17 @@ class BoundFilters:
 
     def ids(self, table: Table, names: Sequence[str]) -> list[int]:
         return [row.id for row in self.find(table, names) if row]
+
+    def item_set(self, names: Sequence[str]) -> str:
+        """The items as an `id_array`. Exact names, which programs send by the thousand, take one
+        statement, and only the rest are looked up one by one.
+        """
+        text = json.dumps(names, ensure_ascii=False)
+        if "\\" in text or not text.isprintable():  # the stores' JSON differs on such names
+            return id_array(self.ids(items, names))
+        exact = dict(fetch(self.connection, _EXACT_ITEMS, {"names": text}))
+        others = [name for name in names if name not in exact]
+        return id_array([*exact.values(), *(self.ids(items, others) if others else ())])
 
     def note_unknown(self, answer: Answer[Any]) -> None:
         """Open the answer's note with what was passed over."""
@@ -100,7 +116,7 @@ def _spellings(bound: BoundFilters, tags: Sequence[str]) -> list[str]:
 
 @_filter
 def only(bound: BoundFilters, names: Sequence[str]) -> None:
-    bound.values["only"] = id_array(bound.ids(items, names))
+    bound.values["only"] = bound.item_set(names)
     bound.require(among, "only")
     bound.filters = replace(bound.filters, only=True)
 
@@ -123,7 +139,7 @@ def not_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
 
 @_filter
 def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
-    bound.values["excluded"] = id_array(bound.ids(items, names))
+    bound.values["excluded"] = bound.item_set(names)
     bound.require(_not_among, "excluded")
 
 

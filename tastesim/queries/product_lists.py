@@ -21,7 +21,7 @@ from tastesim.storage.engines.sparse import Best, Product, Rules, Sources, Spars
 from tastesim.storage.statements import fetch
 
 _RULES = Rules(terms.LEAST_SUM, STEPS, terms.TERM_RANGE, terms.IDS)
-_WIDER = 6  # times as many candidates, when the filters leave too few
+_WIDER = 6  # times as many candidates as rows, to start with, under a filter
 _TERMS_AT_ONCE = 150_000  # so that a block's arrays stay in the processor's cache
 _CELLS_AT_ONCE = 1_000_000
 
@@ -57,29 +57,26 @@ def one_list(
     barred = np.fromstring(text or "", np.int64, sep=",")
     scores = Product(model, 1, sources, (barred * 0, barred))
     if filters.only:
-        allowed = [item for (item,) in fetch(connection, queries.allowed, values)]
-        scores.keep(np.isin(scores.item_ids, allowed))
-    # A cap depends on every row above, so under one the first rows may not be enough.
-    count, verdicts = last, dict[int, bool]()
+        scores.keep(np.isin(scores.item_ids, np.fromstring(values["only"][1:-1], int, sep=",")))
+    is_narrowed = len(filters.tests) > filters.only or filters.caps
+    count, verdicts = last * _WIDER if is_narrowed else last, dict[int, bool]()
     while True:
         best = scores.best(count)
-        rows = list(zip(*(column.tolist() for column in best[1:]), strict=True))
-        is_all = len(rows) < count
-        if not filters.only:
-            fresh = dict.fromkeys((row[0] for row in rows[len(verdicts) :]), False)
-            passed = fetch(connection, queries.allowed, {**values, "candidates": id_array(fresh)})
-            verdicts |= fresh | {item: True for (item,) in passed}
-            rows = [row for row in rows if verdicts[row[0]]]
-        if is_all or len(rows) >= last:
-            given = json.dumps(rows if filters.caps else rows[:last])
-            listed = fetch(connection, queries.listed, {**values, "best": given})
-            if is_all or not filters.caps or _is_whole(listed, scorer, last):
-                return listed
-        count *= _WIDER
-
-
-def _is_whole(listed: list[tuple[Any, ...]], scorer: Scorer, last: int) -> bool:
-    return bool(listed) and (listed[-1][1], listed[-1][5]) == (last, scorer.method)
+        ids = best.item_id.tolist()
+        fresh = dict.fromkeys(ids[len(verdicts) :], False)
+        passed = fetch(connection, queries.allowed, {**values, "candidates": id_array(fresh)})
+        verdicts |= fresh | {item: True for (item,) in passed}
+        is_allowed = np.array([verdicts[item] for item in ids], bool)
+        rows = kept = list(zip(*(column[is_allowed].tolist() for column in best[1:]), strict=True))
+        if filters.caps and len(rows) >= last:
+            under_caps = fetch(connection, queries.capped, {**values, "best": json.dumps(rows)})
+            wanted = {item for (item,) in under_caps}
+            kept = [row for row in rows if row[0] in wanted]
+        if len(kept) >= last or len(ids) < count:
+            # The fill of a short list counts every row above it against the caps.
+            given = json.dumps(kept[:last] if len(kept) >= last else rows)
+            return fetch(connection, queries.listed, {**values, "best": given})
+        count *= min(2 * last // (len(kept) + 1) + 1, 2 * _WIDER)
 
 
 def best_rows(

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from tastesim.errors import InputError, OptionError
 from tastesim.messages import command, hint, option
 from tastesim.options import MAX_NAMES, Page, finite_rating, names_in
-from tastesim.queries.context import NEWCOMER, NO_RATINGS, QueryContext, Subject
+from tastesim.queries.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext, Subject
 from tastesim.queries.filters import BoundFilters
 from tastesim.queries.model_cache import model_in_memory
 from tastesim.queries.similarity import why_alone
@@ -101,8 +101,13 @@ def for_one(
         from tastesim.queries.product_lists import one_list
 
         values = {**user.values, **bound.values, "skipped": page.offset, "last": page.last}
-        if found := one_list(context, model, user.subjects, scorer, bound.filters, values):
-            return context.answer(Recommendation, found, partial(build, bound.filters), values)
+        run = partial(one_list, context, model, user.subjects, scorer)
+        found = run(bound.filters, values)
+        rows = context.answer(Recommendation, found, partial(build, bound.filters), values)
+        if rows:
+            return rows
+        if not page.offset and run(Filters(), {**values, "last": 1}):
+            return rows.because("filtered-out", FILTERED_OUT)
     rows = context.filtered(Recommendation, build, bound, page, **user.values)
     return rows if rows or rows.reason else _why_empty(context, rows, user, scorer)
 

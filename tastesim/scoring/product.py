@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     Column,
     Double,
+    FromClause,
     Integer,
     MetaData,
     Table,
@@ -23,7 +24,7 @@ from sqlalchemy import (
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.methods import method_of, terms_for
-from tastesim.scoring.ranking import barred_items, item_tests
+from tastesim.scoring.ranking import barred_items, best_first, item_tests
 from tastesim.scoring.recommend import recommendations
 from tastesim.scoring.subjects import A_USER, Subjects, among
 from tastesim.scoring.terms import Scorer, ScoreTerms, Weights
@@ -126,13 +127,19 @@ class ListQueries:
 
     Attributes:
         barred: One text of the ids that are not new to the subject.
+        capped: The ids of the rows in `best` that the caps keep.
         listed: The answer, given the method's best rows in the parameter `best`, as JSON.
     """
 
     sources: Query
     barred: Query
     allowed: Query
+    capped: Query
     listed: Query
+
+
+def _by_score(rows: FromClause) -> list[Expression]:
+    return best_first(rows.c.score, rows.c.item_id)
 
 
 @lru_cache(maxsize=256)
@@ -144,6 +151,7 @@ def list_queries(
     return ListQueries(
         sources(LIVE_STATS, subjects, scorer, channels),
         select(comma_separated(barred.c.item_id)),
-        allowed(LIVE_STATS, subjects, scorer, filters, some=not filters.only),
+        allowed(LIVE_STATS, subjects, scorer, filters, some=True),
+        select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
     )

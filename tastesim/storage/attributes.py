@@ -20,6 +20,7 @@ from tastesim.storage.dialects import Expression, Query, UserText, as_text, cons
 from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
 from tastesim.storage.schema.catalog_tables import UNAVAILABLE, is_one_of
 from tastesim.storage.schema.tables import item_attributes
+from tastesim.storage.statements import fetch
 from tastesim.storage.suggestions import closest, did_you_mean
 from tastesim.storage.tags import distinct_values
 from tastesim.text import checked_name, folded, quoted
@@ -84,7 +85,7 @@ def stored_kind(connection: Connection, name: str, but_for_item: int = 0) -> Kin
     """The kind of an attribute's first values, or None if it has none."""
     if name == AVAILABLE:
         return "yes/no"
-    values = connection.scalars(_sample(), {"name": name, "item": but_for_item}).all()
+    values = [v for (v,) in fetch(connection, _sample(), {"name": name, "item": but_for_item})]
     return kind_of(values) if values else None
 
 

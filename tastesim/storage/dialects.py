@@ -122,6 +122,12 @@ epoch_seconds = sql_function(
     duckdb="CAST({} AS BIGINT)",  # a snapshot holds times as seconds
     trino="CAST(to_unixtime({}) AS BIGINT)",
 )
+json_texts = sql_function(  # the strings of a JSON array, for IN; on the two stores
+    "json_texts",
+    Text(),
+    "(SELECT json_array_elements_text(CAST({} AS JSON)))",
+    sqlite="(SELECT value FROM json_each({}))",
+)
 json_ids = sql_function(  # the numbers of a JSON array, for IN
     "json_ids",
     Integer(),

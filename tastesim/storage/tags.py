@@ -6,6 +6,7 @@ from tastesim.errors import UnknownNameError
 from tastesim.messages import Placeholder, command, hint
 from tastesim.storage.dialects import Query
 from tastesim.storage.schema.tables import item_tags
+from tastesim.storage.statements import fetch
 from tastesim.storage.suggestions import closest, did_you_mean
 from tastesim.text import checked_name, folded, quoted
 
@@ -45,8 +46,9 @@ def find_tag(connection: Connection, tag: str) -> list[str]:
         {tag} if tag.isascii() else {tag, tag.lower(), tag.upper(), tag.title(), tag.capitalize()}
     )
     for spelling in usual:
-        last: str | None = ""
-        while last := connection.scalar(_NEXT_SPELLING, {"tag": spelling, "after": last}):
+        last = ""
+        while rows := fetch(connection, _NEXT_SPELLING, {"tag": spelling, "after": last}):
+            [(last,)] = rows
             found.add(last)
     if found:
         return sorted(found)

@@ -47,7 +47,12 @@ def model_of(group: type, *, in_json: bool = False) -> type[Closed]:
 
 
 if TYPE_CHECKING:
-    Listing = _Recommending = _RecommendingInJson = _Explaining = _Neighboring = _Similar = Closed
+    Listing = Closed
+    _Recommending = Closed
+    _RecommendingInJson = Closed
+    _Explaining = Closed
+    _Neighboring = Closed
+    _Similar = Closed
     Trending = Closed
 else:
     Listing = model_of(list_options.ListOptions)
