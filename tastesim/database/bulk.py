@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Unpack
 
 from tastesim.database.base import Base
+from tastesim.errors import OptionError
 from tastesim.list_options import RecommendOptions, checked, takes
 from tastesim.options import Names
-from tastesim.progress import Progress, silent
+from tastesim.progress import Progress, silent, usable
 from tastesim.results import Recommendation, Stream
 from tastesim.storage.opening import Place
 
@@ -78,6 +79,8 @@ class Bulk(Base):
         """
         from tastesim.queries.batch_table import store_lists
 
+        if not isinstance(table, str):
+            raise OptionError("The table's name must be text.")
         lists = self._lists(users, engine, progress, options, mentions=True)
         return store_lists(self.store, lists, table, progress)
 
@@ -93,13 +96,13 @@ class Bulk(Base):
         from tastesim.queries.batch import BatchRecommendations
 
         chosen = checked(RecommendOptions, options)
-        everyone = BatchRecommendations(self.store, users, chosen, progress)
+        everyone = BatchRecommendations(self.store, users, chosen, usable(progress))
         everyone.mentions = mentions
         if engine is None:
             return everyone
         from tastesim.queries.batch_trino import TrinoRecommendations
 
-        return TrinoRecommendations(everyone, engine)
+        return TrinoRecommendations(everyone, str(engine))
 
     def backup(
         self, target: Place, *, to_schema: str | None = None, progress: Progress = silent
@@ -123,4 +126,4 @@ class Bulk(Base):
         """
         from tastesim.storage.backup import back_up
 
-        return back_up(self.store, target, to_schema, progress)
+        return back_up(self.store, target, to_schema, usable(progress))

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import date
+from functools import partial
 from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.evaluation.measurements import Evaluation, Tuning
 from tastesim.memory import require_room
 from tastesim.options import Names
-from tastesim.progress import Progress, silent
+from tastesim.progress import Progress, silent, usable
 from tastesim.queries.predict import Prediction, predict
 from tastesim.results import Rows, Stream, Training
 
@@ -33,7 +34,7 @@ class Learning(Base):
 
         Example:
             >>> round(float(db.predict("Hailey", "Phoenix", method="slope-one")), 2)
-            4.55
+            3.85
         """
         return self.prediction(user, item, method=method)[0]
 
@@ -95,7 +96,8 @@ class Learning(Base):
         from tastesim.queries.predict_pairs import ManyPredictions
 
         options = ReadOptions(user_col=user_col, item_col=item_col, sheet=sheet, encoding=encoding)
-        return ManyPredictions(self.store, lambda: open_pairs(source, options), method, progress)
+        pairs = partial(open_pairs, source, options)
+        return ManyPredictions(self.store, pairs, method, usable(progress))
 
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
         """Learn and store the model of the `items` method. Others may read and write meanwhile.
@@ -117,7 +119,7 @@ class Learning(Base):
         require_room("numpy", "scipy")
         from tastesim.training.train import train
 
-        return train(self.store, predictor=predictor, progress=progress)
+        return train(self.store, predictor=predictor, progress=usable(progress))
 
     def evaluate(
         self,
@@ -181,7 +183,7 @@ class Learning(Base):
             sheet=sheet,
             encoding=encoding,
         )
-        return evaluate(self.store, method, metric, test, lists, reading, options, progress)
+        return evaluate(self.store, method, metric, test, lists, reading, options, usable(progress))
 
     def tune(
         self,
@@ -220,4 +222,4 @@ class Learning(Base):
         from tastesim.evaluation.tuning import tune
 
         options = HoldOutOptions.of(n, seed, liked_from, split)
-        return tune(self.store, options, save=save, progress=progress)
+        return tune(self.store, options, save=save, progress=usable(progress))

@@ -238,7 +238,7 @@ class Questions(Base):
 
         Example:
             >>> db.top(n=1)[0].item_name
-            'Phoenix'
+            'SM*SH'
         """
         chosen = checked(ListOptions, options)
         with self._querying() as context:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from tastesim.database.base import Base
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
-from tastesim.progress import Progress, silent, within
+from tastesim.progress import Progress, silent, usable, within
 
 if TYPE_CHECKING:
     from tastesim.exporting import Export, ExportReport, Target
@@ -82,13 +82,13 @@ class Transfer(Base):
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
         if checked.dry_run or not checked.train:
-            return load(self.store, sources, catalog, checked, progress)
+            return load(self.store, sources, catalog, checked, usable(progress))
 
         from tastesim.training import background
         from tastesim.training import train as training
 
         with background.BackgroundTraining() as early:
-            loading = within(progress, 0, 0.7)
+            loading = within(usable(progress), 0, 0.7)
             report = load(self.store, sources, catalog, checked, loading, early.begin)
             learned = training.train(
                 self.store, predictor=False, progress=within(progress, 0.7, 1), background=early
@@ -185,7 +185,7 @@ class Transfer(Base):
         """
         from tastesim.exporting import export
 
-        return export(self.store, target, format, progress, of_events=events)
+        return export(self.store, target, format, usable(progress), of_events=events)
 
     def export_text(
         self, format: Format = "csv", *, events: bool = False, progress: Progress = silent
@@ -210,7 +210,7 @@ class Transfer(Base):
         """
         from tastesim.exporting import Export
 
-        return Export(self.store, format, progress, of_events=events)
+        return Export(self.store, format, usable(progress), of_events=events)
 
 
 def _show_options(method: Any) -> None:
