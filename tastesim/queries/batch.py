@@ -183,7 +183,7 @@ class BatchRecommendations(Stream[Recommendation]):
             # Under a cap, every item is ranked for every user.
             last = max(self.last, 500) if self.filters.caps else self.last
             for ends, done in blocks(
-                snapshot.rows, by_people=votes_by_people(self.scorer), last=last
+                snapshot.rows, by_people=method_of(self.scorer).by_people, last=last
             ):
                 self.progress("Ranking", done or None)
                 yield snapshot.rows(query, **ends, **self.parameters)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import FromClause, func, literal, select
+from sqlalchemy import FromClause, case, func, literal, select
 
 from tastesim.storage.attributes import is_available
 from tastesim.storage.dialects import Expression, Query, UserText
 from tastesim.storage.schema.tables import item_attributes
+
+_JOINED_TESTS = 4
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class Filters:
     caps: tuple[tuple[str, int], ...] = ()
 
     def allow(self, item_id: Expression) -> list[Expression]:
-        return [*(t.test(item_id, *t.arguments) for t in self.tests), is_available(item_id)]
+        tests = [each.test(item_id, *each.arguments) for each in self.tests]
+        # PostgreSQL plans each test as a join, and dozens take seconds. CASE stops that.
+        tests[_JOINED_TESTS:] = [case((test, 1), else_=0) == 1 for test in tests[_JOINED_TESTS:]]
+        return [*tests, is_available(item_id)]
 
     def capped(self, query: Query, order: Callable[[FromClause], Sequence[Expression]]) -> Query:
         """The rows that each cap in turn keeps. An item with no value is under no cap."""

@@ -160,19 +160,19 @@ def candidates(
 
     # A cap depends on every row above, so under one nothing may be cut early.
     early = None if filters.caps else last
-    parts, voted = [], None
+    parts, own = [], None
     if own_rows is None and terms is not None:
         own_rows = best(scored(stats, scorer, terms, filters), early)
     if own_rows is not None:
-        voted = own_rows.cte("voted")
-        parts.append(select(voted, literal(0).label("filled")))
+        own = own_rows.cte("own_rows")
+        parts.append(select(own, literal(0).label("filled")))
     if is_filled(scorer, filters):
-        fill = best(_popular(stats, subjects, scorer, filters, early, voted), early).cte(
+        fill = best(_popular(stats, subjects, scorer, filters, early, own), early).cte(
             "most_popular"
         )
-        if voted is not None:
-            unvoted = _unvoted(subjects, fill, voted).subquery("unvoted")
-            fill = best(select(unvoted), early).cte("fill")
+        if own is not None:
+            others = _not_among(subjects, fill, own).subquery("others")
+            fill = best(select(others), early).cte("fill")
         no_source = cast(null(), BigInteger).label("strongest")
         parts.append(select(fill, no_source, literal(1).label("filled")))
     if filters.caps:
@@ -230,7 +230,7 @@ def _popular(
     scorer: Scorer,
     filters: Filters,
     last: Expression | None,
-    voted: CTE | None,
+    own: CTE | None,
 ) -> Query:
     allowed = popular_items(stats, scorer, filters)
     if subjects.id is None:
@@ -239,8 +239,8 @@ def _popular(
         number = func.row_number().over(order_by=best_first(row.score, row.item_id))
         head = allowed.add_columns(number.label("number")).cte("popular")
         counts = _seen_counts(subjects)
-        if voted is not None and last is not None:
-            full = select(voted.c.subject_id).group_by(voted.c.subject_id)
+        if own is not None and last is not None:
+            full = select(own.c.subject_id).group_by(own.c.subject_id)
             counts = counts.where(users.c.id.not_in(full.having(func.count() >= last)))
         seen = counts.cte("seen_counts")
         is_needed = true() if last is None else head.c.number - last <= seen.c.seen
@@ -251,20 +251,20 @@ def _popular(
     return select(offered).where(*is_new(subjects, offered, or_consumed=filters.only))
 
 
-def _unvoted(subjects: Subjects, popular: CTE, voted: CTE) -> Query:
-    """The rows of `popular` that `voted` lacks.
+def _not_among(subjects: Subjects, popular: CTE, own: CTE) -> Query:
+    """The rows of `popular` that `own` lacks.
 
     Under a join or NOT EXISTS, a SQLite view would score everything again for each row.
     """
     both = union_all(
-        select(popular, literal(0).label("is_voted")),
-        select(*subjects.keys(voted), voted.c.item_id, voted.c.score, literal(1)),
+        select(popular, literal(0).label("is_own")),
+        select(*subjects.keys(own), own.c.item_id, own.c.score, literal(1)),
     ).subquery("offers")
     keys = [*subjects.keys(both), both.c.item_id]
     return (
         select(*keys, func.max(both.c.score, type_=Double).label("score"))
         .group_by(*keys)
-        .having(func.max(both.c.is_voted) == 0)
+        .having(func.max(both.c.is_own) == 0)
     )
 
 

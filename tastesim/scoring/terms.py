@@ -180,7 +180,7 @@ class ScoreTerms:
     averaged: bool = False
 
     def scores(self, scorer: Scorer, only: Expression | None = None) -> Scores:
-        sums = self._summed(only).cte("votes")
+        sums = self._summed(only).cte("reached")
         rows: FromClause = sums
         if self.per_item is not None:
             rows = ordered_join(sums, self.per_item, self.per_item.c.item_id == sums.c.item_id)
@@ -203,10 +203,10 @@ class ScoreTerms:
 
     def _summed(self, only: Expression | None) -> Query:
         subjects, sources = self.subjects, self.sources
-        parts = []
+        parts: list[Query] = []
         for edges in self.edges:
             prominence = edges.term if edges.prominence is None else edges.prominence
-            part = select(
+            part: Query = select(
                 *subjects.keys(sources),
                 edges.target.label("item_id"),
                 edges.term.label("term"),

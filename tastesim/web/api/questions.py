@@ -31,7 +31,7 @@ def _field(record: Option, in_json: bool) -> tuple[Any, Any]:
     if record.most:
         names: Any = list[Name] | Name | None if in_json else list[str]
         return names, Field(None if in_json else [], description=record.help)
-    limits: dict[str, Any] = {int: {"ge": record.least}, float: {"ge": 0, "le": 1}}.get(  # type: ignore[assignment]
+    limits: dict[str, Any] = {int: {"ge": record.least}, float: {"ge": 0, "le": 1}}.get(
         record.kind, {}
     )
     if record.choices:
@@ -78,20 +78,21 @@ class RecommendBody(_RecommendingInJson):
     all: bool = Field(False, description="A list for every user, streamed.")
 
 
-class Explain(_Explaining, schemas.OfItem, schemas.OfUser):
-    pass
+class Explain(_Explaining):
+    user: str
+    item: str
 
 
-class Neighbors(_Neighboring, schemas.OfUser):
-    pass
+class Neighbors(_Neighboring):
+    user: str
 
 
-class Similar(_Similar, schemas.OfItem):
-    pass
+class Similar(_Similar):
+    item: str
 
 
-class Ask(Listing, schemas.OfUser):
-    pass
+class Ask(Listing):
+    user: str
 
 
 def given_in(query: Closed) -> dict[str, Any]:

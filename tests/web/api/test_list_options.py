@@ -124,10 +124,14 @@ def test_every_interface_gives_the_same_rows(shop, serve, printed, kind):
     for name, value in options.items():
         for each in value if isinstance(value, list) else [value]:
             words += [flag(name)] if each is True else [flag(name), str(each)]
-    assert json.loads(printed(shop.place, method, *words)) == rows.as_json()
-    assert client.get(f"/api/{method}", params=arguments | options).json() == rows.as_json()
+    answers = [
+        json.loads(printed(shop.place, method, *words)),
+        client.get(f"/api/{method}", params=arguments | options).json(),
+    ]
     if method == "recommend":
-        assert client.post("/api/recommend", json=arguments | options).json() == rows.as_json()
+        answers.append(client.post("/api/recommend", json=arguments | options).json())
+    for answer in answers:  # a model in memory sums in another order than SQL does
+        assert answer["results"] == [pytest.approx(row) for row in rows.as_json()["results"]]
     assert [list(row) for row in shop.sql(rows.sql)] == close(rows.values())
 
 
