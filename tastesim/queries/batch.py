@@ -65,10 +65,6 @@ def _has_unrated_users() -> Query:
     return select(exists().where(users.c.id.not_in(select(ratings.c.user_id))))
 
 
-def votes_by_people(scorer: Scorer) -> bool:
-    return method_of(scorer).by_people
-
-
 class BatchRecommendations(Stream[Recommendation]):
     """With `mentions` set, each row of a batch ends with the user whom its reason names."""
 
