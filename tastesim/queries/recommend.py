@@ -125,7 +125,14 @@ def _for_group(
     scorer = context.scorer(options, *(Subject.stored(A_USER, member) for member in members))
     build = partial(_for_a_group, scorer)
     values = {"members": id_array(ids), "size": len(ids)}
-    rows: Any = context.filtered(GroupRecommendation, build, bound, Page.within(options), **values)
+    page = Page.within(options)
+    if model := model_in_memory(context, scorer):
+        from tastesim.queries.product_groups import group_list
+
+        every = {**values, **bound.values, "skipped": page.offset, "last": page.last}
+        if found := group_list(context, model, sorted(ids), scorer, bound.filters, every):
+            return context.answer(GroupRecommendation, found, partial(build, bound.filters), every)
+    rows: Any = context.filtered(GroupRecommendation, build, bound, page, **values)
     if not (rows or rows.reason):
         advice = hint("try fewer people", "another " + option("method"))
         rows.because("nothing-new", "Nothing is left that suits them all.", advice)

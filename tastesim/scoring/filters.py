@@ -42,8 +42,9 @@ class Filters:
 
     def capped(self, query: Query, order: Callable[[FromClause], Sequence[Expression]]) -> Query:
         """The rows that each cap in turn keeps. An item with no value is under no cap."""
+        # As CTEs, since SQLite before 3.46 cannot parse many subqueries within each other.
         for name, most in self.caps:
-            rows, attribute = query.subquery("uncapped"), item_attributes.alias("attribute")
+            rows, attribute = query.cte(), item_attributes.alias("attribute")
             is_its = (attribute.c.item_id == rows.c.item_id) & (
                 attribute.c.name == literal(name, UserText())
             )
@@ -52,7 +53,7 @@ class Filters:
             counted = (
                 select(rows, attribute.c.item_id.label("valued"), number.label("number"))
                 .outerjoin_from(rows, attribute, is_its)
-                .subquery("counted")
+                .cte()
             )
             is_kept = counted.c.valued.is_(None) | (counted.c.number <= most)
             query = select(*list(counted.c)[:-2]).where(is_kept)

@@ -1,6 +1,7 @@
 """One list for several people: items are ranked by the member whom they suit least."""
 
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import (
     Double,
@@ -58,9 +59,15 @@ MEMBERS = many(lambda key: among(key, "members"), batch=False)
 SIZE = bindparam("size", type_=Integer)
 
 
-def group_recommendations(scorer: Scorer, filters: Filters) -> Query:
+def blend(lowest: Any, mean: Any) -> Any:
+    """A group's score from its members' fits, as SQL or as arrays."""
+    return lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
+
+
+def group_recommendations(scorer: Scorer, filters: Filters, own_rows: Query | None = None) -> Query:
+    """`own_rows` stands for the members' scores, where the sparse product has picked some."""
     hidden = select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id))
-    fits = materialized(_fits(replace(scorer, discovery=0)), "fits")
+    fits = materialized(_fits(replace(scorer, discovery=0), own_rows), "fits")
     is_vetoed = false() if filters.only else fits.c.vetoed == 1
     judged = _judged(scorer, fits).where(
         fits.c.known > 0, ~is_vetoed, fits.c.item_id.not_in(hidden), *filters.allow(fits.c.item_id)
@@ -121,7 +128,7 @@ def _judged(scorer: Scorer, fits: FromClause) -> Query:
     unknown = constant(0 if is_complete else 0.5)
     lowest = case((row.known == SIZE, row.lowest), else_=least(row.lowest, unknown))
     mean = (row.total + as_double(SIZE - row.known) * unknown) / as_double(SIZE)
-    score = constant(LEAST_SHARE) * lowest + constant(1 - LEAST_SHARE) * mean
+    score = blend(lowest, mean)
     filled: Expression = literal(0)
     if is_complete:  # an item that some have had, and that suits no other, goes by popularity
         filled = case((row.known > row.seen_by, 0), else_=1)
@@ -151,14 +158,15 @@ def _opinions(
     )
 
 
-def _fits(scorer: Scorer) -> Query:
+def _fits(scorer: Scorer, own_rows: Query | None) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
     own = MEMBERS.interests(LIVE_STATS, timed=False).subquery("of_members")
     had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~own.c.liked)
     parts = [had.where(own.c.consumed)]
     terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
     if terms is not None:
-        scores = materialized(scored(LIVE_STATS, scorer, terms, Filters()), "scores")
+        own_rows = scored(LIVE_STATS, scorer, terms, Filters()) if own_rows is None else own_rows
+        scores = materialized(own_rows, "scores")
         rows: FromClause = scores
         fit = LIVE_STATS.z(scores.c.score)
         if not terms.averaged:

@@ -23,6 +23,7 @@ from sqlalchemy import (
 
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
+from tastesim.scoring.groups import MEMBERS, group_recommendations
 from tastesim.scoring.methods import method_of, terms_for
 from tastesim.scoring.ranking import barred_items, best_first, item_tests
 from tastesim.scoring.recommend import recommendations
@@ -154,4 +155,34 @@ def list_queries(
         allowed(LIVE_STATS, subjects, scorer, filters, some=True),
         select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
+    )
+
+
+@dataclass(frozen=True)
+class GroupQueries:
+    """The pieces of a group's list.
+
+    Attributes:
+        barred: For each member, one text of the ids that are not new to them.
+        listed: The answer, given the members' scores of some items in the parameter `best`.
+    """
+
+    sources: Query
+    barred: Query
+    allowed: Query
+    listed: Query
+
+
+@lru_cache(maxsize=64)
+def group_queries(scorer: Scorer, filters: Filters, channels: tuple[int, ...]) -> GroupQueries:
+    barred = barred_items(MEMBERS).subquery("barred").c
+    given = json_table(bindparam("best", type_=Text), *list(BEST.c)[:3]).subquery("given_scores")
+    scorable = allowed(LIVE_STATS, MEMBERS, scorer, Filters(), some=True)
+    return GroupQueries(
+        sources(LIVE_STATS, MEMBERS, scorer, channels),
+        select(barred.subject_id, comma_separated(barred.item_id)).group_by(barred.subject_id),
+        scorable,
+        group_recommendations(
+            scorer, filters, select(given).where(given.c.item_id.in_(select(scorable.cte())))
+        ),
     )

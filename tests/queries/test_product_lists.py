@@ -7,7 +7,7 @@ import pytest
 
 import tastesim
 from samples import add_tags, clustered_ratings
-from tastesim.queries import batch, model_cache, product_lists
+from tastesim.queries import batch, model_cache, product_groups, product_lists
 from tastesim.storage.engines import sparse
 
 
@@ -117,6 +117,26 @@ def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):
         lists = db.recommend_all(**options)
         same(lists.values(), db.sql(lists.sql))
     assert len(made) > 2
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_groups_list_equals_the_statement(db, products, monkeypatch, dated):
+    fill(db, dated)
+    db.item(db.recommend("u3")[0].item_name, set={"available": "no"})
+    made, group_list = [], product_groups.group_list
+    monkeypatch.setattr(
+        product_groups, "group_list", lambda *a: made.append(group_list(*a)) or made[-1]
+    )
+    calls = [
+        {"n": 3},
+        {"n": 2, "offset": 1},
+        {"tag": "Third", "n": 2},
+        {"max_per": "brand=1", "n": 3},
+    ]
+    for index, options in enumerate([*calls, {"n": 100}]):
+        rows = db.recommend("u3", f"u{6 + index}", f"u{12 + 3 * index}", **options)
+        same(rows.values(), db.sql(rows.sql))
+    assert sum(map(bool, made)) >= 3
 
 
 def test_one_question_reads_no_model(db, products):

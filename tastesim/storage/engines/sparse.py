@@ -7,8 +7,10 @@ It knows no method's formula. It is given arrays that SQL statements selected, a
 for a block of subjects, which are the rows. Items are the columns, in the order of their ids.
 """
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ Indexes = NDArray[np.intp]
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_LOWEST = np.finfo(float).min  # of the keys of cells that are not ruled out
 _DENSE_UP_TO = 24  # cells for each term; past that, sorting the terms is quicker than a pass
 
 
@@ -104,15 +107,17 @@ class Product:
         self._model, self._rows, self._sources = model, rows, sources
         width = len(model.item_ids)
         start, count = model.edges_of(sources.id)
-        self._ends = count.cumsum()
+        self._counts, self._ends = count, count.cumsum()
         edge = (start - self._ends + count).repeat(count)
         edge += np.arange(len(edge))
         self._cells = model.columns.take(edge)
         if rows > 1:
             self._cells += (sources.row * width).repeat(count)
-        self._terms = np.zeros(len(edge))
-        for strengths, weights in zip(sources.strengths, model.weights, strict=True):
-            self._terms += strengths.repeat(count) * weights.take(edge)
+        products = (
+            strengths.repeat(count) * weights.take(edge)
+            for strengths, weights in zip(sources.strengths, model.weights, strict=True)
+        )
+        self._terms: Values = reduce(operator.iadd, products) if model.weights else edge * 0.0
 
         column, is_known = positions(model.item_ids, barred[1])
         unaided = (np.arange(rows)[:, None] * width + model.unaided).ravel()
@@ -122,10 +127,9 @@ class Product:
         )
         whole = total + model.bonus.take(self.column)
         self.score = whole * model.factor.take(self.column)
-        self._has_terms = total > model.rules.least_sum
         self._needs_none = model.is_unaided.take(self.column) & (whole > model.rules.least_sum)
         self._keys = np.rint(self.score * model.rules.steps)
-        self.keep(self._has_terms | self._needs_none)
+        self.keep((total > model.rules.least_sum) | self._needs_none)
 
     def _sums(self, unaided: Indexes, barred: Indexes) -> tuple[Indexes, Values]:
         """The cells that are reached or unaided, but not barred, and their sums."""
@@ -146,6 +150,10 @@ class Product:
     def item_ids(self) -> NDArray[np.int64]:
         return self._model.item_ids.take(self.column)
 
+    @property
+    def is_kept(self) -> Mask:
+        return self._keys > -np.inf
+
     def keep(self, allowed: Mask) -> None:
         """Rule out the cells where `allowed` is false."""
         self._keys[~allowed] = -np.inf
@@ -159,26 +167,31 @@ class Product:
             if is_backed.all():
                 item_ids = self._model.item_ids.take(self.column.take(chosen))
                 return Best(self.row.take(chosen), item_ids, self.score.take(chosen), strongest)
-            self._drop_unbacked()
+            self.drop_unbacked()
 
-    def _drop_unbacked(self) -> None:
-        """Rule out what no liked source speaks for. It is seldom needed, and so not done sooner."""
-        is_liked = self._sources.liked.repeat(np.diff(self._ends, prepend=0))
-        backed = self._cells[is_liked & (np.rint(self._terms * self._model.rules.steps) >= 0)]
-        self.keep(np.isin(self.cell, backed) | self._needs_none)
+    def drop_unbacked(self) -> None:
+        """Rule out what no liked source speaks for. `best` does so only where it matters."""
+        is_liked = self._sources.liked.repeat(self._counts)
+        backing = is_liked & (np.rint(self._terms * self._model.rules.steps) >= 0)
+        self.keep(self._marked(self._cells[backing]).take(self.cell) | self._needs_none)
+
+    def _marked(self, cells: Indexes) -> Mask:
+        marks = np.zeros(self._rows * len(self._model.item_ids), bool)
+        marks[cells] = True
+        return marks
 
     def _first(self, count: int) -> Indexes:
         keys, row = self._keys, self.row
         if self._rows == 1:
             least = np.partition(keys, -count)[-count] if len(keys) > count else -np.inf
-            chosen = (keys >= max(least, np.finfo(float).min)).nonzero()[0]
+            chosen = (keys >= max(least, _LOWEST)).nonzero()[0]
             return chosen.take(np.argsort(-keys.take(chosen), kind="stable")[:count])
         starts = row.searchsorted(np.arange(self._rows + 1))
         lengths = np.diff(starts)
         padded = np.full((self._rows, max(lengths.max(), count)), -np.inf)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = keys
         padded.partition(-count)
-        least = np.maximum(padded[:, -count], np.finfo(float).min)
+        least = np.maximum(padded[:, -count], _LOWEST)
         chosen = (keys >= least.repeat(lengths)).nonzero()[0]
         chosen = chosen[np.lexsort((-keys[chosen], row[chosen]))]
         return chosen[np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen]) < count]
@@ -186,9 +199,7 @@ class Product:
     def _strongest(self, cells: Indexes) -> NDArray[np.int64]:
         """For each cell, its largest term from a liked source, packed with that source's id."""
         rules, sources = self._model.rules, self._sources
-        is_wanted = np.zeros(self._rows * len(self._model.item_ids), bool)
-        is_wanted[cells] = True
-        term = is_wanted.take(self._cells).nonzero()[0]
+        term = self._marked(cells).take(self._cells).nonzero()[0]
         source = self._ends.searchsorted(term, "right")
         clipped = np.minimum(
             np.maximum(self._terms.take(term), rules.term_range[0]), rules.term_range[1]
