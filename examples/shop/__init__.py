@@ -1,0 +1,1 @@
+"""A small storefront on tastesim. Start reading at `shelves.py`."""
