@@ -197,7 +197,7 @@ class SimilarItem:
     rank: int
     item_name: str
     title: str | None
-    shared: int
+    shared: int | None
     value: float | None
 
 

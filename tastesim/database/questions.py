@@ -134,6 +134,9 @@ class Questions(Base):
     def similar(self, item: str, **options: Unpack[SimilarOptions]) -> Rows[SimilarItem]:
         """The items that are most like an item.
 
+        Once trained, the model answers, unless `metric` is given. If filters use up its edges, the
+        list goes on by content and popularity, in rows whose `shared` and `value` are None.
+
         Args:
             item: An item's name or title.
 

@@ -135,9 +135,9 @@ def similar_items(
     rows = context.filtered(SimilarItem, build, bound, page, min_shared=least, **item.values)
     if not (rows or rows.reason):
         rows.because(*why_alone(context, item, metric or METRICS["affinity"], least, implicit))
-    elif rows and metric and least == 1 and 0 < rows[0].shared <= 2:
+    elif rows and metric and least == 1 and 0 < (shared := rows[0].shared or 0) <= 2:
         rows.note = Message(
-            f"The first rests on {counted(rows[0].shared, 'shared rating')}, which may be chance.",
+            f"The first rests on {counted(shared, 'shared rating')}, which may be chance.",
             hint("try " + option("min_shared", 5), "the default metric"),
         )
     bound.note_unknown(rows)

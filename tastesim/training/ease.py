@@ -2,7 +2,8 @@
 
 With z a rating scaled to 0..1 and x = z ** power, a user's score for item j is the sum of
 x * weight[i, j] over the items i that they rated, plus prior[j]. Scoring scales that sum down for a
-short history, so that the prior, which is popularity, counts most for newcomers.
+short history, so that the prior, which is popularity, counts most for newcomers. The exponents and
+penalties here were set by hand, by nDCG on public ratings.
 
 The most-rated items, the head, are regressed on one another (EASE; Steck, 2019). A pair with an
 item outside the head gets a first-order estimate of the same weight, which needs no inverse.
@@ -41,6 +42,7 @@ TAIL_PAIRS = 100_000_000
 PRIOR_SIZE = 0.002
 """Small enough to leave a long history's list to the weights, where those are reliable."""
 PROBED_ITEMS = 500
+FEWEST_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -188,7 +190,8 @@ def _candidates(head: Dense, matrix: Sparse, estimator: Sparse) -> Rows:
 
 def _product_rows(left: Sparse, right: Sparse) -> Rows:
     """The columns and values of each row of a product too large to hold whole."""
-    step = max(BLOCK_CELLS // 4 // max(right.shape[1], 1), 1)
+    # Each product also costs as much as one full row, so blocks of wide rows must not get too few.
+    step = max(BLOCK_CELLS // 4 // max(right.shape[1], 1), FEWEST_ROWS)
     for block in ahead(lambda at: left[at : at + step] @ right, range(0, left.shape[0], step)):
         for begin, end in pairwise(block.indptr):
             yield block.indices[begin:end], block.data[begin:end]
@@ -217,7 +220,8 @@ def _most_useful(candidates: Rows, per_item: Ids, keep: int, progress: Progress)
     sources = np.repeat(np.arange(count), list(map(len, kept_targets)))
     targets, weights = np.concatenate(kept_targets), np.concatenate(kept_weights)
 
-    # Each weight is read once for each rating of its source. Sources with weak ones give way.
+    # A weight is read once for each rating of its source, which is what `keep` budgets.
+    # Dividing by the source's size spares a source whose weights are all small from losing all.
     uses = use(targets, weights).astype(np.float64)
     order = np.argsort(-uses / np.bincount(sources, uses**2)[sources] ** 0.125)
     best = order[np.cumsum(per_item[sources[order]]) <= keep * per_item.sum()]

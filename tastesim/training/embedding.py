@@ -10,7 +10,7 @@ import numpy as np
 
 from tastesim.training.matrices import Dense, Sparse, scaled, sparse, unit_rows
 
-# Chosen on validation rows of two public sets. Twice or half of any changed nDCG by under 2%.
+# On validation rows of two public sets, up to 256 dimensions and other shares did no better.
 DIMENSIONS = 64
 STEPS = 4
 SIDE_WEIGHT = 0.3  # of shared terms, and of staying in place, beside a step along the graph

@@ -23,18 +23,11 @@ from tastesim.training.matrices import (
     tie_breaks,
     values_at,
 )
+from tastesim.training.signals import Signals
 
 NOMINEES = 45  # targets that each kind of evidence puts forward for a source
-CHAMPIONS = 300
+CHAMPIONS = 300  # items searched for one term
 EMBEDDED_TARGETS = 10_000  # the most-rated; comparing all with all would grow with the square
-
-
-class Signals(NamedTuple):
-    """What the data has to learn from, beyond who had what."""
-
-    ordered: bool
-    dated: bool
-    described: bool
 
 
 class Pairs(NamedTuple):
@@ -67,7 +60,10 @@ class Evidence:
             rows.user, rows.item, rows.interest, regularization=regularization
         )
         self.ease = sparse(solved.weight, solved.source, solved.target, rows.items)
-        self.moves = sequences.transitions(rows, liking)
+        self.usual_ease = float(abs(self.ease.data).sum()) / max(self.ease.nnz, 1) + 1e-12
+        self.moves = sequences.transitions(
+            rows if signals.ordered else rows.without_times(), liking
+        )
         self.before = self.moves.after.T.tocsr()
 
         # A user's pairs grow with the square of their rows, so only the newest are paired.
@@ -93,13 +89,13 @@ class Evidence:
         close = embedding.nearest(self.vectors.leaving[sources], self.head_vectors, NOMINEES)
         shape = together.shape
         nominated = abs(self.ease[sources])
-        nominated += sparse(close.data, row_of(close), self.head[close.indices], *shape)
+        nominated = nominated + sparse(close.data, row_of(close), self.head[close.indices], *shape)
         for kind, preference in (
             (together, damping),
             (self.moves.after[sources], damping),
             (self.terms[sources] @ self.champions, self.fame),
         ):
-            nominated += largest(kind, NOMINEES, preference)
+            nominated = nominated + largest(kind, NOMINEES, preference)
         nominated.sum_duplicates()
         nominated = only(nominated, sources[row_of(nominated)] != nominated.indices)
         rows, target = row_of(nominated), nominated.indices
@@ -123,11 +119,10 @@ class Evidence:
             return {f"source_{name}": ends[0], f"target_{name}": ends[1], f"{name}_gap": gap}
 
         own, leaving, arriving = self.vectors
-        typical = float(abs(self.ease.data).sum()) / max(self.ease.nnz, 1) + 1e-12
         raters = np.log1p(self.raters, dtype=np.float32)
         features = {
             "together": np.log1p(5 * together),
-            "ease": count(self.ease, 2 / typical),
+            "ease": count(self.ease, 2 / self.usual_ease),
             "close": product(own, own),
             **both_ends("raters", raters),
         }

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tastesim.training.blend import Blend
-from tastesim.training.features import Signals
 from tastesim.training.fitting import Shortlist
 from tastesim.training.matrices import Dense
+from tastesim.training.signals import Signals
 
 LEAST_CASES = 50
 SURE_FROM = 3  # standard errors; the gains are measured on the cases that the blend was fitted to
@@ -41,7 +41,7 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
         return Findings({})
 
     def totals(features: Dense, channels: list[int] | int = 1) -> Dense:
-        return shortlist.totals(blend.weights(features, shortlist.ease) * np.float32(channels))
+        return shortlist.totals(blend.weights(features, shortlist.ease) * np.array(channels, "f"))
 
     features, popularity, item = shortlist.features, shortlist.popularity, shortlist.item
 
@@ -63,6 +63,7 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
                 blind[:, columns] = blind[:, columns].mean(axis=1, keepdims=True)
             blind[:, names.index("next")] = blind[:, names.index("after")]
             yield "what follows what", scores(totals(blind))
+        if signals.ordered or signals.dated:
             steady = popularity[:, :1] * popularity.sum(axis=0) / popularity[:, 0].sum()
             yield "trends", scores(totals(blanked("lateness")), steady)
         if signals.described:

@@ -81,7 +81,7 @@ class Cases:
             seen = with_values(sources[0], np.full(sources[0].nnz, 1e30, np.float32))
             best = largest(scores - seen, CANDIDATES)
             best.data[:] = 1
-            hits = best.multiply(self.wanted[cases]).sum(axis=1)
+            hits: Dense = best.multiply(self.wanted[cases]).sum(axis=1)
             best = only(best, (hits > 0.01)[row_of(best)])  # the others say nothing of order
             return best, self._terms(best, sources)
 
@@ -183,6 +183,6 @@ class Shortlist:
             slopes=by_slope.sum(axis=1),
             own_slopes=by_slope,
             shares=np.bincount(self.item, by_total, len(logs)) @ bonuses,
-            powers=np.bincount(self.item, by_logit, len(logs)) @ logs,
+            powers=(np.bincount(self.item, by_logit, len(logs)) @ logs).astype(np.float32),
             sharpness=by_logit @ log_total,
         )

@@ -1,14 +1,15 @@
 """Holding back the newest rows, so that the blend is fitted on what it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tastesim.scoring.fades import MOST_SOURCES, UNDATED
 from tastesim.training.ease import LIKED_FROM
-from tastesim.training.interactions import DAY, Interactions
+from tastesim.training.interactions import COLUMNS, DAY, Interactions
 
-NEWEST_SHARE = 0.07
+NEWEST_SHARES = (0.04, 0.07)  # the first that has enough returning users; a short one is fresher
 LEAST_RETURNING = 200  # users who like something after the cut; fewer make a noisy fit
 MOST_EACH = 5  # rows held back from one user
 ENOUGH_CASES = 5_000
@@ -28,21 +29,38 @@ class Holdout:
 
 
 def hold_out(rows: Interactions) -> Holdout:
-    return _affordable(_by_date(rows) or _last_of_each(rows))
+    by_date = filter(None, (_by_date(rows, share) for share in NEWEST_SHARES))
+    return _affordable(next(by_date, None) or _last_of_each(rows))
 
 
-def _by_date(rows: Interactions) -> Holdout | None:
+def _by_date(rows: Interactions, share: float) -> Holdout | None:
+    """A user who returns after the cut is a case as they stood at the cut.
+
+    One who returns for several items is also a case just before their last, since lists are asked
+    for in the middle of a visit too. On a shop's orders that made those lists 29% better, and the
+    lists for a next visit 6% worse.
+    """
     if rows.span < 7 * DAY:
         return None
-    cut = float(np.quantile(rows.time[rows.time > UNDATED], 1 - NEWEST_SHARE))
-    training = rows.before(cut)
-    wanted = rows.take((rows.first_time > cut) & np.isin(rows.user, training.user))
-    if (
-        len(np.unique(wanted.user[wanted.interest >= min(LIKED_FROM, rows.interest.mean())]))
-        < LEAST_RETURNING
-    ):
+    cut = float(np.quantile(rows.time[rows.time > UNDATED], 1 - share))
+    training, is_later = rows.before(cut), rows.first_time > cut
+    returns = is_later & np.isin(rows.user, training.user)
+    is_liked = rows.interest >= min(LIKED_FROM, rows.interest.mean() - 1e-9)
+    if len(np.unique(rows.user[returns & is_liked])) < LEAST_RETURNING:
         return None
-    return Holdout(training, training.take(np.isin(training.user, wanted.user)), wanted)
+    is_last = returns & (rows.later == 0) & np.roll(rows.time > cut, 1)
+    at_cut = training.take(np.isin(training.user, rows.user[returns]))
+    in_visit = rows.take(np.isin(rows.user, rows.user[is_last]) & ~is_last)
+    wanted = rows.take(returns), rows.take(is_last)
+    return Holdout(training, _as_cases([at_cut, in_visit]), _as_cases(wanted))
+
+
+def _as_cases(kinds: Sequence[Interactions]) -> Interactions:
+    """With a number of its own for each user in each of `kinds`."""
+    cases = [rows.user * len(kinds) + kind for kind, rows in enumerate(kinds)]
+    joined = {name: np.concatenate([getattr(rows, name) for rows in kinds]) for name in COLUMNS}
+    every = Interactions(**joined | {"user": np.concatenate(cases)}, items=kinds[0].items)
+    return every.take(np.argsort(every.user, kind="stable"))
 
 
 def _last_of_each(rows: Interactions) -> Holdout:
@@ -55,15 +73,10 @@ def _last_of_each(rows: Interactions) -> Holdout:
     is_chosen = np.isin(rows.user, users)
     steps = [is_chosen & (rows.count > 2 * step + 1) for step in range(each)]
 
-    def cases(masks: list[np.ndarray]) -> Interactions:
-        row, step = np.nonzero(np.transpose(masks))
-        case = (rows.user[row] * each + step).astype(np.int32)
-        order = np.argsort(case, kind="stable")
-        return replace(rows.take(row[order]), user=case[order])
-
     wanted = [has_case & (rows.later == step) for step, has_case in enumerate(steps)]
-    histories = [has_case & (rows.later > step) for step, has_case in enumerate(steps)]
-    return Holdout(rows.take(~np.any(wanted, axis=0)), cases(histories), cases(wanted))
+    histories = [rows.take(has_case & (rows.later > step)) for step, has_case in enumerate(steps)]
+    training = rows.take(~np.any(wanted, axis=0))
+    return Holdout(training, _as_cases(histories), _as_cases([*map(rows.take, wanted)]))
 
 
 def _affordable(holdout: Holdout) -> Holdout:

@@ -14,6 +14,7 @@ from tastesim.training.matrices import Ids, Indices, Values
 LEAST_DATED = 0.1
 """With a smaller share of dated rows, times say too little to learn from."""
 DAY = 86_400
+COLUMNS = ("user", "item", "interest", "time", "first_time")
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,7 @@ class Interactions:
         return len(self.user)
 
     def take(self, rows: NDArray[Any]) -> Self:
-        columns = self.user, self.item, self.interest, self.time, self.first_time
-        return type(self)(*(column[rows] for column in columns), self.items)  # type: ignore[arg-type, call-arg]
+        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
 
     def before(self, cut: float) -> Self:
         """The rows as they stood at a time."""
@@ -120,15 +120,16 @@ def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
     if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search
         table = np.zeros(ids.max() + 1, np.int32)
         table[ids] = np.arange(len(ids))
-        return table[wanted]
+        return np.take(table, wanted)
     order = np.argsort(ids).astype(np.int32)
     return order[np.searchsorted(ids, wanted, sorter=order)]
 
 
 def _hash(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
-    mixed = keys + np.uint64(0x9E3779B97F4A7C15)
+    mixed: NDArray[np.uint64] = keys + np.uint64(0x9E3779B97F4A7C15)
     for shift, odd in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed ^= mixed >> np.uint64(shift)
         mixed *= np.uint64(odd)
-    return mixed ^ mixed >> np.uint64(31)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed

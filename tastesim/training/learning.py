@@ -9,19 +9,21 @@ from tastesim.progress import Progress, within
 from tastesim.training import sequences
 from tastesim.training.blend import Blend, Standardiser
 from tastesim.training.ease import liking_power, solve_item_weights
-from tastesim.training.features import Evidence, Pairs, Signals
+from tastesim.training.features import Evidence, Pairs
 from tastesim.training.holdout import Holdout, hold_out
-from tastesim.training.interactions import DAY, Interactions
+from tastesim.training.interactions import Interactions
 from tastesim.training.matrices import Dense, Ids, Indices, Sparse, is_largest, sparse
+from tastesim.training.signals import Signals
 
-# With no times and no catalogue, a blend gained 1 to 11% over EASE alone on sparse public sets.
-# On dense ones it gained nothing, in four times the time, and few users cannot support a fit.
+# With no times and no catalogue, a blend gained 0 to 11% over EASE alone on validation rows of six
+# public sets, in four times the time. It was under 1% on the two MovieLens sets.
 DENSE_FROM = 100  # raters of the mean item
-FITTED_FROM = 300  # users with two rows or more
+FITTED_FROM = 300  # users with two rows or more; fewer are too few cases to fit to
 
 FIRST_ROUND = 2_000  # cases, whose fit chooses the candidates of the second round
-# A source keeps more edges the more raters it has. Keeping all gained under 2%.
+# A source keeps more edges the more raters it has. Keeping all gained 1% on validation rows.
 FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 40, 6, 150
+EDGES_IN_ALL, LEAST_KEPT = 6_000_000, 15  # which bounds memory where items are very many
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,10 @@ class _Fit:
     findings: list[str]
 
 
-def learn(rows: Interactions, terms: Sparse, regularization: float, progress: Progress) -> Learned:
+def learn(
+    rows: Interactions, terms: Sparse, signals: Signals, regularization: float, progress: Progress
+) -> Learned:
     """`terms` has a row for each item."""
-    is_described = bool(np.bincount(terms.indices).max(initial=0) > 1)
-    signals = Signals(rows.has_times, rows.span > DAY, is_described)
     is_sparse = len(rows) < DENSE_FROM * rows.items
     if not any(signals) and not (is_sparse and (np.bincount(rows.user) > 1).sum() >= FITTED_FROM):
         return _ease_alone(rows, regularization, progress)
@@ -116,6 +118,7 @@ def _weigh(evidence: Evidence, fit: _Fit, power: float, progress: Progress) -> L
     blend, count = fit.blend, len(evidence.raters)
     bonuses, factor = blend.bonuses(evidence.popularity), blend.factor(evidence.popularity)
     limits = np.minimum(FEWEST_EDGES + EDGES_PER_RATER * evidence.raters, MOST_EDGES)
+    limits = np.maximum(limits * min(EDGES_IN_ALL / limits.sum(), 1), LEAST_KEPT).astype(int)
     kept = []
     for pairs in evidence.pairs(np.arange(count, dtype=np.int32)):
         if len(pairs.source):
@@ -125,12 +128,12 @@ def _weigh(evidence: Evidence, fit: _Fit, power: float, progress: Progress) -> L
         best = is_largest(sparse(use, pairs.source, pairs.target, count), limits)
         kept.append((pairs.source[best], pairs.target[best], weights[best]))
     source, target, weights = map(np.concatenate, zip(*kept, strict=True))
+    kept.clear()
 
     # Scores are compared in steps of 1e-9, so the largest weight and a leading factor are made 1.
     unaided = blend.unaided(evidence.popularity)
-    size = max(abs(weights).max(initial=0), bonuses.max(), np.float32(1e-12))
+    size = max(weights.max(initial=0), -weights.min(initial=0), bonuses.max(), np.float32(1e-12))
     prior, trend = bonuses[:, 0] / size, bonuses[:, 1:].sum(axis=1) / size
+    weights /= size
     factor /= np.median(factor[unaided])
-    return Learned(
-        source, target, weights / size, prior, trend, factor, unaided, power, fit.findings
-    )
+    return Learned(source, target, weights, prior, trend, factor, unaided, power, fit.findings)

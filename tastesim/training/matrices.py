@@ -45,7 +45,7 @@ class Layout:
         item, per_item = np.unique(items, return_counts=True)
         most_rated = np.argsort(-per_item, kind="stable")
         column = np.argsort(most_rated).astype(np.int32)[np.searchsorted(item, items)]
-        return cls(item[most_rated], column, per_user, per_item[most_rated])
+        return cls(item[most_rated].astype(np.int64), column, per_user, per_item[most_rated])
 
     def matrix(self, values: Values | Dense) -> Sparse:
         """The matrix that holds one value for each rating."""

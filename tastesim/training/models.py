@@ -16,6 +16,7 @@ from tastesim.training.interactions import arrange
 from tastesim.training.learning import Learned, learn
 from tastesim.training.matrices import Dense, Ids, largest, row_of, sparse
 from tastesim.training.reading import as_pairs
+from tastesim.training.signals import find_signals
 
 MOST_OUT = 20  # items that nobody has had, that one source may lead to
 
@@ -37,18 +38,21 @@ class Problem(NamedTuple):
 
 def item_model(pairs: Columns, catalog: Catalog, problem: Problem, progress: Progress) -> Model:
     """`pairs` is from `reading.as_pairs`, and has a row at least. `catalog` has all their items."""
-    if problem.recency is False:
-        pairs = {name: pairs[name] for name in ("user_id", "item_id", "interest")}
-    rows, ids = arrange(pairs, catalog.ids)
+    undated = {name: pairs[name] for name in ("user_id", "item_id", "interest")}
+    rows, ids = arrange(undated if problem.recency is False else pairs, catalog.ids)
     is_known = np.isin(catalog.ids, ids)
     rarity = content.rarities(catalog.terms)
     terms = content.vectors(catalog.take(is_known).terms, rarity)
-    learned = learn(rows, terms, problem.regularization or 1, within(progress, 0, 0.95))
+    signals, findings = find_signals(rows, terms), []
+    if rows.has_times and not (signals.ordered or signals.dated):
+        rows, _ = arrange(undated, catalog.ids)
+        findings.append("The times show no order and no trend, so they were left out.")
+    learned = learn(rows, terms, signals, problem.regularization or 1, within(progress, 0, 0.95))
 
     progress("Counting shared users", 0.95)
-    weights = {
-        "source_id": ids[learned.source],
-        "target_id": ids[learned.target],
+    weights: Columns = {
+        "source_id": ids.astype(np.int32)[learned.source],
+        "target_id": ids.astype(np.int32)[learned.target],
         **dict(zip(tables.WEIGHTS, learned.weights.T, strict=False)),
         "shared": shared_users(rows, learned.source, learned.target),
     }
@@ -71,27 +75,29 @@ def item_model(pairs: Columns, catalog: Catalog, problem: Problem, progress: Pro
         links = likeness.link(alike, weights, priors | {"raters": raters}, usual, MOST_OUT)
         weights, postings = _joined(weights, links), _joined(postings, alike.postings)
         priors = _joined(priors, likeness.priors_of(new.ids))
-    curve = {"power": learned.power, "ordered": rows.has_times, "has_shared": True}
+    curve = {"power": learned.power, "ordered": signals.ordered, "has_shared": True}
     curve |= zip(tables.WEIGHTS, usual.tolist(), strict=True)
     # SQLite stores rows several times faster in the order of their key.
-    order = np.argsort(weights["source_id"] << 32 | weights["target_id"])
+    order = np.argsort(weights["source_id"].astype(np.int64) << 32 | weights["target_id"])
+    for values in weights.values():  # in place, as these are the largest arrays of all
+        values[:] = values[order]
     rows_of = {
-        tables.item_weights: {name: values[order] for name, values in weights.items()},
+        tables.item_weights: weights,
         tables.item_priors: priors,
         tables.item_terms: postings,
         tables.item_curve: {name: np.array([value]) for name, value in curve.items()},
     }
-    return Model(rows_of, learned.findings)
+    return Model(rows_of, findings + learned.findings)
 
 
 def _strong_weights(learned: Learned, raters: Ids) -> Dense:
     """For each channel, the mean weight times factor of a usual source's five strongest edges."""
     strong = np.zeros(len(tables.WEIGHTS), np.float32)
+    some = learned.source % (len(learned.source) // 500_000 + 1) == 0  # a sample of the sources
+    source, target = learned.source[some], learned.target[some]
     for channel, weights in enumerate(learned.weights.T):
-        sizes = weights * learned.factor[learned.target]
-        best = largest(
-            sparse(sizes, learned.source, learned.target, len(raters)), 5, 0 * raters + 1
-        )
+        sizes = weights[some] * learned.factor[target]
+        best = largest(sparse(sizes, source, target, len(raters)), 5, 0 * raters + 1)
         if best.nnz:
             strong[channel] = np.average(best.data, weights=raters[row_of(best)])
     if not strong.any():  # nobody has two items, and content is all there is to go by
@@ -100,7 +106,10 @@ def _strong_weights(learned: Learned, raters: Ids) -> Dense:
 
 
 def _joined(first: Columns, second: Columns) -> Columns:
-    return {name: np.concatenate([values, second[name]]) for name, values in first.items()}
+    return {
+        name: np.concatenate([values, second[name].astype(values.dtype)])
+        for name, values in first.items()
+    }
 
 
 def predictor_model(rated: Columns, catalog: Catalog, progress: Progress) -> Model:

@@ -55,7 +55,7 @@ def as_pairs(rated: Columns, scale: tuple[float, float], events: Columns | None 
 def read_catalog(connection: Connection, known: NDArray[Any]) -> Catalog:
     """The `known` items, and the others that were described last."""
     item = tables.items.c
-    described = item.title.is_not(None)
+    described: Expression = item.title.is_not(None)
     for table in (tables.item_tags, tables.item_attributes):
         described |= select(table.c.item_id).where(table.c.item_id == item.id).exists()
     wanted = set(np.unique(known).tolist())

@@ -8,7 +8,7 @@ from tastesim.scoring.fades import LASTING_POWER, MOST_SOURCES, RATES, SHORT_HIS
 from tastesim.training.interactions import DAY, Interactions
 from tastesim.training.matrices import Dense, Sparse, sparse
 
-# Each of these was chosen on validation rows of five public sets, where all were flat nearby.
+# Set by hand. A slower decay and a third, shorter half-life gained nothing on validation rows.
 WINDOW = 10  # rows after an item that count as following it
 DECAY = 0.7  # for each row between the two
 SESSION = 1800  # seconds
@@ -51,11 +51,13 @@ def transitions(rows: Interactions, liking: Dense) -> Transitions:
         gap = place[first] - place[second]
         weight = np.sqrt(liking[first]) * liking[second] * np.float32(DECAY) ** gap
         cells = rows.item[first], rows.item[second], rows.items
-        after += sparse(weight * (gap > 0), *cells)
+        after = after + sparse(weight * (gap > 0), *cells)
         if step == 1:
             next_ = sparse(weight * (gap == 1), *cells)
-        near += sparse(weight, *cells)
-        session += sparse(weight * (rows.time[second] - rows.time[first] < SESSION), *cells)
+        near = near + sparse(weight, *cells)
+        session = session + sparse(
+            weight * (rows.time[second] - rows.time[first] < SESSION), *cells
+        )
     return Transitions(next_, after, (near + near.T).tocsr(), (session + session.T).tocsr())
 
 

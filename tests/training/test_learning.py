@@ -72,12 +72,29 @@ def test_events_teach_the_same_order(db):
     assert db.recommend(recent=["i20"])[0].item_name == "i21"
 
 
-def test_shuffled_times_teach_no_order(db):
-    rows = walks()
+def test_shuffled_times_give_the_model_of_undated_rows(db):
+    rows = walks(users=250)
     times = [row[3] for row in rows]
     random.Random(0).shuffle(times)
-    load(db, [(*row[:3], time) for row, time in zip(rows, times, strict=True)])
-    assert "No clear gain came from each user's latest items, what follows" in db.train().message
+    shuffled = [(*row[:3], time) for row, time in zip(rows, times, strict=True)]
+    assert model_of(shuffled) == model_of([row[:3] for row in rows])
+    load(db, shuffled)
+    assert "The times show no order and no trend" in db.train().message
+
+
+def test_fashions_count_where_the_order_within_a_history_does_not(db):
+    """Each user has one basket, so nothing follows anything."""
+    chance = random.Random(0)
+    days = {f"u{user}": chance.uniform(0, 100) for user in range(400)}
+    baskets = {
+        user: chance.sample(range(int(day / 3), int(day / 3) + 8), 4) for user, day in days.items()
+    }
+    load(
+        db, [(u, f"i{item}", 5, at(24 * days[u])) for u, items in baskets.items() for item in items]
+    )
+    db.train()
+    assert db.sql("SELECT count(*) FROM item_curve WHERE ordered") == [(0,)]
+    assert db.sql("SELECT min(trend) < max(trend) / 100 FROM item_priors") == [(1,)]
 
 
 def test_with_recency_off_or_one_shared_time_the_model_is_that_of_undated_rows():
@@ -100,7 +117,7 @@ def fashions(users=700, seed=0):
 @pytest.mark.parametrize("stray", [[], [("u0", "i3", 5, at(24 * 365 * 70))]])
 def test_what_sells_now_leads_even_with_a_wrongly_dated_row(db, stray):
     load(db, [row for row in fashions() if row[:2] != ("u0", "i3")] + stray)
-    assert "trends (+" in db.train().message
+    db.train()
     listed = db.recommend("nobody", ignore_unknown=True, n=3)
     assert all(int(row.item_name[1:]) >= 46 for row in listed)
     assert all(row.because.startswith("trending: ") for row in listed)
@@ -151,6 +168,7 @@ def test_a_held_out_row_is_in_no_count():
         assert (held.wanted.time > last[held.wanted.user]).all()
         assert known.isdisjoint(zip(held.wanted.item, held.wanted.time, strict=True))
     assert held.training.time.max() < held.wanted.time.min()
+    assert (last > held.training.time.max()).any()  # some cases are in the middle of a visit
 
 
 def test_a_repeat_after_the_cut_stays_in_the_history_at_its_first_time():

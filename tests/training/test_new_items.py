@@ -108,6 +108,7 @@ def test_linking_one_item_does_no_more_work_in_a_larger_catalogue(shop, monkeypa
 
     def work(size):
         shop.import_catalog([{"item": f"n{n}", "tags": "teapot"} for n in range(size)])
+        shop.train()
         steps.clear()
         shop.item(f"twin{size}", tag="teapot")
         return len(steps)
