@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tastesim.scoring.fades import MOST_SOURCES, UNDATED
+from tastesim.storage.arrays import Columns
 from tastesim.training.ease import LIKED_FROM
 from tastesim.training.interactions import COLUMNS, DAY, Interactions
 
@@ -58,8 +59,11 @@ def _by_date(rows: Interactions, share: float) -> Holdout | None:
 def _as_cases(kinds: Sequence[Interactions]) -> Interactions:
     """With a number of its own for each user in each of `kinds`."""
     cases = [rows.user * len(kinds) + kind for kind, rows in enumerate(kinds)]
-    joined = {name: np.concatenate([getattr(rows, name) for rows in kinds]) for name in COLUMNS}
-    every = Interactions(**joined | {"user": np.concatenate(cases)}, items=kinds[0].items)
+    joined: Columns = {
+        name: np.concatenate([getattr(rows, name) for rows in kinds]) for name in COLUMNS
+    }
+    joined["user"] = np.concatenate(cases)
+    every = Interactions(**joined, items=kinds[0].items)
     return every.take(np.argsort(every.user, kind="stable"))
 
 

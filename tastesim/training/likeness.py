@@ -25,7 +25,6 @@ from tastesim.training.matrices import (
     row_of,
     scaled,
     sparse,
-    with_values,
 )
 
 MOST_NEW = 20_000  # items linked at once; of more, the ones that were added last
@@ -101,7 +100,7 @@ def find_alike(new: content.Catalog, stored: Columns, catalog_size: int) -> Alik
     appeal = np.zeros(len(rarity))
     appeal[term] = stored["appeal"]
     postings = postings_of(own, new.ids, rarity, appeal)
-    expected = np.clip(with_values(vectors, np.ones(vectors.nnz)) @ appeal, -3, 3)
+    expected = np.bincount(row_of(vectors), appeal[vectors.indices], len(new.ids)).clip(-3.0, 3.0)
     return Alike(ids, vstack(likeness, "csr"), vstack(neighbors, "csr"), expected, postings)
 
 
@@ -111,9 +110,9 @@ def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: i
     Args:
         alike: The new items.
         edges: `source_id`, `target_id` and `shared`, at least from the neighbours.
-        items: `item_id`, `raters` and `factor`, at least for the ends of those edges.
+        items: `item_id`, `raters`, `factor` and `is_new`, at least for the items that are reached.
         usual: The weight of a strong edge in each channel.
-        most_out: How many of the new items one source may lead to.
+        most_out: How many of the new items one known item may lead to.
 
     An edge to a new item always has one back, by which it can be found and removed.
     """
@@ -122,6 +121,8 @@ def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: i
     raters, factor = np.zeros(len(ids)), np.ones(len(ids), np.float32)
     at = positions(ids, items["item_id"])
     raters[at], factor[at] = items["raters"], items["factor"]
+    most = np.full(len(ids), count)  # a new item leads back to all that lead to it
+    most[at[items["is_new"] == 0]] = most_out
     is_alive = np.isin(edges["source_id"], ids) & np.isin(edges["target_id"], ids)
     source, target = (positions(ids, edges[end][is_alive]) for end in ("source_id", "target_id"))
     together = sparse(edges["shared"][is_alive], source, target, len(ids))
@@ -136,9 +137,7 @@ def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: i
     limit = int(np.clip(EDGES_IN_ALL // count, FEWEST_EDGES, MOST_EDGES))
     links = largest(links, limit, np.ones(len(ids)))
     links = scaled(links, SIZE * (links.sum(axis=1) + 1e-9) ** -0.5)
-    incoming = largest(
-        scaled(links, np.exp(APPEAL * alike.appeal)).T.tocsr(), most_out, np.ones(count)
-    )
+    incoming = largest(scaled(links, np.exp(APPEAL * alike.appeal)).T.tocsr(), most, np.ones(count))
 
     links, incoming = (sparse(m.data, row_of(m), m.indices, len(ids)) for m in (links, incoming))
     both = links.maximum(incoming).tocoo()  # two new items may each have chosen the other

@@ -56,7 +56,7 @@ def item_model(pairs: Columns, catalog: Catalog, problem: Problem, progress: Pro
         **dict(zip(tables.WEIGHTS, learned.weights.T, strict=False)),
         "shared": shared_users(rows, learned.source, learned.target),
     }
-    priors = {
+    priors: Columns = {
         "item_id": ids,
         "prior": learned.prior,
         "trend": learned.trend,

@@ -66,7 +66,8 @@ def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
     new = read_items(connection, ids[-likeness.MOST_NEW :]).described()
     if not len(new.ids):
         return
-    postings = select(*_TERM, cast(_ITEM.is_new, Integer).label("is_new")).join_from(
+    is_new = cast(_ITEM.is_new, Integer).label("is_new")
+    postings = select(*_TERM, is_new).join_from(
         tables.item_terms, tables.item_priors, _ITEM.item_id == _TERM.item_id
     )
     stored = read(postings, _TERM.term, sorted({term for each in new.terms for term in each}))
@@ -81,6 +82,7 @@ def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
         _ITEM.item_id,
         func.coalesce(totals.ratings + totals.event_pairs, 0).label("raters"),
         _ITEM.factor,
+        is_new,
     ).outerjoin_from(tables.item_priors, tables.item_totals, totals.item_id == _ITEM.item_id)
     reached = [alike.ids[alike.likeness.indices], edges["source_id"], edges["target_id"]]
     items = read(figures, _ITEM.item_id, np.unique(np.concatenate(reached)).tolist())

@@ -58,6 +58,21 @@ def test_a_changed_description_replaces_the_edges(shop):
     assert shop.sql("SELECT count(*) FROM item_weights") == count
 
 
+def test_any_of_a_crowd_of_new_items_can_be_described_again(shop, monkeypatch):
+    monkeypatch.setattr(likeness, "MOST_EDGES", 30)
+    shop.import_catalog([{"item": f"n{n}", "title": f"Zither {n % 7}"} for n in range(60)])
+    shop.train()
+    one_way = (
+        "SELECT 1 FROM item_weights w JOIN item_priors ON item_id = w.target_id WHERE is_new "
+        "AND NOT EXISTS "
+        "(SELECT 1 FROM item_weights WHERE source_id = item_id AND target_id = w.source_id)"
+    )
+    assert not shop.sql(one_way)
+    shop.item("n3", tag="teapot")
+    assert "n10" in names(shop.similar("n3", n=100))
+    assert not shop.sql(one_way)
+
+
 def test_the_terms_of_bestsellers_have_appeal(db):
     rows, catalog = shelves()
     for each in catalog:
