@@ -46,7 +46,11 @@ def groups(
     for group in range(GROUPS):
         new = dict.fromkeys(users[group::GROUPS])
         train = [row for row in ratings if row[0] not in new]
-        threshold, known, newcomers = liked_from(train), {item for _, item, _ in train}, []
+        threshold, known, newcomers = (
+            liked_from(rating for _, _, rating in train),
+            {item for _, item, _ in train},
+            [],
+        )
         for user in new:
             theirs = chance.sample(by_user[user], len(by_user[user]))
             can_tell = {item: rating for item, rating in theirs[1::2] if item in known}

@@ -52,7 +52,7 @@ def with_peers(task: Task, python: Path) -> list[str]:
     """The nDCG@10 of EASE and of ALS, and the cost of EASE's build."""
     pairs = pd.concat([task.known.rows, task.later_rows])[["user", "item"]].drop_duplicates()
     wanted = [(user, item) for user, items in task.wanted.items() for item in sorted(items)]
-    rows = numbered((*pair, 1) for pair in [*pairs.itertuples(index=False), *wanted])
+    rows = numbered((user, item, 1) for user, item in [*pairs.itertuples(index=False), *wanted])
     with scratch() as folder:
         split = Split(rows[: len(pairs)], rows[len(pairs) :])
         contest = Contest(split, folder, [EASE, ALS], python, users=1)

@@ -91,7 +91,9 @@ def _measure(
         rows.append(Measurement(name, *figures))
     for name, predictor in predictors.items():
         started = time.perf_counter()
-        error = evaluator.rmse(predictor, next(shares))
+        share = next(shares)
+        share("Predicting", 0)
+        error = evaluator.rmse(predictor, share)
         rows.append(Measurement(name, rmse=error, seconds=time.perf_counter() - started))
     return rows, qualities
 

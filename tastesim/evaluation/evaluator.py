@@ -126,6 +126,7 @@ class Evaluator:
 
     def lists(self, options: Mapping[str, Any], progress: Progress) -> Lists:
         """The lists of `recommend --all` with these options, after `train` if they need it."""
+        progress("Ranking", 0)
         if options["method"] == "trending":
             return self._trending(progress)
         if REGISTRY[options["method"]].needs_model:

@@ -59,7 +59,7 @@ def choose(connection: Connection, method: str) -> tuple[str, list[str]]:
         raise NotTrainedError("That predictor needs a model.", "Run " + _TRAINING + ".")
     if name not in ("default", "auto"):
         return name, []
-    advice = [] if trained else ["Predictions are better after " + _TRAINING + "."]
+    advice: list[str] = [] if trained else ["Predictions are better after " + _TRAINING + "."]
     return default_predictor(trained=trained), advice
 
 

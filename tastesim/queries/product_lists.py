@@ -31,12 +31,12 @@ def read_model(context: QueryContext, scorer: Scorer, channels: tuple[int, ...])
     queries = product.model_queries(scorer)
     source, target, *weights = queries.edges.selected_columns
     in_use = queries.edges.with_only_columns(source, target, *(weights[at] for at in channels))
-    edges, items = (
-        list(read_columns(context.store, context.connection, query).values())
+    (sources, targets, *by_channel), (item_ids, factor, bonus, unaided) = (
+        read_columns(context.store, context.connection, query).values()
         for query in (in_use, queries.items)
     )
-    by_channel = dict(zip(channels, edges[2:], strict=True))
-    return SparseModel(_RULES, (edges[0], edges[1], by_channel), (*items[:3], items[3] > 0))
+    edges = sources, targets, dict(zip(channels, by_channel, strict=True))
+    return SparseModel(_RULES, edges, (item_ids, factor, bonus, unaided > 0))
 
 
 def one_list(

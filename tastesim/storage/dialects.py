@@ -60,6 +60,11 @@ class Trino(DefaultDialect):
     div_is_floordiv = False
 
 
+@compiles(Text, "trino")
+def _write_text_type(kind: Text, compiler: Any, **kw: Any) -> str:
+    return "VARCHAR"
+
+
 def render(statement: ClauseElement, dialect: Dialect, schema: str | None = None) -> str:
     """A statement as text with its values filled in."""
     placing: dict[str, Any] = {

@@ -105,7 +105,7 @@ def test_commands_import_only_what_they_need(seeded):
     ("user", "item", "meant"),
     [
         ("1", "Toy Stroy (1995)", "Toy Story (1995)"),
-        ("1", "The Matrix (1999)", "Matrix, The (1999)"),
+        ("1", "The Matirx (1999)", "Matrix, The (1999)"),
         ("Haily", "Toy Story (1995)", "Hailey"),
         ("11", "Toy Story 2 (1999)", None),
     ],
@@ -118,7 +118,7 @@ def test_rate_points_out_a_likely_typo(run, user, item, meant):
 
 
 def test_only_a_like_needs_no_rating(run):
-    assert "RATING is missing" in run("rate", "a", "z", code=2).stderr
+    assert "rating is missing" in run("rate", "a", "z", code=2).stderr
     run("import", "-", "--likes", stdin="user,item\na,x\n")
     run("rate", "a", "z")
     with tastesim.connect("tastesim.db") as db:

@@ -50,6 +50,10 @@ def test_no_statement_changes_anything_without_write(bands_file):
 
 
 def test_every_view_can_be_read(films_file):
+    with tastesim.connect(films_file) as db:
+        for item in ("i1", "i2"):
+            db.event("visitor", item, "view")
+            db.item(item, set={"price": 3})
     for view in VIEWS:
         with tastesim.connect(films_file) as db:
             assert len(db.sql(f"SELECT * FROM {view} LIMIT 2")) == 2

@@ -131,7 +131,7 @@ class Product:
         self._keys = np.rint(self.score * model.rules.steps)
         self.keep((total > model.rules.least_sum) | self._needs_none)
 
-    def _sums(self, unaided: Indexes, barred: Indexes) -> tuple[Indexes, Values]:
+    def _sums(self, unaided: Indexes, barred: Indexes) -> tuple[Indexes, NDArray[Any]]:
         """The cells that are reached or unaided, but not barred, and their sums."""
         size = self._rows * len(self._model.item_ids)
         if size <= _DENSE_UP_TO * len(self._cells):

@@ -105,7 +105,8 @@ class EnginePool(Pool):
                     add_math_functions(raw)
                     connection.info["tastesim"] = True
                 undo.enter_context(pragma(raw, "foreign_keys"))
-                self._opened = self._opened or (self._path and file.version(self._path))
+                if self._path and not self._opened:
+                    self._opened = file.version(self._path)
             undo.callback(connection.rollback)
             self._undo[connection] = undo.pop_all()
         return connection

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import tastesim
+from logs import walks
 from postgres_server import free_port
 from samples import add_tags, awkward_ratings
 
@@ -42,6 +43,21 @@ def cluster(postgres, tmp_path_factory):
             subprocess.run([*SCRIPT, "stop", *where], check=True)
 
 
+@pytest.fixture(scope="module")
+def shop(cluster):
+    """A log with an order, in SQLite and in another schema of the node's database."""
+    url = cluster[1].store.address()
+    with tastesim.connect(":memory:", create=True) as small:
+        kinds = ("purchase", "purchase", "view")
+        small.event_many((u, i, kinds[n % 3], 1, at) for n, (u, i, _, at) in enumerate(walks()))
+        small.import_catalog({"item": f"i{n}", "price": n, "brand": n % 5} for n in range(60))
+        small.train()
+        assert small.sql("SELECT ordered FROM item_curve") == [(True,)]
+        small.backup(url, to_schema="shop")
+        with tastesim.connect(url, schema="shop") as large:
+            yield small, large
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -54,6 +70,15 @@ def test_the_cluster_gives_the_same_lists(cluster, options, alike):
     found = large.recommend_all(engine=engine, **options)
     alike(found.values(), small.recommend_all(**options).values())
     assert large.sql(FROZEN) == []
+
+
+@pytest.mark.parametrize(
+    "options", [{"where": "price<40", "max_per": "brand=2", "n": 4}, {"again": True, "n": 2}]
+)
+def test_the_cluster_reads_events_order_and_attributes(cluster, shop, options, alike):
+    small, large = shop
+    found = large.recommend_all(engine=cluster[2], **options)
+    alike(found.values(), small.recommend_all(**options).values())
 
 
 def test_the_printed_statement_runs_on_the_cluster(cluster, alike):
