@@ -14,7 +14,7 @@ from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import event_interests, items, ratings, user_totals, users
 
 if TYPE_CHECKING:
-    from tastesim.queries.embedding import Array
+    from tastesim.queries.map_projection import Array
 
 MAP_USERS = 300
 MAP_ITEMS = 500
@@ -41,7 +41,7 @@ class Position:
 def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
     import numpy as np
 
-    from tastesim.queries.embedding import embed
+    from tastesim.queries.map_projection import embed
 
     connection = context.connection
     raters = connection.scalar(select(func.count()).select_from(user_totals)) or 0

@@ -19,7 +19,7 @@ from sqlalchemy import (
 from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.interests import stored_interests
 from tastesim.scoring.methods import method_of, terms_for
-from tastesim.scoring.reasons import Source, they_did, you_did
+from tastesim.scoring.reasons import NamedSource, they_did, you_did
 from tastesim.scoring.subjects import Subjects, comparable
 from tastesim.scoring.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import Expression, Query, ordered_join
@@ -57,7 +57,7 @@ def _row(
         (_NO_TEXT if title is None else title).label("title"),
         literal(method).label("method"),
         event.label("event"),
-        phrase(LIVE_STATS, Source(source, label, rating, event)).label("because"),
+        phrase(LIVE_STATS, NamedSource(source, label, rating, event)).label("because"),
         source.c.id.label("source_id"),
     )
 

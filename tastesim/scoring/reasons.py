@@ -26,7 +26,7 @@ _PAST = {
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class NamedSource:
     """Rows joined to their source, with the rating or the kind of event that is behind it."""
 
     rows: FromClause
@@ -42,7 +42,7 @@ def _did(kind: Expression, item: Expression) -> Expression:
     return verb.concat(item).concat(rest)
 
 
-def you_did(stats: GlobalStats, source: Source) -> Expression:
+def you_did(stats: GlobalStats, source: NamedSource) -> Expression:
     """Such as "you rated Phoenix 4" or "you bought Teapot"."""
     item, kind = source.label, source.kind
     own_kind = literal("your ").concat(kind).concat(" of ").concat(item)
@@ -54,7 +54,7 @@ def you_did(stats: GlobalStats, source: Source) -> Expression:
     )
 
 
-def which_you_did(stats: GlobalStats, source: Source) -> Expression:
+def which_you_did(stats: GlobalStats, source: NamedSource) -> Expression:
     """What follows an item's name, such as ", which you bought"."""
     did = case({name: "".join(words) for name, words in _PAST.items()}, value=source.kind)
     own_kind = literal(", from your ").concat(source.kind)
@@ -65,7 +65,7 @@ def which_you_did(stats: GlobalStats, source: Source) -> Expression:
     )
 
 
-def they_did(stats: GlobalStats, source: Source) -> Expression:
+def they_did(stats: GlobalStats, source: NamedSource) -> Expression:
     """Such as "Sam rated it 4". It opens with the name, which `forget` relies on."""
     kind = source.kind
     own_kind = literal("'s ").concat(kind).concat(" of it")
@@ -80,14 +80,14 @@ def they_did(stats: GlobalStats, source: Source) -> Expression:
 
 def _with_pair(
     rows: FromClause, label: Expression, user_id: Expression, item_id: Expression
-) -> Source:
+) -> NamedSource:
     rated, acted = tables.ratings.alias("its_rating"), tables.event_interests.alias("its_events")
     for table in (rated, acted):
         rows = rows.outerjoin(table, (table.c.user_id == user_id) & (table.c.item_id == item_id))
-    return Source(rows, label, rated.c.rating, acted.c.kind)
+    return NamedSource(rows, label, rated.c.rating, acted.c.kind)
 
 
-def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Source:
+def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedSource:
     """For rows whose `source_id` is one of the subject's own items."""
     item = tables.items.alias("source")
     named = rows.outerjoin(item, item.c.id == rows.c.source_id)
@@ -96,7 +96,7 @@ def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Source
         return _with_pair(named, label, subjects.of(rows), rows.c.source_id)
     own = subjects.interests(stats, timed=False).subquery("own_interests")
     joined = named.outerjoin(own, own.c.item_id == rows.c.source_id)
-    return Source(joined, label, own.c.rating, own.c.kind)
+    return NamedSource(joined, label, own.c.rating, own.c.kind)
 
 
 def by_own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:

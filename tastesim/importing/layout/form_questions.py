@@ -44,7 +44,7 @@ _NO_RATING = re.compile(
 )
 
 
-class Question(NamedTuple):
+class FormQuestion(NamedTuple):
     stem: str
     item: str
 
@@ -67,7 +67,7 @@ def without_scale(header: str) -> str:
     return re.sub(r" ?\((?:[01] ?(?:-|\u2013|to) ?(?:[3-9]|10|100)|out of \d+)\)$", "", header)
 
 
-def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | None]:
+def find_questions(headers: Sequence[str], is_form: bool) -> list[FormQuestion | None]:
     """For each header, its question and item, or None where it has no such parts."""
     texts = [_NUMBERING.sub("", " ".join(header[:1_000].split())) for header in headers]
     stems = Counter(found["stem"] for found in map(_BRACKETS.fullmatch, texts) if found)
@@ -80,15 +80,19 @@ def find_questions(headers: Sequence[str], is_form: bool) -> list[Question | Non
     items = [each.item for each in questions if each and each.item[0].islower()]
     shared = re.match(r"([a-z]\S* ){2,}", commonprefix(items)) if len(items) > 1 else None  # noqa: RUF071
     lead = shared[0] if shared else ""
-    return [each and Question(each.stem, each.item.removeprefix(lead)) for each in questions]
+    return [each and FormQuestion(each.stem, each.item.removeprefix(lead)) for each in questions]
 
 
-def _shaped(text: str) -> Question | None:
+def _shaped(text: str) -> FormQuestion | None:
     found = _BRACKETS.fullmatch(text) or re.fullmatch(r"(?P<stem>.+\?) - (?P<item>.+)", text)
-    return Question(found["stem"], found["item"]) if found and not found["item"].isdigit() else None
+    return (
+        FormQuestion(found["stem"], found["item"])
+        if found and not found["item"].isdigit()
+        else None
+    )
 
 
-def _question(text: str, stems: Counter[str], is_form: bool) -> Question | None:
+def _question(text: str, stems: Counter[str], is_form: bool) -> FormQuestion | None:
     if found := _BRACKETS.fullmatch(text):
         stem = found["stem"]
         is_asked = (
@@ -97,12 +101,12 @@ def _question(text: str, stems: Counter[str], is_form: bool) -> Question | None:
             or (is_form and stems.total() > 1 and not found["item"].isdigit())
         )
         if is_asked or not stem or stem.casefold() in ("ratings", "data"):
-            return Question(stem, found["item"])
+            return FormQuestion(stem, found["item"])
     if (found := _DIVIDED.fullmatch(text)) and _asks(found["stem"]) and not _is_sentence(found):
-        return Question(found["stem"], found["item"].rpartition("? - ")[2])
+        return FormQuestion(found["stem"], found["item"].rpartition("? - ")[2])
     for pattern in _AFFIXED:
         if found := pattern.fullmatch(text):
-            return Question("rating", found[1])
+            return FormQuestion("rating", found[1])
     return _sentence(text)
 
 
@@ -120,7 +124,7 @@ def _is_sentence(divided: re.Match[str]) -> bool:
     return inner is not None and not inner.item[0].islower() and inner.item[-1].isalnum()
 
 
-def _sentence(text: str) -> Question | None:
+def _sentence(text: str) -> FormQuestion | None:
     found = _SENTENCE.fullmatch(text) if _OPENS.match(text) else None
     # Capitals throughout mark a title, such as "How You Like That".
     if not found or (found["stem"].istitle() and " " in found["stem"]):
@@ -128,10 +132,10 @@ def _sentence(text: str) -> Question | None:
     item = _KIND.sub("", _SCALE.sub("", found["item"]), count=1).rstrip(" ?")
     if len(item) > 2 and item[0] in "\"\u201c\u2018'" and item[-1] in "\"\u201d\u2019'":
         item = item[1:-1]
-    return Question(found["stem"], item) if item and not _NO_ITEM.match(item) else None
+    return FormQuestion(found["stem"], item) if item and not _NO_ITEM.match(item) else None
 
 
-def _by_shared_words(texts: Sequence[str]) -> list[Question | None]:
+def _by_shared_words(texts: Sequence[str]) -> list[FormQuestion | None]:
     """Questions in any language that differ only in the item."""
     asked = [text for text in texts if text.endswith("?") or " - " in text]
     openings = Counter(tuple(text.split()[:2]) for text in asked)
@@ -148,4 +152,4 @@ def _by_shared_words(texts: Sequence[str]) -> list[Question | None]:
     if not all(tail and not tail[0].islower() for tail in tails.values()):
         return [None] * len(texts)
     stem = " ".join(words)
-    return [Question(stem, " ".join(tails[text])) if text in tails else None for text in texts]
+    return [FormQuestion(stem, " ".join(tails[text])) if text in tails else None for text in texts]

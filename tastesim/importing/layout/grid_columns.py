@@ -11,7 +11,7 @@ from statistics import median_low
 from tastesim.importing.headers import PLAIN, is_a, is_margin, role_of
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.form_questions import (
-    Question,
+    FormQuestion,
     asks_no_rating,
     find_questions,
     is_about_the_person,
@@ -204,7 +204,7 @@ class GridColumns:
         return names
 
 
-def _questions(columns: list[Column], is_form: bool = False) -> dict[Column, Question]:
+def _questions(columns: list[Column], is_form: bool = False) -> dict[Column, FormQuestion]:
     found = find_questions([column.header for column in columns], is_form)
     return {column: each for column, each in zip(columns, found, strict=True) if each}
 

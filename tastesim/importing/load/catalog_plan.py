@@ -28,14 +28,14 @@ from tastesim.text import counted, quoted
 
 
 @dataclass(frozen=True, slots=True)
-class Catalog:
+class CatalogEntries:
     entries: dict[str, CatalogEntry] = field(default_factory=dict)  # by item name
     columns: CatalogColumns = field(default_factory=CatalogColumns)
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def renamed(self, names: Mapping[str, str]) -> "Catalog":
+    def renamed(self, names: Mapping[str, str]) -> "CatalogEntries":
         if not names:
             return self
         entries = (replace(e, name=names.get(e.name, e.name)) for e in self.entries.values())
@@ -43,10 +43,12 @@ class Catalog:
             replace(column, values={names.get(k, k): v for k, v in column.values.items()})
             for column in self.columns.attributes
         ]
-        return Catalog(gathered(entries).entries, replace(self.columns, attributes=attributes))
+        return CatalogEntries(
+            gathered(entries).entries, replace(self.columns, attributes=attributes)
+        )
 
 
-def gathered(entries: Iterable[CatalogEntry]) -> Catalog:
+def gathered(entries: Iterable[CatalogEntry]) -> CatalogEntries:
     """One entry for each item, with its last title and all its tags."""
     by_name: dict[str, CatalogEntry] = {}
     for entry in entries:
@@ -55,9 +57,9 @@ def gathered(entries: Iterable[CatalogEntry]) -> Catalog:
             entry = CatalogEntry(entry.name, entry.title or earlier.title, tags)
         by_name[entry.name] = entry
     return (
-        Catalog(by_name, entries.columns)
+        CatalogEntries(by_name, entries.columns)
         if isinstance(entries, CatalogReading)
-        else Catalog(by_name)
+        else CatalogEntries(by_name)
     )
 
 
@@ -115,7 +117,7 @@ class CatalogPlan:
     def __init__(
         self,
         connection: Connection | None,
-        catalog: Catalog,
+        catalog: CatalogEntries,
         *,
         sync: bool = False,
         force: bool = False,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Table, exists, func, or_, select
 
-from tastesim.importing.load.catalog_plan import Catalog
+from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.marks import Mark, holders_of, outside_ids, place_works, write_marks
 from tastesim.importing.rows import Work
 from tastesim.messages import Placeholder, command, hint
@@ -26,7 +26,7 @@ class ItemMatches:
     """`meant` has the incoming names that stand for an item of another name."""
 
     meant: dict[str, str]
-    catalog: Catalog  # under the stored names
+    catalog: CatalogEntries  # under the stored names
     notes: list[str]
     matched_by_title: int
     marks: dict[str, Mark]
@@ -38,16 +38,16 @@ class ItemMatches:
 def match_items(
     connection: Connection | None,
     names: Sequence[str],
-    catalog: Catalog | None,
+    catalog: CatalogEntries | None,
     works: Mapping[str, Work],
 ) -> ItemMatches:
     """Match a source's items, and a catalogue's. `connection` is None with no database."""
     if connection and connection.scalar(select(items.c.id).limit(1)) is None:
         connection = None
-    catalog = catalog or Catalog()
+    catalog = catalog or CatalogEntries()
     # An entry with a title of its own is named by its id.
     untitled = [name for name, entry in catalog.entries.items() if not entry.title]
-    catalog = catalog.renamed(_names(_by_title(connection, untitled, Catalog())))
+    catalog = catalog.renamed(_names(_by_title(connection, untitled, CatalogEntries())))
     found = _by_title(connection, [name for name in names if name not in works], catalog)
     titles = list(dict.fromkeys(work.title for work in works.values()))
     of_works = _by_title(connection, titles, catalog, any_name=True)
@@ -71,7 +71,11 @@ def _names(found: Mapping[str, Named]) -> dict[str, str]:
 
 
 def _by_title(
-    connection: Connection | None, names: list[str], catalog: Catalog, *, any_name: bool = False
+    connection: Connection | None,
+    names: list[str],
+    catalog: CatalogEntries,
+    *,
+    any_name: bool = False,
 ) -> dict[str, Named]:
     """For each name that is no item's but is the title of exactly one, that item."""
     are_ids = not any_name and sum(map(str.isdigit, names)) > len(names) / 2

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from tastesim.errors import InputError
 from tastesim.importing.import_options import LoadOptions
-from tastesim.importing.load.catalog_plan import Catalog
+from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.diff import Policy
-from tastesim.importing.load.snapshot import Snapshot
 from tastesim.importing.load.spool import Incoming
+from tastesim.importing.load.sync_baseline import SyncBaseline
 from tastesim.importing.rows import Work
 from tastesim.importing.source_report import SourceReport
 from tastesim.storage.kinds import unknown_kind
@@ -19,9 +19,9 @@ class ImportRequest:
     options: LoadOptions
     is_seed: bool = False
     incoming: Incoming = field(default_factory=Incoming)
-    snapshot: Snapshot = field(default_factory=Snapshot)  # filled only for a sync
+    snapshot: SyncBaseline = field(default_factory=SyncBaseline)  # filled only for a sync
     understood: list[SourceReport] = field(default_factory=list)
-    catalog: Catalog | None = None
+    catalog: CatalogEntries | None = None
     works: dict[str, Work] = field(default_factory=dict)  # by item name
     titles: dict[str, str] = field(default_factory=dict)  # from a column beside the items' ids
     numbered: dict[str, str] = field(default_factory=dict)  # "Response 1" -> its source's label

@@ -5,7 +5,7 @@ from sqlalchemy import FromClause, case, literal, select
 from tastesim.scoring import fades
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.interests import RECENT
-from tastesim.scoring.reasons import Source, by_popularity, own_item, which_you_did, you_did
+from tastesim.scoring.reasons import NamedSource, by_popularity, own_item, which_you_did, you_did
 from tastesim.scoring.subjects import Subjects
 from tastesim.scoring.terms import Method, Scorer, ScoreTerms, weighted
 from tastesim.storage.dialects import Expression, Query, constant, greatest
@@ -52,7 +52,7 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     return select(rows, because.label("because")).select_from(joined)
 
 
-def like_what(stats: GlobalStats, source: Source) -> Expression:
+def like_what(stats: GlobalStats, source: NamedSource) -> Expression:
     """Such as "like Teapot, which you bought"."""
     own = case((source.kind == RECENT, ""), else_=which_you_did(stats, source))
     return literal("like ").concat(source.label).concat(own)

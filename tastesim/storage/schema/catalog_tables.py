@@ -18,8 +18,8 @@ from sqlalchemy import (
 from sqlalchemy.types import UserDefinedType
 
 from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
-from tastesim.storage.schema.columns import metadata, owner_key
 from tastesim.storage.schema.core_tables import item_marks, item_tags
+from tastesim.storage.schema.metadata import metadata, owner_key
 
 __all__ = ["item_attributes", "item_keys", "user_keys"]
 

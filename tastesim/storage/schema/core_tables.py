@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-from tastesim.storage.schema.columns import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key
 
 
 def _named(name: str, *more: Column[Any]) -> Table:

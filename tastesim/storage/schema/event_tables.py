@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-from tastesim.storage.schema.columns import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key
 
 MAX_WEIGHT = 1000
 MAX_KIND_LENGTH = 50

@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-from tastesim.storage.schema.columns import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key
 
 WEIGHTS = ("weight", "latest_weight", "recent_weight", "lasting_weight")
 """An edge's weight in each channel. A model that ignores time uses only the first."""

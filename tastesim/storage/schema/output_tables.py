@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Table, Text
 
-from tastesim.storage.schema.columns import metadata
+from tastesim.storage.schema.metadata import metadata
 
 # What has followed a user's name in a stored `because`. With it, `forget` tells a reason that
 # names Sam from one that names Sam Smith, whatever its words are.

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, DateTime, ForeignKey, Integer, Table, Text
 
-from tastesim.storage.schema.columns import metadata, owner_key
+from tastesim.storage.schema.metadata import metadata, owner_key
 
 sessions = Table(
     "tastesim_sessions",

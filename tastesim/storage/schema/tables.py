@@ -4,9 +4,9 @@ A new module of tables is imported here, so that `metadata` is whole.
 """
 
 from tastesim.storage.schema.catalog_tables import *  # noqa: F403
-from tastesim.storage.schema.columns import metadata as metadata
 from tastesim.storage.schema.core_tables import *  # noqa: F403
 from tastesim.storage.schema.event_tables import *  # noqa: F403
+from tastesim.storage.schema.metadata import metadata as metadata
 from tastesim.storage.schema.model_tables import *  # noqa: F403
 from tastesim.storage.schema.output_tables import *  # noqa: F403
 from tastesim.storage.schema.page_tables import *  # noqa: F403

@@ -12,7 +12,7 @@ from sqlalchemy import (
     Text,
 )
 
-from tastesim.storage.schema.columns import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key
 
 undo_imports = Table(
     "tastesim_undo",

@@ -11,9 +11,9 @@ from tastesim.web.api.schemas import (
     FAILURES,
     MAX_BULK,
     Closed,
-    Pair,
     Results,
     StrictRoute,
+    UserAndItem,
     answered,
 )
 from tastesim.web.server.site import TheDatabase, TheSite
@@ -27,7 +27,7 @@ router = APIRouter(
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 
-class Event(Pair):
+class Event(UserAndItem):
     kind: StrictStr = Field(description="One of /api/kinds, such as view, cart or purchase.")
     amount: Number = 1
     at: StrictStr | Number | None = Field(

@@ -59,7 +59,7 @@ def config(db: TheDatabase, query: Annotated[schemas.Config, Query()]) -> Respon
     return answered(db.config(query.key))
 
 
-@router.get("/health", response_model=schemas.Health)
+@router.get("/health", response_model=schemas.ServerHealth)
 def health(site: TheSite) -> Response:
     """200 if the database answers, else 503."""
     site.db.scale()
@@ -82,19 +82,19 @@ async def rate_many(site: TheSite, body: schemas.RateMany) -> Response:
 
 
 @router.post("/unrate", response_model=Results[Change])
-async def unrate(site: TheSite, body: schemas.Pair) -> Response:
+async def unrate(site: TheSite, body: schemas.UserAndItem) -> Response:
     """Remove a rating."""
     return answered(Rows.of(await site.write(lambda db: db.unrate(**dict(body)))))
 
 
 @router.post("/hide", response_model=Results[Change])
-async def hide(site: TheSite, body: schemas.Pair) -> Response:
+async def hide(site: TheSite, body: schemas.UserAndItem) -> Response:
     """Never recommend an item to a user. This is no rating."""
     return answered(Rows.of(await site.write(lambda db: db.hide(**dict(body)))))
 
 
 @router.post("/unhide", response_model=Results[Change])
-async def unhide(site: TheSite, body: schemas.Pair) -> Response:
+async def unhide(site: TheSite, body: schemas.UserAndItem) -> Response:
     """Let a hidden item be recommended again."""
     return answered(Rows.of(await site.write(lambda db: db.unhide(**dict(body)))))
 

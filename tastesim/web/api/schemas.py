@@ -182,11 +182,11 @@ class Forget(User):
     items: StrictBool = Field(False, description="The name is an item's.")
 
 
-class Pair(User):
+class UserAndItem(User):
     item: StrictStr | StrictInt
 
 
-class Rate(Pair):
+class Rate(UserAndItem):
     rating: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = Field(
         None, description="A like needs none."
     )
@@ -196,7 +196,7 @@ class RateMany(Closed):
     ratings: list[Rate] = Field(json_schema_extra={"maxItems": MAX_BULK})
 
 
-class Health(BaseModel):
+class ServerHealth(BaseModel):
     status: str
     version: str
     read_only: bool

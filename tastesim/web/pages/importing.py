@@ -61,7 +61,7 @@ class Corrections:
 
 
 @dataclass(frozen=True)
-class Column:
+class PreviewColumn:
     """A column of the preview. `value` is what an option calls it."""
 
     number: int
@@ -77,14 +77,14 @@ class Column:
         return "" if is_plain else "unused" if self.role == "left_out" else "used"
 
 
-def _columns(table: Any, form: Corrections, *, understood: bool) -> list[Column]:
+def _columns(table: Any, form: Corrections, *, understood: bool) -> list[PreviewColumn]:
     """After a refusal, the roles are those of an earlier reading, so none is shown."""
     columns, keepable = [], getattr(table, "keepable", ())
     for index, (header, heading) in enumerate(zip(table.columns, table.headings, strict=True)):
         value, role = f"column {index + 1}", table.roles[index] if understood else None
         dropped = bool(keepable and keepable[index]) and value not in form.typed["ignore_cols"]
         dropped |= value in form.typed["keep_cols"]
-        columns.append(Column(index + 1, value, header, heading, role, dropped))
+        columns.append(PreviewColumn(index + 1, value, header, heading, role, dropped))
     return columns
 
 

@@ -30,7 +30,7 @@ class Pin:
 
 
 @dataclass(frozen=True)
-class Layout:
+class MapLayout:
     width: int
     height: int
     cell: tuple[int, int]
@@ -59,7 +59,7 @@ def steadied(positions: Sequence[Position], memory: Path) -> list[Position]:
     return [replace(p, x=x, y=y, cluster=c) for p, (x, y, c) in zip(positions, drawn, strict=True)]
 
 
-def layout(positions: Sequence[Position], width: int, height: int) -> Layout:
+def layout(positions: Sequence[Position], width: int, height: int) -> MapLayout:
     """Each person gets a cell of their own, with the least movement in all. It grows downward."""
     named = len(positions) <= NAMED_UP_TO
     cell = across, down = _NAMED_CELL if named else _BARE_CELL
@@ -80,7 +80,7 @@ def layout(positions: Sequence[Position], width: int, height: int) -> Layout:
     wanted = cells.min(axis=0) + shares * np.ptp(cells, axis=0)
     spots = cells[linear_sum_assignment(cdist(wanted.round(2), cells, "sqeuclidean"))[1]].tolist()
     pins = [Pin(p, x, y, _short(p.user_name)) for p, (x, y) in zip(positions, spots, strict=True)]
-    return Layout(width, rows * down, cell, named, pins)
+    return MapLayout(width, rows * down, cell, named, pins)
 
 
 def _short(name: str) -> str:

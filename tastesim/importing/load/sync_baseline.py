@@ -16,7 +16,7 @@ from tastesim.importing.load.state import Facts, StoredRows, described
 from tastesim.storage.schema.tables import items, users
 
 
-class Snapshot:
+class SyncBaseline:
     """Until rows are added, that of a database that is not yet made."""
 
     def __init__(self) -> None:
