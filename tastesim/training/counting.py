@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tastesim.training.interactions import Interactions
 from tastesim.training.matrices import BLOCK_CELLS, Indices, sparse, values_at
 
+PRODUCT_COST = 10  # about how many steps on bits take the time of one step of a sparse product
 _SOURCES_AT_ONCE = 2_000
 
 
@@ -17,7 +18,7 @@ def shared_users(rows: Interactions, source: NDArray[Any], target: NDArray[Any])
     A product costs each user the square of their rows, and a bit costs them a 64th of the pairs.
     Each user is counted in the cheaper way.
     """
-    is_heavy = rows.count**2 > len(source) / 64
+    is_heavy = rows.count**2 > len(source) / 64 / PRODUCT_COST
     return _by_product(rows.take(~is_heavy), source, target) + _by_bits(
         rows.take(is_heavy), source, target
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tastesim.scoring.fades import UNDATED
 from tastesim.storage.arrays import Columns
-from tastesim.training.matrices import Ids, Indices, Values
+from tastesim.training.matrices import Ids, Indices, Values, positions
 
 LEAST_DATED = 0.1
 """With a smaller share of dated rows, times say too little to learn from."""
@@ -91,9 +91,8 @@ def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids
     """
     ids = item_order[np.isin(item_order, pairs["item_id"])].astype(np.int64)
     item = positions(ids, pairs["item_id"])
-    undated = np.full(len(item), np.nan)
-    time = np.nan_to_num(pairs.get("time", undated), nan=UNDATED)
-    first_time = np.nan_to_num(pairs["first_time"], nan=UNDATED) if "first_time" in pairs else time
+    time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else np.full(len(item), UNDATED)
+    first_time = pairs.get("first_time", time)
     user = positions(np.unique(pairs["user_id"]), pairs["user_id"])
     rows = Interactions(
         user, item, pairs["interest"].astype(np.float64), time, first_time, len(ids)
@@ -113,16 +112,6 @@ def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids
     if rows.has_times:
         order = order[np.lexsort((rows.time[order], rows.user[order]))]
     return rows.take(order), ids
-
-
-def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
-    """Where each of `wanted` stands in `ids`, which has them all."""
-    if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search
-        table = np.zeros(ids.max() + 1, np.int32)
-        table[ids] = np.arange(len(ids))
-        return np.take(table, wanted)
-    order = np.argsort(ids).astype(np.int32)
-    return order[np.searchsorted(ids, wanted, sorter=order)]
 
 
 def _hash(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -14,7 +14,6 @@ from scipy.sparse import hstack, vstack
 from tastesim.storage.arrays import Columns
 from tastesim.storage.schema.tables import WEIGHTS
 from tastesim.training import content
-from tastesim.training.interactions import positions
 from tastesim.training.matrices import (
     Dense,
     Ids,
@@ -22,6 +21,7 @@ from tastesim.training.matrices import (
     Values,
     largest,
     only,
+    positions,
     row_of,
     scaled,
     sparse,

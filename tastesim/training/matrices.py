@@ -44,7 +44,7 @@ class Layout:
         _, per_user = np.unique(users, return_counts=True)
         item, per_item = np.unique(items, return_counts=True)
         most_rated = np.argsort(-per_item, kind="stable")
-        column = np.argsort(most_rated).astype(np.int32)[np.searchsorted(item, items)]
+        column = positions(item[most_rated], items)
         return cls(item[most_rated].astype(np.int64), column, per_user, per_item[most_rated])
 
     def matrix(self, values: Values | Dense) -> Sparse:
@@ -62,6 +62,16 @@ class Layout:
     def spread(self, by_user: Values) -> Dense:
         """Repeat each user's value for each of their ratings."""
         return np.repeat(by_user.astype(np.float32), self.per_user)
+
+
+def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
+    """Where each of `wanted` stands in `ids`, which has them all."""
+    if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search
+        table = np.zeros(ids.max() + 1, np.int32)
+        table[ids] = np.arange(len(ids))
+        return np.take(table, wanted)
+    order = np.argsort(ids).astype(np.int32)
+    return order[np.searchsorted(ids, wanted, sorter=order)]
 
 
 def ahead(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:

@@ -44,10 +44,10 @@ def as_pairs(rated: Columns, scale: tuple[float, float], events: Columns | None 
     low, high = scale
     rating = rated["rating"]
     interest = np.clip((rating - low) / (high - low), 0, 1) if high > low else np.ones(len(rating))
-    time = np.nan_to_num(rated.get("time", np.full(len(rating), UNDATED)), nan=UNDATED)
+    time = np.fmax(rated["time"], UNDATED) if "time" in rated else np.full(len(rating), UNDATED)
     pairs = {"user_id": rated["user_id"], "item_id": rated["item_id"], "interest": interest}
     pairs |= {"time": time, "first_time": time}
-    if events is None:
+    if events is None or not len(events["interest"]):
         return pairs
     return {name: np.concatenate([values, events[name]]) for name, values in pairs.items()}
 
@@ -69,9 +69,8 @@ def read_items(connection: Connection, ids: Iterable[int]) -> Catalog:
     named: list[Sequence[Any]] = []
     tags, attributes = defaultdict(list), defaultdict(list)
     for chunk in in_chunks(sorted(ids)):
-        named += connection.execute(
-            select(item.name, item.id, item.title).where(item.id.in_(chunk))
-        )
+        titles = select(item.name, item.id, item.title).where(item.id.in_(chunk))
+        named += connection.execute(titles).all()
         for key, text in connection.execute(select(*tag).where(tag.item_id.in_(chunk))):
             tags[key].append(text)
         values = select(*attribute).where(attribute.item_id.in_(chunk), attribute.name != AVAILABLE)
