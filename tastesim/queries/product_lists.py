@@ -63,6 +63,14 @@ def one_list(
     while True:
         best = scores.best(count)
         ids = best.item_id.tolist()
+        if len(ids) == last and not (is_narrowed or values["skipped"]):
+            # As a rule all of these are allowed, so they are not checked first.
+            ranked = zip(
+                ids, best.score.tolist(), best.strongest.tolist(), range(1, last + 1), strict=True
+            )
+            listed = fetch(connection, queries.full, {**values, "best": json.dumps([*ranked])})
+            if len(listed) == last:
+                return listed
         fresh = dict.fromkeys(ids[len(verdicts) :], False)
         passed = fetch(connection, queries.allowed, {**values, "candidates": id_array(fresh)})
         verdicts |= fresh | {item: True for (item,) in passed}

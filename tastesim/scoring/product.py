@@ -18,6 +18,7 @@ from sqlalchemy import (
     bindparam,
     case,
     func,
+    literal,
     select,
 )
 
@@ -26,10 +27,10 @@ from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.groups import MEMBERS, group_recommendations
 from tastesim.scoring.methods import method_of, terms_for
 from tastesim.scoring.ranking import barred_items, best_first, item_tests
-from tastesim.scoring.recommend import recommendations
+from tastesim.scoring.recommend import named_rows, recommendations
 from tastesim.scoring.subjects import A_USER, Subjects, among
 from tastesim.scoring.terms import Scorer, ScoreTerms, Weights
-from tastesim.storage.dialects import Expression, Query, constant
+from tastesim.storage.dialects import Expression, Query, constant, ordered_join
 from tastesim.storage.packed_rows import comma_separated, json_table
 from tastesim.storage.schema.tables import models
 
@@ -58,6 +59,13 @@ def _terms(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms
 
 
 @lru_cache(maxsize=16)
+def _per_item(scorer: Scorer) -> FromClause:
+    table = _terms(LIVE_STATS, A_USER, scorer).per_item
+    assert table is not None
+    return table
+
+
+@lru_cache(maxsize=16)
 def _weights(scorer: Scorer) -> Weights | None:
     terms = _terms(LIVE_STATS, A_USER, scorer)
     return terms.edges[0].weights if len(terms.edges) == 1 and terms.per_item is not None else None
@@ -82,8 +90,7 @@ class ModelQueries:
 def model_queries(scorer: Scorer) -> ModelQueries:
     terms, matrix = _terms(LIVE_STATS, A_USER, scorer), _weights(scorer)
     assert matrix is not None
-    assert terms.per_item is not None
-    weights, item_id = [weight for _, weight in matrix.products], terms.per_item.c.item_id
+    weights, item_id = [weight for _, weight in matrix.products], _per_item(scorer).c.item_id
     unaided: Expression = constant(0)
     if terms.unaided is not None:
         unaided = case((item_id.in_(terms.unaided), constant(1)), else_=unaided)
@@ -104,10 +111,11 @@ def sources(
 ) -> Query:
     """After the subject's key: `source_id`, `liked` as 0 or 1, and the channels' strengths."""
     terms = _terms(stats, subjects, scorer)
-    (edges,), rows = terms.edges, terms.sources
+    (edges,) = terms.edges
     assert edges.weights is not None
-    liked = case((edges.liked, 1), else_=0).label("liked")
-    strengths = (edges.weights.products[at][0] for at in channels)
+    rows = terms.sources.element.subquery("sources")  # read once here, so not worth materialising
+    liked = case((rows.c.liked, 1), else_=0).label("liked")
+    strengths = (rows.c[edges.weights.products[at][0].name] for at in channels)
     return select(*subjects.keys(rows), rows.c.source_id, liked, *strengths)
 
 
@@ -115,9 +123,7 @@ def allowed(
     stats: GlobalStats, subjects: Subjects, scorer: Scorer, filters: Filters, *, some: bool
 ) -> Query:
     """The items that the method may list: all of them, or `some`, the parameter `candidates`."""
-    per_item = _terms(stats, subjects, scorer).per_item
-    assert per_item is not None
-    item_id = per_item.c.item_id
+    item_id = _per_item(scorer).c.item_id
     asked = [among(item_id, "candidates")] if some else []
     return select(item_id).where(*asked, *item_tests(stats, subjects, scorer, filters, item_id))
 
@@ -130,6 +136,8 @@ class ListQueries:
         barred: One text of the ids that are not new to the subject.
         capped: The ids of the rows in `best` that the caps keep.
         listed: The answer, given the method's best rows in the parameter `best`, as JSON.
+        full: The same where those rows fill it, and end with their ranks. It is quicker, and drops
+            any row that is not allowed.
     """
 
     sources: Query
@@ -137,6 +145,7 @@ class ListQueries:
     allowed: Query
     capped: Query
     listed: Query
+    full: Query
 
 
 def _by_score(rows: FromClause) -> list[Expression]:
@@ -149,12 +158,22 @@ def list_queries(
 ) -> ListQueries:
     barred = barred_items(subjects, or_consumed=filters.only).subquery("barred")
     best = json_table(bindparam("best", type_=Text), *list(BEST.c)[1:])
+    with_ranks = json_table(
+        bindparam("best", type_=Text), *list(BEST.c)[1:], Column("rank", Integer)
+    )
+    given, item_id = with_ranks.subquery("given_ranks"), _per_item(scorer).c.item_id
+    passing = (
+        select(given, literal(scorer.method).label("method"))
+        .select_from(ordered_join(given, _per_item(scorer), item_id == given.c.item_id))
+        .where(*item_tests(LIVE_STATS, subjects, scorer, filters, item_id))
+    )
     return ListQueries(
         sources(LIVE_STATS, subjects, scorer, channels),
         select(comma_separated(barred.c.item_id)),
         allowed(LIVE_STATS, subjects, scorer, filters, some=True),
         select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
+        named_rows(LIVE_STATS, subjects, scorer, passing.subquery("listed")),
     )
 
 

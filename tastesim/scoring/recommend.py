@@ -25,6 +25,18 @@ def recommendations(
     """The rows of `recommend`. With `mentions`, a last column has the user whom `because` names."""
     terms = terms_for(stats, subjects, scorer) if own_rows is None else None
     listed = ranked(stats, subjects, scorer, terms, filters, LAST, own_rows).cte("listed")
+    return named_rows(stats, subjects, scorer, listed, mentions=mentions)
+
+
+def named_rows(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    listed: FromClause,
+    *,
+    mentions: bool = False,
+) -> Query:
+    """One page of the rows of `ranked`, with names and reasons."""
     rows = with_reasons(stats, subjects, scorer, listed).subquery("explained")
     named = (
         select(

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, CursorResult, Dialect
+from sqlalchemy import (
+    BindParameter,
+    ClauseElement,
+    Connection,
+    CursorResult,
+    Dialect,
+    Integer,
+    String,
+    Text,
+)
+from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
 
@@ -44,11 +54,27 @@ def fetch(
     return rows
 
 
+class _ConstantsInText(SQLiteCompiler):
+    """Writes a builder's own numbers and phrases into the text. A list has over a hundred, which
+    sqlite3 would look up by name at each run. Users' text stays a parameter.
+    """
+
+    def visit_bindparam(self, bindparam: BindParameter[Any], **kw: Any) -> str:  # type: ignore[override]
+        is_plain = type(bindparam.type) in (Integer, String, Text) and type(bindparam.value) in (
+            int,
+            str,
+        )
+        if bindparam.unique and is_plain and str(bindparam.value).isprintable():
+            kw["literal_binds"] = True
+        return super().visit_bindparam(bindparam, **kw)
+
+
 @lru_cache(maxsize=512)
 def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
     """None where the text depends on the values, as with a list after IN."""
     if dialect.positional:  # sqlite3 takes names too
         dialect = type(dialect)(paramstyle="named")  # type: ignore[call-arg]
+        dialect.statement_compiler = _ConstantsInText
     compiled = statement.compile(dialect=dialect)
     assert isinstance(compiled, SQLCompiler)
     binds = {name: bind for bind, name in compiled.bind_names.items()}

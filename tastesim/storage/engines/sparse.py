@@ -120,7 +120,9 @@ class Product:
         self._terms: Values = reduce(operator.iadd, products) if model.weights else edge * 0.0
 
         column, is_known = positions(model.item_ids, barred[1])
-        unaided = (np.arange(rows)[:, None] * width + model.unaided).ravel()
+        unaided = model.unaided
+        if rows > 1:
+            unaided = (np.arange(rows)[:, None] * width + unaided).ravel()
         self.cell, total = self._sums(unaided, (barred[0] * width + column)[is_known])
         self.row, self.column = (
             (self.cell * 0, self.cell) if rows == 1 else divmod(self.cell, width)
@@ -201,13 +203,10 @@ class Product:
         rules, sources = self._model.rules, self._sources
         term = self._marked(cells).take(self._cells).nonzero()[0]
         source = self._ends.searchsorted(term, "right")
-        clipped = np.minimum(
-            np.maximum(self._terms.take(term), rules.term_range[0]), rules.term_range[1]
-        )
-        steps = np.rint(clipped * rules.steps).astype(np.int64)
-        packed = steps * rules.ids + (rules.ids - 1 - sources.id.take(source))
-        packed[~sources.liked.take(source)] = -1
+        low, high = rules.term_range
+        steps = np.rint(np.minimum(np.maximum(self._terms[term], low), high) * rules.steps)
+        packed = (steps.astype(np.int64) + 1) * rules.ids - 1 - sources.id[source]
         order, strongest = cells.argsort(), np.full(len(cells), -1)
-        at = order.take(cells.searchsorted(self._cells.take(term), sorter=order))
-        np.maximum.at(strongest, at, packed)
+        at = order[cells.searchsorted(self._cells[term], sorter=order)]
+        np.maximum.at(strongest, at, np.where(sources.liked[source], packed, -1))
         return strongest
