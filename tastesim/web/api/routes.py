@@ -102,7 +102,7 @@ async def unhide(site: TheSite, body: schemas.UserAndItem) -> Response:
 @router.post("/forget", response_model=Results[Change])
 async def forget(site: TheSite, body: schemas.Forget) -> Response:
     """Erase a user, or an item, with all their rows."""
-    return answered(Rows.of(await site.write(lambda db: db.forget(**dict(body)))))
+    return answered(Rows.of(await site.forget(**dict(body))))
 
 
 @router.post("/train", response_model=Results[results.Training])

@@ -67,6 +67,6 @@ async def change(request: Request, site: TheSite, form: Annotated[ChangeForm, Fo
 async def forget(
     request: Request, site: TheSite, visitor: TheVisitor, user: Annotated[str, Form()]
 ) -> Response:
-    await site.write(lambda db: db.forget(user))
+    await site.forget(user)
     # A guest's session goes with their person. A new one lets them start again.
     return go_to("/") if visitor.is_host else await start_session(request, site, "guest", "/me")

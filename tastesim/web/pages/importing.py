@@ -1,7 +1,7 @@
 """An upload: its preview, the import of exactly what that showed, and undoing it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 
 from tastesim.database import Database
-from tastesim.errors import ConflictError, InputError
+from tastesim.errors import ConflictError, InputError, UnknownNameError
 from tastesim.importing.import_options import IMPORT_OPTIONS
 from tastesim.progress import Progress
 from tastesim.web.pages.rendering import go_to, link, render
@@ -130,7 +130,7 @@ def _start(site: Site, form: Corrections, plan: str) -> None:
     def work(progress: Progress) -> "ImportReport":
         report = form.load(site.db, upload, expect=plan, undoable=True, progress=progress)
         upload.discard()
-        return report
+        return replace(report, first_users=_still_stored(site.db, report.first_users))
 
     try:
         upload = site.uploads.find(form.key)
@@ -142,9 +142,24 @@ def _start(site: Site, form: Corrections, plan: str) -> None:
             raise
 
 
+def _still_stored(db: Database, users: tuple[str, ...]) -> tuple[str, ...]:
+    def is_stored(user: str) -> bool:
+        try:
+            db.hidden(user)
+        except UnknownNameError:
+            return False
+        return True
+
+    return tuple(filter(is_stored, users))
+
+
 @router.get("/import")
 def imported(request: Request, site: TheSite) -> Response:
     job = site.jobs.latest().get("import")
+    named = job.result.first_users if job and job.result else ()
+    if _still_stored(site.db, named) != named:  # another client erased one
+        site.jobs.forget("import")
+        job = None
     if job is None:
         return go_to("/data")
     return render(request, "imported.html", job=job, last_import=site.db.last_import())

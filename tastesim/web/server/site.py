@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from tastesim.database import Database
 from tastesim.errors import UnavailableError
+from tastesim.results import Change
 from tastesim.web.server import worker
 from tastesim.web.server.config import ServerConfig
 from tastesim.web.server.jobs import Jobs
@@ -38,6 +39,13 @@ class Site:
         visitor = current_visitor.get()
         db = self.db if visitor.is_host else cast(Database, GuestWrites(self.db, visitor))
         return await self.in_turn(partial(change, db))
+
+    async def forget(self, user: str, **options: Any) -> Change:
+        """Erase a name, with the uploads and the import's report, any of which may hold it."""
+        change = await self.write(lambda db: db.forget(user, **options))
+        await to_thread.run_sync(self.uploads.clear)
+        await to_thread.run_sync(self.jobs.forget, "import")
+        return change
 
     async def in_turn(self, write: Callable[[], Result]) -> Result:
         """Writers queue here and not in threads, which are left to the readers."""

@@ -28,13 +28,17 @@ class Upload:
         return self.folder.name
 
     def open(self) -> IO[bytes]:
-        file = io.FileIO(self.folder / "content")
+        try:
+            file = io.FileIO(self.folder / "content")
+        except FileNotFoundError:
+            raise _gone() from None
         file.name = self.label  # what the readers call it in messages
         return io.BufferedReader(file)
 
     def remember_table(self, table: object) -> None:
         """Keep the columns and first rows, which a later refusal may not give."""
-        (self.folder / "table").write_bytes(pickle.dumps(table))
+        with suppress(FileNotFoundError):  # it was discarded meanwhile
+            (self.folder / "table").write_bytes(pickle.dumps(table))
 
     def table(self) -> Any:
         with suppress(FileNotFoundError, EOFError):
@@ -72,4 +76,12 @@ class Uploads:
             with suppress(FileNotFoundError):
                 folder = self._folder / key
                 return Upload(folder, (folder / "label").read_text(encoding="utf-8"))
-        raise InputError("That upload is no longer here.", "Choose the file again under Data.")
+        raise _gone()
+
+    def clear(self) -> None:
+        for folder in self._folder.glob("*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _gone() -> InputError:
+    return InputError("That upload is no longer here.", "Choose the file again under Data.")
