@@ -8,8 +8,9 @@ from tastesim.messages import Message
 from tastesim.progress import Progress
 from tastesim.results import Reason, Recommendation, Stream
 from tastesim.storage import list_tables
+from tastesim.storage.name_keys import Named
 from tastesim.storage.row_spool import spooled
-from tastesim.storage.schema.tables import users
+from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
 from tastesim.text import counted, quoted
 
@@ -35,10 +36,14 @@ def store_lists(
     def user_names(connection: Connection) -> set[str]:
         return {user for (user,) in store.stream(connection, select(users.c.name))}
 
+    def all_items(connection: Connection) -> dict[str, Named]:
+        rows = store.stream(connection, select(items.c.id, items.c.name, items.c.title))
+        return {row[1]: Named(*row) for row in rows}
+
     store.require_writable()
     with store.reading() as connection:
         list_tables.free_name(store, connection, name)
-        known = user_names(connection)
+        known, known_items = user_names(connection), all_items(connection)
     rows, endings = 0, set[str]()
     with spooled(lists.batches()) as batches, store.writing() as connection:
         progress("Storing the lists", None)
@@ -51,5 +56,7 @@ def store_lists(
         list_tables.keep_endings(connection, endings)
         for forgotten in known - user_names(connection):  # while the lists were computed
             rows -= list_tables.erase(connection, table, forgotten)
+        for forgotten in known_items.keys() - all_items(connection).keys():
+            rows -= list_tables.erase_item(connection, table, known_items[forgotten])
     message = f"Stored {counted(rows, 'row')} in the table {quoted(table.name)}."
     return Stored(table.name, rows, lists.reason, Message(message, lists.note or ""))

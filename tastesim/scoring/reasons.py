@@ -8,21 +8,8 @@ from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.interests import RECENT, pairs_in
 from tastesim.scoring.subjects import Subjects
 from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, number_text
+from tastesim.storage.reason_words import PAST
 from tastesim.storage.schema import tables
-
-# The words before and after the item. Kinds of one's own read as "your download of Teapot".
-_PAST = {
-    "view": ("viewed", ""),
-    "click": ("clicked", ""),
-    "cart": ("put", " in the cart"),
-    "wishlist": ("put", " on the wishlist"),
-    "purchase": ("bought", ""),
-    "watch": ("watched", ""),
-    "play": ("played", ""),
-    "read": ("read", ""),
-    "like": ("liked", ""),
-    "dislike": ("disliked", ""),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +24,8 @@ class NamedSource:
 
 def _did(kind: Expression, item: Expression) -> Expression:
     """NULL for a kind of one's own."""
-    verb = case({name: f" {words[0]} " for name, words in _PAST.items()}, value=kind)
-    rest = case({name: words[1] for name, words in _PAST.items() if words[1]}, value=kind, else_="")
+    verb = case({name: f" {words[0]} " for name, words in PAST.items()}, value=kind)
+    rest = case({name: words[1] for name, words in PAST.items() if words[1]}, value=kind, else_="")
     return verb.concat(item).concat(rest)
 
 
@@ -56,7 +43,7 @@ def you_did(stats: GlobalStats, source: NamedSource) -> Expression:
 
 def which_you_did(stats: GlobalStats, source: NamedSource) -> Expression:
     """What follows an item's name, such as ", which you bought"."""
-    did = case({name: "".join(words) for name, words in _PAST.items()}, value=source.kind)
+    did = case({name: "".join(words) for name, words in PAST.items()}, value=source.kind)
     own_kind = literal(", from your ").concat(source.kind)
     return case(
         (source.kind.is_not(None), func.coalesce(literal(", which you ").concat(did), own_kind)),

@@ -11,6 +11,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    case,
     func,
     inspect,
     literal,
@@ -19,7 +20,10 @@ from sqlalchemy import (
 
 from tastesim.errors import ConflictError, OptionError
 from tastesim.messages import hint
-from tastesim.storage.schema.tables import metadata, reason_endings
+from tastesim.storage.name_keys import Named
+from tastesim.storage.reason_words import relabelled
+from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.schema.tables import event_kinds, items, metadata, reason_endings
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import printable, quoted
 
@@ -99,3 +103,31 @@ def erase(connection: Connection, table: Table, user_name: str) -> int:
     anonymous = "someone" + func.substr(table.c.because, len(user_name) + 1, type_=Text)
     connection.execute(table.update().where(table.c.because.in_(naming)).values(because=anonymous))
     return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount
+
+
+def mend_reasons(connection: Connection, table: Table, old: Named, new: Named | None) -> None:
+    """In one output's reasons, put `new` for an item that is gone, or with none "something"."""
+    # It may have had no title at the time of the run, or another.
+    then = connection.scalars(select(table.c.title).where(table.c.item_name == old.name).limit(1))
+    labels = set(filter(None, (old.name, old.title, *then)))
+    label = func.coalesce(items.c.title, items.c.name)
+    labels -= {*connection.scalars(select(label).where(label.in_(labels)))}  # another item's too
+    kinds = connection.scalars(select(event_kinds.c.kind)).all()
+    because, instead = table.c.because, new.label if new else "something"
+    mended = {
+        reason: changed
+        for each in labels
+        for reason in connection.scalars(
+            select(because).where(because.contains(each, autoescape=True)).distinct()
+        )
+        if (changed := relabelled(reason, each, instead, kinds)) != reason
+    }
+    for chunk in in_chunks(mended):
+        changes = case({reason: mended[reason] for reason in chunk}, value=because)
+        connection.execute(table.update().where(because.in_(chunk)).values(because=changes))
+
+
+def erase_item(connection: Connection, table: Table, item: Named) -> int:
+    """Take an item out of one output. Returns how many rows listed it."""
+    mend_reasons(connection, table, item, None)
+    return connection.execute(table.delete().where(table.c.item_name == item.name)).rowcount

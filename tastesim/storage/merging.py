@@ -69,13 +69,14 @@ def merge(
     rated, used = (_count(connection, each.c[key], old) for each in (ratings, events))
     dropped: list[str] = []
     if new := _other_named(connection, table, old, new_name):
+        done = f"Merged {old.label} into {new.label}"
         dropped += _settle_ratings(connection, table, old, new)
         for each in (ratings, events, hidden_items):
             _move(connection, each, key, old, new)
         if table is items:
             dropped += _merge_details(store, connection, old, new)
+            new = Named(new.id, new.name, new.title or old.title)
         connection.execute(table.delete().where(table.c.id == old.id))
-        done = f"Merged {old.label} into {new.label}"
     else:  # it keeps its id, and so its place in the model
         new = Named(old.id, new_name, old.title)
         connection.execute(table.update().where(table.c.id == old.id).values(name=new.name))
@@ -145,13 +146,13 @@ def _merge_details(store: Store, connection: Connection, old: Named, new: Named)
         changes.set_value(new.name, name, None, ours.attributes[name])
     write_catalog(store, connection, changes, {new.name: new.id})
 
-    def facts(item: Named) -> dict[str, object]:
+    def values(item: Named) -> dict[str, object]:
         marks = select(item_marks.c.site, item_marks.c.mark).where(item_marks.c.item_id == item.id)
         sites = {f"{site} mark": mark for site, mark in connection.execute(marks)}
         return {"title": item.title, **details[item.id].attributes, **sites}
 
-    kept = facts(new)
-    for name, value in facts(old).items():
+    kept = values(new)
+    for name, value in values(old).items():
         if value is not None and kept.get(name) is not None and str(value) != str(kept[name]):
             yield f"Kept {quoted(str(kept[name]))} for {name}, and dropped {quoted(str(value))}."
     _move(connection, item_marks, "item_id", old, new)
@@ -165,10 +166,12 @@ def _mend_lists(
         table = list_tables.output_table(name)
         column, other = f"{lookup.kind_of(owners)}_name", table.alias()
         is_old = table.c[column] == old.name
+        if owners is items:
+            list_tables.mend_reasons(connection, table, old, new)
         if new:
             values, has_new = {column: new.name}, exists().where(other.c[column] == new.name)
             if owners is items:
-                values |= {"title": title} if (title := new.title or old.title) else {}
+                values |= {"title": new.title} if new.title else {}
                 has_new = has_new.where(other.c.user_name == table.c.user_name)
             connection.execute(table.update().where(is_old, ~has_new).values(values))
         connection.execute(table.delete().where(is_old))

@@ -4,6 +4,7 @@ import pytest
 
 import tastesim
 from tastesim.queries.batch import BatchRecommendations
+from tastesim.storage.reason_words import PAST, relabelled
 
 STORED = "SELECT p.* FROM picks p JOIN users ON name = user_name ORDER BY id, rank"
 
@@ -50,9 +51,9 @@ def test_a_forgotten_user_leaves_the_table(bands):
         return [row for row in bands.sql("SELECT * FROM picks") if name in f"{row[0]} {row[-1]}"]
 
     bands.recommend_into("picks", method="users")
-    voice = bands.recommend("Hailey", method="users")[0].because.split()[0]
-    assert "Hailey" in {row[0] for row in mentions(voice)}
-    for name in (voice, "Hailey"):
+    neighbor = bands.recommend("Hailey", method="users")[0].because.split()[0]
+    assert "Hailey" in {row[0] for row in mentions(neighbor)}
+    for name in (neighbor, "Hailey"):
         bands.forget(name)
         assert not mentions(name)
 
@@ -91,3 +92,52 @@ def test_forget_takes_just_that_name_out_of_every_kind_of_reason(db):
     assert set(db.sql(reasons)) == {("Sam's download of it",), *others}
     db.forget("Sam")
     assert set(db.sql(reasons)) == {("someone's download of it",), *others}
+
+
+def test_an_erased_or_merged_item_leaves_the_reasons(db):
+    titles = {"1": "Rocky", "2": "Rocky 2", "3": "50% (o_f)"}
+    db.kinds("free download", 1)
+    kinds = ["free download", *(kind for kind in PAST if kind != "dislike")]
+    for item, title in titles.items():
+        db.item(item, title=title)
+        fans = [f"fan {number} of {item}" for number in range(12)]
+        db.rate_many([(fan, each, 5) for fan in fans for each in (item, f"after {item}")])
+        db.rate(f"rater of {item}", item, 5)
+        db.event_many([(f"{kind} of {item}", item, kind) for kind in kinds])
+    db.train()
+    db.recommend_into("picks", n=1, method="items")
+
+    def reasons(item):
+        rows = db.sql("SELECT user_name, because FROM picks ORDER BY user_name")
+        return [why for user, why in rows if user.endswith(item) and "fan" not in user]
+
+    before = {item: reasons(item) for item in titles}
+    assert {"you rated Rocky 5", "your free download of Rocky"} <= {*before["1"]}
+    db.forget("1", items=True)
+    db.merge("3", "2", items=True)
+    assert reasons("1") == [why.replace("Rocky", "something") for why in before["1"]]
+    assert reasons("2") == before["2"]
+    assert reasons("3") == [why.replace(titles["3"], "Rocky 2") for why in before["3"]]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["goes with @", "you like @", "like @", "like @, which you rated 4.5", "like @, from your x"],
+)
+def test_only_the_whole_label_is_replaced(form):
+    assert relabelled(form.replace("@", "like"), "like", "B", []) == form.replace("@", "B")
+    for other in (form.replace("@", "A 2"), form.replace("@", "The A")):
+        assert relabelled(other, "A", "B", []) == other
+
+
+def test_an_item_erased_during_the_run_is_not_stored(bands, monkeypatch):
+    computed = BatchRecommendations.batches
+
+    def then_erase(everyone):
+        yield from computed(everyone)
+        bands.forget("Phoenix", items=True)
+
+    assert "Phoenix" in {row.item_name for row in bands.recommend_all()}
+    monkeypatch.setattr(BatchRecommendations, "batches", then_erase)
+    assert bands.recommend_into("picks").rows == len(bands.sql(STORED))
+    assert "Phoenix" not in str(bands.sql(STORED))
