@@ -12,6 +12,7 @@ from tastesim.progress import Progress, within
 from tastesim.results import Training
 from tastesim.storage import name_keys
 from tastesim.storage.arrays import read_columns, read_ratings, write_columns
+from tastesim.storage.bulk_writes import without_triggers
 from tastesim.storage.scale import read_scale
 from tastesim.storage.scale_choice import round_out
 from tastesim.storage.schema import tables
@@ -71,10 +72,11 @@ def train(
     progress("Storing the model", 0.9)
     with store.writing() as connection:
         ages = {row.name: row.changes for row in connection.execute(select(tables.models))}
-        for name, (model, count) in models.items():
-            # Another train, of newer ratings, may have finished first.
-            if settings or ages.get(name, 0) <= stored.changes:
-                _swap(store, connection, name, model, count, stored.changes)
+        with without_triggers(store, connection):
+            for name, (model, count) in models.items():
+                # Another train, of newer ratings, may have finished first.
+                if settings or ages.get(name, 0) <= stored.changes:
+                    _swap(store, connection, name, model, count, stored.changes)
         meanwhile = select(tables.items.c.id).where(tables.items.c.id > last_item)
         link_new_items(store, connection, connection.scalars(meanwhile).all())
         if settings:

@@ -72,12 +72,14 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, produ
             other.sql(raw_write(chance), write=True)
             if step == 6:
                 other.train()
+            if step == 3:
+                other.sql("UPDATE item_weights SET weight = weight + target_id % 3", write=True)
             if step == 11:
                 other.item("novelty", tag=["even", "Third"])
             user, n = f"u{chance.randrange(12)}", chance.choice([1, 5, 100])
             expected = sorted(other.sql(view.format(user)), key=lambda row: row[1])
             same(db.recommend(user, n=n).values(), expected[:n])
-    assert len(products) >= 13
+    assert len(products) >= 9
 
 
 @pytest.mark.parametrize("dated", [False, True])

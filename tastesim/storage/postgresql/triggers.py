@@ -98,6 +98,12 @@ def _functions(dialect: Dialect) -> Iterator[Function]:
             body = [*steps, "RETURN OLD" if event == "DELETE" else "RETURN NEW"]
             yield f"{view}_{event.lower()}", [f"INSTEAD OF {event} ON {view} FOR EACH ROW"], body
     yield from derived_functions(dialect)
+    writes = "AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE"
+    yield (
+        "model_version",
+        [f"{writes} ON {table} WHEN ({RUNNING})" for table in tables.HELD_IN_MEMORY],
+        [tables.renew_version("floor(random() * 2147483647)"), "RETURN NULL"],
+    )
 
 
 def _refuse(message: str, when: str) -> str:

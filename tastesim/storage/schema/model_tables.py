@@ -94,3 +94,10 @@ predictor_factors = Table(
     *numbers("loading", "information"),
     sqlite_with_rowid=False,
 )
+
+HELD_IN_MEMORY = (item_weights, item_priors)
+"""Processes keep copies of these, so a trigger renews the model's version at any client's write."""
+
+
+def renew_version(random_integer: str) -> str:
+    return f"UPDATE {models} SET version = {random_integer} WHERE name = 'items'"

@@ -6,6 +6,7 @@ and no query has to allow for one. `derived_triggers.py` has those that keep the
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
 from sqlalchemy import Connection
 
@@ -54,6 +55,9 @@ def _triggers() -> Iterator[Trigger]:
     yield from _time_triggers("events", "occurred_at", "id")
     yield from _named_triggers()
     yield from derived_triggers()
+    renewal = tables.renew_version("abs(random() % 2147483647)")
+    for table, event in product(tables.HELD_IN_MEMORY, ("INSERT", "UPDATE", "DELETE")):
+        yield f"{table}_{event.lower()}", f"AFTER {event} ON {table}", [renewal]
 
 
 def _refuse(message: str, when: str = "1") -> str:

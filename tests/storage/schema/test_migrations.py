@@ -63,6 +63,9 @@ def test_a_frozen_database_opens_whole(revision):
         assert (db.stats().model_lag, db.stats().predictor_lag) == (0, 0)
         assert db.recommend("Hailey", method="items")[0].method == "items"
         assert 1 <= float(db.predict("Hailey", "Phoenix")) <= 5
+        if revision >= "0002":
+            assert [(row.kind, row.amount) for row in db.events("Zoë")] == [("purchase", 2)]
+            assert [row.item_name for row in db.top(where="price>10")] == ["Phoenix"]
         db.rate("Newcomer", "Phoenix", 5)
         assert db.sql("SELECT id FROM users WHERE name = 'Newcomer'") == [(501,)]
     assert state("old.db")
