@@ -91,6 +91,7 @@ class Learning(Base):
             >>> [row.method for row in db.predict_pairs([("Hailey", "Phoenix"), ("?", "Phoenix")])]
             ['neighbors', 'baseline']
         """
+        require_room("numpy")
         from tastesim.importing.read_options import ReadOptions
         from tastesim.importing.sources import open_pairs
         from tastesim.queries.predict_pairs import ManyPredictions

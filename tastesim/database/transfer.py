@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from tastesim.database.base import Base
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
+from tastesim.memory import require_room
 from tastesim.progress import Progress, silent, usable, within
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Transfer(Base):
             >>> db.seed("thrillers").added
             6
         """
+        require_room("numpy")
         from tastesim.importing.pipeline import seed
 
         return seed(self.store, sets)
@@ -78,12 +80,14 @@ class Transfer(Base):
             >>> db.import_ratings([("Zoe", "Deadmau5")], kind="play").events.added
             1
         """
+        require_room("numpy")
         from tastesim.importing.pipeline import load
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
         if checked.dry_run or not checked.train:
             return load(self.store, sources, catalog, checked, usable(progress))
 
+        require_room("scipy")
         from tastesim.training import background
         from tastesim.training import train as training
 
@@ -127,6 +131,7 @@ class Transfer(Base):
             >>> db.last_import().added
             1
         """
+        require_room("numpy")
         from tastesim.importing.load.undo import last_import
 
         with self.store.reading() as connection:
@@ -149,6 +154,7 @@ class Transfer(Base):
             >>> db.undo_import().removed
             1
         """
+        require_room("numpy")
         from tastesim.importing.load.undo import undo
 
         return undo(self.store)

@@ -5,6 +5,8 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from tastesim.errors import LimitError
+from tastesim.memory import require_room
 from tastesim.queries.context import QueryContext
 from tastesim.scoring import product
 from tastesim.scoring.terms import Scorer
@@ -62,6 +64,10 @@ def _read_if_due(context: QueryContext, scorer: Scorer, entry: _Entry, now: bool
     entry.credit += EDGES_PER_LIST
     edges, *largest = entry.sizes
     if edges <= MOST_EDGES and (now or edges <= entry.credit):
+        try:
+            require_room("numpy")
+        except LimitError:  # the SQL gives the same list
+            return
         from tastesim.queries.product_lists import read_model
 
         entry.model = read_model(context, scorer, tuple(at for at, w in enumerate(largest) if w))

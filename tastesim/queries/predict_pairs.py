@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from tastesim.errors import InputError, LimitError
+from tastesim.memory import require_room
 from tastesim.messages import remarks
 from tastesim.progress import Progress
 from tastesim.queries.batch import DUCKDB_FROM, blocks
@@ -113,6 +114,7 @@ def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Pro
                 query = _for_pairs(known, _inline([users, items]), method, block=False)
                 found.fill(connection.execute(query).all())
                 return found
+            require_room("duckdb")
             from tastesim.storage.engines.duckdb import open_snapshot
 
             snapshot = cleanup.enter_context(open_snapshot())

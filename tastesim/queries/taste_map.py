@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Table, func, null, select, union, union_all
 
+from tastesim.memory import require_room
 from tastesim.queries.context import NO_RATINGS, QueryContext
 from tastesim.results import Rows, columns_of
 from tastesim.scoring.global_stats import LIVE_STATS
@@ -39,6 +40,7 @@ class Position:
 
 
 def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
+    require_room("numpy", "scipy")
     import numpy as np
 
     from tastesim.queries.map_projection import embed

@@ -30,14 +30,28 @@ def test_a_tight_limit_on_memory_gives_an_answer_or_one_error(films_file, call):
         assert done.stdout
 
 
-def test_python_gets_that_error_too(films_file):
+@pytest.mark.parametrize(
+    ("megabytes", "call", "said"),
+    [
+        (256, "db.train()", "ulimit -v"),
+        (256, "list(db.recommend_all())", "ulimit -v"),
+        (700, "list(db.recommend_all())", "answered"),
+        (150, "[db.recommend(db.search()[0].name) for _ in range(3)]", "answered"),
+        (150, "db.taste_map()", "ulimit -v"),
+        (150, "db.import_ratings([('a', 'b', 3)], dry_run=True)", "ulimit -v"),
+    ],
+)
+def test_python_gets_an_answer_or_that_error_too(films_file, megabytes, call, said):
     code = (
-        "import resource, sys, tastesim; resource.setrlimit(resource.RLIMIT_AS, (2**28,) * 2)\n"
-        "try: tastesim.connect(sys.argv[1]).train()\n"
+        "import os, resource, sys, tastesim\n"
+        "os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
+        "from tastesim.queries import batch; batch.DUCKDB_FROM = 0\n"
+        f"resource.setrlimit(resource.RLIMIT_AS, ({megabytes} * 2**20,) * 2)\n"
+        f"try: db = tastesim.connect(sys.argv[1]); {call}; print('answered')\n"
         "except tastesim.LimitError as error: print(error)"
     )
-    said = subprocess.check_output([sys.executable, "-c", code, films_file], text=True, timeout=60)
-    assert "ulimit -v" in said
+    words = [sys.executable, "-c", code, films_file]
+    assert said in subprocess.check_output(words, text=True, timeout=60)
 
 
 def test_windows_leaves_the_signs_in_a_name_alone(bands_file):

@@ -8,6 +8,7 @@ from tastesim import file_limits
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.readers.streams import unreadable
 from tastesim.importing.table import Table, TextRow, chunked
+from tastesim.memory import require_room
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -17,13 +18,16 @@ _SETTINGS: dict[str, Any] = {
 
 
 def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
+    require_room("duckdb")
     import duckdb  # slow to import
+
+    from tastesim.storage.engines.duckdb import connect
 
     table = Table(label, iter(()), "row")
 
     def rows() -> Iterator[TextRow]:
         try:
-            connection = stack.enter_context(duckdb.connect(config=_SETTINGS))
+            connection = stack.enter_context(connect(_SETTINGS))
             columns = connection.execute("DESCRIBE FROM read_parquet(?)", [path]).fetchall()
             yield [column[0] for column in columns]
             # As text, a time with a zone needs no further package, and a float32 gains no digits.

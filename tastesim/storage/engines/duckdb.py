@@ -5,7 +5,7 @@ The copy has the stored tables' names, so no builder needs to know where it runs
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ from sqlalchemy import (
 
 from tastesim.errors import StorageError
 from tastesim.formats import to_json
+from tastesim.memory import is_limited
 from tastesim.messages import hint, option
 from tastesim.storage.arrays import read_columns, read_ratings
 from tastesim.storage.dialects import DuckDB, Expression, as_double, constant, epoch_seconds, render
@@ -132,6 +133,15 @@ def _copied(column: Column[Any]) -> Expression:
     return func.coalesce(as_double(epoch_seconds(column)), constant(_NO_TIME)).label(column.name)
 
 
+def connect(config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    """Under a limit on memory it starts no threads: each reserves 72 MB, and aborts without."""
+    if is_limited():
+        config = config | {"threads": 1}
+        with suppress(duckdb.InvalidInputException):  # older versions have no such threads
+            return duckdb.connect(config=config | {"async_threads": 0})
+    return duckdb.connect(config=config)
+
+
 @contextmanager
 def open_snapshot() -> Iterator[Snapshot]:
     with TemporaryDirectory(prefix="tastesim-") as spill:
@@ -140,7 +150,7 @@ def open_snapshot() -> Iterator[Snapshot]:
             "temp_directory": spill,
             "autoinstall_known_extensions": False,
         }
-        with duckdb.connect(config=config) as engine, ThreadPoolExecutor(1) as thread:
+        with connect(config) as engine, ThreadPoolExecutor(1) as thread:
             engine.execute("SET enable_progress_bar = false")
             try:
                 yield Snapshot(engine, thread)
