@@ -1,7 +1,11 @@
 """One message, in each interface's terms."""
 
+import ast
 import pickle
+import re
+from pathlib import Path
 
+import tastesim
 from tastesim import NotTrainedError
 from tastesim.cli.wording import COMMAND_LINE
 from tastesim.messages import Message, Placeholder, Wording, command, hint, option, worded
@@ -43,3 +47,19 @@ def test_terms_survive_records_errors_and_pickling():
     assert (error.cause, len(error.hints)) == ("The items method needs a model.", 1)
     assert "`tastesim train`" in worded(error.message, COMMAND_LINE)
     assert "--method" in worded([Setting("a", "b", UNTRAINED)], COMMAND_LINE)[0].meaning
+
+
+def test_only_the_command_line_spells_out_its_flags():
+    """Elsewhere a message uses `option()` and `command()`. Docstrings may show a flag."""
+    package = Path(tastesim.__file__).parent
+    spelled = []
+    for path in {*package.rglob("*.py")} - {*(package / "cli").rglob("*.py")}:
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        spelled += [
+            f"{path.name}:{node.lineno}"
+            for node in nodes
+            if isinstance(node, ast.Constant) and node not in docstrings
+            if re.search(r"(?<![\w-])--[a-z]|`tastesim ", str(node.value))
+        ]
+    assert not spelled

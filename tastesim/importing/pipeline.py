@@ -50,7 +50,7 @@ def load(
                 kinds = read_kinds(connection)
                 request.incoming.kinds.of(list(kinds))
                 if options.sync:
-                    request.snapshot.add_names(connection, with_facts=catalog is not None)
+                    request.snapshot.add_names(connection, with_details=catalog is not None)
                 if options.sync and sources:
                     _note_rows(request, store, connection, progress)
         request.incoming.kinds.of(list(kinds))

@@ -184,6 +184,6 @@ def all_distances(metric_name: str) -> Query:
             .join(theirs, theirs.c.item_id == mine.c.item_id)
             .join(other, other.c.id == theirs.c.user_id)
         )
-        # As a difference, no planner takes it for a way to join.
+        # Written as a difference, so that no planner uses it as a join condition.
         .where(mine.c.user_id != theirs.c.user_id, first_shared - mine.c.item_id == 0)
     )

@@ -13,15 +13,15 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, exists, false, func, literal, select
 
-from tastesim.errors import OptionError, UnknownNameError
-from tastesim.messages import Placeholder, command, hint, option
+from tastesim.errors import OptionError
+from tastesim.messages import hint, option
 from tastesim.storage.attribute_sql import in_code_order, number_or_null
 from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant
 from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
 from tastesim.storage.schema.catalog_tables import UNAVAILABLE, is_one_of
 from tastesim.storage.schema.tables import item_attributes
 from tastesim.storage.statements import fetch
-from tastesim.storage.suggestions import closest, did_you_mean
+from tastesim.storage.suggestions import not_in_catalog
 from tastesim.storage.tags import distinct_values
 from tastesim.text import checked_name, folded, quoted
 
@@ -97,14 +97,7 @@ def attribute_name(connection: Connection, given: str) -> str:
     known = attribute_names(connection)
     if spellings := [each for each in [*known, AVAILABLE] if folded(each) == folded(name)]:
         return spellings[0]
-    if suggestions := closest(name, known):
-        advice = did_you_mean(suggestions)
-    elif known:
-        advice = f"The attributes include {', '.join(map(quoted, known[:20]))}."
-    else:
-        advice = hint("add attributes with " + command("import_catalog", Placeholder("FILE")))
-    cause = f"There is no attribute named {quoted(name)}."
-    raise UnknownNameError(cause, advice, suggestions=suggestions)
+    raise not_in_catalog("attribute", name, known)
 
 
 def _rows_of(item_id: Expression, name: str) -> Expression:

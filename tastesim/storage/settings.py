@@ -60,7 +60,7 @@ KEYS = {
         ("neighbors",),
         _between(int, 1, 1_000_000),
         (50,),
-        "How many people vote in the users method, up to 1000000. auto: 100, or 200 if sparse",
+        "How many neighbors the users method takes, up to 1000000. auto: 100, or 200 if sparse",
     ),
     "regularization": Key(
         ("regularization",),

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from tastesim.errors import UnknownNameError
+from tastesim.messages import Placeholder, command, hint
 from tastesim.storage.titles import Title
 from tastesim.text import quoted
 
@@ -35,3 +37,15 @@ def closest(typed: str, known: Iterable[str], cutoff: int = 60) -> list[str]:
 
 def did_you_mean(suggestions: Sequence[str]) -> str:
     return f"Did you mean {' or '.join(map(quoted, suggestions))}?"
+
+
+def not_in_catalog(noun: str, name: str, known: Sequence[str]) -> UnknownNameError:
+    """The error for an unknown tag or attribute."""
+    if suggestions := closest(name, known):
+        advice = did_you_mean(suggestions)
+    elif known:
+        advice = f"The {noun}s include {', '.join(map(quoted, known[:20]))}."
+    else:
+        advice = hint(f"add {noun}s with " + command("import_catalog", Placeholder("FILE")))
+    cause = f"There is no {noun} named {quoted(name)}."
+    return UnknownNameError(cause, advice, suggestions=suggestions)

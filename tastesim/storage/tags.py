@@ -2,13 +2,11 @@
 
 from sqlalchemy import Column, Connection, bindparam, func, select
 
-from tastesim.errors import UnknownNameError
-from tastesim.messages import Placeholder, command, hint
 from tastesim.storage.dialects import Query
 from tastesim.storage.schema.tables import item_tags
 from tastesim.storage.statements import fetch
-from tastesim.storage.suggestions import closest, did_you_mean
-from tastesim.text import checked_name, folded, quoted
+from tastesim.storage.suggestions import not_in_catalog
+from tastesim.text import checked_name, folded
 
 _TAG = item_tags.c.tag
 _SUGGESTED_FROM = 500  # tags
@@ -57,10 +55,4 @@ def find_tag(connection: Connection, tag: str) -> list[str]:
     known = sorted({each for query in queries for each in connection.scalars(query)})
     if spellings := [each for each in known if folded(each) == folded(tag)]:
         return spellings
-    if suggestions := closest(tag, known):
-        advice = did_you_mean(suggestions)
-    elif known:
-        advice = f"The tags include {', '.join(map(quoted, known[:20]))}."
-    else:
-        advice = hint("add tags with " + command("import_catalog", Placeholder("FILE")))
-    raise UnknownNameError(f"There is no tag named {quoted(tag)}.", advice, suggestions=suggestions)
+    raise not_in_catalog("tag", tag, known)

@@ -57,12 +57,12 @@ class CellTypes(dict[str, CellType]):
 def looks_like(names: Sequence[str]) -> str | None:
     """The role, "user" or "item", that the spelling of some names gives away."""
     names = [name[:200] for name in dict.fromkeys(names)][:200]
-    votes = Counter(role_of(found[1]) for found in map(_CODE.fullmatch, names) if found)
-    votes["user"] += sum("@" in name[1:] for name in names)
-    votes["item"] += sum(map(bool, map(_PRODUCT.fullmatch, names)))
+    evidence = Counter(role_of(found[1]) for found in map(_CODE.fullmatch, names) if found)
+    evidence["user"] += sum("@" in name[1:] for name in names)
+    evidence["item"] += sum(map(bool, map(_PRODUCT.fullmatch, names)))
     # About a quarter of film titles have an article, a year or the like. Hardly any person has.
-    votes["item"] += 4 * sum(map(bool, map(_TITLE.fullmatch, names)))
-    return next((role for role in ("user", "item") if 2 * votes[role] > len(names)), None)
+    evidence["item"] += 4 * sum(map(bool, map(_TITLE.fullmatch, names)))
+    return next((role for role in ("user", "item") if 2 * evidence[role] > len(names)), None)
 
 
 @dataclass(eq=False)

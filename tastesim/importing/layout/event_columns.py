@@ -45,8 +45,8 @@ def find_amounts(sample: Sample, item: Column) -> Column | None:
     options = sample.options
     free = [column for column in sample.free() if column is not item]
     # A count of reviews is the same in all of an item's rows.
-    facts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
-    found = [column for column in free if is_amount(column) and column not in facts]
+    item_counts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
+    found = [column for column in free if is_amount(column) and column not in item_counts]
     if len(found) > 1 and not options.wants_ratings:
         fix = give(rating_col=None) if options.likes else give(amount_col=None)
         problem = f"{found[0].shown} and {found[1].shown} could both be the amount."

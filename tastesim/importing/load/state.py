@@ -122,16 +122,16 @@ class StoredRows:
         return np.fromiter(self.store.stream(self.connection, query), RECORD)
 
 
-Facts = dict[str, Any]
+Description = dict[str, Any]
 """What is known of one item, under keys such as "title", "tag:jazz" or "attribute:price"."""
 
 
-def described(connection: Connection) -> dict[int, Facts]:
-    facts: dict[int, Facts] = defaultdict(dict)
+def described(connection: Connection) -> dict[int, Description]:
+    details: dict[int, Description] = defaultdict(dict)
     titled = select(items.c.id, items.c.title).where(items.c.title.is_not(None))
     for item, title in connection.execute(titled):
-        facts[item]["title:"] = title
+        details[item]["title:"] = title
     for group, table in (("tag", item_tags), ("attribute", item_attributes), ("mark", item_marks)):
         for row in connection.execute(select(table)):
-            facts[row[0]][f"{group}:{row[1]}"] = row[-1]
-    return facts
+            details[row[0]][f"{group}:{row[1]}"] = row[-1]
+    return details

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table, select
 
 from tastesim.importing.load.keys import is_in
 from tastesim.importing.load.spool import Records, Spool, cuts, joined
-from tastesim.importing.load.state import Facts, StoredRows, described
+from tastesim.importing.load.state import Description, StoredRows, described
 from tastesim.storage.schema.tables import items, users
 
 
@@ -21,13 +21,13 @@ class SyncBaseline:
 
     def __init__(self) -> None:
         self._names: dict[Table, dict[str, int]] = {}
-        self._facts: dict[int, Facts] | None = {}
+        self._details: dict[int, Description] | None = {}
         self._spool = Spool()
         self._spans: dict[tuple[bool, int], tuple[int, int]] = {}  # by (are events, user)
 
-    def add_names(self, connection: Connection, *, with_facts: bool) -> None:
+    def add_names(self, connection: Connection, *, with_details: bool) -> None:
         self._names = {table: _names_in(connection, table) for table in (users, items)}
-        self._facts = described(connection) if with_facts else None
+        self._details = described(connection) if with_details else None
 
     def names(self, table: Table) -> dict[str, int]:
         return self._names.get(table, {})
@@ -38,13 +38,13 @@ class SyncBaseline:
 
     def changed_items(self, connection: Connection) -> list[str]:
         """The items that have been added or described anew since, if there is a catalogue."""
-        if self._facts is None:
+        if self._details is None:
             return []
         before, now = self.names(items), described(connection)
         return [
             name
             for name, item in _names_in(connection, items).items()
-            if before.get(name) != item or self._facts.get(item) != now.get(item)
+            if before.get(name) != item or self._details.get(item) != now.get(item)
         ]
 
     def add_rows(self, stored: StoredRows, user_ids: list[int], done: Callable[[], None]) -> None:
