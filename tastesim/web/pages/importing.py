@@ -145,10 +145,9 @@ def _start(site: Site, form: Corrections, plan: str) -> None:
 def _still_stored(db: Database, users: tuple[str, ...]) -> tuple[str, ...]:
     def is_stored(user: str) -> bool:
         try:
-            db.hidden(user)
+            return db.resolve(user).name == user
         except UnknownNameError:
             return False
-        return True
 
     return tuple(filter(is_stored, users))
 

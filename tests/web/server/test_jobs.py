@@ -60,6 +60,7 @@ def test_a_forgotten_name_leaves_the_server_s_folder(client, path, body):
 
 def test_the_report_does_not_show_a_name_that_another_client_erased(client, seeded):
     import_zoe(client)
+    seeded.rate("zoe", "Phoenix", 4)
     seeded.forget("Zoe")
     assert client.get("/import").headers["location"] == "/data"
     assert not files_with_zoe(client)
