@@ -32,6 +32,7 @@ _INSTALMENT = re.compile(
     r"(?:(?:part|pt|vol|volume|season|series|episode|chapter|book|disc)\b\W*\w+|\d+|[IVX]+)",
     re.IGNORECASE,
 )
+_SAME_WORK = re.compile(r".*(?:[,:] or\b| or: |[:-] the (?:movie|motion picture)$)", re.IGNORECASE)
 _FIRST = re.compile(r".*\b(1|i|one)", re.IGNORECASE)
 _AND = re.compile(r"&| \+ ")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -91,6 +92,7 @@ class Title(NamedTuple):
     parts: tuple[str, ...]  # of a main title with a subtitle
     whole: str
     is_instalment: bool = False
+    short_names: tuple[str, ...] = ()  # the parts that stand for this work alone
 
     @classmethod
     def of(cls, text: str) -> "Title":
@@ -113,7 +115,16 @@ class Title(NamedTuple):
         titled = [pieces[0], *(p for p in pieces[1:] if p and not _INSTALMENT.fullmatch(p))]
         is_sequel = pieces[-1] not in titled and not _FIRST.fullmatch(pieces[-1])
         parts = [] if is_sequel else [_split_article(p)[1] for p in titled]
-        return cls(int(year[2]), names, tuple(parts), whole, len(titled) < len(pieces))
+        is_instalment = len(titled) < len(pieces)
+        # A spin-off of the same year, such as "Hellboy: The Seeds of Creation", begins with another
+        # work's title. A short subtitle may be one too, as in "Superman/Batman: Public Enemies".
+        is_one_work = is_instalment or _SAME_WORK.match(main)
+        short_names = [
+            key
+            for at, (piece, key) in enumerate(zip(titled, parts, strict=False))
+            if is_one_work or (at and len(set(words_of(piece)) - {*ARTICLES}) > 2)
+        ]
+        return cls(int(year[2]), names, tuple(parts), whole, is_instalment, tuple(short_names))
 
     @property
     def key(self) -> str:
@@ -167,8 +178,8 @@ def _doubt(given: Title, stored: Title) -> int | None:
 
 
 def _is_part(given: Title, stored: Title) -> bool:
-    """A work also goes by what comes before its subtitle, or by the subtitle alone."""
-    if len(given.names) == 1 and given.key in stored.parts:
+    """A work may also go by what comes before its subtitle, or by the subtitle alone."""
+    if len(given.names) == 1 and given.key in stored.short_names:
         return True
     if given.parts and given.parts == stored.parts:  # with and without "Episode VII"
         return given.is_instalment != stored.is_instalment

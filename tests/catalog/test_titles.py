@@ -84,6 +84,13 @@ def test_a_source_that_lists_two_near_titles_holds_two_works(films):
     [
         ("Amélie (2001)", "amelie (2001)", True),
         ("Star Wars (1977)", "Star Wars: Episode IV - A New Hope (1977)", True),
+        ("'Hellboy': The Seeds of Creation (2004)", "Hellboy (2004)", False),
+        ("Kung Fu Panda: Secrets of the Furious Five (2008)", "Kung Fu Panda (2008)", False),
+        ("Superman/Batman: Public Enemies (2009)", "Public Enemies (2009)", False),
+        ("Garfield: The Movie (2004)", "Garfield (2004)", True),
+        ("Birdman: Or (The Unexpected Virtue of Ignorance) (2014)", "Birdman (2014)", True),
+        ("Dr. Strangelove or: How I Learned to Stop (1964)", "Dr. Strangelove (1964)", True),
+        ("Tales from the Crypt: Bordello of Blood (1996)", "Bordello of Blood (1996)", True),
         ("Simon & Garfunkel", "Simon and Garfunkel", True),
         ("Norah Jones", "norah jones", False),
         ("Mug (Red)", "Mug (Blue)", False),
