@@ -338,3 +338,28 @@ def test_a_formula_with_no_stored_value_is_not_unrated():
 
 def test_numbers_too_large_to_add_up():
     assert len(ratings("Name,Up,It\nA,-1e308,3\nB,-1e308,2\nC,-1e308,4\n")) == 6
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Groceries March 2024\n", "Groceries\n\n", "Sales:,\n", "Shop\nMarch\nItem 1,Item 2\n"],
+)
+def test_a_title_above_baskets_is_no_basket(title):
+    baskets = "tea,jam\njam\nrice,tea\n"
+    assert ratings(title + baskets, baskets=True) == ratings(baskets, baskets=True)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("item", ["tea", "whole milk"])
+def test_a_first_basket_of_one_item_is_no_title(item, gap):
+    text = gap.join([item, "tea,jam", "jam", "rice,tea"])
+    assert ratings(text, baskets=True)[0][:2] == ("Basket 1", item)
+
+
+@pytest.mark.parametrize("cells", ["5,5.1,3", "1.2,4.9,3"])
+def test_a_last_row_off_the_steps_of_the_others_stops_the_import(cells):
+    grid = "Name,A,B,C\nAnn,5,4,3\nBob,4,2,1\nCy,1,5,2\nDi,3,3,4\n"
+    text = f"{grid}Index,{cells}\n"
+    assert "--skip-bad" in refusal(text)
+    assert ratings(text, skip_bad=True) == ratings(grid)
+    assert len(ratings(text, scale=(1, 10))) == len(ratings(f"{grid}Ed,5,4.2,3\n")) == 15

@@ -1,5 +1,6 @@
 """Rows and columns of a grid that sum up the others, known by their values."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from statistics import median
@@ -39,8 +40,7 @@ def find_data_rows(
         last, others = data[-1], [rows[at] for at in data[:-1]]
         own, rest = numbers_of(rows[last]), set(numbers_of(*others))
         if not is_too_exact(rows[last], raters) and not is_computed(rows[last], others):
-            high = [number for number in own if number > 10 and number not in (99, 999)]
-            if len(high) <= max(1, len(own) / 2) or max(rest) > 10:
+            if not _is_unlike(own, rest):
                 break
             if not sample.options.skip_bad:
                 raise sample.unclear(
@@ -56,6 +56,15 @@ def find_data_rows(
         if is_like and above and not could_sum_up(rows[at], above):
             is_summary[sample.lines[at]] = False
     return data, is_summary
+
+
+def _is_unlike(own: list[float], rest: set[float]) -> bool:
+    """Mostly far above the other rows, or off their steps: mostly, or past their scale's top."""
+    high = [number for number in own if number > 10 and number not in (99, 999)]
+    if len(high) > max(1, len(own) / 2) and max(rest) <= 10:
+        return True
+    odd = [] if any(number % 0.25 for number in rest) else [n for n in own if n % 0.25]
+    return len(odd) > max(1, len(own) / 2) or any(not fits([math.ceil(n)], rest) for n in odd)
 
 
 def _beside(own: GridLine, others: Sequence[GridLine]) -> list[tuple[float, list[float]]]:

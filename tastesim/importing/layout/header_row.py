@@ -25,15 +25,20 @@ class Start(NamedTuple):
 
 
 def find_start(
-    table: Table, rows: Sequence[TextRow], types: CellTypes, options: ReadOptions
+    table: Table,
+    rows: Sequence[TextRow],
+    lines: Sequence[int],
+    types: CellTypes,
+    options: ReadOptions,
 ) -> Start:
-    """`rows` are the first rows that are not blank."""
+    """`rows` are the first rows that are not blank, and `lines` their numbers."""
     if table.header is not None or not rows:
         return Start(0, table.header, 0)
-    if is_own_header(rows[0]) or (options.baskets and _heads_baskets(rows)):
+    if is_own_header(rows[0]):
         return Start(0, rows[0], 1)
     if options.baskets:
-        return Start(0, None, 0)
+        at = 0 if table.ordered else _count_basket_titles(rows, lines)
+        return Start(at, rows[at], at + 1) if _heads_baskets(rows[at:]) else Start(at, None, at)
     if "".join(rows[0]).startswith("%%MatrixMarket") and "coordinate" in "".join(rows[0]):
         # The line that gives the matrix's size looks like a rating.
         at = next((at + 1 for at, row in enumerate(rows) if not row[0].startswith("%")), 0)
@@ -48,6 +53,22 @@ def find_start(
     if table.separator == " " and header[0] == "#" and len(header) > len(rows[-1]):
         header = header[1:]
     return Start(at, header, body)
+
+
+def _count_basket_titles(rows: Sequence[TextRow], lines: Sequence[int]) -> int:
+    """A title is a lone cell that no basket holds, and that is set apart or reads as no item."""
+    lone = next((at for at, row in enumerate(rows) if len(_filled(row)) > 1), 0)
+    items = {cell for row in rows[lone:] for cell in _filled(row)}
+    most_words = max(2, *(len(item.split()) for item in items))
+    start = 0
+    for at, row in enumerate(rows[: min(lone, _MOST_TITLES)], 1):
+        if (text := "".join(row).strip()) in items:
+            break
+        is_apart = lines[at] - lines[at - 1] > 1 and lines[-1] - lines[at] < 2 * len(rows[at + 1 :])
+        is_phrase = len(text.split()) > most_words or text.endswith(":")
+        if is_apart or is_phrase or (at == lone and _heads_baskets(rows[at:])):
+            start = at
+    return start
 
 
 def _heads_baskets(rows: Sequence[TextRow]) -> bool:

@@ -39,7 +39,7 @@ class Sample:
         self.types = CellTypes(options)
         rows, lines = _first_rows(table)
         self.top = rows[:200]  # with any titles and header
-        titles, header, body = find_start(table, rows, self.types, options)
+        titles, header, body = find_start(table, rows, lines, self.types, options)
         for row, line in zip(rows[:titles], lines, strict=False):
             self.left_out[f"{table.unit} {line}"] = (
                 f"above the table: {quoted(' '.join(row).strip())}"
