@@ -173,7 +173,7 @@ def list_queries(
         allowed(LIVE_STATS, subjects, scorer, filters, some=True),
         select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
-        named_rows(LIVE_STATS, subjects, scorer, passing.subquery("listed")),
+        named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed")),
     )
 
 

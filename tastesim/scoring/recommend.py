@@ -5,6 +5,7 @@ from sqlalchemy import FromClause, Text, case, cast, null, select
 from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.methods import method_of, terms_for
+from tastesim.scoring.own_use import with_own_use
 from tastesim.scoring.ranking import LAST, SKIPPED, ranked
 from tastesim.scoring.reasons import by_popularity
 from tastesim.scoring.subjects import Subjects
@@ -25,19 +26,22 @@ def recommendations(
     """The rows of `recommend`. With `mentions`, a last column has the user whom `because` names."""
     terms = terms_for(stats, subjects, scorer) if own_rows is None else None
     listed = ranked(stats, subjects, scorer, terms, filters, LAST, own_rows).cte("listed")
-    return named_rows(stats, subjects, scorer, listed, mentions=mentions)
+    return named_rows(stats, subjects, scorer, filters, listed, mentions=mentions)
 
 
 def named_rows(
     stats: GlobalStats,
     subjects: Subjects,
     scorer: Scorer,
+    filters: Filters,
     listed: FromClause,
     *,
     mentions: bool = False,
 ) -> Query:
     """One page of the rows of `ranked`, with names and reasons."""
     rows = with_reasons(stats, subjects, scorer, listed).subquery("explained")
+    if filters.only and not method_of(scorer).repeats:
+        rows = with_own_use(stats, subjects, rows).subquery("with_own_use")
     named = (
         select(
             users.c.name.label("user_name"),

@@ -146,3 +146,21 @@ def test_again_ranks_what_was_consumed_by_how_often_and_how_lately(db, duckdb_fr
     assert scores(everyone) == [(row.item_name, row.score) for row in rows]
     with pytest.raises(tastesim.OptionError, match="group"):
         db.recommend("Ann", "Bob", again=True)
+
+
+@pytest.mark.parametrize("method", ["nearest", "users", "items", "popular"])
+def test_a_candidate_that_the_user_has_had_says_so(bands, method, monkeypatch):
+    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    bands.event_many([("Hailey", "Phoenix", "purchase"), ("Hailey", "Blues Traveler", "view")])
+    bands.train()
+    asked = {"method": method, "only": ["Phoenix", "Broken Bells", "Blues Traveler"]}
+    for rows in (
+        bands.recommend("Hailey", **asked),
+        bands.recommend("Hailey", recent=["Slightly Stoopid"], **asked),
+        bands.recommend_all(users=["Hailey"], **asked),
+    ):
+        reasons = {row.item_name: row.because for row in rows}
+        assert reasons.pop("Blues Traveler") != "you viewed it"
+        assert reasons == {"Phoenix": "you bought it", "Broken Bells": "you rated it 4"}
+    rows = bands.recommend(given={"Phoenix": 2}, method=method, only=["Phoenix"])
+    assert [row.because for row in rows] == ["you rated it 2"]
