@@ -78,6 +78,7 @@ def for_reading(line: str, stream: TextIO) -> str:
 def shown(value: Any) -> str:
     """A value as people read it."""
     if isinstance(value, float):
+        value += 0.0  # a product such as 0 * -1 is -0.0
         return f"{value:.4f}".rstrip("0").rstrip(".") if 1 <= abs(value) < 1e16 else f"{value:.4g}"
     return "-" if value is None else printable(as_text(value))
 

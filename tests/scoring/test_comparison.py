@@ -7,6 +7,7 @@ import pytest
 
 import oracle
 from samples import clustered_ratings
+from tastesim.cli.output import shown
 
 ROWS = clustered_ratings(users=8, items=12, each=14)
 TABLE = oracle.nested(ROWS)
@@ -58,3 +59,8 @@ def test_the_command_works_euclidean_out(run):
     printed = run("compare", "Hailey", "Veronica", "--metric", "euclidean").stdout
     assert "They add up to 2. Euclidean distance is the square root" in printed
     assert "Euclidean distance 1.4142 of 5.6569 possible, over 2 shared items." in printed
+
+
+def test_a_term_of_zero_is_shown_without_a_sign(bands):
+    terms = bands.compare("Hailey", "Veronica", metric="pearson")
+    assert [shown(row.term) for row in terms] == ["0", "0"]
