@@ -132,7 +132,7 @@ def clauses(definition):
 
 
 def state(path):
-    """The schema and all rows of a sound database, but for the time of training."""
+    """The schema and all rows of a sound database, but for a model's time and random version."""
     with client(path) as raw:
         assert raw.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         schema = sorted(
@@ -145,7 +145,7 @@ def state(path):
             if kind == "table"
         }
     if "tastesim_models" in rows:
-        rows["tastesim_models"] = [(name, *rest) for name, _, *rest in rows["tastesim_models"]]
+        rows["tastesim_models"] = [(name, *rest) for name, _, *rest, _ in rows["tastesim_models"]]
     return schema, rows
 
 

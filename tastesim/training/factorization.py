@@ -18,10 +18,10 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tastesim.progress import Progress, silent
+from tastesim.scoring.predictors import USER_DAMPING
 from tastesim.training.matrices import BLOCK_CELLS, Dense, Ids, Indices, Layout, Sparse, Values
 
 ITEM_DAMPING = 3.0
-USER_DAMPING = 4.0
 FACTORS = 16
 ROUNDS = 10
 NOISE = 0.8

@@ -49,11 +49,11 @@ def test_the_longest_name_and_the_most_tags_work(bands_file):
         assert [row.item_name for row in db.top(tag=tags)] == [name]
 
 
-def test_the_most_names_work_in_any_letter_case(empty_file):
+def test_the_most_names_work(empty_file):
     with tastesim.connect(empty_file) as db:
         own = [(f"üser {n}", f"ïtem {n}", 4) for n in NUMBERS]
         db.import_ratings([*own, ("fan", "ïtem 0", 4), ("fan", "prize", 5)])
-    users, items = ([f"{word} {n}" for n in NUMBERS] for word in ("ÜSER", "ÏTEM"))
+    users, items = ([f"{word} {n}" for n in NUMBERS] for word in ("üser", "ïtem"))
 
     def ask():
         limit_memory()

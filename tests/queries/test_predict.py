@@ -155,7 +155,7 @@ def test_a_fallback_is_labelled(db):
 
 def test_the_default_advises_training_and_then_uses_it(db):
     db.import_ratings(clustered_ratings())
-    assert "train --predictor" in db.prediction("u1", "i39").note
+    assert "train(predictor=True)" in db.prediction("u1", "i39").note
     with pytest.raises(tastesim.NotTrainedError, match="train --predictor"):
         db.predict("u1", "i39", method="trained")
     db.train(predictor=True)
@@ -174,8 +174,10 @@ def test_a_new_users_ratings_count_at_once(db, trained):
 
 
 def test_names_in_pairs_are_looked_up_and_come_back_as_given(bands):
-    [row] = bands.predict_pairs([("hailey", "PHOENIX")])
-    assert (row.user_name, row.item_name) == ("hailey", "PHOENIX")
+    bands.item("Phoenix", title="The French Band")
+    row, stranger = bands.predict_pairs([("Hailey", "french band"), ("hailey", "Phoenix")])
+    assert (row.user_name, row.item_name) == ("Hailey", "french band")
+    assert (stranger.user_name, stranger.support) == ("hailey", 0)
     assert row.predicted == pytest.approx(bands.predict("Hailey", "Phoenix").predicted)
 
 

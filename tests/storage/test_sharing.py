@@ -171,7 +171,7 @@ def test_ctrl_c_keeps_a_database_in_memory():
         db.rate("Zed", "Phoenix", 2)
         event.listen(db.store.engine, "do_execute", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            db.rate("Zed", "Phoenix", 3)
+            db.unrate("Zed", "Phoenix")
         event.remove(db.store.engine, "do_execute", interrupt)
         assert [row.rating for row in db.ratings("Zed")] == [2]
 
