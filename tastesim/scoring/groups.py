@@ -35,7 +35,7 @@ from tastesim.scoring.ranking import (
     scored,
 )
 from tastesim.scoring.reasons import by_popularity
-from tastesim.scoring.subjects import Subjects, among, many
+from tastesim.scoring.subjects import Subjects, among, many, steady
 from tastesim.scoring.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import (
     Expression,
@@ -96,7 +96,7 @@ def group_recommendations(scorer: Scorer, filters: Filters, own_rows: Query | No
             row.c.rank,
             items.c.name.label("item_name"),
             items.c.title,
-            row.c.score,
+            steady(row.c.score),
             method_label(scorer, row.c.filled),
             _because(row).label("because"),
             row.c.seen_by,

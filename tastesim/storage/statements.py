@@ -1,7 +1,8 @@
 """Running statements with less of SQLAlchemy in the way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +19,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
+_NUMERIC = 1700  # PostgreSQL's type of a written number such as 1.0, which comes as a Decimal
+
 
 def run_text(connection: Connection, statement: str, **options: Any) -> CursorResult[Any]:
     """Run SQL text as it stands, where a % or a : marks no value."""
@@ -31,6 +34,7 @@ class _Compiled:
     text: str
     defaults: Mapping[str, Any]
     converters: tuple[tuple[str, Callable[[Any], Any]], ...]
+    columns: Sequence[Any]
 
 
 def fetch(
@@ -51,7 +55,14 @@ def fetch(
     raw: Any = connection.connection.dbapi_connection
     cursor = raw.execute(compiled.text, bound)
     rows: list[tuple[Any, ...]] = cursor.fetchall() if cursor.description else []
+    if rows and any(column[1] == _NUMERIC for column in cursor.description):
+        kinds = [int if isinstance(c.type, Integer) else float for c in compiled.columns]
+        return [tuple(map(_plain, row, kinds)) for row in rows]
     return rows
+
+
+def _plain(value: Any, kind: type) -> Any:
+    return kind(value) if isinstance(value, Decimal) else value
 
 
 class _ConstantsInText(SQLiteCompiler):
@@ -87,4 +98,5 @@ def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
         str(compiled),
         {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required},
         tuple((name, convert) for name, convert in converters.items() if convert),
+        list(getattr(statement, "exported_columns", ())),
     )

@@ -141,7 +141,8 @@ def test_a_groups_list_equals_the_statement(db, products, monkeypatch, dated):
     assert sum(map(bool, made)) >= 3
 
 
-def test_one_question_reads_no_model(db, products):
+def test_one_question_reads_no_model_and_the_next_gives_the_very_same_rows(db, products):
     fill(db, dated=False)
-    db.recommend("u1")
+    first = db.recommend("u1")
     assert not products
+    assert (db.recommend("u1"), len(products)) == (first, 1)

@@ -51,7 +51,8 @@ def test_every_metric_has_its_terms_and_its_value(db):
 def test_the_largest_value_is_that_of_opposite_tastes(bands):
     largest = {"manhattan": 20, "euclidean": math.sqrt(80), "chebyshev": 4, "msd": 16, "cosine": 1}
     for name, value in largest.items():
-        assert bands.compare("Jordyn", "Sam", metric=name)[0].largest == pytest.approx(value)
+        found = bands.compare("Jordyn", "Sam", metric=name)[0].largest
+        assert (found, type(found)) == (pytest.approx(value), float)
 
 
 def test_the_command_works_euclidean_out(run):

@@ -12,8 +12,8 @@ from tastesim.web.api.schemas import MAX_BULK
 
 QUESTIONS = {
     "recommend?user=Hailey&n=3": "recommend Hailey -n 3",
-    "recommend?user=hailey&k=3&metric=pearson&offset=1": (
-        "recommend hailey --k 3 --metric pearson --offset 1"
+    "recommend?user=Hailey&k=3&metric=pearson&offset=1": (
+        "recommend Hailey --k 3 --metric pearson --offset 1"
     ),
     "recommend?user=Hailey&method=users&exclude=Phoenix&tag=loud": (
         "recommend Hailey --method users --exclude Phoenix --tag loud"
