@@ -55,7 +55,9 @@ def test_questions_return_what_the_command_prints(bands, place, serve, printed, 
     bands.import_catalog(tmp_path / "tags.csv")
     client = serve(bands)
     for route, command in QUESTIONS.items():
-        assert client.get(f"/api/{route}").text == printed(place, *shlex.split(command)), route
+        expected = printed(place, *shlex.split(command))
+        in_own_terms = expected.replace("`tastesim ask USER`", "GET /api/ask")
+        assert client.get(f"/api/{route}").text == in_own_terms, route
 
 
 def test_writes_return_what_the_command_prints(client, printed):
@@ -119,7 +121,7 @@ def test_an_unknown_name_is_404_with_suggestions(client):
         ("stats?n=1", '"n"'),
         ("recommend?user=Hailey&n=1&n=2", "repeated"),
         ("recommend?user=Hailey&n=0", '"n"'),
-        ("recommend?user=Hailey&all=true", "in one way"),
+        ("recommend?given=Phoenix=5&all=true", "in one way"),
         ("recommend?user=Hailey&method=users&min_shared=2", "cannot use min_shared"),
         ("recommend?given=Phoenix=nan", "finite"),
         ("recommend?user=%00", "not text"),

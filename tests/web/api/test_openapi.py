@@ -19,6 +19,6 @@ def test_schemathesis_finds_no_fault(client):
 def test_every_route_is_typed_and_documented(client):
     manual = (Path(__file__).parents[3] / "docs" / "http.md").read_text()
     for path, verbs in client.get("/openapi.json").json()["paths"].items():
-        [(verb, route)] = verbs.items()
-        assert "$ref" in route["responses"]["200"]["content"]["application/json"]["schema"]
-        assert f"{verb.upper()} {path}`" in manual
+        for verb, route in verbs.items():
+            assert "$ref" in route["responses"]["200"]["content"]["application/json"]["schema"]
+            assert f"{verb.upper()} {path}`" in manual

@@ -239,3 +239,13 @@ def test_the_tag_outlasts_why(visit, seeded):
         go_back()
         expect(page.get_by_label("Tag", exact=True)).to_have_value("pop")
         listed(page).to_have_text(["Phoenix"])
+
+
+def test_what_is_typed_before_the_scripts_arrive_counts(visit, seeded):
+    page, held = visit(seeded), []
+    page.route("**/forms.js", lambda route: held.append(route))
+    with page.expect_request("**/forms.js"):
+        page.goto("/person?user=Hailey", wait_until="commit")
+    page.get_by_label("Find or add").fill("phoen")
+    page.unroute_all()  # which lets the script through
+    expect(page.locator("#next .picker")).to_have_count(2)
