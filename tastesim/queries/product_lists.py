@@ -5,7 +5,8 @@ All but the model is read at each call: the user's items, the filters, names and
 
 import json
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from tastesim.storage.statements import fetch
 
 _RULES = Rules(terms.LEAST_SUM, STEPS, terms.TERM_RANGE, terms.IDS)
 _WIDER = 6  # times as many candidates as rows, to start with, under a filter
-_TERMS_AT_ONCE = 150_000  # so that a block's arrays stay in the processor's cache
+_TERMS_AT_ONCE = 200_000  # so that a block's arrays stay in the processor's cache
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -51,7 +52,7 @@ def one_list(
     connection, last = context.connection, values["last"]
     queries = product.list_queries(subjects, scorer, filters, model.channels)
     found = fetch(connection, queries.sources, values)
-    table = np.array(found, np.float64).reshape(len(found), 2 + len(model.channels)).T
+    table = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2 + len(model.channels)).T
     sources = Sources(np.zeros(len(found), int), table[0].astype(int), table[1] > 0, table[2:])
     [(text,)] = fetch(connection, queries.barred, values)
     barred = np.fromstring(text or "", np.int64, sep=",")
@@ -119,13 +120,17 @@ def best_rows(
         best = scores.best(last)
         return best._replace(row=ids[best.row])
 
-    parts = [block(*ends) for ends in pairwise(_block_starts(work, len(model.item_ids)))]
+    bounds = list(_block_starts(work, len(model.item_ids)))
+    with ThreadPoolExecutor(2) as threads:  # NumPy works on one core
+        parts = list(threads.map(block, bounds[:-1], bounds[1:]))
     columns = map(np.concatenate, zip(*parts, strict=True))
     return dict(zip(product.BEST.c.keys(), columns, strict=True))
 
 
 def _by_subject(columns: Mapping[str, Any]) -> list[NDArray[Any]]:
-    order = np.argsort(columns["subject_id"], kind="stable")
+    subjects = columns["subject_id"]
+    is_in_order = (subjects[:-1] <= subjects[1:]).all()
+    order = slice(None) if is_in_order else np.argsort(subjects, kind="stable")
     return [values[order] for values in columns.values()]
 
 

@@ -39,14 +39,20 @@ def sources(stats: GlobalStats, subjects: Subjects) -> CTE:
 
     def counted(timed: bool) -> tuple[FromClause, list[Expression], FromClause]:
         own, totals = subjects.interests(stats, timed=timed).subquery("mine"), subjects.totals
+        pairs = pairs_in(totals)
+        joined: FromClause = own
+        if subjects.id is None:
+            joined = own.join(totals, totals.c.user_id == own.c.subject_id)
+        else:  # for a join, SQLite would first copy the items, even in the branch that is not run
+            pairs = select(pairs).where(totals.c.user_id == subjects.id).scalar_subquery()
         columns = [
             *subjects.keys(own),
             own.c.item_id.label("source_id"),
             *own.c["liked", "rating", "kind"],
             func.power(own.c.interest, power, type_=Double).label("liking"),
-            as_double(pairs_in(totals)).label("pairs"),
+            as_double(pairs).label("pairs"),
         ]
-        return own, columns, own.join(totals, totals.c.user_id == own.c.subject_id)
+        return own, columns, joined
 
     def row(rows: FromClause, *fading: Expression) -> list[Expression]:
         strengths = zip(STRENGTHS, (_whole(rows.c.liking, rows.c.pairs), *fading), strict=True)

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, Table, Text, cast, exists, func, literal, select
+from sqlalchemy import BigInteger, Connection, Table, cast, exists, func, literal, select
 
 from tastesim.storage.dialects import Expression, Query, constant, epoch_seconds
+from tastesim.storage.packed_rows import comma_separated
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema.tables import ratings, user_totals
 from tastesim.storage.store import Store
@@ -50,7 +51,7 @@ def read_ratings(store: Store, connection: Connection, *, times: bool = False) -
         sent["time"] = func.coalesce(
             epoch_seconds(ratings.c.rated_at), literal(_NO_TIME, BigInteger)
         )
-    texts = (func.aggregate_strings(cast(column, Text), ",") for column in sent.values())
+    texts = map(comma_separated, sent.values())
     user = ratings.c.user_id
     query = select(user, func.count(), *texts).group_by(user).order_by(user)
     count = connection.scalar(select(func.sum(user_totals.c.ratings))) or 0

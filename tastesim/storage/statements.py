@@ -55,7 +55,11 @@ def fetch(
     raw: Any = connection.connection.dbapi_connection
     cursor = raw.execute(compiled.text, bound)
     rows: list[tuple[Any, ...]] = cursor.fetchall() if cursor.description else []
-    if rows and any(column[1] == _NUMERIC for column in cursor.description):
+    if (
+        rows
+        and connection.dialect.name != "sqlite"
+        and any(column[1] == _NUMERIC for column in cursor.description)
+    ):
         kinds = [int if isinstance(c.type, Integer) else float for c in compiled.columns]
         return [tuple(map(_plain, row, kinds)) for row in rows]
     return rows

@@ -73,7 +73,7 @@ class Snapshot:
             self._engine.unregister("incoming")
         for name in (name for name in columns if isinstance(table.c[name].type, DateTime)):
             self._execute(f'UPDATE "{table.name}" SET "{name}" = NULL WHERE "{name}" = {_NO_TIME}')
-        if table in (ratings, event_interests):
+        if table in (ratings, event_interests) and len(columns["user_id"]):
             for totals in TOTALS:
                 self.create(totals)
                 sums = summed(ratings, totals.c[0].name, event_interests)

@@ -121,7 +121,7 @@ def test_an_unknown_name_is_404_with_suggestions(client):
         ("stats?n=1", '"n"'),
         ("recommend?user=Hailey&n=1&n=2", "repeated"),
         ("recommend?user=Hailey&n=0", '"n"'),
-        ("recommend?given=Phoenix=5&all=true", "in one way"),
+        ("recommend?given=Phoenix=5&all=true", "one visitor"),
         ("recommend?user=Hailey&method=users&min_shared=2", "cannot use min_shared"),
         ("recommend?given=Phoenix=nan", "finite"),
         ("recommend?user=%00", "not text"),
