@@ -5,6 +5,7 @@ Each piece comes from the builders of the whole statement, so no formula is writ
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 from sqlalchemy import (
     BigInteger,
@@ -113,7 +114,8 @@ def sources(
     terms = _terms(stats, subjects, scorer)
     (edges,) = terms.edges
     assert edges.weights is not None
-    rows = terms.sources.element.subquery("sources")  # read once here, so not worth materialising
+    # They are read once here, so they are not worth materialising.
+    rows = cast(Query, terms.sources.element).subquery("sources")
     liked = case((rows.c.liked, 1), else_=0).label("liked")
     strengths = (rows.c[edges.weights.products[at][0].name] for at in channels)
     return select(*subjects.keys(rows), rows.c.source_id, liked, *strengths)

@@ -81,7 +81,7 @@ class _ConstantsInText(SQLiteCompiler):
         )
         if bindparam.unique and is_plain and str(bindparam.value).isprintable():
             kw["literal_binds"] = True
-        return super().visit_bindparam(bindparam, **kw)
+        return str(super().visit_bindparam(bindparam, **kw))  # type: ignore[no-untyped-call]
 
 
 @lru_cache(maxsize=512)

@@ -154,7 +154,7 @@ class Product:
 
     @property
     def is_kept(self) -> Mask:
-        return self._keys > -np.inf
+        return np.asarray(self._keys > -np.inf)
 
     def keep(self, allowed: Mask) -> None:
         """Rule out the cells where `allowed` is false."""
@@ -184,6 +184,7 @@ class Product:
 
     def _first(self, count: int) -> Indexes:
         keys, row = self._keys, self.row
+        chosen: Indexes
         if self._rows == 1:
             least = np.partition(keys, -count)[-count] if len(keys) > count else -np.inf
             chosen = (keys >= max(least, _LOWEST)).nonzero()[0]
@@ -196,7 +197,8 @@ class Product:
         least = np.maximum(padded[:, -count], _LOWEST)
         chosen = (keys >= least.repeat(lengths)).nonzero()[0]
         chosen = chosen[np.lexsort((-keys[chosen], row[chosen]))]
-        return chosen[np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen]) < count]
+        rank: Indexes = np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen])
+        return chosen[rank < count]
 
     def _strongest(self, cells: Indexes) -> NDArray[np.int64]:
         """For each cell, its largest term from a liked source, packed with that source's id."""
