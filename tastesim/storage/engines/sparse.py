@@ -184,11 +184,10 @@ class Product:
 
     def _first(self, count: int) -> Indexes:
         keys, row = self._keys, self.row
-        chosen: Indexes
         if self._rows == 1:
             least = np.partition(keys, -count)[-count] if len(keys) > count else -np.inf
             chosen = (keys >= max(least, _LOWEST)).nonzero()[0]
-            return chosen.take(np.argsort(-keys.take(chosen), kind="stable")[:count])
+            return np.asarray(chosen[np.argsort(-keys[chosen], kind="stable")[:count]])
         starts = row.searchsorted(np.arange(self._rows + 1))
         lengths = np.diff(starts)
         padded = np.full((self._rows, max(lengths.max(), count)), -np.inf)
@@ -197,8 +196,8 @@ class Product:
         least = np.maximum(padded[:, -count], _LOWEST)
         chosen = (keys >= least.repeat(lengths)).nonzero()[0]
         chosen = chosen[np.lexsort((-keys[chosen], row[chosen]))]
-        rank: Indexes = np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen])
-        return chosen[rank < count]
+        rank = np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen])
+        return np.asarray(chosen[rank < count])
 
     def _strongest(self, cells: Indexes) -> NDArray[np.int64]:
         """For each cell, its largest term from a liked source, packed with that source's id."""
