@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -13,6 +14,12 @@ from postgres_server import PostgresServer, find_programs
 pytest_plugins = ["fixtures.files", "fixtures.servers", "fixtures.transfers"]
 
 PROGRAM = Path(sys.executable).with_name("tastesim")
+
+
+def pytest_collection_finish():
+    """Building statements makes many objects, and each collection would search every module."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -156,7 +156,7 @@ def test_a_fallback_is_labelled(db):
 def test_the_default_advises_training_and_then_uses_it(db):
     db.import_ratings(clustered_ratings())
     assert "train(predictor=True)" in db.prediction("u1", "i39").note
-    with pytest.raises(tastesim.NotTrainedError, match="train --predictor"):
+    with pytest.raises(tastesim.NotTrainedError, match="predictor=True"):
         db.predict("u1", "i39", method="trained")
     db.train(predictor=True)
     answer = db.prediction("u1", "i39")
