@@ -81,6 +81,7 @@ class PostgresServer:
     def start(self):
         options = (
             f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off -c full_page_writes=off"
+            " -c autovacuum=off"  # it would visit each test's database every minute
         )
         self.run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
@@ -90,7 +91,7 @@ class PostgresServer:
     def remove(self):
         if self.pooler:
             self.pooler.stop()
-        self.stop()
+        self.run("pg_ctl", "stop", "--wait", "--mode=immediate")
         shutil.rmtree(self.folder)
 
     def url(self, name):
