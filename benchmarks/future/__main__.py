@@ -8,7 +8,8 @@ again   The same, but only repeat purchases count.
 new     A fifth of the items are catalogued after training, and have no rows.
 
 tastesim runs through its commands, with no settings. The peers get every row that it gets, as one
-interaction each. They cannot list repeats or new items. Times are of whole processes.
+interaction each. They cannot list repeats or new items, and are scored on at most 2,000 users.
+Times are of whole processes.
 """
 
 from pathlib import Path

@@ -17,6 +17,7 @@ from benchmarks.timing import BenchmarkError, in_turns, seconds_of
 
 Found = dict[str, Any]
 PASSES = 5
+MOST_SCORED = 2_000  # users; on a large catalogue, EASE takes 30 ms for each
 BUDGET = 3  # seconds, after which a job is not repeated
 
 
@@ -65,8 +66,9 @@ def batch(system: System, folder: Path) -> Found:
 
 
 def wanted(system: System, folder: Path) -> Found:
-    """The lists of only those users who are scored."""
+    """The lists of only those users who are scored, or of a sample of them."""
     users = list(map(int, json.loads((folder / "wanted.json").read_text())))
+    users = random.Random(0).sample(users, min(len(users), MOST_SCORED))
     system.load()
     return {"ndcg": _ndcg({user: system.top(user) for user in users}, users, folder)}
 
