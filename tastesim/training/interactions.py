@@ -33,7 +33,13 @@ class Interactions:
         return len(self.user)
 
     def take(self, rows: NDArray[Any]) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
+        def taken(column: NDArray[Any]) -> NDArray[Any]:
+            is_one_value = column.strides == (0,)  # as from `no_times`
+            return np.broadcast_to(column[:1], user.shape) if is_one_value else column[rows]
+
+        user = self.user[rows]
+        others = {name: taken(getattr(self, name)) for name in COLUMNS if name != "user"}
+        return replace(self, user=user, **others)
 
     def before(self, cut: float) -> Self:
         """The rows as they stood at a time."""
@@ -79,8 +85,13 @@ class Interactions:
         return self.span > 0 and bool(np.mean(self.time > UNDATED) >= LEAST_DATED)
 
     def without_times(self) -> Self:
-        undated = np.full(len(self), UNDATED)
+        undated = no_times(len(self))
         return replace(self, time=undated, first_time=undated)
+
+
+def no_times(count: int) -> Values:
+    """A column of `UNDATED` that takes no memory."""
+    return np.broadcast_to(np.float64(UNDATED), count)
 
 
 def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids]:
@@ -91,13 +102,14 @@ def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids
     """
     ids = item_order[np.isin(item_order, pairs["item_id"])].astype(np.int64)
     item = positions(ids, pairs["item_id"])
-    time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else np.full(len(item), UNDATED)
+    time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else no_times(len(item))
     first_time = pairs.get("first_time", time)
     user = positions(np.unique(pairs["user_id"]), pairs["user_id"])
     rows = Interactions(
-        user, item, pairs["interest"].astype(np.float64), time, first_time, len(ids)
+        user, item, np.asarray(pairs["interest"], np.float64), time, first_time, len(ids)
     )
     rows = rows if rows.has_times else rows.without_times()
+    del time, first_time
 
     of_row = _hash(_hash(item.astype(np.uint64)) ^ rows.interest.view(np.uint64))
     of_user = np.zeros(user.max() + 1, np.uint64)
@@ -109,6 +121,7 @@ def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids
     order = np.argsort(
         rows.user.astype(np.int64) << spare_bits | shuffle >> max(40 - spare_bits, 0)
     )
+    del of_row, shuffle
     if rows.has_times:
         order = order[np.lexsort((rows.time[order], rows.user[order]))]
     return rows.take(order), ids

@@ -16,6 +16,7 @@ from tastesim.storage.schema import tables
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.storage.store import Store
 from tastesim.training.content import Catalog, terms_of
+from tastesim.training.interactions import no_times
 from tastesim.training.likeness import MOST_NEW
 
 
@@ -44,7 +45,7 @@ def as_pairs(rated: Columns, scale: tuple[float, float], events: Columns | None 
     low, high = scale
     rating = rated["rating"]
     interest = np.clip((rating - low) / (high - low), 0, 1) if high > low else np.ones(len(rating))
-    time = np.fmax(rated["time"], UNDATED) if "time" in rated else np.full(len(rating), UNDATED)
+    time = np.fmax(rated["time"], UNDATED) if "time" in rated else no_times(len(rating))
     pairs = {"user_id": rated["user_id"], "item_id": rated["item_id"], "interest": interest}
     pairs |= {"time": time, "first_time": time}
     if events is None or not len(events["interest"]):
