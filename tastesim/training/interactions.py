@@ -38,7 +38,9 @@ class Interactions:
             return np.broadcast_to(column[:1], user.shape) if is_one_value else column[rows]
 
         user = self.user[rows]
-        others = {name: taken(getattr(self, name)) for name in COLUMNS if name != "user"}
+        others: dict[str, Any] = {
+            name: taken(getattr(self, name)) for name in COLUMNS if name != "user"
+        }
         return replace(self, user=user, **others)
 
     def before(self, cut: float) -> Self:
