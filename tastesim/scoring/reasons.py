@@ -86,11 +86,6 @@ def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedS
     return NamedSource(joined, label, own.c.rating, own.c.kind)
 
 
-def by_own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
-    source = own_item(stats, subjects, rows)
-    return select(rows, you_did(stats, source).label("because")).select_from(source.rows)
-
-
 def by_neighbor(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     user = tables.users.alias("source")
     named = rows.outerjoin(user, user.c.id == rows.c.source_id)

@@ -116,12 +116,6 @@ def is_available(item_id: Expression) -> Expression:
     return ~exists(theirs.correlate_except(item_attributes))
 
 
-def value_of(item_id: Expression, name: str) -> Expression:
-    """An item's value as text, or NULL where it has none."""
-    value = select(func.max(as_text(item_attributes.c.value))).where(_rows_of(item_id, name))
-    return value.correlate_except(item_attributes).scalar_subquery()
-
-
 def item_numbers() -> Query:
     """The view of the values that are numbers, as doubles on every engine."""
     row, number = item_attributes.c, number_or_null(item_attributes.c.value)
