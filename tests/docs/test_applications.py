@@ -174,47 +174,6 @@ def test_the_joins_compute_only_what_they_ask_for(shop):
     assert shop.work(BLOCKS["The cart"]) < shop.work(every_item) / 10
 
 
-def test_a_write_counts_at_once_and_a_sync_follows_the_shop(shop):
-    pair = "WHERE user_name = '7' AND item_name = '31'"
-    rated = f"SELECT rating FROM named_ratings {pair}"
-    logged = f"SELECT kind, amount FROM named_events {pair} ORDER BY kind"
-    shop.script("DELETE FROM reviews WHERE user_id = 7 AND product_id = 31")
-    if shop.url:
-        shop.script("GRANT SELECT, INSERT ON reviews, orders, products, users TO storefront")
-        shop.script(BLOCKS["Grants"] + "SET ROLE storefront")
-    shop.script(BLOCKS["A new review"] + BLOCKS["A new order"])
-    for title in ("With a fallback", "Also bought", "By attribute", "Trending", "Buy again"):
-        assert shop.rows(title)
-    if shop.url:
-        shop.script("RESET ROLE")
-    assert (shop.db.sql(rated), shop.db.sql(logged)) == ([(5,)], [("purchase", 2)])
-
-    shop.db.sql(f"DELETE FROM named_events {pair}", write=True)
-    shop.python("Record")
-    assert not shop.db.top(only=["31"])
-    shop.script("DELETE FROM reviews WHERE user_id = 7 AND product_id = 31")
-    shop.shell("Sync")
-    assert (shop.db.sql(rated), shop.db.sql(logged)) == ([], [("purchase", 2), ("view", 1)])
-    assert shop.db.top(only=["31"])
-    assert shop.client.execute("SELECT count(email) FROM users").fetchall() == [(USERS + 1,)]
-
-
-def test_retraining_waits_until_enough_has_changed(shop):
-    shop.db.event("9", "1", "view")
-    shop.python("Retrain")
-    assert shop.db.stats().model_lag > 0
-    shop.db.event_many([(str(id), item, "view") for id in range(10, USERS) for item in "12"])
-    shop.python("Retrain")
-    assert shop.db.stats().model_lag == 0
-
-
-def test_a_pool_of_processes_gives_the_lists(shop):
-    script = PYTHON["Connect"] + PYTHON["Processes"] + "    print(lists)"
-    (shop.folder / "pool.py").write_text(script)
-    printed, _ = shop.start("python pool.py", stdout=subprocess.PIPE, text=True).communicate()
-    assert printed == f"{[shop.db.recommend(user) for user in '78']}\n"
-
-
 MODELS = """
 from django.db import models
 
@@ -287,3 +246,47 @@ def test_django_under_a_preloading_gunicorn(shop):
     assert "you bought Product 12" in third.values()
     assert list(third.items()) == [(r.item_name, r.because) for r in shop.db.recommend("999", n=5)]
     assert [row.item_name for row in shop.db.events("999")] == ["12"]
+
+
+# These come last: they train on live events, whose times differ from run to run.
+
+
+def test_a_write_counts_at_once_and_a_sync_follows_the_shop(shop):
+    pair = "WHERE user_name = '7' AND item_name = '31'"
+    rated = f"SELECT rating FROM named_ratings {pair}"
+    logged = f"SELECT kind, amount FROM named_events {pair} ORDER BY kind"
+    shop.script("DELETE FROM reviews WHERE user_id = 7 AND product_id = 31")
+    if shop.url:
+        shop.script("GRANT SELECT, INSERT ON reviews, orders, products, users TO storefront")
+        shop.script(BLOCKS["Grants"] + "SET ROLE storefront")
+    shop.script(BLOCKS["A new review"] + BLOCKS["A new order"])
+    for title in ("With a fallback", "Also bought", "By attribute", "Trending", "Buy again"):
+        assert shop.rows(title)
+    if shop.url:
+        shop.script("RESET ROLE")
+    assert (shop.db.sql(rated), shop.db.sql(logged)) == ([(5,)], [("purchase", 2)])
+
+    shop.db.sql(f"DELETE FROM named_events {pair}", write=True)
+    shop.python("Record")
+    assert not shop.db.top(only=["31"])
+    shop.script("DELETE FROM reviews WHERE user_id = 7 AND product_id = 31")
+    shop.shell("Sync")
+    assert (shop.db.sql(rated), shop.db.sql(logged)) == ([], [("purchase", 2), ("view", 1)])
+    assert shop.db.top(only=["31"])
+    assert shop.client.execute("SELECT count(email) FROM users").fetchall() == [(USERS + 1,)]
+
+
+def test_retraining_waits_until_enough_has_changed(shop):
+    shop.db.event("9", "1", "view")
+    shop.python("Retrain")
+    assert shop.db.stats().model_lag > 0
+    shop.db.event_many([(str(id), item, "view") for id in range(10, USERS) for item in "12"])
+    shop.python("Retrain")
+    assert shop.db.stats().model_lag == 0
+
+
+def test_a_pool_of_processes_gives_the_lists(shop):
+    script = PYTHON["Connect"] + PYTHON["Processes"] + "    print(lists)"
+    (shop.folder / "pool.py").write_text(script)
+    printed, _ = shop.start("python pool.py", stdout=subprocess.PIPE, text=True).communicate()
+    assert printed == f"{[shop.db.recommend(user) for user in '78']}\n"
