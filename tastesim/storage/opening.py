@@ -8,6 +8,7 @@ from sqlalchemy import URL, Engine
 
 from tastesim.errors import OptionError, StorageError
 from tastesim.messages import hint, option
+from tastesim.storage.sqlite import schema_script
 from tastesim.storage.sqlite.store import MEMORY, SQLiteStore
 from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.storage.urls import read_url
@@ -23,13 +24,14 @@ def store_at(
     place: Place, views: ViewDefinitions, *, schema: str | None, create: bool, read_only: bool
 ) -> Store:
     target = place if isinstance(place, Engine) else _path_or_url(place)
-    creator = _create_schema if create and not read_only else None
+    creates = create and not read_only
     if not isinstance(target, str):
         url = target.url if isinstance(target, Engine) else target
         if url.get_backend_name() in ("postgresql", "postgres"):
             _require_psycopg(target)
             from tastesim.storage.postgresql.store import PostgresStore
 
+            creator = _migrate if creates else None
             return PostgresStore(target, views, schema, creator=creator, read_only=read_only)
         if url.get_backend_name() != "sqlite":
             raise OptionError(
@@ -43,6 +45,7 @@ def store_at(
         )
     if isinstance(target, URL):
         target = target.database or MEMORY
+    creator = schema_script.create_schema if creates else None
     return SQLiteStore(target, views, creator=creator, read_only=read_only)
 
 
@@ -53,7 +56,7 @@ def _path_or_url(place: object) -> str | URL:
     return read_url(name) if _MEANT_AS_URL.search(name) else name
 
 
-def _create_schema(store: Store) -> str:
+def _migrate(store: Store) -> str:
     from tastesim.storage.schema.migrate import create_schema  # Alembic is slow to import
 
     return create_schema(store)

@@ -19,7 +19,7 @@ from sqlalchemy.types import UserDefinedType
 
 from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
 from tastesim.storage.schema.core_tables import item_marks, item_tags
-from tastesim.storage.schema.metadata import metadata, owner_key
+from tastesim.storage.schema.metadata import metadata, owner_key, partial_index
 
 __all__ = ["item_attributes", "item_keys", "user_keys"]
 
@@ -57,13 +57,12 @@ item_attributes = Table(
 )
 _is_availability = item_attributes.c.name == literal_column(f"'{AVAILABLE}'")
 UNAVAILABLE = _is_availability & is_one_of(item_attributes.c.value, NO)
-Index(
+partial_index(
     "unavailable_items",
     item_attributes.c.name,
     item_attributes.c.item_id,
     item_attributes.c.value,
-    sqlite_where=UNAVAILABLE,
-    postgresql_where=UNAVAILABLE,
+    where=UNAVAILABLE,
 )
 
 Index("item_tags_in_lower_case", func.lower(item_tags.c.tag), item_tags.c.tag)

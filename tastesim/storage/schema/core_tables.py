@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-from tastesim.storage.schema.metadata import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key, partial_index
 
 
 def _named(name: str, *more: Column[Any]) -> Table:
@@ -47,11 +47,8 @@ ratings = Table(
     sqlite_with_rowid=False,
 )
 ratings_by_item = Index("ratings_by_item", ratings.c.item_id, ratings.c.user_id, ratings.c.rating)
-ratings_by_time = Index(
-    "ratings_by_time",
-    ratings.c.rated_at,
-    sqlite_where=ratings.c.rated_at.is_not(None),
-    postgresql_where=ratings.c.rated_at.is_not(None),
+ratings_by_time = partial_index(
+    "ratings_by_time", ratings.c.rated_at, where=ratings.c.rated_at.is_not(None)
 )
 
 hidden_items = Table(

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-from tastesim.storage.schema.metadata import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key, partial_index
 
 MAX_WEIGHT = 1000
 MAX_KIND_LENGTH = 50
@@ -73,9 +73,8 @@ event_interests = Table(
     Index("event_interests_by_item", "item_id", "user_id", "interest"),
     sqlite_with_rowid=False,
 )
-Index(
+partial_index(
     "event_interests_by_time",
     event_interests.c.latest_at,
-    sqlite_where=event_interests.c.latest_at.is_not(None),
-    postgresql_where=event_interests.c.latest_at.is_not(None),
+    where=event_interests.c.latest_at.is_not(None),
 )

@@ -14,7 +14,7 @@ from sqlalchemy import (
     text,
 )
 
-from tastesim.storage.schema.metadata import metadata, numbers, owner_key
+from tastesim.storage.schema.metadata import metadata, numbers, owner_key, partial_index
 
 WEIGHTS = ("weight", "latest_weight", "recent_weight", "lasting_weight")
 """An edge's weight in each channel. A model that ignores time uses only the first."""
@@ -55,11 +55,8 @@ item_priors = Table(
     *numbers("factor", default="1"),
     _flag("unaided"),  # it may be listed for its prior and trend alone
     _flag("is_new"),  # nobody had it at training, so its edges come from its content
-    Index(
-        "item_priors_unaided",
-        "item_id",
-        sqlite_where=text("unaided = 1"),
-        postgresql_where=text("unaided"),
+    partial_index(
+        "item_priors_unaided", "item_id", where=text("unaided = 1"), on_postgresql=text("unaided")
     ),
 )
 item_curve = Table(  # one row

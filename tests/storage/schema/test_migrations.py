@@ -44,6 +44,23 @@ def test_the_migrations_make_the_tables_as_they_are_defined(empty_file):
         assert query(empty_file, columns) == query("defined.db", columns)
 
 
+def test_a_new_file_is_what_the_migrations_and_the_builders_make(empty_file):
+    with tastesim.Database("built.db", create=True) as db:
+        migrate.create_schema(db.store)
+    assert state(empty_file) == state("built.db"), "Run tests/storage/schema/freeze.py"
+    in_order = "SELECT name FROM sqlite_master WHERE type = 'trigger'"  # which they fire by
+    assert query(empty_file, in_order) == query("built.db", in_order)
+
+
+def test_a_new_schema_leaves_an_applications_counters():
+    script(
+        "app.db", "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO t VALUES (7)"
+    )
+    engine = create_engine("sqlite:///app.db", poolclass=NullPool)
+    tastesim.connect(engine, create=True).close()
+    assert query("app.db", "SELECT * FROM sqlite_sequence") == [("t", 7)]
+
+
 @pytest.mark.parametrize("revision", [each.revision for each in HISTORY.walk_revisions()])
 def test_a_frozen_database_opens_whole(revision):
     shutil.copy(FROZEN / f"{revision}.sqlite", "old.db")
