@@ -50,11 +50,13 @@ def whole_number(value: Any, name: str, least: int) -> int:
 
 def names_in(names: Names, name: str, most: int) -> tuple[str, ...]:
     """One name or several, as text, from the option `name`."""
+    if type(names) is str:
+        return (names,)
     several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
     listed: tuple[Any, ...] = tuple(islice(names, most + 1)) if several else (names,)  # type: ignore[arg-type]
     if len(listed) > most:
         raise LimitError(option(name) + f" takes at most {most:,} names.", hint("give fewer"))
-    for kind in set(map(type, listed)):
+    for kind in set(map(type, listed)) - {str}:
         if issubclass(kind, Iterable | bool | None) and not issubclass(kind, str):
             raise OptionError(
                 option(name) + f" takes names, not {kind.__name__}.",
@@ -77,7 +79,8 @@ class Page:
 
     @classmethod
     def within(cls, options: Mapping[str, Any]) -> "Page":
-        return cls.of(options["n"], options["offset"])
+        """From options that have been checked."""
+        return cls(options["offset"], min(options["offset"] + options["n"], _ALL))
 
 
 def method_name(name: str) -> str:

@@ -34,9 +34,11 @@ def clean_name(name: str, kind: str = "name") -> str:
 
 def checked_name(name: object, kind: str = "name") -> str:
     """`clean_name` for a caller's value, which may be an id such as 17 or a UUID."""
+    if isinstance(name, str):
+        return clean_name(str(name), kind)
     # None or NaN, as from an empty cell, would otherwise be added as someone named so.
     is_missing = name is None or (isinstance(name, float) and math.isnan(name))
-    if is_missing or (isinstance(name, bool | Iterable) and not isinstance(name, str)):
+    if is_missing or isinstance(name, bool | Iterable):
         raise InputError(f"The {kind} is missing or is not text.", "Give text or a number.")
     return clean_name(str(name), kind)
 

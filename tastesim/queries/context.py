@@ -19,12 +19,13 @@ from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS
 from tastesim.scoring.methods import REGISTRY, automatic_method, events_alone, is_trained
 from tastesim.scoring.metrics import METRICS, Metric, default_metric, metric_named
+from tastesim.scoring.product import VERSION
 from tastesim.scoring.subjects import A_USER, VISITOR_ID, Subjects
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.dialects import Query
 from tastesim.storage.lookup import Named
 from tastesim.storage.schema.tables import item_totals
-from tastesim.storage.statements import fetch
+from tastesim.storage.statements import fetch, prepared
 from tastesim.storage.store import Store
 
 Row = TypeVar("Row")
@@ -58,30 +59,29 @@ class _State(NamedTuple):
     likes: bool
     trained: bool
     events_alone: bool
+    model: tuple[Any, ...]  # as `product.VERSION`
 
 
 @cache
 def _state_query() -> Query:
-    return select(
-        automatic_method(true()),
-        automatic_method(false()),
-        LIVE_STATS.likes,
-        is_trained("items"),
-        events_alone(),
+    methods = automatic_method(true()), automatic_method(false())
+    return prepared(
+        select(*methods, LIVE_STATS.likes, is_trained("items"), events_alone(), *VERSION)
     )
 
 
 @lru_cache(maxsize=64)
 def _rated_query(subjects: Subjects) -> Query:
-    return select(subjects.rated().exists())
+    return prepared(select(subjects.rated().exists()))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class QueryContext:
-    """One question's transaction."""
+    """One question's transaction, which sees one state of the database."""
 
     store: Store
     connection: Connection
+    _state: _State | None = None
 
     def rows(self, row_type: type[Row], query: Query, **values: Any) -> Rows[Row]:
         return self.answer(row_type, fetch(self.connection, query, values), lambda: query, values)
@@ -133,7 +133,10 @@ class QueryContext:
         return bool(fetch(self.connection, _rated_query(subject.subjects), subject.values)[0][0])
 
     def state(self) -> _State:
-        return _State(*fetch(self.connection, _state_query())[0])
+        if self._state is None:
+            [row] = fetch(self.connection, _state_query())
+            self._state = _State._make((*row[: -len(VERSION)], row[-len(VERSION) :]))
+        return self._state
 
     def scorer(self, options: Mapping[str, Any] = AUTO, *users: Subject) -> Scorer:
         """The method that the options ask for, with `auto` resolved for these users."""

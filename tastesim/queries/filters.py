@@ -21,6 +21,7 @@ from tastesim.storage.tags import find_tag
 from tastesim.text import counted, quoted
 
 _NAMED_IN_A_NOTE = 3
+_NONE = Filters()
 _EXACT_ITEMS = select(items.c.name, items.c.id).where(
     items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
 )
@@ -32,7 +33,7 @@ class BoundFilters:
 
     connection: Connection
     ignore_unknown: bool = False
-    filters: Filters = field(default_factory=Filters)
+    filters: Filters = _NONE
     values: dict[str, Any] = field(default_factory=dict)
     unknown: dict[str, list[str]] = field(default_factory=dict)
 

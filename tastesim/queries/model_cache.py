@@ -48,7 +48,7 @@ def model_in_memory(
     """
     if not product.is_product(scorer):
         return None
-    version = scorer.method, fetch(context.connection, product.VERSION)
+    version = scorer.method, context.state().model
     entry = _entries.get(context.store)
     if entry is None or entry.version != version:
         entry = _entries[context.store] = _Entry(version, 0 if entry else FREE_EDGES)
@@ -89,4 +89,5 @@ def _read_if_due(context: QueryContext, scorer: Scorer, entry: _Entry, now: bool
             return
         from tastesim.queries.product_lists import read_model
 
-        entry.model = read_model(context, scorer, tuple(at for at, w in enumerate(largest) if w))
+        channels = product.channels_in_use(context.state().model[-1], largest)
+        entry.model = read_model(context, scorer, channels)

@@ -80,7 +80,7 @@ def _scores(
     cells.drop_unbacked()
     columns, column = np.unique(cells.column, return_inverse=True)
     scores = np.zeros((len(members), len(columns)))
-    scores[cells.row, column] = cells.score * cells.is_kept
+    scores[cells.row, column] = np.nan_to_num(cells.score, neginf=0)
     return model.item_ids[columns], scores, had
 
 

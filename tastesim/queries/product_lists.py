@@ -6,7 +6,6 @@ All but the model is read at each call: the user's items, the filters, names and
 import json
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ _CELLS_AT_ONCE = 1_000_000
 
 
 def read_model(context: QueryContext, scorer: Scorer, channels: tuple[int, ...]) -> SparseModel:
-    """`channels` are those with any weight."""
+    """`channels` are those of `product.channels_in_use`."""
     queries = product.model_queries(scorer)
     source, target, *weights = queries.edges.selected_columns
     in_use = queries.edges.with_only_columns(source, target, *(weights[at] for at in channels))
@@ -51,12 +50,10 @@ def one_list(
     """The rows of `recommendations`, whose parameters are `values`."""
     connection, last = context.connection, values["last"]
     queries = product.list_queries(subjects, scorer, filters, model.channels)
-    found = fetch(connection, queries.sources, values)
-    table = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2 + len(model.channels)).T
-    sources = Sources(np.zeros(len(found), int), table[0].astype(int), table[1] > 0, table[2:])
-    [(text,)] = fetch(connection, queries.barred, values)
-    barred = np.fromstring(text or "", np.int64, sep=",")
-    scores = Product(model, 1, sources, (barred * 0, barred))
+    [texts] = fetch(connection, queries.own, values)
+    source_ids, liked, *strengths, barred = (np.fromstring(t or "", int, sep=",") for t in texts)
+    sources = Sources(0, source_ids, liked > 0, [s * product.STRENGTH_UNIT for s in strengths])
+    scores = Product(model, 1, sources, (0, barred))
     if filters.only:
         scores.keep(np.isin(scores.item_ids, np.fromstring(values["only"][1:-1], int, sep=",")))
     is_narrowed = len(filters.tests) > filters.only or filters.caps

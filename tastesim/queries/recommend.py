@@ -98,10 +98,10 @@ def for_one(
     build = partial(_for_a_user, user.subjects, scorer)
     page = Page.within(options)
     if model := model_in_memory(context, scorer):
-        from tastesim.queries.product_lists import one_list
+        import tastesim.queries.product_lists as by_product  # `from` is slower each time
 
         values = {**user.values, **bound.values, "skipped": page.offset, "last": page.last}
-        run = partial(one_list, context, model, user.subjects, scorer)
+        run = partial(by_product.one_list, context, model, user.subjects, scorer)
         with taking_turns(context):
             found = run(bound.filters, values)
         rows = context.answer(Recommendation, found, partial(build, bound.filters), values)
@@ -173,7 +173,7 @@ def _why_empty(
         cause = f"{name} has already rated everything that {who} rated."
         more = option("k", max(3, scorer.k * 2))
         advice = hint("try more neighbours with " + more, option("method", "users"))
-    on_offer, own = offered.subquery(), subjects.interests(LIVE_STATS).subquery()
+    on_offer, own = offered.subquery(), subjects.interests(LIVE_STATS, "consumed").subquery()
     item_id = on_offer.c.item_id
     left = select(item_id).where(item_id.not_in(select(own.c.item_id).where(own.c.consumed)))
     if first(left.where(is_available(item_id), *is_new(subjects, on_offer))):

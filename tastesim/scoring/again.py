@@ -11,6 +11,7 @@ from dataclasses import replace
 from sqlalchemy import Double, FromClause, case, func, literal, select
 
 from tastesim.scoring.global_stats import GlobalStats
+from tastesim.scoring.interests import is_liked
 from tastesim.scoring.reasons import own_item, you_did
 from tastesim.scoring.subjects import Subjects
 from tastesim.scoring.terms import Edges, Method, Scorer, ScoreTerms
@@ -37,7 +38,7 @@ _MOST_HALVINGS = 20  # so that an old or misdated row is still listed
 
 def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     now = select(materialized(select(newest_time().label("at")), "newest_time")).scalar_subquery()
-    own = subjects.interests(stats).subquery("mine")
+    own = subjects.interests(stats, "kind", "consumed", "at").subquery("mine")
     times = _times_had(subjects, now).subquery("times_had")
     trend = trend_scores(stats, literal(TREND_DAYS)).subquery("trend")
     # A rating is one time too.
@@ -45,8 +46,9 @@ def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
         func.coalesce(times.c.worth, 0), _faded(own.c.at, now) * _is(own.c.kind.is_(None))
     )
     rising = func.power(1 + func.coalesce(trend.c.score, 0), constant(TREND_POWER), type_=Double)
+    liked = is_liked(own.c.interest).label("liked")
     sources = (
-        select(*subjects.keys(own), own.c.item_id.label("source_id"), own.c.liked, own.c.rating)
+        select(*subjects.keys(own), own.c.item_id.label("source_id"), liked, own.c.rating)
         .add_columns(own.c.kind, (own.c.interest * worth * rising).label("strength"))
         .outerjoin_from(own, times, subjects.same(own, times) & (times.c.item_id == own.c.item_id))
         .outerjoin(trend, trend.c.item_id == own.c.item_id)

@@ -13,7 +13,7 @@ Items of one time share their places' fades equally. `training/sequences.py` has
 from sqlalchemy import CTE, Double, FromClause, func, select, union_all
 
 from tastesim.scoring.global_stats import GlobalStats
-from tastesim.scoring.interests import pairs_in
+from tastesim.scoring.interests import is_liked, pairs_in
 from tastesim.scoring.subjects import Subjects
 from tastesim.storage.dialects import Expression, as_double, constant, least, materialized
 from tastesim.storage.schema.tables import item_curve
@@ -30,15 +30,16 @@ MOST_SOURCES = 200  # the newest, where the model heeds order; it bounds the cos
 UNDATED = -1e18  # the time of an item that has none, which makes it the oldest
 
 
-def sources(stats: GlobalStats, subjects: Subjects) -> CTE:
+def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE:
     """`source_id`, `liked`, `rating`, `kind` and `STRENGTHS`, after the subject's key.
 
-    Only one of the two branches runs, so a model that ignores time sorts nothing.
+    It has a branch for a model that heeds order, and one for any other, which sorts nothing. Where
+    `ordered` says which is stored, the other is left out.
     """
     power, is_ordered = (select(c).scalar_subquery() for c in item_curve.c["power", "ordered"])
 
-    def counted(timed: bool) -> tuple[FromClause, list[Expression], FromClause]:
-        own, totals = subjects.interests(stats, timed=timed).subquery("mine"), subjects.totals
+    def counted(*more: str) -> tuple[FromClause, list[Expression], FromClause]:
+        own, totals = subjects.interests(stats, "kind", *more).subquery("mine"), subjects.totals
         pairs = pairs_in(totals)
         joined: FromClause = own
         if subjects.id is None:
@@ -48,7 +49,8 @@ def sources(stats: GlobalStats, subjects: Subjects) -> CTE:
         columns = [
             *subjects.keys(own),
             own.c.item_id.label("source_id"),
-            *own.c["liked", "rating", "kind"],
+            is_liked(own.c.interest).label("liked"),
+            *own.c["rating", "kind"],
             func.power(own.c.interest, power, type_=Double).label("liking"),
             as_double(pairs).label("pairs"),
         ]
@@ -59,21 +61,23 @@ def sources(stats: GlobalStats, subjects: Subjects) -> CTE:
         described = rows.c["source_id", "liked", "rating", "kind"]
         return [*subjects.keys(rows), *described, *(value.label(name) for name, value in strengths)]
 
-    _, columns, joined = counted(timed=False)
+    _, columns, joined = counted()
     plain = select(*columns).select_from(joined).where(~is_ordered).subquery("unordered")
 
-    own, columns, joined = counted(timed=True)
+    own, columns, joined = counted("at")
     each, newest = subjects.keys(own) or None, func.coalesce(as_double(own.c.at), constant(UNDATED))
     newer = func.rank().over(partition_by=each, order_by=newest.desc()) - 1
     through = func.count().over(partition_by=each, order_by=newest.desc())  # counts its ties too
     places = as_double(newer).label("newer"), as_double(through).label("through")
     placed = select(*columns, *places).select_from(joined).where(is_ordered).subquery("ordered")
     fading = _fading(*placed.c["liking", "pairs", "newer", "through"])
-    both = union_all(
+    branches = (
         select(*row(plain, *[constant(0)] * len(fading))),
         select(*row(placed, *fading)).where(placed.c.newer < MOST_SOURCES),
     )
-    return materialized(select(both.subquery("own_items")), "sources")
+    if ordered is not None:
+        return materialized(branches[ordered], "sources")
+    return materialized(select(union_all(*branches).subquery("own_items")), "sources")
 
 
 def _whole(liking: Expression, pairs: Expression) -> Expression:

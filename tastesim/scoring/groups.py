@@ -160,8 +160,8 @@ def _opinions(
 
 def _fits(scorer: Scorer, own_rows: Query | None) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
-    own = MEMBERS.interests(LIVE_STATS, timed=False).subquery("of_members")
-    had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~own.c.liked)
+    own = MEMBERS.interests(LIVE_STATS, "consumed").subquery("of_members")
+    had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~is_liked(own.c.interest))
     parts = [had.where(own.c.consumed)]
     terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
     if terms is not None:

@@ -4,6 +4,7 @@ The two tables never hold the same pair. SQLite does not push a join into their 
 reads each in turn.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, Double, FromClause, Text, case, cast, null, true
@@ -37,17 +38,8 @@ class Interests:
     consumed: Expression
     at: Expression
 
-    def columns(self, timed: bool) -> list[Expression]:
-        named = {
-            "interest": self.interest,
-            "liked": is_liked(self.interest),
-            "opinion": self.opinion,
-            "rating": self.rating,
-            "kind": self.kind,
-            "consumed": self.consumed,
-            "at": self.at if timed else cast(null(), BigInteger),
-        }
-        return [value.label(name) for name, value in named.items()]
+    def columns(self, more: Sequence[str]) -> list[Expression]:
+        return [getattr(self, name).label(name) for name in ("interest", "rating", *more)]
 
 
 def is_liked(interest: Expression) -> Expression:

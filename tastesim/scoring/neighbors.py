@@ -90,7 +90,7 @@ def _as_likes(totals: FromClause) -> SimpleNamespace:
 def _shared_interests(stats: GlobalStats, subjects: Subjects, bounded: bool) -> Any:
     """`other_id` and the two opinions `a` and `b`, for each thing that is shared."""
     key, shared = subjects.axis.key, subjects.axis.shared_key
-    own = subjects.interests(stats, timed=False).subquery("own")
+    own = subjects.interests(stats, "opinion").subquery("own")
     needed = select(*subjects.keys(own), own.c[shared], own.c.opinion)
     mine = (within_budget(subjects, needed) if bounded else needed).cte("mine")
     parts = []

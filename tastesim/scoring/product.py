@@ -3,9 +3,9 @@
 Each piece comes from the builders of the whole statement, so no formula is written twice.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import cast
 
 from sqlalchemy import (
     BigInteger,
@@ -14,10 +14,12 @@ from sqlalchemy import (
     FromClause,
     Integer,
     MetaData,
+    Select,
     Table,
     Text,
     bindparam,
     case,
+    cast,
     func,
     literal,
     select,
@@ -27,13 +29,14 @@ from tastesim.scoring.filters import Filters
 from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.groups import MEMBERS, group_recommendations
 from tastesim.scoring.methods import method_of, terms_for
-from tastesim.scoring.ranking import barred_items, best_first, item_tests
+from tastesim.scoring.ranking import LAST, barred_items, best_first, item_tests
 from tastesim.scoring.recommend import named_rows, recommendations
 from tastesim.scoring.subjects import A_USER, Subjects, among
 from tastesim.scoring.terms import Scorer, ScoreTerms, Weights
 from tastesim.storage.dialects import Expression, Query, constant, ordered_join
 from tastesim.storage.packed_rows import comma_separated, json_table
-from tastesim.storage.schema.tables import models
+from tastesim.storage.schema.tables import item_curve, models
+from tastesim.storage.statements import prepared
 
 BEST = Table(
     "best_rows",
@@ -45,9 +48,19 @@ BEST = Table(
 )
 """What the product hands back. Only a batch's snapshot has it as a table."""
 
-VERSION = select(models.c.version, models.c.trained_at).where(models.c.name == "items")
+STRENGTH_UNIT = 2.0**-60  # SQLite prints doubles slowly, and with too few digits. None is over 1.
+VERSION = tuple(
+    select(column).where(*tests).scalar_subquery()
+    for column, *tests in (
+        (models.c.version, models.c.name == "items"),
+        (models.c.trained_at, models.c.name == "items"),
+        (item_curve.c.ordered,),
+    )
+)
+"""What tells one stored model from another. The last is whether it heeds order."""
 
 
+@lru_cache(maxsize=16)
 def is_product(scorer: Scorer) -> bool:
     """Whether the score is a stored matrix times the user's items. Discovery reads live counts."""
     return method_of(scorer).needs_model and not scorer.discovery and _weights(scorer) is not None
@@ -107,15 +120,24 @@ def model_queries(scorer: Scorer) -> ModelQueries:
     )
 
 
+def channels_in_use(ordered: bool, largest_weights: Sequence[float | None]) -> tuple[int, ...]:
+    """Any but the first fade with time, so there is one of those just where the model is ordered."""
+    if not ordered:
+        return (0,)
+    fading = [at for at, weight in enumerate(largest_weights) if at and weight] or [1]
+    return (0, *fading) if largest_weights[0] else tuple(fading)
+
+
 def sources(
     stats: GlobalStats, subjects: Subjects, scorer: Scorer, channels: tuple[int, ...]
 ) -> Query:
     """After the subject's key: `source_id`, `liked` as 0 or 1, and the channels' strengths."""
-    terms = _terms(stats, subjects, scorer)
+    terms = _terms(stats, subjects, replace(scorer, ordered=any(channels)))
     (edges,) = terms.edges
     assert edges.weights is not None
     # They are read once here, so they are not worth materialising.
-    rows = cast(Query, terms.sources.element).subquery("sources")
+    assert isinstance(terms.sources.element, Select)
+    rows = terms.sources.element.subquery("sources")
     liked = case((rows.c.liked, 1), else_=0).label("liked")
     strengths = (rows.c[edges.weights.products[at][0].name] for at in channels)
     return select(*subjects.keys(rows), rows.c.source_id, liked, *strengths)
@@ -135,15 +157,15 @@ class ListQueries:
     """The pieces of one subject's list.
 
     Attributes:
-        barred: One text of the ids that are not new to the subject.
+        own: Texts of whole numbers: one for each column of `sources`, with strengths in units of
+            `STRENGTH_UNIT`, and last the ids that are not new to the subject.
         capped: The ids of the rows in `best` that the caps keep.
         listed: The answer, given the method's best rows in the parameter `best`, as JSON.
         full: The same where those rows fill it, and end with their ranks. It is quicker, and drops
             any row that is not allowed.
     """
 
-    sources: Query
-    barred: Query
+    own: Query
     allowed: Query
     capped: Query
     listed: Query
@@ -159,23 +181,27 @@ def list_queries(
     subjects: Subjects, scorer: Scorer, filters: Filters, channels: tuple[int, ...]
 ) -> ListQueries:
     barred = barred_items(subjects, or_consumed=filters.only).subquery("barred")
+    source_id, liked, *strengths = sources(LIVE_STATS, subjects, scorer, channels).subquery().c
+    in_units = (cast(each * constant(1 / STRENGTH_UNIT), BigInteger) for each in strengths)
+    texts = map(comma_separated, (source_id, liked, *in_units))
     best = json_table(bindparam("best", type_=Text), *list(BEST.c)[1:])
     with_ranks = json_table(
         bindparam("best", type_=Text), *list(BEST.c)[1:], Column("rank", Integer)
     )
-    given, item_id = with_ranks.subquery("given_ranks"), _per_item(scorer).c.item_id
+    # The limit cuts nothing. It keeps SQLite from reading the JSON again for each use of a column,
+    # and tells PostgreSQL that the rows are few.
+    given, item_id = with_ranks.limit(LAST).subquery("given_ranks"), _per_item(scorer).c.item_id
     passing = (
         select(given, literal(scorer.method).label("method"))
         .select_from(ordered_join(given, _per_item(scorer), item_id == given.c.item_id))
         .where(*item_tests(LIVE_STATS, subjects, scorer, filters, item_id))
     )
     return ListQueries(
-        sources(LIVE_STATS, subjects, scorer, channels),
-        select(comma_separated(barred.c.item_id)),
+        prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery())),
         allowed(LIVE_STATS, subjects, scorer, filters, some=True),
         select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
-        named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed")),
+        prepared(named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed"))),
     )
 
 

@@ -81,7 +81,7 @@ def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedS
     label = func.coalesce(item.c.title, item.c.name)
     if subjects.is_stored:
         return _with_pair(named, label, subjects.of(rows), rows.c.source_id)
-    own = subjects.interests(stats, timed=False).subquery("own_interests")
+    own = subjects.interests(stats, "kind").subquery("own_interests")
     joined = named.outerjoin(own, own.c.item_id == rows.c.source_id)
     return NamedSource(joined, label, own.c.rating, own.c.kind)
 

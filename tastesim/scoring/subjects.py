@@ -108,11 +108,11 @@ class Subjects:
             own.c.rating,
         ).where(self.covers(own.c[self.axis.key]))
 
-    def interests(self, stats: GlobalStats, *, timed: bool = True) -> CompoundSelect[Any]:
-        """`subject_id`, `item_id` (for an item, `user_id`) and `Interests.columns`.
+    def interests(self, stats: GlobalStats, *more: str) -> CompoundSelect[Any]:
+        """`subject_id`, `item_id` (for an item, `user_id`), `interest` and `rating`.
 
-        There is one row for each item that is rated, has events, or is recent. Without `timed`,
-        `at` is NULL, and a batch need not copy the times.
+        There is one row for each item that is rated, has events, or is recent. `more` names other
+        attributes of `Interests`. SQLite computes even those that nothing reads.
         """
         key, shared = self.axis.key, self.axis.shared_key
         sides = [of_ratings(stats, self.ratings.alias("own_ratings"))]
@@ -120,7 +120,7 @@ class Subjects:
             sides.append(of_events(tables.event_interests.alias("own_events")))
         parts = [
             select(
-                side.table.c[key].label("subject_id"), side.table.c[shared], *side.columns(timed)
+                side.table.c[key].label("subject_id"), side.table.c[shared], *side.columns(more)
             ).where(self.covers(side.table.c[key]))
             for side in sides
         ]
@@ -133,7 +133,7 @@ class Subjects:
         now = Interests(recent, interest, interest, earlier.c.rating, literal(RECENT), false(), at)
         return union_all(
             select(earlier).where(earlier.c.item_id.not_in(select(recent.c.item_id))),
-            select(self.of(recent), recent.c.item_id, *now.columns(timed)).outerjoin_from(
+            select(self.of(recent), recent.c.item_id, *now.columns(more)).outerjoin_from(
                 recent, earlier, earlier.c.item_id == recent.c.item_id
             ),
         )

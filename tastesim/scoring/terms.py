@@ -61,6 +61,7 @@ class Scorer:
         implicit: Whether `nearest` compares likes and events, and not ratings.
         automatic: Whether `auto` chose the method.
         discovery: From 0 to 1: how far to favour less-known items.
+        ordered: Whether the stored model heeds order. With None, the statement looks that up.
     """
 
     method: str
@@ -70,6 +71,7 @@ class Scorer:
     implicit: bool = False
     automatic: bool = False
     discovery: float = 0
+    ordered: bool | None = None
 
     def obscurity(self, totals: FromClause) -> Expression:
         """What `discovery` multiplies a score by: 1 for an item that nobody knows, else less."""

@@ -17,7 +17,7 @@ from tastesim.storage.dialects import Query
 from tastesim.storage.name_keys import Named, listing
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import items, users
-from tastesim.storage.statements import fetch
+from tastesim.storage.statements import fetch, prepared
 from tastesim.storage.suggestions import SUGGESTIONS, closest, did_you_mean
 from tastesim.storage.title_lookup import by_title, candidates, titled, years_of
 from tastesim.storage.titles import Title
@@ -56,6 +56,9 @@ def match(connection: Connection, table: Table, name: str) -> Named | None:
 def match_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named | None]:
     """The row for each name, or None, in a few queries. A title of several items is an error."""
     cleaned = [_cleaned(table, name) for name in names]
+    if len(names) == 1 and cleaned[0] == names[0]:  # as in most calls
+        for row in fetch(connection, _exact(table), {"name": cleaned[0]}):
+            return [Named(*row)]
     # Raw SQL may store a name that is not clean.
     exact = exact_matches(connection, table, {*map(str, names), *cleaned})
     found = [exact.get(str(a)) or exact.get(b) for a, b in zip(names, cleaned, strict=True)]
@@ -92,7 +95,7 @@ def _named(connection: Connection, table: Table, names: Sequence[str]) -> dict[s
 
 @cache
 def _exact(table: Table) -> Query:
-    return listing(table).where(table.c.name == bindparam("name"))
+    return prepared(listing(table).where(table.c.name == bindparam("name")))
 
 
 def resolve(connection: Connection, table: Table, text: str) -> tuple[Named, bool]:
@@ -159,7 +162,7 @@ def lookalikes(connection: Connection, table: Table, name: str, cutoff: int = 70
 
 
 def kind_of(table: Table) -> str:
-    return table.name.removesuffix("s")
+    return "user" if table is users else "item"
 
 
 def _cleaned(table: Table, name: object) -> str:

@@ -19,7 +19,14 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from tastesim.storage.dialects import Query
+
 _NUMERIC = 1700  # PostgreSQL's type of a written number such as 1.0, which comes as a Decimal
+
+
+def prepared(query: Query) -> Query:
+    """Mark a statement of index searches, for which PostgreSQL may keep one plan for all values."""
+    return query.execution_options(prepared=True)
 
 
 def run_text(connection: Connection, statement: str, **options: Any) -> CursorResult[Any]:
@@ -35,6 +42,8 @@ class _Compiled:
     defaults: Mapping[str, Any]
     converters: tuple[tuple[str, Callable[[Any], Any]], ...]
     columns: Sequence[Any]
+    for_sqlite: bool
+    is_prepared: bool
 
 
 def fetch(
@@ -53,13 +62,14 @@ def fetch(
     for name, convert in compiled.converters:
         bound[name] = convert(bound[name])
     raw: Any = connection.connection.dbapi_connection
-    cursor = raw.execute(compiled.text, bound)
-    rows: list[tuple[Any, ...]] = cursor.fetchall() if cursor.description else []
-    if (
-        rows
-        and connection.dialect.name != "sqlite"
-        and any(column[1] == _NUMERIC for column in cursor.description)
-    ):
+    rows: list[tuple[Any, ...]]
+    if compiled.for_sqlite:
+        rows = raw.execute(compiled.text, bound).fetchall()
+        return rows
+    cursor = raw.execute(compiled.text, bound, prepare=compiled.is_prepared or None)
+    described = cursor.description
+    rows = cursor.fetchall() if described else []
+    if rows and any(column.type_code == _NUMERIC for column in described):
         kinds = [int if isinstance(c.type, Integer) else float for c in compiled.columns]
         return [tuple(map(_plain, row, kinds)) for row in rows]
     return rows
@@ -103,4 +113,6 @@ def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
         {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required},
         tuple((name, convert) for name, convert in converters.items() if convert),
         list(getattr(statement, "exported_columns", ())),
+        dialect.name == "sqlite",
+        bool(compiled.execution_options.get("prepared")),
     )

@@ -194,6 +194,8 @@ class Store(ABC):
                     )
                 if write:
                     self.commit(connection)
+                elif write is not None:
+                    self.end_reading(connection)
             finally:
                 if not lease.inherited:
                     self.check_in(connection)
@@ -208,6 +210,9 @@ class Store(ABC):
 
     def commit(self, connection: Connection) -> None:
         connection.commit()
+
+    def end_reading(self, connection: Connection) -> None:  # noqa: B027
+        """Called before `check_in`, unless the transaction failed."""
 
     def before_fork(self) -> None:  # noqa: B027
         """Close what a child must not inherit."""

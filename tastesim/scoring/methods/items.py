@@ -17,7 +17,8 @@ NAMED_FROM = 0.1  # of a score, for a source that is not its largest part
 
 def items(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     """factor · (Σ strength · weight + prior + trend), over the user's items and the channels."""
-    sources, edge, item = fades.sources(stats, subjects), item_weights.c, item_priors.c
+    sources = fades.sources(stats, subjects, scorer.ordered)
+    edge, item = item_weights.c, item_priors.c
     products = zip(sources.c[fades.STRENGTHS], edge[WEIGHTS], strict=True)
     return ScoreTerms(
         subjects,

@@ -8,7 +8,7 @@ for a block of subjects, which are the rows. Items are the columns, in the order
 """
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
@@ -20,7 +20,8 @@ Indexes = NDArray[np.intp]
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_LOWEST = np.finfo(float).min  # of the keys of cells that are not ruled out
+_LOWEST = np.finfo(float).min  # of the scores of cells that are not ruled out
+_TABLE_UP_TO = 50  # entries for each id; ids that lie further apart are searched for
 _DENSE_UP_TO = 24  # cells for each term; past that, sorting the terms is quicker than a pass
 
 
@@ -44,10 +45,10 @@ class Rules:
 class Sources(NamedTuple):
     """One entry for each source of each row. `strengths` has a line for each channel."""
 
-    row: Indexes
+    row: Indexes | int
     id: NDArray[Any]
     liked: Mask
-    strengths: Values
+    strengths: Iterable[Values]
 
 
 class Best(NamedTuple):
@@ -59,8 +60,28 @@ class Best(NamedTuple):
     strongest: NDArray[np.int64]
 
 
+class Positions:
+    """Finds ids in an ordered array. One that is not there stands just past its end."""
+
+    def __init__(self, ordered: NDArray[Any]) -> None:
+        self._ordered, self._table = np.append(ordered, -1), None
+        size = int(ordered.max(initial=0)) + 2
+        if size <= _TABLE_UP_TO * len(ordered) and ordered[0] > 0:
+            self._table = np.full(size, len(ordered))
+            self._table[ordered] = np.arange(len(ordered))
+
+    def of(self, ids: NDArray[Any]) -> Indexes:
+        if self._table is not None:
+            return self._table.take(ids, mode="clip")
+        at = self._ordered[:-1].searchsorted(ids)
+        return np.where(self._ordered.take(at) == ids, at, len(self._ordered) - 1)
+
+
 class SparseModel:
-    """Edges in compressed sparse rows, with each item's factor and bonus."""
+    """Edges in compressed sparse rows, with each item's factor and bonus.
+
+    A last column, which is never listed, stands for every item that the model lacks.
+    """
 
     def __init__(
         self,
@@ -71,102 +92,91 @@ class SparseModel:
         """`edges` is sorted by source, and `items` by id. Weights go by their channel's number."""
         source, target, weights = edges
         item_ids, self.factor, self.bonus, self.is_unaided = items
-        self.rules, self.item_ids = rules, item_ids.astype(np.int64)
-        column, has_column = positions(self.item_ids, target)
-        self.columns = column[has_column]
-        self.channels = tuple(weights)
-        self.weights = [each[has_column] for each in weights.values()]
-        self.source_ids, starts = np.unique(source[has_column].astype(np.int64), return_index=True)
-        self.starts = np.append(starts, len(self.columns))
+        self.rules, self.item_ids, self.width = rules, item_ids.astype(np.int64), len(item_ids) + 1
+        self.column = Positions(self.item_ids)
+        self.targets = self.column.of(target)
+        self.channels, self.weights = tuple(weights), list(weights.values())
+        source_ids, counts = np.unique(source, return_counts=True)
+        self._source, self._counts = Positions(source_ids), np.append(counts, 0)
+        self._ends = self._counts.cumsum()
         self.unaided = np.flatnonzero(self.is_unaided)
+        helped = np.maximum(self.bonus, 0) * self.is_unaided
+        self.least_sums = np.append(rules.least_sum - helped, np.inf)
 
     def edges_of(self, source_ids: NDArray[Any]) -> tuple[Indexes, Indexes]:
-        """Where each source's edges start, and how many it has."""
-        at, is_known = positions(self.source_ids, source_ids)
-        start = self.starts[at]
-        return start, (self.starts[at + is_known] - start)
-
-
-def positions(ordered: NDArray[Any], values: NDArray[Any]) -> tuple[Indexes, Mask]:
-    """Where each value is in an ordered array, and whether it is there at all."""
-    at = ordered.searchsorted(values)
-    return at, (ordered.take(at, mode="clip") == values) if len(ordered) else at > 0
+        """Where each source's edges end, and how many it has."""
+        at = self._source.of(source_ids)
+        return self._ends.take(at), self._counts.take(at)
 
 
 class Product:
-    """The scores of some rows. Its arrays have one entry for each cell that may be listed."""
+    """The scores of some rows. Its arrays have one entry for each cell that may be listed.
+
+    A cell that has been ruled out scores minus infinity.
+    """
 
     def __init__(
         self,
         model: SparseModel,
         rows: int,
         sources: Sources,
-        barred: tuple[Indexes, NDArray[Any]],
+        barred: tuple[Indexes | int, NDArray[Any]],
     ) -> None:
         """`barred` has the row and the item id of each cell that must not be listed."""
         self._model, self._rows, self._sources = model, rows, sources
-        width = len(model.item_ids)
-        start, count = model.edges_of(sources.id)
+        end, count = model.edges_of(sources.id)
         self._counts, self._ends = count, count.cumsum()
-        edge = (start - self._ends + count).repeat(count)
+        edge = (end - self._ends).repeat(count)
         edge += np.arange(len(edge))
-        self._cells = model.columns.take(edge)
+        self._cells = model.targets.take(edge)
+        barred_cells = model.column.of(barred[1])
         if rows > 1:
-            self._cells += (sources.row * width).repeat(count)
+            self._cells += np.repeat(sources.row * model.width, count)
+            barred_cells += barred[0] * model.width
         products = (
             strengths.repeat(count) * weights.take(edge)
             for strengths, weights in zip(sources.strengths, model.weights, strict=True)
         )
-        self._terms: Values = reduce(operator.iadd, products) if model.weights else edge * 0.0
+        self._terms: Values = reduce(operator.iadd, products)
 
-        column, is_known = positions(model.item_ids, barred[1])
-        unaided = model.unaided
-        if rows > 1:
-            unaided = (np.arange(rows)[:, None] * width + unaided).ravel()
-        self.cell, total = self._sums(unaided, (barred[0] * width + column)[is_known])
+        self.cell, total = self._sums(barred_cells)
         self.row, self.column = (
-            (self.cell * 0, self.cell) if rows == 1 else divmod(self.cell, width)
+            (np.zeros(len(total), int), self.cell) if rows == 1 else divmod(self.cell, model.width)
         )
-        whole = total + model.bonus.take(self.column)
-        self.score = whole * model.factor.take(self.column)
-        self._needs_none = model.is_unaided.take(self.column) & (whole > model.rules.least_sum)
-        self._keys = np.rint(self.score * model.rules.steps)
-        self.keep((total > model.rules.least_sum) | self._needs_none)
+        self._whole = total + model.bonus.take(self.column)
+        self.score = self._whole * model.factor.take(self.column)
 
-    def _sums(self, unaided: Indexes, barred: Indexes) -> tuple[Indexes, NDArray[Any]]:
-        """The cells that are reached or unaided, but not barred, and their sums."""
-        size = self._rows * len(self._model.item_ids)
+    def _sums(self, barred: Indexes) -> tuple[Indexes, NDArray[Any]]:
+        """The cells whose sum is large enough and that are not barred, and those sums."""
+        model, size = self._model, self._rows * self._model.width
         if size <= _DENSE_UP_TO * len(self._cells):
             totals = np.bincount(self._cells, self._terms, size)
-            is_candidate = totals > 0
-            is_candidate[unaided] = True
-            is_candidate[barred] = False
-            cells = is_candidate.nonzero()[0]
+            is_kept = (totals.reshape(self._rows, -1) > model.least_sums).ravel()
+            is_kept[barred] = False
+            cells = is_kept.nonzero()[0]
             return cells, totals.take(cells)
+        unaided = (np.arange(0, size, model.width)[:, None] + model.unaided).ravel()
         cells, index = np.unique(np.concatenate([self._cells, unaided]), return_inverse=True)
         totals = np.bincount(index[: len(self._terms)], self._terms, len(cells))
-        is_kept = ~positions(np.sort(barred), cells)[1]
+        is_kept = totals > model.least_sums.take(cells % model.width)
+        is_kept &= ~self._marked(barred).take(cells)
         return cells[is_kept], totals[is_kept]
 
     @property
     def item_ids(self) -> NDArray[np.int64]:
         return self._model.item_ids.take(self.column)
 
-    @property
-    def is_kept(self) -> Mask:
-        return np.asarray(self._keys > -np.inf)
-
     def keep(self, allowed: Mask) -> None:
         """Rule out the cells where `allowed` is false."""
-        self._keys[~allowed] = -np.inf
+        self.score[~allowed] = -np.inf
 
     def best(self, count: int) -> Best:
         """The first `count` items of each row."""
         while True:
             chosen = self._first(count)
             strongest = self._strongest(self.cell.take(chosen))
-            is_backed = (strongest >= 0) | self._needs_none.take(chosen)
-            if is_backed.all():
+            unbacked = chosen[strongest < 0]
+            if not len(unbacked) or self._needs_no_source(unbacked).all():
                 item_ids = self._model.item_ids.take(self.column.take(chosen))
                 return Best(self.row.take(chosen), item_ids, self.score.take(chosen), strongest)
             self.drop_unbacked()
@@ -175,27 +185,34 @@ class Product:
         """Rule out what no liked source speaks for. `best` does so only where it matters."""
         is_liked = self._sources.liked.repeat(self._counts)
         backing = is_liked & (np.rint(self._terms * self._model.rules.steps) >= 0)
-        self.keep(self._marked(self._cells[backing]).take(self.cell) | self._needs_none)
+        is_backed = self._marked(self._cells[backing]).take(self.cell)
+        self.keep(is_backed | self._needs_no_source(slice(None)))
+
+    def _needs_no_source(self, at: Indexes | slice) -> Mask:
+        model = self._model
+        return model.is_unaided.take(self.column[at]) & (self._whole[at] > model.rules.least_sum)
 
     def _marked(self, cells: Indexes) -> Mask:
-        marks = np.zeros(self._rows * len(self._model.item_ids), bool)
+        marks = np.zeros(self._rows * self._model.width, bool)
         marks[cells] = True
         return marks
 
     def _first(self, count: int) -> Indexes:
-        keys, row = self._keys, self.row
+        """Scores within a step of a row's last may tie with it, so those are sorted too."""
+        score, row, steps = self.score, self.row, self._model.rules.steps
         if self._rows == 1:
-            least = np.partition(keys, -count)[-count] if len(keys) > count else -np.inf
-            chosen = (keys >= max(least, _LOWEST)).nonzero()[0]
-            return np.asarray(chosen[np.argsort(-keys[chosen], kind="stable")[:count]])
+            least = np.partition(score, -count)[-count] if len(score) > count else -np.inf
+            chosen = (score >= max(least - 2 / steps, _LOWEST)).nonzero()[0]
+            order = np.rint(score.take(chosen) * -steps).argsort(kind="stable")
+            return chosen.take(order[:count])
         starts = row.searchsorted(np.arange(self._rows + 1))
         lengths = np.diff(starts)
         padded = np.full((self._rows, max(lengths.max(), count)), -np.inf)
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = keys
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = score
         padded.partition(-count)
-        least = np.maximum(padded[:, -count], _LOWEST)
-        chosen = (keys >= least.repeat(lengths)).nonzero()[0]
-        chosen = chosen[np.lexsort((-keys[chosen], row[chosen]))]
+        least = np.maximum(padded[:, -count] - 2 / steps, _LOWEST)
+        chosen = (score >= least.repeat(lengths)).nonzero()[0]
+        chosen = chosen[np.lexsort((np.rint(score[chosen] * -steps), row[chosen]))]
         rank = np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen])
         return np.asarray(chosen[rank < count])
 
@@ -205,9 +222,10 @@ class Product:
         term = self._marked(cells).take(self._cells).nonzero()[0]
         source = self._ends.searchsorted(term, "right")
         low, high = rules.term_range
-        steps = np.rint(np.minimum(np.maximum(self._terms[term], low), high) * rules.steps)
-        packed = (steps.astype(np.int64) + 1) * rules.ids - 1 - sources.id[source]
-        order, strongest = cells.argsort(), np.full(len(cells), -1)
-        at = order[cells.searchsorted(self._cells[term], sorter=order)]
-        np.maximum.at(strongest, at, np.where(sources.liked[source], packed, -1))
-        return strongest
+        steps = np.rint(np.minimum(np.maximum(self._terms.take(term), low), high) * rules.steps)
+        packed = steps.astype(np.int64) * rules.ids + (rules.ids - 1 - sources.id.take(source))
+        packed[~sources.liked.take(source)] = -1
+        by_cell = np.empty(self._rows * self._model.width, np.int64)  # only `cells` are touched
+        by_cell[cells] = -1
+        np.maximum.at(by_cell, self._cells.take(term), packed)
+        return by_cell.take(cells)

@@ -6,6 +6,7 @@ borrowed engine's connections go back to their application as they came.
 
 import os
 import re
+import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -127,8 +128,9 @@ class PostgresStore(Store):
             steps.append(f"SET LOCAL search_path = {identifier(self.schema)}")
         if locking is not None:
             steps += locking
-        else:  # a list's plan for no user in particular can be ten times slower
-            steps.append("SET LOCAL plan_cache_mode = force_custom_plan")
+        elif driver(connection).prepare_threshold is not None:
+            # Only those marked `prepared`: a plan for no user in particular can be ten times slower.
+            driver(connection).prepare_threshold = sys.maxsize
         run_text(connection, "; ".join(steps))
         if write:
             self.require_same_schema(connection)
@@ -138,6 +140,9 @@ class PostgresStore(Store):
         changed = self._much_changed(connection) if loaded else []
         connection.commit()
         self._vacuum(connection, changed)
+
+    def end_reading(self, connection: Connection) -> None:
+        connection.commit()  # at a rollback, psycopg drops its prepared statements
 
     def _much_changed(self, connection: Connection) -> list[str]:
         listing = (

@@ -100,7 +100,7 @@ def _unlocked(path: Path, busy_timeout: float) -> Unlocked:
 
 def status(path: Path) -> os.stat_result | None:
     try:
-        return path.stat()
+        return os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -73,7 +73,7 @@ class FilePool(Pool):
             if connection.in_transaction():
                 connection.rollback()
             if raw.in_transaction:
-                raw.rollback()
+                raw.execute("ROLLBACK")  # rollback() would compile it anew
             if isinstance(raw, file.Unlocked):
                 raw.require_unchanged(self._path, self._label)
             elif info[_OPENING] == self._openings:
