@@ -7,7 +7,7 @@ reads each in turn.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Double, FromClause, Text, case, cast, null, true
+from sqlalchemy import Double, FromClause, Text, case, cast, null, true
 
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.storage.dialects import Expression, constant, epoch_seconds, greatest, least

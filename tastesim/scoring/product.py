@@ -121,7 +121,7 @@ def model_queries(scorer: Scorer) -> ModelQueries:
 
 
 def channels_in_use(ordered: bool, largest_weights: Sequence[float | None]) -> tuple[int, ...]:
-    """Any but the first fade with time, so there is one of those just where the model is ordered."""
+    """Those with any weight. All but the first fade with time, so an ordered model has one."""
     if not ordered:
         return (0,)
     fading = [at for at, weight in enumerate(largest_weights) if at and weight] or [1]

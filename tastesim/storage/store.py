@@ -22,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from tastesim import deadline
 from tastesim.errors import (
     MissingDatabaseError,
     ReadOnlyError,
@@ -76,8 +77,15 @@ class Store(ABC):
         self._is_open = False
         self._opening = threading.Lock()
 
+    @property
+    def keeps_deadlines(self) -> bool:
+        """Whether a reader waits for nobody, and can be stopped."""
+        return False
+
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one state of the database."""
+        if deadline.is_set() and not self.keeps_deadlines:
+            raise deadline.TooSlowError
         self.open()
         return self.transaction(write=False)
 

@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from tastesim import __version__
 from tastesim.web import failures
 from tastesim.web.api import catalog, events, questions, routes
+from tastesim.web.api.dispatch import Shortcut
 from tastesim.web.pages import (
     browse,
     changes,
@@ -58,4 +59,4 @@ def create_app(site: Site) -> Guard:
 
     app.openapi = describe_with_token  # type: ignore[method-assign]
     API.describe = describe
-    return Guard(app, site)
+    return Guard(app, site, Shortcut(app, questions.router))

@@ -129,7 +129,7 @@ class PostgresStore(Store):
         if locking is not None:
             steps += locking
         elif driver(connection).prepare_threshold is not None:
-            # Only those marked `prepared`: a plan for no user in particular can be ten times slower.
+            # Only those marked `prepared`: one plan for all users can be ten times slower.
             driver(connection).prepare_threshold = sys.maxsize
         run_text(connection, "; ".join(steps))
         if write:

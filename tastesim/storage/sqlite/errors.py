@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from tastesim import deadline
 from tastesim.errors import ReadOnlyError, SchemaError, StorageError, TastesimError
 from tastesim.messages import Placeholder, command, location, option
 from tastesim.storage import failures
@@ -32,6 +33,8 @@ def explained(error: BaseException, label: str) -> TastesimError:
     match code_of(error):
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
             return failures.busy(label)
+        case sqlite3.SQLITE_INTERRUPT if deadline.has_passed():
+            raise deadline.TooSlowError from None
         case sqlite3.SQLITE_INTERRUPT:
             raise KeyboardInterrupt from None
         case sqlite3.SQLITE_NOTADB:

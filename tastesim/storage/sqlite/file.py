@@ -9,6 +9,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from tastesim import deadline
 from tastesim.errors import StorageError, UnavailableError
 from tastesim.messages import location
 from tastesim.storage.sqlite.errors import damaged, not_a_database
@@ -58,7 +59,7 @@ def connect(address: str, busy_timeout: float, kind: type[Kind]) -> Kind:
         uri=True,
     )
     # Python sees Ctrl-C only while it runs, so a long statement calls it now and then.
-    raw.set_progress_handler(lambda: None, 2_000_000)
+    raw.set_progress_handler(deadline.has_passed, 500_000)
     return raw
 
 

@@ -35,6 +35,7 @@ class FilePool(Pool):
         self._path, self._label = path, label
         self._idle: list[Connection] = []
         self._layout: object = None  # where the tables lie; None while nothing is open
+        self.is_in_wal_mode = False  # as found on opening
         self._replaced = False
         self._openings = 0  # a connection from an earlier one is closed when it comes back
         self._changes = 0  # by other programs
@@ -61,6 +62,7 @@ class FilePool(Pool):
         if is_first and not isinstance(raw, file.Unlocked):
             try:
                 self._layout = raw.execute(_LAYOUT).fetchall()
+                self.is_in_wal_mode = raw.execute("PRAGMA journal_mode").fetchone() == ("wal",)
             except BaseException:
                 connection.close()
                 raise
@@ -139,6 +141,7 @@ class FilePool(Pool):
     def _let_go(self) -> None:
         self._openings += 1
         self._layout = self.log.seen = None
+        self.is_in_wal_mode = False
         self.log.close()
         with suppress(IndexError):
             while True:

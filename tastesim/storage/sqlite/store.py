@@ -61,6 +61,11 @@ class SQLiteStore(Store):
         bytes(4_000_000)
         forking.owners.add(self)
 
+    @property
+    def keeps_deadlines(self) -> bool:
+        # Only in WAL mode, which no client can end while this process has the file open.
+        return self._is_open and isinstance(self._pool, FilePool) and self._pool.is_in_wal_mode
+
     def _connect(self) -> sqlite3.Connection:
         assert self._file
         create = self._creator is not None and not self.read_only

@@ -2,20 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import AliasChoices, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from tastesim.database.catalog import Attribute, Item, ItemChange, Merge
 from tastesim.results import Rows
-from tastesim.web.api.schemas import FAILURES, Closed, Results, StrictRoute, answered
+from tastesim.web.api.dispatch import api_router
+from tastesim.web.api.schemas import Closed, Results, answered
 from tastesim.web.server.site import TheDatabase, TheSite
 
-router = APIRouter(
-    prefix="/api",
-    route_class=StrictRoute,
-    responses=FAILURES,
-    generate_unique_id_function=lambda route: route.name,
-)
+router = api_router()
 
 
 class ItemBody(Closed):

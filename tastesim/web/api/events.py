@@ -2,28 +2,22 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import HTTPException, Query, Response
 from pydantic import Field, StrictBool, StrictStr
 
 from tastesim.database.events import EventKind
 from tastesim.results import Change, Rows
+from tastesim.web.api.dispatch import api_router
 from tastesim.web.api.schemas import (
-    FAILURES,
     MAX_BULK,
     Closed,
     Results,
-    StrictRoute,
     UserAndItem,
     answered,
 )
 from tastesim.web.server.site import TheDatabase, TheSite
 
-router = APIRouter(
-    prefix="/api",
-    route_class=StrictRoute,
-    responses=FAILURES,
-    generate_unique_id_function=lambda route: route.name,
-)
+router = api_router()
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 

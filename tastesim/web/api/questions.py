@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field, StrictInt, StrictStr, create_model
 
 from tastesim import list_options, results
@@ -11,16 +11,12 @@ from tastesim.formats import write_json
 from tastesim.list_options import Option, records
 from tastesim.options import given_ratings
 from tastesim.web.api import schemas
-from tastesim.web.api.schemas import FAILURES, Closed, Results, StrictRoute, answered
+from tastesim.web.api.dispatch import QuestionRoute, api_router
+from tastesim.web.api.schemas import Closed, Results, answered
 from tastesim.web.server.site import TheDatabase
 from tastesim.web.server.streaming import Streamed
 
-router = APIRouter(
-    prefix="/api",
-    route_class=StrictRoute,
-    responses=FAILURES,
-    generate_unique_id_function=lambda route: route.name,
-)
+router = api_router(QuestionRoute)
 Name = StrictStr | StrictInt
 Listed = Results[results.GroupRecommendation | results.Recommendation]
 
@@ -97,7 +93,7 @@ class Ask(Listing):
 
 def given_in(query: Closed) -> dict[str, Any]:
     """The parameters that the request has. An absent `only` is not an empty one."""
-    return {name: value for name, value in query if value != [] or isinstance(query, RecommendBody)}
+    return {name: getattr(query, name) for name in query.model_fields_set}
 
 
 def _recommended(db: Database, asked: Recommend | RecommendBody) -> Response:

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import HTTPException, Query, Response
 
 from tastesim import __version__, results
 from tastesim.evaluation.measurements import Measurement, Trial
@@ -11,16 +11,12 @@ from tastesim.queries.predict import Prediction
 from tastesim.queries.taste_map import Position
 from tastesim.results import Change, Rows
 from tastesim.web.api import schemas
-from tastesim.web.api.schemas import FAILURES, MAX_BULK, Results, StrictRoute, answered
+from tastesim.web.api.dispatch import api_router
+from tastesim.web.api.schemas import MAX_BULK, Results, answered
 from tastesim.web.failures import json_response
 from tastesim.web.server.site import TheDatabase, TheSite
 
-router = APIRouter(
-    prefix="/api",
-    route_class=StrictRoute,
-    responses=FAILURES,
-    generate_unique_id_function=lambda route: route.name,
-)
+router = api_router()
 
 
 @router.get("/predict", response_model=Results[Prediction])

@@ -1,23 +1,14 @@
 """What the API takes and gives, as OpenAPI shows it. The Python API checks the values."""
 
-from collections.abc import Callable, Coroutine
-from functools import partial
-from inspect import iscoroutinefunction
-from typing import Annotated, Any, Generic, TypeVar, get_origin, get_type_hints
+from typing import Annotated, Any, Generic, TypeVar
 
-from anyio import to_thread
-from fastapi import Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr, ValidationError
+from fastapi import Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from tastesim.database import METRIC_NAMES
-from tastesim.errors import OptionError
 from tastesim.messages import Phrase, worded
 from tastesim.results import Answer, Reason
-from tastesim.text import quoted
 from tastesim.web.failures import json_response
-from tastesim.web.server.site import site_of
 from tastesim.web.wording import API
 
 Row = TypeVar("Row")
@@ -56,47 +47,6 @@ def answered(answer: Answer[Any]) -> Response:
             if isinstance(value, _WORDED):
                 row[column] = worded(value, API)
     return json_response(body)
-
-
-class StrictRoute(APIRoute):
-    """Refuses a query parameter that is not in the endpoint's `query`, or is wrongly repeated.
-
-    An endpoint that takes just `db` and `query` is called directly, as FastAPI's own handling of
-    parameters costs about as much as a list does.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, hints = super().get_route_handler(), get_type_hints(self.endpoint)
-        model = hints.get("query", Closed)
-        known = {name: get_origin(f.annotation) is list for name, f in model.model_fields.items()}
-        takes = f"It takes {', '.join(known)}." if known else "It takes none."
-        is_direct = hints.keys() == {"db", "query", "return"} and not (
-            self.dependencies or iscoroutinefunction(self.endpoint)
-        )
-
-        async def handle_strictly(request: Request) -> Response:
-            given: dict[str, Any] = {}
-            for name, value in request.query_params.multi_items():
-                if name not in known:
-                    raise OptionError(f"This route has no parameter {quoted(name)}.", takes)
-                if known[name]:
-                    given.setdefault(name, []).append(value)
-                elif name in given:
-                    raise OptionError(f"The parameter {quoted(name)} is repeated.", "Give it once.")
-                else:
-                    given[name] = value
-            if not is_direct:
-                return await handle(request)
-            try:
-                query = model.model_validate(given)
-            except ValidationError as error:
-                found = [{**each, "loc": ("query", *each["loc"])} for each in error.errors()]
-                raise RequestValidationError(found) from None
-            ask = partial(self.endpoint, db=site_of(request).db, query=query)
-            response: Response = await to_thread.run_sync(ask)
-            return response
-
-        return handle_strictly
 
 
 class Closed(BaseModel):

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 
 from anyio import to_thread
 from fastapi import HTTPException, Request
@@ -38,8 +39,9 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site) -> None:
-        self.app, self.site = app, site
+    def __init__(self, app: ASGIApp, site: Site, onward: ASGIApp) -> None:
+        """`onward` gets the requests that pass."""
+        self.app, self.site, self.onward = app, site, onward
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -72,7 +74,7 @@ class Guard:
         except (HTTPException, TastesimError) as refusal:
             await respond_to(request, refusal)(scope, receive, guarded_send)
         else:
-            await self.app(scope, counted_receive, guarded_send)
+            await self.onward(scope, counted_receive, guarded_send)
 
     def check_origin(self, request: Request) -> None:
         # Another site can point its own name at this machine, but it cannot come by a token.
@@ -119,6 +121,7 @@ def _is_static(request: Request) -> bool:
     return bool(request.scope["path"].startswith("/static/"))
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     found = _HOST.fullmatch(host.lower())
     name = found[1] or found[2] if found else ""

@@ -1,0 +1,31 @@
+"""Trying a question where it must not take long, as on a server's event loop."""
+
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
+
+Result = TypeVar("Result")
+_ends_at = ContextVar[float | None]("ends_at", default=None)
+
+
+class TooSlowError(Exception):
+    """The question was given up, as it ran too long or might have had to wait."""
+
+
+def attempt(question: Callable[[], Result], seconds: float) -> Result:
+    """Raises `TooSlowError` soon after `seconds`, or at once if the store cannot promise that."""
+    token = _ends_at.set(time.monotonic() + seconds)
+    try:
+        return question()
+    finally:
+        _ends_at.reset(token)
+
+
+def is_set() -> bool:
+    return _ends_at.get() is not None
+
+
+def has_passed() -> bool:
+    ends_at = _ends_at.get()
+    return ends_at is not None and time.monotonic() > ends_at
