@@ -4,7 +4,7 @@ All but the model is read at each call: the user's items, the filters, names and
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -50,6 +50,11 @@ def one_list(
     """The rows of `recommendations`, whose parameters are `values`."""
     connection, last = context.connection, values["last"]
     queries = product.list_queries(subjects, scorer, filters, model.channels)
+
+    def in_full(*columns: Sequence[Any]) -> list[tuple[Any, ...]]:
+        ranked = zip(*columns, range(1, last + 1), strict=True)
+        return fetch(connection, queries.full, {**values, "best": json.dumps([*ranked])})
+
     [texts] = fetch(connection, queries.own, values)
     source_ids, liked, *strengths, barred = (np.fromstring(t or "", int, sep=",") for t in texts)
     sources = Sources(0, source_ids, liked > 0, [s * product.STRENGTH_UNIT for s in strengths])
@@ -63,10 +68,7 @@ def one_list(
         ids = best.item_id.tolist()
         if len(ids) == last and not (is_narrowed or values["skipped"]):
             # As a rule all of these are allowed, so they are not checked first.
-            ranked = zip(
-                ids, best.score.tolist(), best.strongest.tolist(), range(1, last + 1), strict=True
-            )
-            listed = fetch(connection, queries.full, {**values, "best": json.dumps([*ranked])})
+            listed = in_full(ids, best.score.tolist(), best.strongest.tolist())
             if len(listed) == last:
                 return listed
         fresh = dict.fromkeys(ids[len(verdicts) :], False)
@@ -78,10 +80,10 @@ def one_list(
             under_caps = fetch(connection, queries.capped, {**values, "best": json.dumps(rows)})
             wanted = {item for (item,) in under_caps}
             kept = [row for row in rows if row[0] in wanted]
-        if len(kept) >= last or len(ids) < count:
-            # The fill of a short list counts every row above it against the caps.
-            given = json.dumps(kept[:last] if len(kept) >= last else rows)
-            return fetch(connection, queries.listed, {**values, "best": given})
+        if len(kept) >= last:
+            return in_full(*zip(*kept[:last], strict=True))
+        if len(ids) < count:  # the fill of a short list counts every row above it against the caps
+            return fetch(connection, queries.listed, {**values, "best": json.dumps(rows)})
         count *= min(2 * last // (len(kept) + 1) + 1, 2 * _WIDER)
 
 

@@ -198,7 +198,7 @@ def list_queries(
     )
     return ListQueries(
         prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery())),
-        allowed(LIVE_STATS, subjects, scorer, filters, some=True),
+        prepared(allowed(LIVE_STATS, subjects, scorer, filters, some=True)),
         select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
         recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
         prepared(named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed"))),
@@ -225,7 +225,7 @@ def group_queries(scorer: Scorer, filters: Filters, channels: tuple[int, ...]) -
     barred = barred_items(MEMBERS).subquery("barred").c
     given = json_table(bindparam("best", type_=Text), *list(BEST.c)[:3]).subquery("given_scores")
     scorable = allowed(LIVE_STATS, MEMBERS, scorer, Filters(), some=True)
-    return GroupQueries(
+    pieces = (
         sources(LIVE_STATS, MEMBERS, scorer, channels),
         select(barred.subject_id, comma_separated(barred.item_id)).group_by(barred.subject_id),
         scorable,
@@ -233,3 +233,4 @@ def group_queries(scorer: Scorer, filters: Filters, channels: tuple[int, ...]) -
             scorer, filters, select(given).where(given.c.item_id.in_(select(scorable.cte())))
         ),
     )
+    return GroupQueries(*map(prepared, pieces))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -16,7 +16,6 @@ from sqlalchemy import (
     String,
     Text,
 )
-from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from tastesim.storage.dialects import Query
@@ -79,9 +78,9 @@ def _plain(value: Any, kind: type) -> Any:
     return kind(value) if isinstance(value, Decimal) else value
 
 
-class _ConstantsInText(SQLiteCompiler):
+class _ConstantsInText(SQLCompiler):
     """Writes a builder's own numbers and phrases into the text. A list has over a hundred, which
-    sqlite3 would look up by name at each run. Users' text stays a parameter.
+    the driver would convert at each run. Users' text stays a parameter.
     """
 
     def visit_bindparam(self, bindparam: BindParameter[Any], **kw: Any) -> str:  # type: ignore[override]
@@ -94,14 +93,17 @@ class _ConstantsInText(SQLiteCompiler):
         return str(super().visit_bindparam(bindparam, **kw))  # type: ignore[no-untyped-call]
 
 
+@cache
+def _with_constants(compiler: Any) -> type[SQLCompiler]:
+    return type(compiler.__name__, (_ConstantsInText, compiler), {})
+
+
 @lru_cache(maxsize=512)
 def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
     """None where the text depends on the values, as with a list after IN."""
     if dialect.positional:  # sqlite3 takes names too
         dialect = type(dialect)(paramstyle="named")  # type: ignore[call-arg]
-        dialect.statement_compiler = _ConstantsInText
-    compiled = statement.compile(dialect=dialect)
-    assert isinstance(compiled, SQLCompiler)
+    compiled = _with_constants(dialect.statement_compiler)(dialect, statement)
     binds = {name: bind for bind, name in compiled.bind_names.items()}
     varies = compiled.post_compile_params or compiled.literal_execute_params
     computed = compiled.prefetch or any(bind.callable for bind in binds.values())
