@@ -4,9 +4,10 @@ The copy has the stored tables' names, so no builder needs to know where it runs
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
@@ -43,10 +44,11 @@ _NO_TIME = -1e18  # stands for NULL in an array of seconds
 
 
 class Snapshot:
-    """Starts with every table empty."""
+    """Starts with every table empty. Loads are queued, so that the next table is read meanwhile."""
 
     def __init__(self, engine: duckdb.DuckDBPyConnection, thread: Executor) -> None:
         self._engine, self._thread = engine, thread
+        self._queued: list[Future[Any]] = []
         for table in metadata.tables.values():
             self.create(table)
 
@@ -68,16 +70,17 @@ class Snapshot:
             )
             self._execute(insert + lists, [to_json(v.tolist()) for v in columns.values()])
         else:
-            self._engine.register("incoming", dict(columns))
+            self._queue(partial(self._engine.register, "incoming", dict(columns)))
             self._execute(insert + "* FROM incoming")
-            self._engine.unregister("incoming")
+            self._queue(partial(self._engine.unregister, "incoming"))
         for name in (name for name in columns if isinstance(table.c[name].type, DateTime)):
             self._execute(f'UPDATE "{table.name}" SET "{name}" = NULL WHERE "{name}" = {_NO_TIME}')
         if table in (ratings, event_interests) and len(columns["user_id"]):
             for totals in TOTALS:
                 self.create(totals)
                 sums = summed(ratings, totals.c[0].name, event_interests)
-                self.rows(totals.insert().from_select(sums.selected_columns.keys(), sums))
+                fill = totals.insert().from_select(sums.selected_columns.keys(), sums)
+                self._execute(render(fill, DuckDB()))
 
     def copy(self, store: Store, connection: Connection, table: Table, timed: bool = True) -> None:
         """Copy a table. Without `timed`, the ratings' times are left out, which is quicker."""
@@ -111,10 +114,15 @@ class Snapshot:
         return self._apart(lambda: self._run(statement, values).fetchnumpy())
 
     def _execute(self, text: str, values: Sequence[Any] = ()) -> None:
-        self._apart(lambda: self._engine.execute(text, values))
+        self._queue(partial(self._engine.execute, text, values))
+
+    def _queue(self, work: Callable[[], object]) -> None:
+        self._queued.append(self._thread.submit(work))
 
     def _apart(self, work: Callable[[], Result]) -> Result:
         """In another thread, since DuckDB is deaf to Ctrl-C while it waits for its own."""
+        while self._queued:
+            self._queued.pop(0).result()
         return self._thread.submit(work).result()
 
     def _run(self, statement: Any, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
@@ -160,4 +168,5 @@ def open_snapshot() -> Iterator[Snapshot]:
                     hint("free some", "ask for fewer rows with " + option("n")),
                 ) from error
             finally:
+                thread.shutdown(wait=False, cancel_futures=True)
                 engine.interrupt()  # or closing waits for a statement that Ctrl-C left running
