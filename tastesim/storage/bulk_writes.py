@@ -1,7 +1,7 @@
 """Writing many ratings at once. The caller has checked them, so the tables need not."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sqlalchemy import (
@@ -30,6 +30,7 @@ from tastesim.storage.store import Store
 
 Columns = Mapping[str, Sequence[Any]]
 _CACHE_KIB = 16_384  # it also bounds the sorter, so memory does not grow with the file
+_SORTED_KIB = 2_048  # at a time, for an index; so little stays in the processor's cache
 REBUILT_FROM = 20_000  # rows; fewer are quicker to add to the index than it is to rebuild
 
 
@@ -76,8 +77,9 @@ def indexed_afterwards(
     if added < max(stored / 2, REBUILT_FROM):
         yield
     elif connection.dialect.name == "sqlite":
-        with _without_indexes(connection, table):
+        with ExitStack() as sorting, _without_indexes(connection, table):
             yield
+            sorting.enter_context(pragma(driver(connection), "cache_size", -_SORTED_KIB))
     else:
         with _postgres_first_load(connection, table, is_empty=not stored):
             yield

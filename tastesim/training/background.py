@@ -32,7 +32,7 @@ class BackgroundTraining:
     ) -> None:
         """`rated` is every rating that the database will hold once it has counted `changes`.
 
-        It has a `time` too, and the catalogue is already stored.
+        It has a `time` too if any is dated, and the catalogue is already stored.
         """
         chosen = connection.execute(select(settings.c.regularization, settings.c.recency)).one()
         self._problem = problem = Problem(changes, scale, *chosen)

@@ -237,8 +237,8 @@ def _refit(weights: Sparse, products: Dense, penalty: Values) -> None:
 
     def times_products(values: Dense) -> Dense:
         transposed = csr_array((values, (target, source)), shape=products.shape)
-        halves = transposed[: size // 2], transposed[size // 2 :]
-        return np.vstack([*ahead(lambda half: half @ products, halves)])[target, source]
+        response: Dense = (transposed @ products)[target, source]
+        return response
 
     def by_target(values: Dense) -> Dense:
         return np.bincount(target, values).astype(np.float32)[target] + np.float32(1e-30)

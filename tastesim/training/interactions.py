@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tastesim.scoring.fades import UNDATED
 from tastesim.storage.arrays import Columns
-from tastesim.training.matrices import Ids, Indices, Values, positions
+from tastesim.training.matrices import Ids, Indices, Values, distinct, positions
 
 LEAST_DATED = 0.1
 """With a smaller share of dated rows, times say too little to learn from."""
@@ -106,7 +106,7 @@ def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids
     item = positions(ids, pairs["item_id"])
     time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else no_times(len(item))
     first_time = pairs.get("first_time", time)
-    user = positions(np.unique(pairs["user_id"]), pairs["user_id"])
+    user = positions(distinct(pairs["user_id"]), pairs["user_id"])
     rows = Interactions(
         user, item, np.asarray(pairs["interest"], np.float64), time, first_time, len(ids)
     )

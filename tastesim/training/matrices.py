@@ -64,6 +64,11 @@ class Layout:
         return np.repeat(by_user.astype(np.float32), self.per_user)
 
 
+def distinct(ids: NDArray[Any]) -> NDArray[Any]:
+    """In order. Asked for counts too, NumPy sorts, which is four times as quick as its hashing."""
+    return np.unique(ids, return_counts=True)[0]
+
+
 def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
     """Where each of `wanted` stands in `ids`, which has them all."""
     if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search
@@ -86,15 +91,13 @@ def ahead(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Res
 
 
 def gram(matrix: Sparse) -> Dense:
-    """The dot product of every two columns."""
-    height, width = matrix.shape
-    pairs = np.square(np.diff(matrix.indptr), dtype=np.float64).sum()
-    if pairs * DENSE_SPEEDUP < height * width**2:
-        return (matrix.T.tocsr() @ matrix).toarray()
-    total = np.zeros((width, width), np.float32)
-    step = BLOCK_CELLS // width
-    for start in range(0, height, step):
-        block = matrix[start : start + step].toarray()
+    """The dot product of every two columns. Each row is multiplied in the cheaper way."""
+    width = matrix.shape[1]
+    is_long = np.diff(matrix.indptr) * DENSE_SPEEDUP**0.5 > width
+    short, long = matrix[~is_long], np.flatnonzero(is_long)
+    total, step = (short.T.tocsr() @ short).toarray(), BLOCK_CELLS // width
+    for start in range(0, len(long), step):
+        block = matrix[long[start : start + step]].toarray()
         total += block.T @ block
     return total
 

@@ -11,13 +11,14 @@ from sqlalchemy import Connection, func, select
 from tastesim.scoring.fades import UNDATED
 from tastesim.storage.arrays import Columns, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
-from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.row_batches import in_chunks, is_among
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.attribute_values import AVAILABLE
 from tastesim.storage.store import Store
 from tastesim.training.content import Catalog, terms_of
 from tastesim.training.interactions import no_times
 from tastesim.training.likeness import MOST_NEW
+from tastesim.training.matrices import distinct
 
 
 def read_event_pairs(store: Store, connection: Connection) -> Columns:
@@ -59,7 +60,7 @@ def read_catalog(connection: Connection, known: NDArray[Any]) -> Catalog:
     described: Expression = item.title.is_not(None)
     for table in (tables.item_tags, tables.item_attributes):
         described |= select(table.c.item_id).where(table.c.item_id == item.id).exists()
-    wanted = set(np.unique(known).tolist())
+    wanted = set(distinct(known).tolist())
     latest = select(item.id).where(described).order_by(item.id.desc()).limit(len(wanted) + MOST_NEW)
     others = [each for each in connection.scalars(latest) if each not in wanted][:MOST_NEW]
     return read_items(connection, [*wanted, *others])
@@ -70,11 +71,11 @@ def read_items(connection: Connection, ids: Iterable[int]) -> Catalog:
     named: list[Sequence[Any]] = []
     tags, attributes = defaultdict(list), defaultdict(list)
     for chunk in in_chunks(sorted(ids)):
-        titles = select(item.name, item.id, item.title).where(item.id.in_(chunk))
+        titles = select(item.name, item.id, item.title).where(is_among(item.id, chunk))
         named += connection.execute(titles).all()
-        for key, text in connection.execute(select(*tag).where(tag.item_id.in_(chunk))):
+        for key, text in connection.execute(select(*tag).where(is_among(tag.item_id, chunk))):
             tags[key].append(text)
-        values = select(*attribute).where(attribute.item_id.in_(chunk), attribute.name != AVAILABLE)
+        values = select(*attribute).where(is_among(attribute.item_id, chunk), attribute.name != AVAILABLE)
         for key, name, value in connection.execute(values):
             attributes[key].append((name, str(value)))
     named.sort(key=lambda row: row[0])  # here, since each store has a collation of its own

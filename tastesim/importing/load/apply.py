@@ -105,11 +105,10 @@ class RowWriter:
 
     def real(self, side: str, planned: NDArray[Any]) -> NDArray[Any]:
         """A plan's ids as the database's."""
-        ids = planned.copy()
-        if side in self.new_ids:
-            is_new = planned >= self._first_new[side]
-            ids[is_new] = self.new_ids[side][planned[is_new] - self._first_new[side]]
-        return ids
+        if not len(self.new_ids.get(side, ())):
+            return planned.copy()
+        number = planned - self._first_new[side]
+        return np.where(number >= 0, self.new_ids[side].take(number, mode="clip"), planned)
 
     def parts(self, spool: Spool) -> Iterator[tuple[Records, dict[str, list[Any]]]]:
         """Some rows at a time, with the database's ids of their users and items."""
@@ -121,8 +120,9 @@ class RowWriter:
         """The new ratings in the columns that `train` reads."""
         rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
         ids = {f"{side}_id": self.real(side, rows[side]) for side in _SIDES}
-        time = np.where(rows["time"] == NO_TIME, np.nan, rows["time"])
-        return ids | {"rating": rows["value"], "time": time}
+        undated = rows["time"] == NO_TIME
+        times = {} if undated.all() else {"time": np.where(undated, np.nan, rows["time"])}
+        return ids | {"rating": rows["value"]} | times
 
     def write(self, kinds: list[str], progress: Progress = silent) -> None:
         """`kinds` has the name of each code."""
