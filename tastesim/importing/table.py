@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
 class EvenRows(Sequence[TextRow]):
     """Rows of one width, kept as columns, which spares a long table a list for each row."""
 
-    columns: list[list[str]]
+    columns: list[Sequence[str]]
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -42,7 +42,7 @@ class EvenRows(Sequence[TextRow]):
         return EvenRows(picked) if isinstance(at, slice) else picked
 
 
-def cells_at(rows: Sequence[TextRow], index: int) -> list[str]:
+def cells_at(rows: Sequence[TextRow], index: int) -> Sequence[str]:
     return rows.columns[index] if isinstance(rows, EvenRows) else list(map(itemgetter(index), rows))
 
 

@@ -1,6 +1,6 @@
 """Writing many ratings at once. The caller has checked them, so the tables need not."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -8,6 +8,7 @@ from sqlalchemy import (
     Column,
     Connection,
     Double,
+    Index,
     Integer,
     MetaData,
     Table,
@@ -71,31 +72,39 @@ def without_triggers(store: Store, connection: Connection) -> Iterator[None]:
 
 @contextmanager
 def indexed_afterwards(
-    connection: Connection, *, stored: int, added: int, table: Table = ratings
+    connection: Connection,
+    *,
+    stored: int,
+    added: int,
+    table: Table = ratings,
+    unaffected: Collection[Index] = (),
 ) -> Iterator[None]:
     """Set a table's indexes aside while rows are added, where building them anew is quicker."""
+    indexes = sorted(table.indexes - {*unaffected}, key=lambda index: str(index.name))
     if added < max(stored / 2, REBUILT_FROM):
         yield
     elif connection.dialect.name == "sqlite":
-        with ExitStack() as sorting, _without_indexes(connection, table):
+        with ExitStack() as sorting, _without_indexes(connection, indexes):
             yield
             sorting.enter_context(pragma(driver(connection), "cache_size", -_SORTED_KIB))
     else:
-        with _postgres_first_load(connection, table, is_empty=not stored):
+        with _postgres_first_load(connection, table, indexes, is_empty=not stored):
             yield
 
 
 @contextmanager
-def _without_indexes(connection: Connection, table: Table) -> Iterator[None]:
-    for index in table.indexes:
+def _without_indexes(connection: Connection, indexes: Sequence[Index]) -> Iterator[None]:
+    for index in indexes:
         index.drop(connection)
     yield
-    for index in sorted(table.indexes, key=lambda index: str(index.name)):
+    for index in indexes:
         index.create(connection)
 
 
 @contextmanager
-def _postgres_first_load(connection: Connection, table: Table, *, is_empty: bool) -> Iterator[None]:
+def _postgres_first_load(
+    connection: Connection, table: Table, indexes: Sequence[Index], *, is_empty: bool
+) -> Iterator[None]:
     """Check foreign keys once, not row by row. That locks readers out, so only while empty."""
 
     def run(statement: str) -> Any:
@@ -111,7 +120,7 @@ def _postgres_first_load(connection: Connection, table: Table, *, is_empty: bool
     ).all()
     for name, _ in keys:
         run(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
-    with _without_indexes(connection, table):
+    with _without_indexes(connection, indexes):
         yield
     for name, definition in keys:
         run(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")

@@ -75,7 +75,9 @@ def read_items(connection: Connection, ids: Iterable[int]) -> Catalog:
         named += connection.execute(titles).all()
         for key, text in connection.execute(select(*tag).where(is_among(tag.item_id, chunk))):
             tags[key].append(text)
-        values = select(*attribute).where(is_among(attribute.item_id, chunk), attribute.name != AVAILABLE)
+        values = select(*attribute).where(
+            is_among(attribute.item_id, chunk), attribute.name != AVAILABLE
+        )
         for key, name, value in connection.execute(values):
             attributes[key].append((name, str(value)))
     named.sort(key=lambda row: row[0])  # here, since each store has a collation of its own

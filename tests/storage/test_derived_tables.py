@@ -155,3 +155,20 @@ def test_a_write_costs_the_same_however_many_rows_are_stored():
                 + [steps_of(raw, each) / count for each in whole]
             )
     assert costs[1] == pytest.approx(costs[0], rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["likes", "all ones", "configured"])
+def test_a_write_reads_no_other_rating_where_no_scale_is_stored(kind):
+    costs = []
+    for count in (60, 1200):
+        with tastesim.connect(f"{count}.db", create=True) as db:
+            if kind == "configured":
+                db.config("scale", 0, 5)
+            db.import_ratings([(f"u{n}", "hit", 1) for n in range(count)], likes=kind == "likes")
+        with closing(sqlite3.connect(f"{count}.db")) as raw:
+            writes = (
+                "INSERT INTO named_ratings VALUES ('new', 'hit', 1, NULL)",
+                "DELETE FROM ratings WHERE user_id = 2",
+            )
+            costs.append([steps_of(raw, each) for each in writes])
+    assert costs[1] == pytest.approx(costs[0], rel=0.2)

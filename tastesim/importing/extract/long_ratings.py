@@ -6,6 +6,7 @@ from itertools import compress, repeat
 from operator import is_, not_
 from typing import Any, TypeVar, cast
 
+from tastesim.importing.categorical import mapped
 from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.headers import is_margin
 from tastesim.importing.layout.cells import Memo, RatingReader, are_float_ids, read_kind, read_name
@@ -130,13 +131,13 @@ class LongRatings:
         rows, lines = chunk
         layout = self.layout
         # Each list holds None for a cell without a value, until those rows are dropped below.
-        users: list[Any] = [self.sample.options.user] * len(rows)
+        users: Sequence[Any] = [self.sample.options.user] * len(rows)
         if len(layout.user) == 1:
-            users = self.users.of(cells_at(rows, layout.user[0].index))
+            users = _read(self.users, rows, layout.user[0])
         elif layout.user:
             users = self.users.of(joined(row, layout.user) for row in rows)
-        items: list[Any] = self.items.of(cells_at(rows, layout.item.index))
-        values: list[Any] = memo.of(cells_at(rows, column.index)) if column else [1.0] * len(rows)
+        items = _read(self.items, rows, layout.item)
+        values = _read(memo, rows, column) if column else [1.0] * len(rows)
         gaps = _gaps(users, self.users) | _gaps(items, self.items) | _gaps(values, memo)
         if (
             column is None and layout.item.header in items and not self.sample.is_own
@@ -212,8 +213,12 @@ def _where(chunk: Chunk, keep: list[bool]) -> Chunk:
     return Chunk(_kept(chunk.rows, keep), _kept(chunk.lines, keep))
 
 
-def _gaps(values: list[Any], memo: Memo[Any]) -> set[int]:
-    if not memo.has_gaps:
+def _read(memo: Memo[Any], rows: Sequence[TextRow], column: Column) -> Sequence[Any]:
+    return mapped(memo.__getitem__, cells_at(rows, column.index))
+
+
+def _gaps(values: Sequence[Any], memo: Memo[Any]) -> set[int]:
+    if not (memo.has_gaps and None in values):
         return set()
     return set(compress(range(len(values)), map(is_, values, repeat(None))))
 

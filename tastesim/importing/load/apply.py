@@ -20,7 +20,7 @@ from tastesim.storage import bulk_events, bulk_writes
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale_choice import ENDS
 from tastesim.storage.schema.scale_rules import STORED_FROM
-from tastesim.storage.schema.tables import events, items, ratings, settings, users
+from tastesim.storage.schema.tables import events, items, ratings, ratings_by_time, settings, users
 from tastesim.storage.schema.totals import is_short
 from tastesim.storage.store import Store
 from tastesim.training.new_items import link_new_items
@@ -140,7 +140,13 @@ class RowWriter:
             gone = (pairs for _, pairs in self.parts(changes.deleted))
             bulk_writes.remove_ratings(store, connection, gone)
         added, stored = len(changes.inserted), self._stored.ratings
-        with bulk_writes.indexed_afterwards(connection, stored=stored, added=added * self._in_bulk):
+        is_dated = any((rows["time"] != NO_TIME).any() for rows in changes.inserted)
+        with bulk_writes.indexed_afterwards(
+            connection,
+            stored=stored,
+            added=added * self._in_bulk,
+            unaffected=() if is_dated else [ratings_by_time],
+        ):
             for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
                 progress("Storing the ratings", 0.5 * number * _ROWS_AT_ONCE / added)
                 values = {"rating": rows["value"].tolist(), **_times("rated_at", rows)}

@@ -1,5 +1,6 @@
 """Ratings and events that have been read, kept compactly on disk until the database takes them."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.errors import StorageError
+from tastesim.importing.categorical import as_array, mapped
 from tastesim.importing.rows import EventBatch, RatingBatch
 
 Records = NDArray[Any]
@@ -26,15 +28,16 @@ RECORD = np.dtype(
 )
 NO_TIME = -(2**62)
 ROWS_AT_ONCE = 200_000
-_BYTES_IN_MEMORY = 1_000_000
+ROWS_IN_MEMORY = 1_000_000
 _LEAST_WEIGHT = 20  # of a user, in rows, which bounds the number of ids in one statement
 
 
 class Spool:
-    """Runs of records in a temporary file."""
+    """Runs of records: the first in memory, and the rest in a temporary file."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._kept: list[Records] = []
+        self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115
         self._ends = [0]
 
     def __len__(self) -> int:
@@ -44,9 +47,15 @@ class Spool:
         return (self.read(start, stop) for start, stop in pairwise(self._ends))
 
     def append(self, records: Records) -> None:
-        if len(records):
+        """`records` cannot be changed afterwards."""
+        if not len(records):
+            return
+        records.flags.writeable = False
+        if len(self) + len(records) <= ROWS_IN_MEMORY:
+            self._kept.append(records)
+        else:
             try:
-                self._file.seek(len(self) * RECORD.itemsize)
+                self._file.seek(0, os.SEEK_END)
                 self._file.write(records.data)
                 self._file.flush()
             except OSError as error:
@@ -55,13 +64,22 @@ class Spool:
                     "was changed.",
                     "Free some space there, or name another folder in TMPDIR.",
                 ) from error
-            self._ends.append(len(self) + len(records))
+        self._ends.append(len(self) + len(records))
 
     def read(self, start: int, stop: int) -> Records:
-        self._file.seek(start * RECORD.itemsize)
-        return np.frombuffer(self._file.read((stop - start) * RECORD.itemsize), RECORD)
+        parts = [
+            run[max(start - first, 0) : stop - first]
+            for first, run in zip(self._ends, self._kept, strict=False)
+            if start - len(run) < first < stop
+        ]
+        kept = self._ends[len(self._kept)]
+        if (count := stop - max(start, kept)) > 0:
+            self._file.seek((stop - count - kept) * RECORD.itemsize)
+            parts.append(np.frombuffer(self._file.read(count * RECORD.itemsize), RECORD))
+        return parts[0] if len(parts) == 1 else joined(parts)
 
     def close(self) -> None:
+        self._kept.clear()
         self._file.close()
 
 
@@ -106,7 +124,7 @@ class Codes(dict[str, int]):
         return code
 
     def of(self, names: Sequence[str]) -> NDArray[np.int32]:
-        return np.fromiter(map(self.__getitem__, names), np.int32, len(names))
+        return as_array(mapped(self.__getitem__, names), np.int32)
 
 
 @dataclass(slots=True)
@@ -145,12 +163,13 @@ class Incoming:
         if batch.times is not None:  # None becomes NaN, and seconds are exact as doubles
             records["time"] = np.nan_to_num(np.array(batch.times, np.float64), nan=NO_TIME)
         if isinstance(batch, EventBatch):
-            records["value"], records["kind"] = batch.amounts, self.kinds.of(batch.kinds)
+            records["value"] = as_array(batch.amounts, np.float64)
+            records["kind"] = self.kinds.of(batch.kinds)
             for kind in dict.fromkeys(batch.kinds):
                 source.kinds.setdefault(kind, lines[batch.kinds.index(kind)])
             self.events.add(records)
         else:
-            records["value"] = ratings = np.fromiter(batch.ratings, np.float64, count) + 0.0
+            records["value"] = ratings = as_array(batch.ratings, np.float64) + 0.0
             source.low = float(ratings.min(initial=source.low))
             source.high = float(ratings.max(initial=source.high))
             source.ratings += count

@@ -10,10 +10,11 @@ from itertools import chain
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Table, TextRow
+from tastesim.importing.readers.plain_rows import split_plain
+from tastesim.importing.table import OWN_CORNER, Chunk, Table, TextRow
 
 _SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
-_NARROW = 20  # columns
+_MOST_AT_ONCE = 1_000_000  # characters of plain rows
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -58,23 +59,48 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
 
 def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk]:
     line, rest = 1, ""
-    for block in blocks:
-        text = rest + block
-        if len(text) <= file_limits.CELL_CHARACTERS and not text.strip(f"{separator} \r\n"):
-            line += count_lines(text)  # spreadsheets may add a million empty rows
+    empty = f"{separator} \r\n"  # spreadsheets may add a million empty rows
+    for run in _runs(blocks):
+        is_filled = not rest and all(block.strip(empty) for block in run)
+        if is_filled and (rows := split_plain("".join(run), separator)):
+            yield Chunk(rows, range(line, line + len(rows)))
+            line += len(rows)
             continue
-        chunk, line, rest = _split(text, line, separator)
-        if len(text) > file_limits.CELL_CHARACTERS:
-            _check_cells(label, chunk)
-        yield chunk
-        if len(rest) > 4 * file_limits.CELL_CHARACTERS:
-            break
+        for block in run:
+            text = rest + block
+            if len(text) <= file_limits.CELL_CHARACTERS and not text.strip(empty):
+                line += count_lines(text)
+                continue
+            chunk, line, rest = _split(text, line, separator)
+            if len(text) > file_limits.CELL_CHARACTERS:
+                _check_cells(label, chunk)
+            yield chunk
+            if len(rest) > 4 * file_limits.CELL_CHARACTERS:
+                raise _unclosed(label, line)
     if rest:
-        raise InputError(
-            f'{label}, line {line}: a quote (") opens a cell and does not close it within '
-            f"{file_limits.CELL_CHARACTERS:,} characters.",
-            "Close it, and double any quote inside.",
-        )
+        raise _unclosed(label, line)
+
+
+def _runs(blocks: Iterator[str]) -> Iterator[list[str]]:
+    """Ever more blocks at a time, so that a look at the first rows reads little."""
+    run: list[str] = []
+    size = wanted = 0
+    for block in blocks:
+        run.append(block)
+        size += len(block)
+        if size >= wanted:
+            yield run
+            run, size, wanted = [], 0, min(4 * size, _MOST_AT_ONCE)
+    if run:
+        yield run
+
+
+def _unclosed(label: str, line: int) -> InputError:
+    return InputError(
+        f'{label}, line {line}: a quote (") opens a cell and does not close it within '
+        f"{file_limits.CELL_CHARACTERS:,} characters.",
+        "Close it, and double any quote inside.",
+    )
 
 
 def _check_cells(label: str, chunk: Chunk) -> None:
@@ -92,8 +118,6 @@ def _check_cells(label: str, chunk: Chunk) -> None:
 
 def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
     """The whole rows of `text`, the number of the next line, and the text that is left."""
-    if even := _split_evenly(text, separator):
-        return Chunk(even, range(line, line + len(even))), line + len(even), ""
     lines = io.StringIO(text, newline="")
     rows: list[TextRow]
     if separator == "::":
@@ -109,21 +133,6 @@ def _split(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
             if reader.line_num == len(rows):
                 return Chunk(rows, range(line, line + len(rows))), line + len(rows), ""
     return _split_by_cell(text, line, separator)
-
-
-def _split_evenly(text: str, separator: str) -> EvenRows | None:
-    """One split for all rows, where they are narrow, alike and free of quotes and padding."""
-    text = text.replace("\r\n", "\n") if "\r" in text else text
-    width = text.count(separator, 0, text.find("\n")) + 1
-    if not 1 < width <= _NARROW or separator == " " or '"' in text or "\r" in text:
-        return None
-    marked = text.replace("\n", f"{separator}\n{separator}")  # a line end is a cell too
-    if " " in text and f"{separator} " in separator + marked:
-        return None
-    cells, rows, step = marked.split(separator), text.count("\n"), width + 1
-    if cells.pop() or len(cells) != rows * step or cells[width::step].count("\n") != rows:
-        return None
-    return EvenRows([cells[index::step] for index in range(width)])
 
 
 @cache

@@ -8,7 +8,7 @@ first 10 or a first half star, and the scale widens when one comes.
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import FromClause, Update, case, func, literal, null, select
+from sqlalchemy import BigInteger, FromClause, Update, case, func, literal, null, select
 
 from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest, least
 from tastesim.storage.schema.arithmetic import Truncated, unmerged
@@ -168,9 +168,12 @@ def _setting(one_row: Query) -> Update:
 
 
 def _ratings_if(condition: Expression) -> FromClause:
-    """No row is read unless the settings meet the condition, which both planners test first."""
-    holds = select(condition).correlate(None).scalar_subquery()
-    return select(ratings.c.rating).where(holds).subquery("rated")
+    """No row is read unless the settings meet the condition.
+
+    It is a limit, as SQLite would test a WHERE with a subquery for each row.
+    """
+    count = select(case((condition, literal(2**62, BigInteger)), else_=0)).correlate(None)
+    return select(ratings.c.rating).limit(count.scalar_subquery()).subquery("rated")
 
 
 def _top(value: Expression, tops: Iterable[int]) -> Expression:

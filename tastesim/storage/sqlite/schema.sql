@@ -612,13 +612,11 @@ FROM (SELECT all_mine.item_id AS item_id, all_mine.opinion AS opinion, CASE WHEN
 FROM (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1) AS opinion
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS own) AS all_mine CROSS JOIN item_totals AS popularity ON popularity.item_id = all_mine.item_id) AS rarest_first
 WHERE rarest_first.number <= 3000),
@@ -737,36 +735,28 @@ FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS sco
 FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = sourced.source_id AND its_rating.item_id = sourced.item_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = sourced.source_id AND its_events.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'items' THEN (WITH sources AS MATERIALIZED
 (SELECT own_items.source_id AS source_id, own_items.liked AS liked, own_items.rating AS rating, own_items.kind AS kind, own_items.strength AS strength, own_items.latest AS latest, own_items.recent AS recent, own_items.lasting AS lasting
 FROM (SELECT unordered.source_id AS source_id, unordered.liked AS liked, unordered.rating AS rating, unordered.kind AS kind, (unordered.liking * unordered.pairs) / ((unordered.pairs + 20.0e0) + 0.0) AS strength, 0.0e0 AS latest, 0.0e0 AS recent, 0.0e0 AS lasting
-FROM (SELECT mine.item_id AS source_id, mine.liked AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
+FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_5
 FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
 FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
-FROM (SELECT mine.item_id AS source_id, mine.liked AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
+FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_6
 FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -905,13 +895,11 @@ FROM listed) AS sourced LEFT OUTER JOIN item_totals AS its_totals ON its_totals.
 (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1) AS opinion
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS own),
 sums AS
@@ -1056,13 +1044,11 @@ FROM (SELECT all_mine.item_id AS item_id, all_mine.opinion AS opinion, CASE WHEN
 FROM (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1) AS opinion
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS own) AS all_mine CROSS JOIN item_totals AS popularity ON popularity.item_id = all_mine.item_id) AS rarest_first
 WHERE rarest_first.number <= 3000),
@@ -1169,36 +1155,28 @@ FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest 
 FROM chosen) AS anon_6) AS found) WHEN 'items' THEN (WITH sources AS MATERIALIZED
 (SELECT own_items.source_id AS source_id, own_items.liked AS liked, own_items.rating AS rating, own_items.kind AS kind, own_items.strength AS strength, own_items.latest AS latest, own_items.recent AS recent, own_items.lasting AS lasting
 FROM (SELECT unordered.source_id AS source_id, unordered.liked AS liked, unordered.rating AS rating, unordered.kind AS kind, (unordered.liking * unordered.pairs) / ((unordered.pairs + 20.0e0) + 0.0) AS strength, 0.0e0 AS latest, 0.0e0 AS recent, 0.0e0 AS lasting
-FROM (SELECT mine.item_id AS source_id, mine.liked AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
+FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_7
 FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
 FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
-FROM (SELECT mine.item_id AS source_id, mine.liked AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
+FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_8
 FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -1311,13 +1289,11 @@ FROM chosen) AS anon_13) AS found) WHEN 'nearest_by_likes' THEN (WITH mine AS
 (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1) AS opinion
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS own),
 sums AS
@@ -1393,13 +1369,11 @@ WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS
 (SELECT own.user_id AS user_id, own.opinion AS opinion
 FROM (SELECT own_ratings.item_id AS subject_id, own_ratings.user_id AS user_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) >= 0.499999999e0 AS liked, coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
-FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1) AS opinion, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, 1 AS consumed, CAST(NULL AS BIGINT) AS at
+FROM tastesim_settings) + 0.0), 1) AS opinion
 FROM ratings AS own_ratings
-WHERE own_ratings.item_id = subject.id UNION ALL SELECT own_events.item_id AS subject_id, own_events.user_id AS user_id, own_events.interest AS interest, own_events.interest >= 0.499999999e0 AS liked, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, own_events.consumed AS consumed, CAST(NULL AS BIGINT) AS at
+WHERE own_ratings.item_id = subject.id UNION ALL SELECT own_events.item_id AS subject_id, own_events.user_id AS user_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, CASE WHEN (own_events.interest >= 0.499999999e0) THEN 1.0e0 ELSE 0.0e0 END AS opinion
 FROM event_interests AS own_events
 WHERE own_events.item_id = subject.id) AS own),
 sums AS
@@ -1856,8 +1830,8 @@ CREATE TRIGGER tastesim_scale_renew AFTER UPDATE OF stored_ratings ON tastesim_s
   UPDATE tastesim_settings SET lowest=new_values.lowest, highest=new_values.highest, auto_low=NULL, auto_high=NULL, accepts_low=NULL, accepts_high=NULL FROM (SELECT 1 AS id, min(rated.rating) AS lowest, max(rated.rating) AS highest
 FROM (SELECT ratings.rating AS rating
 FROM ratings
-WHERE (SELECT tastesim_settings.stored_ratings < 50 AS anon_1
-FROM tastesim_settings)) AS rated) AS new_values WHERE tastesim_settings.id = new_values.id AND tastesim_settings.stored_ratings < 50;
+ LIMIT (SELECT CASE WHEN (tastesim_settings.stored_ratings < 50) THEN 4611686018427387904 ELSE 0 END AS anon_1
+FROM tastesim_settings) OFFSET 0) AS rated) AS new_values WHERE tastesim_settings.id = new_values.id AND tastesim_settings.stored_ratings < 50;
   UPDATE tastesim_settings SET auto_low=CASE WHEN (tastesim_settings.likes = 1 OR tastesim_settings.stored_ratings >= 50) THEN tastesim_settings.lowest ELSE CASE WHEN (tastesim_settings.lowest >= 0 AND tastesim_settings.highest <= 100) THEN CASE WHEN (tastesim_settings.highest > 10 AND tastesim_settings.lowest != 1) THEN 0 WHEN (tastesim_settings.lowest >= 1) THEN 1 WHEN (tastesim_settings.lowest >= 0.5e0 AND tastesim_settings.highest > 1) THEN 0.5e0 ELSE 0 END ELSE tastesim_settings.lowest END END, auto_high=CASE WHEN (tastesim_settings.likes = 1 OR tastesim_settings.stored_ratings >= 50) THEN tastesim_settings.highest ELSE CASE WHEN (tastesim_settings.lowest >= 0 AND tastesim_settings.highest <= 100) THEN CASE WHEN (tastesim_settings.highest <= 5) THEN 5.0e0 WHEN (tastesim_settings.highest <= 10) THEN 10.0e0 WHEN (tastesim_settings.highest <= 100) THEN 100.0e0 ELSE tastesim_settings.highest END ELSE tastesim_settings.highest END END WHERE tastesim_settings.accepts_low IS NULL;
   UPDATE tastesim_settings SET auto_low=new_values.auto_low, auto_high=new_values.auto_high, accepts_low=new_values.accepts_low, accepts_high=new_values.accepts_high FROM (SELECT 1 AS id, scale.low AS auto_low, scale.high AS auto_high, CASE WHEN (scale.low < 0) THEN 0 - CASE WHEN (max(scale.high, 0 - scale.low) > 100) THEN 2 * max(scale.high, 0 - scale.low) WHEN (scale.low <= 0 AND max(scale.high, 0 - scale.low) < 4 OR max(scale.high, 0 - scale.low) BETWEEN 6 AND 7) THEN CASE WHEN (max(scale.high, 0 - scale.low) > CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE)) THEN CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (max(scale.high, 0 - scale.low) <= 5) THEN 5.0e0 WHEN (max(scale.high, 0 - scale.low) <= 10) THEN 10.0e0 WHEN (max(scale.high, 0 - scale.low) <= 20) THEN 20.0e0 WHEN (max(scale.high, 0 - scale.low) <= 50) THEN 50.0e0 WHEN (max(scale.high, 0 - scale.low) <= 100) THEN 100.0e0 ELSE max(scale.high, 0 - scale.low) END END WHEN (scale.low >= 0.5e0 AND scale.high < 10) THEN 0.5e0 ELSE 0 END AS accepts_low, CASE WHEN (max(scale.high, 0 - scale.low) > 100) THEN 2 * max(scale.high, 0 - scale.low) WHEN (scale.low <= 0 AND max(scale.high, 0 - scale.low) < 4 OR max(scale.high, 0 - scale.low) BETWEEN 6 AND 7) THEN CASE WHEN (max(scale.high, 0 - scale.low) > CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE)) THEN CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (max(scale.high, 0 - scale.low) <= 5) THEN 5.0e0 WHEN (max(scale.high, 0 - scale.low) <= 10) THEN 10.0e0 WHEN (max(scale.high, 0 - scale.low) <= 20) THEN 20.0e0 WHEN (max(scale.high, 0 - scale.low) <= 50) THEN 50.0e0 WHEN (max(scale.high, 0 - scale.low) <= 100) THEN 100.0e0 ELSE max(scale.high, 0 - scale.low) END END AS accepts_high
 FROM (SELECT CASE WHEN (ends.low >= 0 AND ends.high < 0.5e0 OR ends.high > 100) THEN ends.low WHEN (ends.low < 0) THEN 0 - CASE WHEN (0 - ends.low > CAST(CAST(0 - ends.low AS INTEGER) AS DOUBLE)) THEN CAST(CAST(0 - ends.low AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(0 - ends.low AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (ends.high > 10 AND ends.low != 1) THEN 0 WHEN (ends.low >= 1) THEN 1 WHEN (ends.low >= 0.5e0 AND ends.high > 1) THEN 0.5e0 ELSE 0 END END AS low, CASE WHEN (ends.low >= 0 AND ends.high < 0.5e0 OR ends.high > 100) THEN ends.high WHEN (ends.low < 0) THEN CASE WHEN (ends.high > CAST(CAST(ends.high AS INTEGER) AS DOUBLE)) THEN CAST(CAST(ends.high AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(ends.high AS INTEGER) AS DOUBLE) END WHEN (ends.low <= 1 AND (CASE WHEN (ends.high <= 5) THEN 5.0e0 WHEN (ends.high <= 10) THEN 10.0e0 WHEN (ends.high <= 20) THEN 20.0e0 WHEN (ends.high <= 50) THEN 50.0e0 WHEN (ends.high <= 100) THEN 100.0e0 ELSE ends.high END = 5 OR ends.high < 0.8e0 * CASE WHEN (ends.high <= 5) THEN 5.0e0 WHEN (ends.high <= 10) THEN 10.0e0 WHEN (ends.high <= 20) THEN 20.0e0 WHEN (ends.high <= 50) THEN 50.0e0 WHEN (ends.high <= 100) THEN 100.0e0 ELSE ends.high END)) THEN CASE WHEN (ends.high > CAST(CAST(ends.high AS INTEGER) AS DOUBLE)) THEN CAST(CAST(ends.high AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(ends.high AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (ends.high <= 5) THEN 5.0e0 WHEN (ends.high <= 10) THEN 10.0e0 WHEN (ends.high <= 20) THEN 20.0e0 WHEN (ends.high <= 50) THEN 50.0e0 WHEN (ends.high <= 100) THEN 100.0e0 ELSE ends.high END END AS high
@@ -1866,16 +1840,16 @@ FROM (SELECT top.value AS value, lag(top.value) OVER (ORDER BY top.value DESC) A
 FROM (SELECT 0 - rated.rating AS value
 FROM (SELECT ratings.rating AS rating
 FROM ratings
-WHERE (SELECT tastesim_settings.accepts_low IS NULL AND tastesim_settings.stored_ratings >= 50 AND NOT (tastesim_settings.lowest = tastesim_settings.highest AND (tastesim_settings.highest <= 1 OR tastesim_settings.highest > 100)) AND tastesim_settings.likes = 0 AS anon_1
-FROM tastesim_settings)) AS rated ORDER BY 0 - rated.rating DESC
+ LIMIT (SELECT CASE WHEN (tastesim_settings.accepts_low IS NULL AND tastesim_settings.stored_ratings >= 50 AND NOT (tastesim_settings.lowest = tastesim_settings.highest AND (tastesim_settings.highest <= 1 OR tastesim_settings.highest > 100)) AND tastesim_settings.likes = 0) THEN 4611686018427387904 ELSE 0 END AS anon_1
+FROM tastesim_settings) OFFSET 0) AS rated ORDER BY 0 - rated.rating DESC
  LIMIT min(max((SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) / 25, 1), 500) + 1 OFFSET 0) AS top) AS steps) AS low, (SELECT coalesce(min(CASE WHEN (steps.above - steps.value >= CASE WHEN (abs(steps.value) > 100) THEN 10 * abs(steps.value) WHEN (steps.value > 0 AND steps.above <= CASE WHEN (steps.value <= 5) THEN 5.0e0 WHEN (steps.value <= 10) THEN 10.0e0 WHEN (steps.value <= 100) THEN 100.0e0 ELSE steps.value END) THEN max(1.5e0 * abs(steps.value), 5) ELSE 0.3e0 * max(abs(steps.value), 5) END AND steps.above > 0) THEN steps.value END), max(steps.value)) AS coalesce_2
 FROM (SELECT top.value AS value, lag(top.value) OVER (ORDER BY top.value DESC) AS above
 FROM (SELECT rated.rating AS value
 FROM (SELECT ratings.rating AS rating
 FROM ratings
-WHERE (SELECT tastesim_settings.accepts_low IS NULL AND tastesim_settings.stored_ratings >= 50 AND NOT (tastesim_settings.lowest = tastesim_settings.highest AND (tastesim_settings.highest <= 1 OR tastesim_settings.highest > 100)) AND tastesim_settings.likes = 0 AS anon_1
-FROM tastesim_settings)) AS rated ORDER BY rated.rating DESC
+ LIMIT (SELECT CASE WHEN (tastesim_settings.accepts_low IS NULL AND tastesim_settings.stored_ratings >= 50 AND NOT (tastesim_settings.lowest = tastesim_settings.highest AND (tastesim_settings.highest <= 1 OR tastesim_settings.highest > 100)) AND tastesim_settings.likes = 0) THEN 4611686018427387904 ELSE 0 END AS anon_1
+FROM tastesim_settings) OFFSET 0) AS rated ORDER BY rated.rating DESC
  LIMIT min(max((SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) / 25, 1), 500) + 1 OFFSET 0) AS top) AS steps) AS high
  LIMIT 4611686018427387904 OFFSET 0) AS ends
