@@ -38,13 +38,13 @@ class Timing:
 
 
 def time_call(interfaces: Interfaces, call: Call, case: str, state: str, *, warm: bool) -> Timing:
-    """Median seconds. With `warm`, a first run in each long-lived process does not count."""
+    """Median seconds. With `warm`, the first runs in each long-lived process do not count."""
     timing = Timing(call.name, case, state)
     runs = {name: partial(interfaces.seconds, name, call) for name in interfaces.offering(call)}
     in_process = {name: run for name, run in runs.items() if name != COMMAND}
     try:
         if warm:
-            in_turns(in_process, 1, BUDGET)
+            in_turns(in_process, 2, BUDGET)  # the second list reads the model
         # A new process empties the processor's caches, so those come after the others.
         taken = in_turns(in_process, RUNS if warm else 1, BUDGET)
         taken |= in_turns({COMMAND: runs[COMMAND]}, 3, BUDGET) if COMMAND in runs else {}

@@ -3,15 +3,25 @@
 from types import SimpleNamespace
 from typing import Any
 
-from sqlalchemy import FromClause, Integer, bindparam, func, literal, select, union_all
+from sqlalchemy import (
+    Dialect,
+    FromClause,
+    Integer,
+    bindparam,
+    case,
+    func,
+    literal,
+    select,
+    union_all,
+)
 
 from tastesim.scoring.global_stats import LIVE_STATS, GlobalStats
 from tastesim.scoring.interests import pairs_in, stored_interests
 from tastesim.scoring.metrics import METRICS, Metric, Pair
 from tastesim.scoring.search_budget import first_rater, is_comparable_in_size, within_budget
 from tastesim.scoring.subjects import Subjects, comparable
-from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join
-from tastesim.storage.schema.tables import ratings, users
+from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join, probed
+from tastesim.storage.schema.tables import ratings, user_totals, users
 
 OTHER = bindparam("other", type_=Integer)
 
@@ -152,26 +162,33 @@ def distance(subjects: Subjects, metric: Metric) -> Query:
     )
 
 
-def all_distances(metric_name: str) -> Query:
-    """Every pair of users, for a metric that needs only the two ratings.
+def all_distances(dialect: Dialect, metric_name: str) -> Query:
+    """Every pair of users, for a metric that needs only the two ratings, in either order.
 
     Neither store pushes a join into a GROUP BY. So this is a plain join, which may start from
     either name. It keeps each pair at the first item that they share, and sums for that row alone.
+    Both steps read the ratings of the user who has fewer, so a bot costs no more than the others.
     """
     metric = METRICS[metric_name]
     user, other = users.alias("a"), users.alias("b")
     mine, theirs = ratings.alias("mine"), ratings.alias("theirs")
     x, y = ratings.alias("x"), ratings.alias("y")
 
+    own, their = user_totals.alias("a_totals"), user_totals.alias("b_totals")
+    fewer = case((own.c.ratings <= their.c.ratings, mine.c.user_id), else_=theirs.c.user_id)
+    more = case((own.c.ratings <= their.c.ratings, theirs.c.user_id), else_=mine.c.user_id)
+
+    shared, found = probed(dialect, x, y, (y.c.user_id == more) & (y.c.item_id == x.c.item_id))
+
     def over_shared(value: Expression) -> Query:
-        same_item = (y.c.user_id == theirs.c.user_id) & (y.c.item_id == x.c.item_id)
-        rows = select(value).select_from(ordered_join(x, y, same_item))
-        return rows.where(x.c.user_id == mine.c.user_id).correlate(mine, theirs)
+        rows = select(value).select_from(shared)
+        return rows.where(x.c.user_id == fewer).correlate(mine, theirs, own, their)
 
     nothing: Expression = literal(None)
-    sums = metric.sums(Pair(x.c.rating, y.c.rating, nothing, nothing))
+    sums = metric.sums(Pair(x.c.rating, found.c.rating, nothing, nothing))
     value = metric.value(SimpleNamespace(**sums), None, None)
-    first_shared = over_shared(x.c.item_id).order_by(x.c.item_id).limit(1).scalar_subquery()
+    earlier = over_shared(x.c.item_id).where(x.c.item_id < mine.c.item_id)
+    previous = earlier.order_by(x.c.item_id.desc()).limit(1).scalar_subquery()
     return (
         select(
             user.c.name.label("user_name"),
@@ -183,7 +200,8 @@ def all_distances(metric_name: str) -> Query:
             user.join(mine, mine.c.user_id == user.c.id)
             .join(theirs, theirs.c.item_id == mine.c.item_id)
             .join(other, other.c.id == theirs.c.user_id)
+            .join(own, own.c.user_id == mine.c.user_id)
+            .join(their, their.c.user_id == theirs.c.user_id)
         )
-        # Written as a difference, so that no planner uses it as a join condition.
-        .where(mine.c.user_id != theirs.c.user_id, first_shared - mine.c.item_id == 0)
+        .where(mine.c.user_id != theirs.c.user_id, previous.is_(None))
     )

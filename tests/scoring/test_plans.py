@@ -144,6 +144,17 @@ def test_a_bestseller_and_a_bot_add_little_to_the_cost_of_users(monkeypatch):
         assert len(db.neighbors("me", n=20_000)) == 12_001  # distances stay exact
 
 
+def test_a_bots_row_of_a_distance_view_costs_no_more_as_it_rates_more():
+    costs, view = [], "SELECT * FROM manhattan_distances WHERE user_name = 'bot'"
+    with tastesim.connect("films.db", create=True) as db:
+        for first, last in ((0, 200), (200, 2_000)):
+            add_crowd(db, first, last)
+            db.rate("bot", "best", 4)
+            assert {row[2:] for row in db.sql(view)} == {(1, 1)}
+            costs.append(steps(view) / last)
+    assert costs[1] < 1.2 * costs[0]
+
+
 def test_a_trained_group_costs_a_few_lists_and_does_not_grow(films):
     films.import_ratings(clustered_ratings(USERS, 150, 30), prefix="other ")
     statement = films.recommend("u7", "u8", "u9").sql
