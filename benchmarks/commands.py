@@ -1,8 +1,12 @@
 """tastesim as its users run it."""
 
+import compileall
 import csv
 import io
+import os
+import re
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -10,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from benchmarks.timing import Run, run_process
+from benchmarks.timing import ROOT, BenchmarkError, Run, run_process
 
 PROGRAM = Path(sys.executable).with_name("tastesim")
 TOP_TEN_VIEW = "SELECT * FROM recommendations WHERE user_name = ? AND rank <= 10"
@@ -25,6 +29,26 @@ def scratch() -> Iterator[Path]:
 
 def tastesim(database: Path, *words: object) -> Run:
     return run_process(PROGRAM, "--db", database, *words)
+
+
+def compile_source() -> None:
+    """As pip does for an install, and did for the peers. Else each process might compile it."""
+    compileall.compile_dir(ROOT / "tastesim", quiet=1)
+
+
+@contextmanager
+def serving(database: Path, *options: str, program: Path = PROGRAM) -> Iterator[int]:
+    """The port of a `tastesim serve` of our own, on loopback."""
+    words = ["--db", str(database), "serve", "--port", "0", *options]
+    env = {name: value for name, value in os.environ.items() if name != "TASTESIM_TOKEN"}
+    with subprocess.Popen([program, *words], stdout=subprocess.PIPE, env=env) as server:
+        try:
+            assert server.stdout is not None
+            if not (port := re.search(rb"127\.0\.0\.1:(\d+)", server.stdout.readline())):
+                raise BenchmarkError("`tastesim serve` failed. The cause is printed above.")
+            yield int(port[1])
+        finally:
+            server.terminate()
 
 
 def remove(database: Path) -> None:

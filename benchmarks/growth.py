@@ -1,8 +1,8 @@
 """Compare tastesim's costs on two files, of which the second has about ten times the ratings.
 
-Import, train and batch (`recommend --all`) are whole processes; the best run counts. They may take
-1.2 times as long for each rating, in under 1.5 GB. A warm `items` list may take 1.5 times as long:
-each sampled user of the small file is paired with the large file's user of the closest size.
+Import, train, batch (`recommend --all`) and evaluate are whole processes; the best run counts. They
+may take 1.2 times as long for each rating, in under 1.5 GB. A warm `items` list may take 1.5 times
+as long: each sampled user of the small file is paired with the large one's of the closest size.
 
     python -m benchmarks.generate large.csv --like small.csv --times 10
     python -m benchmarks.growth small.csv large.csv
@@ -29,6 +29,7 @@ JOBS: dict[str, Callable[[Path, Path], Run]] = {
     "Import": commands.import_anew,
     "Train": lambda database, _: commands.tastesim(database, "train"),
     "Batch": lambda database, _: commands.tastesim(database, "recommend", "--all", "--format=csv"),
+    "Evaluate": lambda database, _: commands.tastesim(database, "evaluate"),
 }
 
 
@@ -55,6 +56,7 @@ def main() -> None:
     given = parser.parse_args()
     files, hardware = [given.small, given.large], report.hardware()
     costs: dict[str, list[tuple[float, int]]] = {}
+    commands.compile_source()
     with commands.scratch() as folder:
         databases = [folder / "small.db", folder / "large.db"]
         for name, job in JOBS.items():

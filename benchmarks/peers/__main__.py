@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.commands import scratch
+from benchmarks.commands import compile_source, scratch
 from benchmarks.peers import findings
 from benchmarks.peers.contest import SYSTEMS, TASTESIM, Contest
 from benchmarks.peers.environment import PEERS, add_env_option, ready_python
@@ -64,6 +64,7 @@ def main() -> None:
     systems = [who for name, who in SYSTEMS.items() if name in given.systems]
     python = Path(sys.executable) if systems == [TASTESIM] else ready_python(given.env)
     split, hardware = Split.of(numbered(read_ratings(given.ratings))), report.hardware()
+    compile_source()
     with scratch() as folder:
         contest = Contest(split, folder, systems, python, given.users)
         of_questions = run(contest, given.jobs, given.runs)

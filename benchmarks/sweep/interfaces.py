@@ -1,14 +1,11 @@
 """Time one call through each interface."""
 
 import json
-import re
 import sqlite3
-import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from os import environ
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -31,7 +28,8 @@ class Interfaces:
         self.sqlite = stack.enter_context(closing(sqlite3.connect(database)))
         if HTTP in names:
             started = time.perf_counter()
-            self.http = stack.enter_context(serving(database))
+            port = stack.enter_context(commands.serving(database))
+            self.http = stack.enter_context(closing(HTTPConnection("127.0.0.1", port)))
             self._reconnect()
             self.seconds_to_serve = time.perf_counter() - started
 
@@ -88,19 +86,3 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, Mapping):
         return [f"{item}={rating}" for item, rating in value.items()]
     return value if isinstance(value, list) else [str(value)]
-
-
-@contextmanager
-def serving(database: Path) -> Iterator[HTTPConnection]:
-    """A connection to a `tastesim serve` of our own, on a free loopback port."""
-    words = ["--db", str(database), "serve", "--port", "0"]
-    env = {name: value for name, value in environ.items() if name != "TASTESIM_TOKEN"}
-    with subprocess.Popen([commands.PROGRAM, *words], stdout=subprocess.PIPE, env=env) as server:
-        try:
-            assert server.stdout is not None
-            if not (port := re.search(rb"127\.0\.0\.1:(\d+)", server.stdout.readline())):
-                raise BenchmarkError("`tastesim serve` failed. The cause is printed above.")
-            with closing(HTTPConnection("127.0.0.1", int(port[1]))) as connection:
-                yield connection
-        finally:
-            server.terminate()

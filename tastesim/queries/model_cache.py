@@ -1,7 +1,5 @@
 """When a process holds the learned model in memory. It is used only while it is the stored one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 # Measured on two cores: reading so many edges takes as long as one list in SQL.
 EDGES_PER_LIST = 2_000
 FREE_EDGES = 1_000_000  # a process's first model of this size is read at once, in under a second
-_TURN_SECONDS = 0.02
 MOST_EDGES = 15_000_000  # about 600 MB
 
 
@@ -34,7 +31,6 @@ class _Entry:
     reading: Lock = field(default_factory=Lock)
 
 
-_turn = Lock()
 _entries: WeakKeyDictionary[Store, _Entry] = WeakKeyDictionary()
 
 
@@ -60,21 +56,6 @@ def model_in_memory(
         finally:
             entry.reading.release()
     return entry.model
-
-
-@contextmanager
-def taking_turns(context: QueryContext) -> Iterator[None]:
-    """Let one thread at a time make a list from SQLite, unless it takes long.
-
-    sqlite3 and NumPy give up the GIL hundreds of times in a list, and threads that hand it back and
-    forth so often take twice as long together as in turn.
-    """
-    has_turn = context.connection.dialect.name == "sqlite" and _turn.acquire(timeout=_TURN_SECONDS)
-    try:
-        yield
-    finally:
-        if has_turn:
-            _turn.release()
 
 
 def _read_if_due(context: QueryContext, scorer: Scorer, entry: _Entry, now: bool) -> None:

@@ -18,10 +18,12 @@ from tastesim.scoring.subjects import STEPS, Subjects, id_array
 from tastesim.scoring.terms import Scorer
 from tastesim.storage.arrays import Columns, read_columns
 from tastesim.storage.engines.sparse import Best, Product, Rules, Sources, SparseModel
+from tastesim.storage.packed_rows import bound_values
 from tastesim.storage.statements import fetch
 
 _RULES = Rules(terms.LEAST_SUM, STEPS, terms.TERM_RANGE, terms.IDS)
 _WIDER = 6  # times as many candidates as rows, to start with, under a filter
+_BOUND_UP_TO = 24  # rows; parameters are quicker than JSON, but need a statement for each count
 _TERMS_AT_ONCE = 200_000  # so that a block's arrays stay in the processor's cache
 _CELLS_AT_ONCE = 1_000_000
 
@@ -53,7 +55,10 @@ def one_list(
 
     def in_full(*columns: Sequence[Any]) -> list[tuple[Any, ...]]:
         ranked = zip(*columns, range(1, last + 1), strict=True)
-        return fetch(connection, queries.full, {**values, "best": json.dumps([*ranked])})
+        count = last if last <= _BOUND_UP_TO else None
+        given = bound_values("best", ranked) if count else {"best": json.dumps([*ranked])}
+        query = product.full_list(subjects, scorer, filters, count)
+        return fetch(connection, query, {**values, **given})
 
     [texts] = fetch(connection, queries.own, values)
     source_ids, liked, *strengths, barred = (np.fromstring(t or "", int, sep=",") for t in texts)
@@ -83,7 +88,7 @@ def one_list(
         if len(kept) >= last:
             return in_full(*zip(*kept[:last], strict=True))
         if len(ids) < count:  # the fill of a short list counts every row above it against the caps
-            return fetch(connection, queries.listed, {**values, "best": json.dumps(rows)})
+            return fetch(connection, queries.listed(), {**values, "best": json.dumps(rows)})
         count *= min(2 * last // (len(kept) + 1) + 1, 2 * _WIDER)
 
 

@@ -11,7 +11,7 @@ from tastesim.messages import command, hint, option
 from tastesim.options import MAX_NAMES, Page, finite_rating, names_in
 from tastesim.queries.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext, Subject
 from tastesim.queries.filters import BoundFilters
-from tastesim.queries.model_cache import model_in_memory, taking_turns
+from tastesim.queries.model_cache import model_in_memory
 from tastesim.queries.similarity import why_alone
 from tastesim.results import Contribution, GroupRecommendation, Recommendation, Rows
 from tastesim.scoring import recommend
@@ -102,8 +102,7 @@ def for_one(
 
         values = {**user.values, **bound.values, "skipped": page.offset, "last": page.last}
         run = partial(by_product.one_list, context, model, user.subjects, scorer)
-        with taking_turns(context):
-            found = run(bound.filters, values)
+        found = run(bound.filters, values)
         rows = context.answer(Recommendation, found, partial(build, bound.filters), values)
         if rows:
             return rows

@@ -3,9 +3,9 @@
 Each piece comes from the builders of the whole statement, so no formula is written twice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from sqlalchemy import (
     BigInteger,
@@ -34,7 +34,7 @@ from tastesim.scoring.recommend import named_rows, recommendations
 from tastesim.scoring.subjects import A_USER, Subjects, among
 from tastesim.scoring.terms import Scorer, ScoreTerms, Weights
 from tastesim.storage.dialects import Expression, Query, constant, ordered_join
-from tastesim.storage.packed_rows import comma_separated, json_table
+from tastesim.storage.packed_rows import bound_table, comma_separated, json_table
 from tastesim.storage.schema.tables import item_curve, models
 from tastesim.storage.statements import prepared
 
@@ -160,16 +160,13 @@ class ListQueries:
         own: Texts of whole numbers: one for each column of `sources`, with strengths in units of
             `STRENGTH_UNIT`, and last the ids that are not new to the subject.
         capped: The ids of the rows in `best` that the caps keep.
-        listed: The answer, given the method's best rows in the parameter `best`, as JSON.
-        full: The same where those rows fill it, and end with their ranks. It is quicker, and drops
-            any row that is not allowed.
+        listed: Builds the answer, given the method's few rows in the parameter `best`, as JSON.
     """
 
     own: Query
     allowed: Query
     capped: Query
-    listed: Query
-    full: Query
+    listed: Callable[[], Query]
 
 
 def _by_score(rows: FromClause) -> list[Expression]:
@@ -185,24 +182,31 @@ def list_queries(
     in_units = (cast(each * constant(1 / STRENGTH_UNIT), BigInteger) for each in strengths)
     texts = map(comma_separated, (source_id, liked, *in_units))
     best = json_table(bindparam("best", type_=Text), *list(BEST.c)[1:])
-    with_ranks = json_table(
-        bindparam("best", type_=Text), *list(BEST.c)[1:], Column("rank", Integer)
+    return ListQueries(
+        prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery())),
+        prepared(allowed(LIVE_STATS, subjects, scorer, filters, some=True)),
+        select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
+        cache(partial(recommendations, LIVE_STATS, subjects, scorer, filters, own_rows=best)),
     )
-    # The limit cuts nothing. It keeps SQLite from reading the JSON again for each use of a column,
-    # and tells PostgreSQL that the rows are few.
-    given, item_id = with_ranks.limit(LAST).subquery("given_ranks"), _per_item(scorer).c.item_id
+
+
+@lru_cache(maxsize=256)
+def full_list(subjects: Subjects, scorer: Scorer, filters: Filters, count: int | None) -> Query:
+    """The answer where the method's rows fill it. Any row that is not allowed is dropped.
+
+    They come with their ranks, in the `bound_values` named "best", or with no `count` as JSON.
+    """
+    columns = *list(BEST.c)[1:], Column("rank", Integer)
+    # The limit cuts nothing. It keeps SQLite from reading the JSON again for each use of a column.
+    in_json = json_table(bindparam("best", type_=Text), *columns).limit(LAST)
+    given = (bound_table("best", count, *columns) if count else in_json).subquery("given_ranks")
+    item_id = _per_item(scorer).c.item_id
     passing = (
         select(given, literal(scorer.method).label("method"))
         .select_from(ordered_join(given, _per_item(scorer), item_id == given.c.item_id))
         .where(*item_tests(LIVE_STATS, subjects, scorer, filters, item_id))
     )
-    return ListQueries(
-        prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery())),
-        prepared(allowed(LIVE_STATS, subjects, scorer, filters, some=True)),
-        select(filters.capped(select(best.subquery()), _by_score).subquery().c.item_id),
-        recommendations(LIVE_STATS, subjects, scorer, filters, own_rows=best),
-        prepared(named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed"))),
-    )
+    return prepared(named_rows(LIVE_STATS, subjects, scorer, filters, passing.subquery("listed")))
 
 
 @dataclass(frozen=True)

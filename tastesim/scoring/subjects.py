@@ -6,12 +6,12 @@ Builders ask this record how to group, join and rank, so that each formula is wr
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
     CTE,
     BigInteger,
+    Column,
     CompoundSelect,
     DateTime,
     Double,
@@ -27,7 +27,6 @@ from sqlalchemy import (
     literal,
     null,
     select,
-    text,
     true,
     union,
     union_all,
@@ -36,6 +35,7 @@ from sqlalchemy import (
 from tastesim.scoring.global_stats import GlobalStats
 from tastesim.scoring.interests import RECENT, Interests, of_events, of_ratings
 from tastesim.storage.dialects import Expression, Query, as_double, constant, json_ids
+from tastesim.storage.packed_rows import bound_table, bound_values
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 
@@ -180,22 +180,12 @@ def id_array(ids: Iterable[int]) -> str:
 
 def pair_values(name: str, pairs: Iterable[tuple[int, float]]) -> dict[str, float]:
     """The parameters of `visitor`, named "given", or of `with_recent`, named "recent"."""
-    return {
-        f"{name}_{index}": value for index, value in enumerate(chain.from_iterable(sorted(pairs)))
-    }
+    return bound_values(name, sorted(pairs))
 
 
 def _pairs(name: str, count: int, column: str, kind: Any) -> CTE:
     """`item_id` and a number for it, from parameters."""
-    values = [bindparam(f"{name}_{i}", type_=kind if i % 2 else Integer) for i in range(2 * count)]
-    # As text, since SQLAlchemy compiles a statement with its own VALUES anew at each run.
-    rows = ", ".join(f"(:{name}_{i}, :{name}_{i + 1})" for i in range(0, 2 * count, 2))
-    return (
-        text(f"SELECT column1 AS item_id, column2 AS {column} FROM (VALUES {rows}) AS pairs")
-        .bindparams(*values)
-        .columns(item_id=Integer, **{column: kind})
-        .cte(name)
-    )
+    return bound_table(name, count, Column("item_id", Integer), Column(column, kind)).cte(name)
 
 
 @lru_cache(maxsize=64)

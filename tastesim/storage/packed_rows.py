@@ -1,9 +1,11 @@
 """Many rows as one text, into a statement or out of one. That is quicker than a row at a time."""
 
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Column, Text, cast, select
+from sqlalchemy import Column, Text, TextualSelect, bindparam, cast, select, text
 
 from tastesim.storage.dialects import Expression, Query, sql_function
 
@@ -21,7 +23,31 @@ def _field(index: int) -> Any:
     return sql_function(f"json_field_{index}", Text(), f"({{}} ->> {index})", sqlite=in_sqlite)
 
 
-def json_table(text: Expression, *columns: Column[Any]) -> Query:
+def bound_table(name: str, count: int, *columns: Column[Any]) -> TextualSelect:
+    """`count` rows of parameters, which `bound_values` gives."""
+    names = iter(_parameter_names(name, count * len(columns)))
+    rows = [[bindparam(next(names), type_=c.type) for c in columns] for _ in range(count)]
+    marks = ", ".join(f"({', '.join(f':{each.key}' for each in row)})" for row in rows)
+    named = ", ".join(f"column{at} AS {c.name}" for at, c in enumerate(columns, 1))
+    # As text, since SQLAlchemy compiles a statement with its own VALUES anew at each run.
+    return (
+        text(f"SELECT {named} FROM (VALUES {marks}) AS bound")
+        .bindparams(*chain.from_iterable(rows))
+        .columns(**{c.name: c.type for c in columns})
+    )
+
+
+def bound_values(name: str, rows: Iterable[Sequence[Any]]) -> dict[str, Any]:
+    values = [*chain.from_iterable(rows)]
+    return dict(zip(_parameter_names(name, len(values)), values, strict=True))
+
+
+@lru_cache(maxsize=64)
+def _parameter_names(name: str, count: int) -> list[str]:
+    return [f"{name}_{index}" for index in range(count)]
+
+
+def json_table(array: Expression, *columns: Column[Any]) -> Query:
     """The rows of an array of arrays, with the names and types of `columns`."""
-    row = _elements(text).table_valued("value", name="given_rows").c.value
+    row = _elements(array).table_valued("value", name="given_rows").c.value
     return select(*(cast(_field(at)(row), c.type).label(c.name) for at, c in enumerate(columns)))

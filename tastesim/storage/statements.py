@@ -61,13 +61,11 @@ def fetch(
     for name, convert in compiled.converters:
         bound[name] = convert(bound[name])
     raw: Any = connection.connection.dbapi_connection
-    rows: list[tuple[Any, ...]]
     if compiled.for_sqlite:
-        rows = raw.execute(compiled.text, bound).fetchall()
-        return rows
+        return list(raw.execute(compiled.text, bound))
     cursor = raw.execute(compiled.text, bound, prepare=compiled.is_prepared or None)
     described = cursor.description
-    rows = cursor.fetchall() if described else []
+    rows: list[tuple[Any, ...]] = cursor.fetchall() if described else []
     if rows and any(column.type_code == _NUMERIC for column in described):
         kinds = [int if isinstance(c.type, Integer) else float for c in compiled.columns]
         return [tuple(map(_plain, row, kinds)) for row in rows]
@@ -103,7 +101,8 @@ def _compiled(statement: ClauseElement, dialect: Dialect) -> _Compiled | None:
     """None where the text depends on the values, as with a list after IN."""
     if dialect.positional:  # sqlite3 takes names too
         dialect = type(dialect)(paramstyle="named")  # type: ignore[call-arg]
-    compiled = _with_constants(dialect.statement_compiler)(dialect, statement)
+    usual: Any = dialect.statement_compiler
+    compiled = _with_constants(usual)(dialect, statement)
     binds = {name: bind for bind, name in compiled.bind_names.items()}
     varies = compiled.post_compile_params or compiled.literal_execute_params
     computed = compiled.prefetch or any(bind.callable for bind in binds.values())

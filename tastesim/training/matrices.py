@@ -95,7 +95,8 @@ def gram(matrix: Sparse) -> Dense:
     width = matrix.shape[1]
     is_long = np.diff(matrix.indptr) * DENSE_SPEEDUP**0.5 > width
     short, long = matrix[~is_long], np.flatnonzero(is_long)
-    total, step = (short.T.tocsr() @ short).toarray(), BLOCK_CELLS // width
+    total: Dense = (short.T.tocsr() @ short).toarray()
+    step = BLOCK_CELLS // width
     for start in range(0, len(long), step):
         block = matrix[long[start : start + step]].toarray()
         total += block.T @ block

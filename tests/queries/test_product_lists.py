@@ -68,12 +68,14 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, produ
     fill(db, dated)
     chance, view = random.Random(1), "SELECT * FROM recommendations WHERE user_name = '{}'"
     with tastesim.connect(place) as other:
-        for step in range(16):
+        for step in range(18):
             other.sql(raw_write(chance), write=True)
             if step == 6:
                 other.train()
             if step == 3:
                 other.sql("UPDATE item_weights SET weight = weight + target_id % 3", write=True)
+            if step == 8:
+                other.sql("UPDATE item_curve SET ordered = NOT ordered", write=True)
             if step == 11:
                 other.item("novelty", tag=["even", "Third"])
             user, n = f"u{chance.randrange(12)}", chance.choice([1, 5, 100])
@@ -139,6 +141,17 @@ def test_a_groups_list_equals_the_statement(db, products, monkeypatch, dated):
         rows = db.recommend("u3", f"u{6 + index}", f"u{12 + 3 * index}", **options)
         same(rows.values(), db.sql(rows.sql))
     assert sum(map(bool, made)) >= 3
+
+
+def test_ids_that_lie_far_apart_give_the_same_lists(db, products):
+    far = "INSERT INTO items (id, name) VALUES (5, 'i7'), (70000, 'i3'), (2000000000, 'i1')"
+    db.sql(far, write=True)
+    fill(db, dated=False)
+    db.rate("u2", "unknown to the model", 5)
+    for user in ("u0", "u1", "u2", "u3"):
+        rows = db.recommend(user)
+        same(rows.values(), db.sql(rows.sql))
+    assert len(products) == 3
 
 
 def test_one_question_reads_no_model_and_the_next_gives_the_very_same_rows(db, products):

@@ -140,9 +140,9 @@ class Product:
         self._terms: Values = reduce(operator.iadd, products)
 
         self.cell, total = self._sums(barred_cells)
-        self.row, self.column = (
-            (np.zeros(len(total), int), self.cell) if rows == 1 else divmod(self.cell, model.width)
-        )
+        self.row, self.column = np.zeros(len(total), np.intp), self.cell
+        if rows > 1:
+            self.row, self.column = divmod(self.cell, model.width)
         self._whole = total + model.bonus.take(self.column)
         self.score = self._whole * model.factor.take(self.column)
 
@@ -190,7 +190,8 @@ class Product:
 
     def _needs_no_source(self, at: Indexes | slice) -> Mask:
         model = self._model
-        return model.is_unaided.take(self.column[at]) & (self._whole[at] > model.rules.least_sum)
+        is_unaided = model.is_unaided.take(self.column[at])
+        return np.asarray(is_unaided & (self._whole[at] > model.rules.least_sum))
 
     def _marked(self, cells: Indexes) -> Mask:
         marks = np.zeros(self._rows * self._model.width, bool)
@@ -204,7 +205,7 @@ class Product:
             least = np.partition(score, -count)[-count] if len(score) > count else -np.inf
             chosen = (score >= max(least - 2 / steps, _LOWEST)).nonzero()[0]
             order = np.rint(score.take(chosen) * -steps).argsort(kind="stable")
-            return chosen.take(order[:count])
+            return np.asarray(chosen[order[:count]])
         starts = row.searchsorted(np.arange(self._rows + 1))
         lengths = np.diff(starts)
         padded = np.full((self._rows, max(lengths.max(), count)), -np.inf)

@@ -150,6 +150,7 @@ def test_random_logs_in_many_parts_match_a_counter_and_single_writes(
     db, other, logged, monkeypatch, seed
 ):
     monkeypatch.setattr(spool, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(spool, "ROWS_IN_MEMORY", 150)
     monkeypatch.setattr(apply, "BULK_FROM", 100)
     chance, expected = random.Random(seed), Counter()
     for size in (400, 5, 150, 60, 200):

@@ -266,3 +266,15 @@ def test_a_renamed_schema_is_missed_and_then_found_by_its_new_name(url, client):
     ):
         db.rate("Ann", "Phoenix", 3)
         assert (db.stats().ratings, namesake.stats().ratings) == (2, 0)
+
+
+def test_a_lists_statements_stay_prepared_on_a_direct_connection(served, postgres):
+    served.train()
+    with tastesim.connect(postgres.direct_url(served.location.rpartition("/")[2])) as db:
+        for _ in range(12):
+            rows = db.recommend("u1", n=3)
+        with db.store.reading() as connection:
+            listing = "SELECT custom_plans + generic_plans FROM pg_prepared_statements"
+            uses = connection.exec_driver_sql(listing).scalars().all()
+    assert rows == served.recommend("u1", n=3)
+    assert sum(count >= 11 for count in uses) >= 4
