@@ -14,7 +14,10 @@ class TooSlowError(Exception):
 
 
 def attempt(question: Callable[[], Result], seconds: float) -> Result:
-    """Raises `TooSlowError` soon after `seconds`, or at once if the store cannot promise that."""
+    """Raises `TooSlowError` if a statement runs past `seconds`, or the store might have to wait.
+
+    Python's own work, such as building a statement for the first time, is not cut short.
+    """
     token = _ends_at.set(time.monotonic() + seconds)
     try:
         return question()
@@ -24,6 +27,11 @@ def attempt(question: Callable[[], Result], seconds: float) -> Result:
 
 def is_set() -> bool:
     return _ends_at.get() is not None
+
+
+def refuse_to_wait() -> None:
+    if is_set():
+        raise TooSlowError
 
 
 def has_passed() -> bool:

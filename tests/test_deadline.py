@@ -35,3 +35,13 @@ def test_it_is_not_tried_where_a_reader_might_wait(bands_file, served):
         for db in (journal, memory, served):
             with pytest.raises(TooSlowError):
                 attempt(db.top, 60)
+
+
+def test_a_replaced_file_is_opened_only_with_no_deadline(bands_file, films_file):
+    with tastesim.connect(bands_file) as db:
+        attempt(db.top, 60)
+        films_file.replace(bands_file)
+        with pytest.raises(TooSlowError):
+            attempt(db.top, 60)
+        assert db.top()[0].item_name.startswith("i")
+        assert attempt(db.top, 60) == db.top()

@@ -16,6 +16,7 @@ class RatingBatch:
     ratings: Sequence[float]
     times: Sequence[int | None] | None  # seconds since 1970, UTC; None where there is no column
     lines: Sequence[int]  # where each rating stands in the source, for messages
+    between: "EventBatch | None" = None  # the next batch, where its lines stand among these
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,7 +55,8 @@ def one_list(
 
     def in_full(*columns: Sequence[Any]) -> list[tuple[Any, ...]]:
         ranked = zip(*columns, range(1, last + 1), strict=True)
-        count = last if last <= _BOUND_UP_TO else None
+        # psycopg types an integer by its size, and would prepare a statement for each mixture.
+        count = last if last <= _BOUND_UP_TO and connection.dialect.name == "sqlite" else None
         given = bound_values("best", ranked) if count else {"best": json.dumps([*ranked])}
         query = product.full_list(subjects, scorer, filters, count)
         return fetch(connection, query, {**values, **given})

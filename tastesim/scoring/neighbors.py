@@ -174,6 +174,7 @@ def all_distances(dialect: Dialect, metric_name: str) -> Query:
     mine, theirs = ratings.alias("mine"), ratings.alias("theirs")
     x, y = ratings.alias("x"), ratings.alias("y")
 
+    # On PostgreSQL, a user has no totals until their first ratings are committed.
     own, their = user_totals.alias("a_totals"), user_totals.alias("b_totals")
     fewer = case((own.c.ratings <= their.c.ratings, mine.c.user_id), else_=theirs.c.user_id)
     more = case((own.c.ratings <= their.c.ratings, theirs.c.user_id), else_=mine.c.user_id)
@@ -200,8 +201,8 @@ def all_distances(dialect: Dialect, metric_name: str) -> Query:
             user.join(mine, mine.c.user_id == user.c.id)
             .join(theirs, theirs.c.item_id == mine.c.item_id)
             .join(other, other.c.id == theirs.c.user_id)
-            .join(own, own.c.user_id == mine.c.user_id)
-            .join(their, their.c.user_id == theirs.c.user_id)
+            .outerjoin(own, own.c.user_id == mine.c.user_id)
+            .outerjoin(their, their.c.user_id == theirs.c.user_id)
         )
         .where(mine.c.user_id != theirs.c.user_id, previous.is_(None))
     )

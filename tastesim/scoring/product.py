@@ -121,7 +121,7 @@ def model_queries(scorer: Scorer) -> ModelQueries:
 
 
 def channels_in_use(ordered: bool, largest_weights: Sequence[float | None]) -> tuple[int, ...]:
-    """Those with any weight. All but the first fade with time, so an ordered model has one."""
+    """Those with any weight. An ordered model keeps one after the first, to tell it by."""
     if not ordered:
         return (0,)
     fading = [at for at, weight in enumerate(largest_weights) if at and weight] or [1]
@@ -197,7 +197,8 @@ def full_list(subjects: Subjects, scorer: Scorer, filters: Filters, count: int |
     They come with their ranks, in the `bound_values` named "best", or with no `count` as JSON.
     """
     columns = *list(BEST.c)[1:], Column("rank", Integer)
-    # The limit cuts nothing. It keeps SQLite from reading the JSON again for each use of a column.
+    # The limit cuts nothing. It keeps SQLite from reading the JSON again for each use of a column,
+    # and tells PostgreSQL that the rows are few.
     in_json = json_table(bindparam("best", type_=Text), *columns).limit(LAST)
     given = (bound_table("best", count, *columns) if count else in_json).subquery("given_ranks")
     item_id = _per_item(scorer).c.item_id

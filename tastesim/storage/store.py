@@ -79,13 +79,13 @@ class Store(ABC):
 
     @property
     def keeps_deadlines(self) -> bool:
-        """Whether a reader waits for nobody, and can be stopped."""
+        """Whether a reader under a deadline is stopped, and gives up where it would wait."""
         return False
 
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one state of the database."""
-        if deadline.is_set() and not self.keeps_deadlines:
-            raise deadline.TooSlowError
+        if not self.keeps_deadlines:
+            deadline.refuse_to_wait()
         self.open()
         return self.transaction(write=False)
 

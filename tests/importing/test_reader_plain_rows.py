@@ -52,3 +52,14 @@ def test_a_long_file_keeps_its_order_and_its_line_numbers(empty_file, tmp_path):
         path.write_text(path.read_text().replace(f"\n{lines[39_000]}\n", "\nu1,i1,bad\n"))
         with pytest.raises(tastesim.InputError, match="line 39002"):
             db.import_ratings(path)
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_names_are_numbered_by_line_where_ratings_and_events_mix(empty_file, tmp_path, quote):
+    kinds = ("view,", "rating,4", "view,", "rating,2", "rating,5")
+    lines = (f"{quote}u{n % 700}{quote},i{n},{kinds[n % 5]}\n" for n in range(5_000))
+    (path := tmp_path / "mixed.csv").write_text("user,item,kind,rating\n" + "".join(lines))
+    with tastesim.connect(empty_file) as db:
+        db.import_ratings(path)
+        assert db.sql("SELECT name FROM items ORDER BY id") == [(f"i{n}",) for n in range(5_000)]
+        assert db.sql("SELECT name FROM users ORDER BY id") == [(f"u{n}",) for n in range(700)]

@@ -1,6 +1,7 @@
 """A long table's rows to ratings or events, a column of a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import compress, repeat
 from operator import is_, not_
@@ -104,6 +105,7 @@ class LongRatings:
 
     def _by_kind(self, chunk: Chunk, column: Column) -> Iterator[RatingBatch | EventBatch]:
         kinds = self.kinds.of(cells_at(chunk.rows, column.index))
+        rated = None
         if not {None, "rating"}.isdisjoint(kinds):
             for kind, row, line in zip(kinds, *chunk, strict=True):
                 if kind is None and not self._is_no_data(row, line):
@@ -115,14 +117,16 @@ class LongRatings:
                         Message("No column holds this rating.", hint(give(rating_col=None))),
                     )
             if self.rating:
-                yield self._batch(
-                    _where(chunk, [k == "rating" for k in kinds]), self.rating, self.ratings
-                )[0]
+                of_ratings = _where(chunk, [kind == "rating" for kind in kinds])
+                rated, _ = self._batch(of_ratings, self.rating, self.ratings)
             chunk = _where(chunk, [kind not in (None, "rating") for kind in kinds])
         batch, rows = self._batch(chunk, self.layout.amount, self.amounts)
-        yield as_events(
+        events = as_events(
             batch, cast(list[str], self.kinds.of(cells_at(rows, column.index))), self.omitted
         )
+        if rated:
+            yield replace(rated, between=events)
+        yield events
 
     def _batch(
         self, chunk: Chunk, column: Column | None, memo: Memo[float]

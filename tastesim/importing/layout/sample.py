@@ -21,7 +21,7 @@ from tastesim.text import quoted
 
 _ROWS = 2_000
 _CELLS = 1_000_000
-_CHUNKS_AHEAD = 1_000  # about 12 MB of text
+_CELLS_AHEAD = 4_000_000
 _PREVIEW_ROWS = 5
 _NOTES = 20
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
@@ -94,9 +94,12 @@ class Sample:
         seen: list[Chunk] = []
         rest = self.table.chunks
         self.table.chunks = chain(seen, rest)
-        for chunk in islice(rest, _CHUNKS_AHEAD):
+        left = _CELLS_AHEAD // len(self.columns)
+        while left > 0 and (chunk := next(rest, None)):
             seen.append(chunk)
-            yield from {row[column.index] for row in chunk.rows if len(row) > column.index}
+            rows = islice(chunk.rows, left)
+            yield from dict.fromkeys(row[column.index] for row in rows if len(row) > column.index)
+            left -= len(chunk.rows)
 
     def telling_apart(self) -> list[Column]:
         """Free columns, such as the year or the author, that tell works of one name apart."""

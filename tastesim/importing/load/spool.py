@@ -1,10 +1,10 @@
-"""Ratings and events that have been read, kept compactly on disk until the database takes them."""
+"""Ratings and events that have been read, kept compactly until the database takes them."""
 
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._kept: list[Records] = []
+        # With a size of 1, the file is made at the first write.
         self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115
         self._ends = [0]
 
@@ -154,6 +155,8 @@ class Incoming:
     def add(self, batch: RatingBatch | EventBatch) -> None:
         """Take a batch of the last of `sources`."""
         source, count = self.sources[-1], len(batch.users)
+        if isinstance(batch, RatingBatch) and batch.between:
+            self._number_by_line(batch, batch.between)
         records = np.zeros(count, RECORD)
         records["user"], records["item"] = self.users.of(batch.users), self.items.of(batch.items)
         records["source"], records["time"] = len(self.sources) - 1, NO_TIME
@@ -174,6 +177,13 @@ class Incoming:
             source.high = float(ratings.max(initial=source.high))
             source.ratings += count
             self.ratings.add(records)
+
+    def _number_by_line(self, *batches: RatingBatch | EventBatch) -> None:
+        """Ids break ties, so they must not depend on where a batch happens to end."""
+        rows = (zip(each.lines, each.users, each.items, strict=True) for each in batches)
+        _, users, items = zip(*sorted(chain(*rows)), strict=True)
+        self.users.of(users)
+        self.items.of(items)
 
     def flush(self) -> None:
         self.ratings.flush()

@@ -66,6 +66,7 @@ class Positions:
     def __init__(self, ordered: NDArray[Any]) -> None:
         self._ordered, self._table = np.append(ordered, -1), None
         size = int(ordered.max(initial=0)) + 2
+        # An id outside the table is clipped to one of its ends, so neither may be an id.
         if size <= _TABLE_UP_TO * len(ordered) and ordered[0] > 0:
             self._table = np.full(size, len(ordered))
             self._table[ordered] = np.arange(len(ordered))

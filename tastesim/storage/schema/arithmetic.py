@@ -10,6 +10,8 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from tastesim.storage.dialects import Expression, Query
 
+EVERY_ROW = 2**62  # as a limit
+
 
 class Truncated(FunctionElement[int]):
     """A number without its fraction. A SQLite client may lack floor(), and must still write."""
@@ -27,7 +29,7 @@ def _write_truncated(call: Truncated, compiler: SQLCompiler, **kw: Any) -> str:
 
 def unmerged(query: Query, name: str) -> FromClause:
     """A subquery that no planner copies into each use of its columns. Triggers may have no CTE."""
-    return query.limit(literal_column(str(2**62))).subquery(name)
+    return query.limit(literal_column(str(EVERY_ROW))).subquery(name)
 
 
 def upsert(

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import BigInteger, FromClause, Update, case, func, literal, null, select
 
 from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest, least
-from tastesim.storage.schema.arithmetic import Truncated, unmerged
+from tastesim.storage.schema.arithmetic import EVERY_ROW, Truncated, unmerged
 from tastesim.storage.schema.tables import ratings, settings
 
 STORED_FROM = 50  # with fewer ratings, their range says too little about the scale
@@ -172,7 +172,7 @@ def _ratings_if(condition: Expression) -> FromClause:
 
     It is a limit, as SQLite would test a WHERE with a subquery for each row.
     """
-    count = select(case((condition, literal(2**62, BigInteger)), else_=0)).correlate(None)
+    count = select(case((condition, literal(EVERY_ROW, BigInteger)), else_=0)).correlate(None)
     return select(ratings.c.rating).limit(count.scalar_subquery()).subquery("rated")
 
 

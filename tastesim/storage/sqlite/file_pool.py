@@ -13,6 +13,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, NullPool
 
+from tastesim import deadline
 from tastesim.storage.sqlite import file
 from tastesim.storage.sqlite.driver import driver, pragma
 from tastesim.storage.sqlite.log import Log
@@ -21,6 +22,7 @@ from tastesim.storage.sqlite.pools import SPENT, WROTE, Pool, new_engine
 KEPT_IDLE = 5  # each may hold 64 MB of pages
 LETTING_GO_SECONDS = 0.3  # a server's other workers look at the file every 0.1 s
 _LAYOUT = "SELECT group_concat(rootpage), (SELECT * FROM pragma_schema_version) FROM sqlite_master"
+IN_WAL_MODE = "tastesim_wal"  # a key of a connection's `info`
 _OPENING, _CHANGE = "tastesim_opening", "tastesim_change"
 
 
@@ -35,7 +37,6 @@ class FilePool(Pool):
         self._path, self._label = path, label
         self._idle: list[Connection] = []
         self._layout: object = None  # where the tables lie; None while nothing is open
-        self.is_in_wal_mode = False  # as found on opening
         self._replaced = False
         self._openings = 0  # a connection from an earlier one is closed when it comes back
         self._changes = 0  # by other programs
@@ -44,7 +45,11 @@ class FilePool(Pool):
         try:
             connection = self._idle.pop()
         except IndexError:
+            deadline.refuse_to_wait()
             return self._connect()
+        if deadline.is_set() and not connection.info[IN_WAL_MODE]:  # only there do readers not wait
+            self._idle.append(connection)
+            raise deadline.TooSlowError
         if connection.info[_OPENING] != self._openings:  # it came back as the others were closed
             connection.close()
             return self.check_out()
@@ -59,14 +64,14 @@ class FilePool(Pool):
         connection.info.update(marks)
         raw = driver(connection)
         is_first = self._layout is None and marks[_OPENING] == self._openings
-        if is_first and not isinstance(raw, file.Unlocked):
-            try:
+        try:
+            connection.info[IN_WAL_MODE] = raw.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+            if is_first and not isinstance(raw, file.Unlocked):
                 self._layout = raw.execute(_LAYOUT).fetchall()
-                self.is_in_wal_mode = raw.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-            except BaseException:
-                connection.close()
-                raise
-            self.log.seen = seen or file.version(self._path)
+                self.log.seen = seen or file.version(self._path)
+        except BaseException:
+            connection.close()
+            raise
         return connection
 
     def check_in(self, connection: Connection) -> None:
@@ -107,6 +112,7 @@ class FilePool(Pool):
                 self.log.seen = now
                 self._changes += 1
                 return False
+            deadline.refuse_to_wait()
             if layout is None:
                 self._drop_log()
             self._let_go()
@@ -134,14 +140,13 @@ class FilePool(Pool):
 
     def _wait_for_others(self) -> None:
         """The log's index holds the old file's size, until the last of its clients has closed."""
-        deadline = time.monotonic() + LETTING_GO_SECONDS
-        while file.beside(self._path, "shm") and time.monotonic() < deadline:
+        until = time.monotonic() + LETTING_GO_SECONDS
+        while file.beside(self._path, "shm") and time.monotonic() < until:
             time.sleep(0.005)
 
     def _let_go(self) -> None:
         self._openings += 1
         self._layout = self.log.seen = None
-        self.is_in_wal_mode = False
         self.log.close()
         with suppress(IndexError):
             while True:

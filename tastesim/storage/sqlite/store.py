@@ -18,7 +18,7 @@ from tastesim.storage.atomic_file import whole_file
 from tastesim.storage.sqlite import file, inherited
 from tastesim.storage.sqlite.driver import driver, patiently, pragma
 from tastesim.storage.sqlite.errors import damaged, explained
-from tastesim.storage.sqlite.file_pool import FilePool
+from tastesim.storage.sqlite.file_pool import IN_WAL_MODE, FilePool
 from tastesim.storage.sqlite.pools import MEMORY, SPENT, WROTE, EnginePool, Pool
 from tastesim.storage.sqlite.upgrade import has_orphans, keeping_attachments
 from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
@@ -63,8 +63,7 @@ class SQLiteStore(Store):
 
     @property
     def keeps_deadlines(self) -> bool:
-        # Only in WAL mode, which no client can end while this process has the file open.
-        return self._is_open and isinstance(self._pool, FilePool) and self._pool.is_in_wal_mode
+        return self._is_open and self._file is not None
 
     def _connect(self) -> sqlite3.Connection:
         assert self._file
@@ -134,10 +133,10 @@ class SQLiteStore(Store):
         if isinstance(raw, file.Unlocked) and raw.cause:
             raise raw.cause
         _leave_transaction(raw)
-        if self._file and self._is_open and "wal" not in connection.info:
+        if self._file and self._is_open and not connection.info.get(IN_WAL_MODE):
             # A copy made by .dump or VACUUM INTO has a rollback journal, under which readers wait.
             patiently(raw, "PRAGMA journal_mode = WAL", self.busy_timeout)
-            connection.info["wal"] = True
+            connection.info[IN_WAL_MODE] = True
         patiently(raw, "BEGIN IMMEDIATE", self.busy_timeout)
         self._require_same_file()
         self.require_same_schema(connection)

@@ -98,15 +98,16 @@ class Shortcut:
         if not handle:
             await self._app(scope, receive, send)
             return
-        request = Request(scope)
+        request, response = Request(scope), None
         try:
             response = await handle(request)
-        except (TastesimError, RequestValidationError) as error:
-            response = respond_to(request, error)
+            await response(scope, receive, send)
         except Exception as error:
+            if response and getattr(response, "started", True):  # a stream may not have
+                raise
             await respond_to(request, error)(scope, receive, send)
-            raise  # for the server's log
-        await response(scope, receive, send)
+            if not isinstance(error, TastesimError | RequestValidationError):
+                raise  # for the server's log
 
 
 def _parameters(request: Request, known: dict[str, bool]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ _HEADERS = [
 
 class Guard:
     def __init__(self, app: ASGIApp, site: Site, onward: ASGIApp) -> None:
-        """`onward` gets the requests that pass."""
+        """`onward` gets the HTTP requests that pass, and `app` all else."""
         self.app, self.site, self.onward = app, site, onward
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
+from tastesim.queries.batch import BatchRecommendations
 from tastesim.web.api import dispatch
 
 
@@ -53,3 +54,12 @@ def test_an_unforeseen_error_is_a_500_with_no_detail(client, monkeypatch):
     assert response.status_code == 500
     assert "a secret" not in response.json()["message"]
     assert response.headers["cache-control"] == "no-store"
+
+
+def test_a_stream_that_fails_before_its_first_row_says_why(client, monkeypatch):
+    def failing(_):
+        raise tastesim.StorageError("The disk is full.")
+
+    monkeypatch.setattr(BatchRecommendations, "batches", failing)
+    response = client.get("/api/recommend?all=true")
+    assert (response.status_code, response.json()["message"]) == (503, "The disk is full.")
