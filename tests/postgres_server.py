@@ -24,6 +24,12 @@ def find_programs():
     return found[-1].resolve().parent if found else None
 
 
+def roomy_ram_disk():
+    """Each test has a database, and deleting them all from a real disk takes a minute."""
+    shared = Path("/dev/shm")
+    return shared if shared.is_dir() and shutil.disk_usage(shared).free > 10**10 else None
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -65,7 +71,7 @@ class Pooler:
 class PostgresServer:
     def __init__(self, programs):
         self.programs, self.port, self.numbers = programs, free_port(), count()
-        self.folder = Path(tempfile.mkdtemp(prefix="tastesim-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="tastesim-postgres-", dir=roomy_ram_disk()))
         self.owner = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.owner:
             shutil.chown(self.folder, self.owner)

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import random
 import sqlite3
 import sys
 import tracemalloc
@@ -169,6 +168,7 @@ def test_input_past_a_limit_is_refused(make):
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr("tastesim.importing.layout.cells._MEMORY", 1_000)
+    monkeypatch.setattr(delimited, "_MOST_AT_ONCE", 12_000)
     peaks = []
     for count in (10_000, 40_000):
         path = tmp_path / f"{count}.csv"
@@ -314,20 +314,3 @@ def test_pairs(text):
 def test_options_are_checked(options):
     with pytest.raises(InputError, match=next(iter(options))):
         ReadOptions(**options)
-
-
-@pytest.mark.parametrize("separator", [",", "\t", "::"])
-def test_one_split_for_all_rows_agrees_with_a_split_for_each(separator, monkeypatch):
-    chance, quick = random.Random(0), 0
-    pieces = ["a", "b c", "7", "", ":", " ", separator, "\n", "\r\n", "\r", '"']
-    for _ in range(1500):
-        cells = [chance.choices(pieces, [40] * 4 + [1] * 7, k=3) for _ in range(3)]
-        text = "".join(separator.join(row) + chance.choice(["\n", "\r\n"]) for row in cells)
-        text = text[: chance.choice([None, None, None, -1])]
-        (rows, lines), *rest = delimited._split(text, 1, separator)
-        quick += not isinstance(rows, list)
-        with monkeypatch.context() as patch:
-            patch.setattr(delimited, "_NARROW", 0)
-            (usual, usual_lines), *usual_rest = delimited._split(text, 1, separator)
-        assert ([*map(list, rows)], [*lines], rest) == (usual, [*usual_lines], usual_rest), text
-    assert quick > 300

@@ -1,33 +1,30 @@
-"""The quick way through plain rows gives what the csv module does."""
+"""The quick way through plain rows gives what the careful one does."""
 
-import csv
-import io
 import random
 
 import pytest
 
 import tastesim
+from tastesim.importing.readers import delimited
 from tastesim.importing.readers.plain_rows import split_plain
 
-CELLS = ["", "1", "01", "1.0", "a b", "Zoë", "12345678", "123456789", "1234567é", "漢字", "x\ty"]
+CELLS = ["", "1", "01", "b c", "Zoë", "12345678", "123456789", "1234567é", "漢字"]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_it_equals_the_csv_module_or_declines(seed):
-    chance, taken = random.Random(seed), 0
-    for _ in range(200):
-        separator, width = chance.choice(",;|"), chance.randint(2, 4)
-        pools = [chance.sample(CELLS, 3) for _ in range(width)]
-        lines = [separator.join(map(chance.choice, pools)) for _ in range(chance.randint(1, 9))]
-        if chance.random() < 0.4:
-            lines[chance.randrange(len(lines))] += chance.choice([separator, '"', "\r", "\n"])
-        text = "".join(line + chance.choice(["\n", "\r\n"]) for line in lines)
+@pytest.mark.parametrize("separator", [",", "\t", "::"])
+def test_one_split_for_all_rows_agrees_with_a_split_for_each(separator):
+    chance, quick = random.Random(0), 0
+    pieces = [*CELLS, ":", " ", separator, "\n", "\r\n", "\r", '"']
+    for _ in range(1500):
+        cells = [chance.choices(pieces, [18] * len(CELLS) + [1] * 7, k=3) for _ in range(3)]
+        text = "".join(separator.join(row) + chance.choice(["\n", "\r\n"]) for row in cells)
+        text = text[: chance.choice([None, None, None, -1])]
         if rows := split_plain(text, separator):
-            taken += 1
-            expected = [*csv.reader(io.StringIO(text, newline=""), delimiter=separator)]
-            assert [list(row) for row in rows] == expected
-            assert (rows[-1], [list(row) for row in rows[1:]]) == (expected[-1], expected[1:])
-    assert taken > 100
+            quick += 1
+            (usual, _), next_line, rest = delimited._split(text, 1, separator)
+            assert ([*map(list, rows)], len(rows) + 1, "") == (usual, next_line, rest), text
+            assert (rows[-1], [*map(list, rows[1:])]) == (usual[-1], usual[1:])
+    assert quick > 300
 
 
 @pytest.mark.parametrize("text", ["a,b\nc, d\n", "a,b\nc\nd,e,f\n", "a,b\nc,d", "a,b\0\na,b\n"])
