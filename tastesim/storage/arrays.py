@@ -16,7 +16,7 @@ from tastesim.storage.schema.tables import ratings, user_totals
 from tastesim.storage.store import Store
 
 Columns = dict[str, NDArray[Any]]
-_KINDS: dict[type, Any] = {int: np.int32, float: np.float64}
+_KINDS: dict[type, Any] = {int: np.int32, float: np.float64, bool: np.bool_}
 _ROWS_AT_ONCE = 100_000
 _USERS_AT_ONCE = 1_000
 _NO_TIME = 2**50

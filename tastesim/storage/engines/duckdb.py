@@ -102,8 +102,9 @@ class Snapshot:
         parts = parts_of(*statements)
         read = {node.name for node in parts if isinstance(node, Table)}
         timed = any(isinstance(node, epoch_seconds) for node in parts)
-        for table in metadata.tables.values():
-            if table in (ratings, event_interests) or (table.name in read and table not in TOTALS):
+        pairs = ratings, event_interests  # first, as they take longest to load
+        for table in dict.fromkeys((*pairs, *metadata.tables.values())):
+            if table in pairs or (table.name in read and table not in TOTALS):
                 self.copy(store, connection, table, timed)
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:
