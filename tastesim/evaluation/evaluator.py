@@ -28,7 +28,7 @@ from tastesim.scoring.methods import REGISTRY
 from tastesim.scoring.ranking import best_first
 from tastesim.scoring.trending import trend_scores
 from tastesim.storage import bulk_writes
-from tastesim.storage.arrays import read_columns
+from tastesim.storage.arrays import distinct, is_in, read_columns
 from tastesim.storage.backup import back_up
 from tastesim.storage.bulk_events import remove_events
 from tastesim.storage.dialects import Query
@@ -109,7 +109,7 @@ class Evaluator:
         unused = tables.items.delete().where(tables.items.c.id.not_in(_USED_ITEMS))
         if split.kind == "date":
             connection.execute(unused)
-        elif lost := np.setdiff1d(history.item, history.item[~split.removed]).tolist():
+        elif lost := np.setdiff1d(distinct(history.item), history.item[~split.removed]).tolist():
             with bulk_writes.staged(
                 self.copy, connection, [{"id": lost}], Column("id", Integer)
             ) as ids:
@@ -159,7 +159,7 @@ class Evaluator:
         lengths = np.minimum(lengths, len(head))
         user = np.repeat(users, lengths)
         item = head[np.arange(len(user)) - np.repeat(np.cumsum(lengths) - lengths, lengths)]
-        is_new = ~np.isin(pair_keys(user, item), seen)
+        is_new = ~is_in(pair_keys(user, item), seen)
         return Lists.in_order(
             np.concatenate([user[is_new], popular.user]),
             np.concatenate([item[is_new], popular.item]),
@@ -198,7 +198,7 @@ class Evaluator:
 
     def _pairs(self, connection: Connection, *queries: Query) -> NDArray[np.int64]:
         every = select(union_all(*queries).subquery())
-        return np.unique(pair_keys(*read_columns(self.copy, connection, every).values()))
+        return distinct(pair_keys(*read_columns(self.copy, connection, every).values()))
 
 
 _USED_ITEMS = select(tables.item_totals.c.item_id)

@@ -15,6 +15,7 @@ from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import RatingBatch
 from tastesim.importing.sources import open_pairs, open_ratings
 from tastesim.queries.predict_pairs import NameColumn
+from tastesim.storage.arrays import distinct, is_in
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema import tables
 from tastesim.text import quoted
@@ -51,7 +52,7 @@ class GivenFiles:
         test = HeldOut(*self._ids(0), np.array(ratings, np.float64), np.array(is_liked))
         for rating in np.unique(test.rating[~np.isnan(test.rating)]):
             scale.check(rating, "In the test file: ")
-        stored_too = np.isin(history.pair, pair_keys(test.user, test.item))
+        stored_too = is_in(history.pair, distinct(pair_keys(test.user, test.item)))
         described = "from the test file"
         if unknown := np.count_nonzero((test.user < 0) | (test.item < 0)):
             described += f" ({unknown:,} with a user or an item that is not stored)"

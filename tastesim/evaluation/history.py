@@ -1,14 +1,13 @@
 """Every rating and event of a database, as arrays for a split to divide."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Double, case, func, literal, select
 
-from tastesim.storage.arrays import read_columns
+from tastesim.storage.arrays import distinct, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
 from tastesim.storage.schema.tables import event_interests, events, ratings
 from tastesim.storage.store import Store
@@ -21,6 +20,12 @@ _NEUTRAL = constant(0.5)  # an interest above this is a liking
 def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
     """One number for each pair."""
     return np.asarray((users.astype(np.int64) << 32) + items)
+
+
+def _compact(column: NDArray[Any]) -> NDArray[Any]:
+    """A column of one value, as where there are no times or no events, needs no memory."""
+    is_one_value = len(column) > 0 and (column == column[0]).all()
+    return np.broadcast_to(column[0], len(column)) if is_one_value else column
 
 
 @dataclass(frozen=True)
@@ -53,14 +58,19 @@ class History:
         )
         rated, done = (read_columns(store, connection, query) for query in queries)
         done["rating"][:] = np.nan
-        return cls(*(np.concatenate([rated[name], done[name]]) for name in rated))
+        return cls(*(_compact(np.concatenate([rated[name], done[name]])) for name in rated))
 
     def __len__(self) -> int:
         return len(self.user)
 
-    @cached_property
+    @property
     def pair(self) -> NDArray[np.int64]:
         return pair_keys(self.user, self.item)
+
+    def raters(self, rows: Mask | slice) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The items of these rows, and how many users each has."""
+        items, counts = np.unique(distinct(self.pair[rows]) & 0xFFFFFFFF, return_counts=True)
+        return items, counts
 
     @property
     def is_dated(self) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from tastesim.evaluation.history import History, pair_keys
 from tastesim.evaluation.splits import TRUSTED_FROM, Split
+from tastesim.storage.arrays import is_in
 
 LIKED_FROM = 0.75  # of the way up the training ratings' range
 POPULAR_SHARE = 0.01  # of the items, by their number of raters
@@ -61,6 +62,7 @@ class RankingMetrics:
         n: int,
         liked_from: float | None,
     ) -> None:
+        """`consumed` is in order."""
         kept, test = ~split.removed, split.test
         if liked_from is None:
             known = history.rating[kept & (history.event_id == 0)]
@@ -68,18 +70,17 @@ class RankingMetrics:
         self.n, self.liked_from = n, float(liked_from)
         pairs = pair_keys(test.user, test.item)
         liked = (test.rating >= liked_from) | test.is_liked_event
-        liked &= np.isin(test.user, history.user[kept]) & ~np.isin(pairs, consumed)
+        liked &= np.isin(test.user, history.user[kept]) & ~is_in(pairs, consumed)
         self._liked, first = np.unique(pairs[liked], return_index=True)
         self.users, self._wanted = np.unique(test.user[liked][first], return_counts=True)
-        each_pair = np.unique(history.pair[kept], return_index=True)[1]
-        self._items, raters = np.unique(history.item[kept][each_pair], return_counts=True)
+        self._items, raters = history.raters(kept)
         head = np.argsort(-raters, kind="stable")[: int(np.ceil(POPULAR_SHARE * len(raters)))]
         self._popular = self._items[head]
 
     def measure(self, lists: Lists) -> ListQuality:
         listed = lists.rank <= self.n
         user, item, rank = lists.user[listed], lists.item[listed], lists.rank[listed]
-        hit = np.isin(pair_keys(user, item), self._liked)
+        hit = is_in(pair_keys(user, item), self._liked)
         index, size = np.searchsorted(self.users, user[hit]), len(self.users)
         hits, reachable = np.bincount(index, minlength=size), np.minimum(self._wanted, self.n)
         ideal = np.cumsum(_gain(np.arange(1, reachable.max() + 1)))[reachable - 1]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tastesim.errors import InputError, OptionError
 from tastesim.evaluation.history import UNDATED, History, Mask
 from tastesim.messages import Message, hint, option
+from tastesim.storage.arrays import distinct
 from tastesim.text import quoted
 
 SPLITS = ("auto", "random", "next", "time")
@@ -80,12 +81,16 @@ def _automatic(history: History, seed: int) -> Split:
     for share, enough in ((HELD_OUT / 2, PLENTY), (HELD_OUT, TRUSTED_FROM)):
         cut = np.quantile(history.time, 1 - share, method="lower") // _DAY * _DAY
         later = history.time >= cut
-        returning = np.intersect1d(history.user[later], history.user[~later])
+        returning = _on_both_sides(history, later)
         if len(returning) >= enough and later.mean() <= 2.5 * HELD_OUT:
             return _by_date(history, cut, seed)
     split = _at_random(history, seed, ", since no date has enough users on both sides")
     advice = "To measure what comes next, use " + option("split", "next") + "."
     return replace(split, described=Message(split.described, advice))
+
+
+def _on_both_sides(history: History, held: Mask) -> NDArray[Any]:
+    return np.intersect1d(distinct(history.user[held]), distinct(history.user[~held]))
 
 
 def _by_date(history: History, cut: float, seed: int) -> Split:
@@ -123,10 +128,10 @@ def _newest_of_each(history: History, kind: str, seed: int) -> Split:
 def _split(history: History, kind: str, held: Mask, described: str, seed: int) -> Split:
     """In a large database, only a sample of users is judged."""
     removed, sample = held, None
-    users = np.intersect1d(history.user[held], history.user[~held])
-    raters = np.unique(np.unique(history.pair) & 0xFFFFFFFF, return_counts=True)[1]
+    users = _on_both_sides(history, held)
+    _, raters = history.raters(slice(None))
     is_large = len(history) > SAMPLED_FROM or np.square(raters).sum() > SAMPLED_FROM_OVERLAPS
-    if is_large and len(np.unique(history.user)) > SAMPLE:
+    if is_large and len(distinct(history.user)) > SAMPLE:
         sample = np.random.default_rng(seed).permutation(users)[:SAMPLE]
         held = held & np.isin(history.user, sample)
         removed = removed if kind == "date" else held

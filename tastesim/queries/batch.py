@@ -1,6 +1,6 @@
 """A list for every user, a block of users at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
@@ -44,14 +44,26 @@ Batches = Iterable[Sequence[Sequence[Any]]]
 
 
 def blocks(
-    run: Run, *, by_people: bool, last: int = 0, rows_per_pair: int = WEIGHTS_PER_RATING
+    run: Run,
+    asked: Collection[int] | None,
+    *,
+    by_people: bool,
+    last: int = 0,
+    rows_per_pair: int = WEIGHTS_PER_RATING,
 ) -> Iterator[tuple[dict[str, int], float]]:
-    """The values of `A_BLOCK` for blocks of about equal work, each with the share done so far."""
+    """The values of `A_BLOCK` for blocks of about equal work, each with the share done so far.
+
+    Only the `asked` users, or with None all, are work. Each block reads whole tables, so blocks
+    sized for everyone would make a sample's cost grow with the square of the data.
+    """
     count = func.coalesce(pairs_in(user_totals), 0)
     sizes = run(select(users.c.id, count).outerjoin(user_totals).order_by(users.c.id))
     [(item_count,)] = run(select(func.count()).select_from(item_totals))
     widest = max(item_count, len(sizes) if by_people else 0)
     reach = widest if by_people else rows_per_pair
+    if asked is not None:
+        wanted = set(asked)
+        sizes = [row for row in sizes if row[0] in wanted]
     start, rows = 0, 0
     for index, (user_id, pairs) in enumerate(sizes):
         # A listed row is kept as Python objects, which weigh as much as twenty in the engine.
@@ -179,7 +191,7 @@ class BatchRecommendations(Stream[Recommendation]):
             # Under a cap, every item is ranked for every user.
             last = max(self.last, 500) if self.filters.caps else self.last
             for ends, done in blocks(
-                snapshot.rows, by_people=method_of(self.scorer).by_people, last=last
+                snapshot.rows, self.user_ids, by_people=method_of(self.scorer).by_people, last=last
             ):
                 self.progress("Ranking", done or None)
                 yield snapshot.rows(query, **ends, **self.parameters)
@@ -205,7 +217,7 @@ class BatchRecommendations(Stream[Recommendation]):
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
             item_ids = snapshot.columns(allowed, **self.parameters)["item_id"]
             for ends, done in blocks(
-                snapshot.rows, by_people=False, last=self.last, rows_per_pair=2
+                snapshot.rows, self.user_ids, by_people=False, last=self.last, rows_per_pair=2
             ):
                 self.progress("Ranking", done or None)
                 user_ids = snapshot.columns(everyone, **ends)["id"]

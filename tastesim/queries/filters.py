@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, Table, Text, bindparam, literal, select
+from sqlalchemy import Connection, Table, Text, bindparam, func, literal, select
 
 from tastesim.errors import OptionError
 from tastesim.messages import hint, option
@@ -15,6 +15,7 @@ from tastesim.scoring.subjects import among, id_array
 from tastesim.storage.attributes import Condition, attribute_name, parse_condition
 from tastesim.storage.dialects import Expression, UserText, json_texts
 from tastesim.storage.lookup import Named, find_all, match_all
+from tastesim.storage.packed_rows import comma_separated
 from tastesim.storage.schema.tables import item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.storage.tags import find_tag
@@ -22,9 +23,9 @@ from tastesim.text import counted, quoted
 
 _NAMED_IN_A_NOTE = 3
 _NONE = Filters()
-_EXACT_ITEMS = select(items.c.name, items.c.id).where(
-    items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
-)
+_IS_NAMED = items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
+_EXACT_ITEMS = select(items.c.name, items.c.id).where(_IS_NAMED)
+_EXACT_IDS = select(func.count(), comma_separated(items.c.id)).where(_IS_NAMED)
 
 
 @dataclass
@@ -59,6 +60,9 @@ class BoundFilters:
         text = json.dumps(names, ensure_ascii=False)
         if "\\" in text or not text.isprintable():  # the stores' JSON differs on such names
             return id_array(self.ids(items, names))
+        [(count, ids)] = fetch(self.connection, _EXACT_IDS, {"names": text})
+        if count and count == len(set(names)):
+            return f"[{ids}]"
         exact = dict(fetch(self.connection, _EXACT_ITEMS, {"names": text}))
         others = [name for name in names if name not in exact]
         return id_array([*exact.values(), *(self.ids(items, others) if others else ())])

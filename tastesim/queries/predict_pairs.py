@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -122,10 +123,10 @@ def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Pro
             snapshot.copy_for(store, connection, select(tables.users), query)
         pairs = np.arange(len(users), dtype=np.int32), np.maximum(users, 0), items
         snapshot.load(_PAIRS, dict(zip(_IDS, pairs, strict=True)))
-        for block, done in blocks(snapshot.rows, by_people=method in ("neighbors", "slope-one")):
+        by_people, asked = method in ("neighbors", "slope-one"), np.unique(users).tolist()
+        unknown = [({"first_user": 0, "last_user": 0}, 0.0)] if asked[0] <= 0 else []
+        for block, done in chain(unknown, blocks(snapshot.rows, asked, by_people=by_people)):
             progress("Predicting", done)
-            if not done:
-                block["first_user"] = 0  # unknown users
             found.fill(snapshot.rows(query, **block))
     return found
 

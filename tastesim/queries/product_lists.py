@@ -66,7 +66,7 @@ def one_list(
     sources = Sources(0, source_ids, liked > 0, [s * product.STRENGTH_UNIT for s in strengths])
     scores = Product(model, 1, sources, (0, barred))
     if filters.only:
-        scores.keep(np.isin(scores.item_ids, np.fromstring(values["only"][1:-1], int, sep=",")))
+        scores.keep_items(np.fromstring(values["only"][1:-1], int, sep=","))
     is_narrowed = len(filters.tests) > filters.only or filters.caps
     count, verdicts = last * _WIDER if is_narrowed else last, dict[int, bool]()
     while True:

@@ -22,6 +22,17 @@ _USERS_AT_ONCE = 1_000
 _NO_TIME = 2**50
 
 
+def distinct(ids: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, which from NumPy 2.3 hashes, and takes many times as long for many values."""
+    ordered = np.sort(ids)
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]])
+
+
+def is_in(ids: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """`np.isin` for ordered values, which it would first pass through `np.unique`."""
+    return np.asarray(ordered.searchsorted(ids, "right") > ordered.searchsorted(ids))
+
+
 def read_columns(store: Store, connection: Connection, query: Query) -> Columns:
     """A query's rows as columns. Numbers must not be NULL."""
     return as_columns(query, store.stream(connection, query))

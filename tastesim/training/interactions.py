@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.scoring.fades import UNDATED
-from tastesim.storage.arrays import Columns
-from tastesim.training.matrices import Ids, Indices, Values, distinct, positions
+from tastesim.storage.arrays import Columns, distinct
+from tastesim.training.matrices import Ids, Indices, Values, positions
 
 LEAST_DATED = 0.1
 """With a smaller share of dated rows, times say too little to learn from."""

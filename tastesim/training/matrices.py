@@ -64,11 +64,6 @@ class Layout:
         return np.repeat(by_user.astype(np.float32), self.per_user)
 
 
-def distinct(ids: NDArray[Any]) -> NDArray[Any]:
-    """In order. Asked for counts too, NumPy sorts, which is four times as quick as its hashing."""
-    return np.unique(ids, return_counts=True)[0]
-
-
 def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
     """Where each of `wanted` stands in `ids`, which has them all."""
     if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from tastesim.scoring.fades import UNDATED
-from tastesim.storage.arrays import Columns, read_columns
+from tastesim.storage.arrays import Columns, distinct, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
 from tastesim.storage.row_batches import in_chunks, is_among
 from tastesim.storage.schema import tables
@@ -18,7 +18,6 @@ from tastesim.storage.store import Store
 from tastesim.training.content import Catalog, terms_of
 from tastesim.training.interactions import no_times
 from tastesim.training.likeness import MOST_NEW
-from tastesim.training.matrices import distinct
 
 
 def read_event_pairs(store: Store, connection: Connection) -> Columns:

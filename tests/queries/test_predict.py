@@ -10,7 +10,7 @@ import pytest
 import tastesim
 from oracle import metric, nested, transposed
 from samples import awkward_ratings, clustered_ratings
-from tastesim.queries import predict_pairs
+from tastesim.queries import batch, predict_pairs
 from tastesim.training.factorization import USER_DAMPING
 
 METHODS = ["baseline", "neighbors", "slope-one", "trained"]
@@ -109,6 +109,19 @@ def test_one_pair_many_pairs_and_duckdb_agree(db, method, monkeypatch):
     monkeypatch.setattr("tastesim.queries.batch.ROWS_PER_BLOCK", 100)
     on_duckdb = db.predict_pairs(pairs, method=method)
     assert [(r.predicted, r.support, r.method) for r in on_duckdb] == figures(on_store)
+
+
+def test_a_sample_of_users_takes_fewer_blocks_than_everyone(db, monkeypatch):
+    db.import_ratings(clustered_ratings(60, 30, 10))
+    monkeypatch.setattr(batch, "ROWS_PER_BLOCK", 300)
+    with db.store.reading() as connection:
+
+        def ends(asked):
+            found = batch.blocks(lambda q: connection.execute(q).all(), asked, by_people=True)
+            return [tuple(block.values()) for block, _ in found]
+
+        assert len(ends(None)) == 12
+        assert ends(range(3, 61, 10)) == [(3, 43), (53, 53)]
 
 
 def test_the_trained_predictor_follows_its_formula(db):

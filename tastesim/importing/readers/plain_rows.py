@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tastesim import file_limits
 from tastesim.importing.categorical import Categorical
 from tastesim.importing.table import EvenRows
+from tastesim.storage.arrays import distinct
 
 _NARROW = 20  # columns
 _WORD = 8  # bytes; a cell that is no longer is told from others as one number
@@ -48,10 +49,9 @@ def _column(
         return _cells(data, starts, sizes)
     words = np.ndarray(len(data) - _WORD + 1, "<u8", data, strides=(1,))
     keys = words[starts] & _MASKS[sizes]
-    ordered = np.sort(keys)  # np.unique would sort their indexes, which is slower
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-    codes = distinct.searchsorted(keys)
-    first = np.full(len(distinct), len(keys))
+    spellings = distinct(keys)
+    codes = spellings.searchsorted(keys)
+    first = np.full(len(spellings), len(keys))
     np.minimum.at(first, codes, np.arange(len(keys)))
     order = first.argsort()
     return Categorical(

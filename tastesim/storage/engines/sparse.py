@@ -163,9 +163,11 @@ class Product:
         is_kept &= ~self._marked(barred).take(cells)
         return cells[is_kept], totals[is_kept]
 
-    @property
-    def item_ids(self) -> NDArray[np.int64]:
-        return self._model.item_ids.take(self.column)
+    def keep_items(self, item_ids: NDArray[Any]) -> None:
+        """Rule out every other item."""
+        is_named = np.zeros(self._model.width, bool)
+        is_named[self._model.column.of(item_ids)] = True
+        self.keep(is_named.take(self.column))
 
     def keep(self, allowed: Mask) -> None:
         """Rule out the cells where `allowed` is false."""
