@@ -1,15 +1,17 @@
 """The types of answers, rows and reports. `tastesim` exports them."""
 
+from tastesim.catalog.items import Item, ItemChange
+from tastesim.catalog.merging import Merge
 from tastesim.database.catalog import Attribute, ResolvedName
 from tastesim.evaluation.measurements import Evaluation, Measurement, Trial, Tuning, Verdict
-from tastesim.exporting import Export, ExportReport
+from tastesim.importing.exporting import Export, ExportReport
 from tastesim.importing.load.import_report import ImportReport, SeedReport
 from tastesim.importing.load.undo import LastImport, UndoReport
-from tastesim.queries.batch_table import Stored
-from tastesim.queries.closest_pairs import ClosePair
-from tastesim.queries.predict import Prediction
-from tastesim.queries.summaries import Counts, LoggedEvent, Profile, RatingCount, State
-from tastesim.queries.taste_map import Position
+from tastesim.overview.closest_pairs import ClosePair
+from tastesim.overview.summaries import Counts, LoggedEvent, Profile, RatingCount, State
+from tastesim.overview.taste_map import Position
+from tastesim.recommend.batch_table import Stored
+from tastesim.recommend.predict import Prediction
 from tastesim.results import (
     Answer,
     Change,
@@ -34,11 +36,8 @@ from tastesim.results import (
     Upgrade,
 )
 from tastesim.storage.backup import Backup
-from tastesim.storage.guests import Session
-from tastesim.storage.item_records import Item, ItemChange
-from tastesim.storage.kinds import EventKind
-from tastesim.storage.lesson import Lesson
-from tastesim.storage.merging import Merge
+from tastesim.storage.classroom import Lesson, Session
+from tastesim.storage.events import EventKind
 from tastesim.storage.scale import Scale
 
 __all__ = [

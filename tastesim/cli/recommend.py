@@ -62,7 +62,7 @@ def recommend(
             raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
     rows = None
     if len(users) == 1 and not (show_sql or call.schema) and _are_plain(options):
-        from tastesim.queries.quick_list import plain_list
+        from tastesim.recommend.quick_list import plain_list
 
         rows = plain_list(call.place, users[0], Page.of(options["n"], options["offset"]))
     rows = rows or call.db.recommend(*users, given=given_ratings(given), **options)

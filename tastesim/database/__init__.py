@@ -10,10 +10,10 @@ from tastesim.database.questions import Questions
 from tastesim.database.sharing import Sharing
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
-from tastesim.queries.summaries import State
-from tastesim.scoring.methods import REGISTRY as METHOD_RECORDS
-from tastesim.scoring.metrics import DISTANCES, METRIC_NAMES
-from tastesim.storage.lesson import Lesson
+from tastesim.overview.summaries import State
+from tastesim.recommend.sql.methods import REGISTRY as METHOD_RECORDS
+from tastesim.recommend.sql.metrics import DISTANCES, METRIC_NAMES
+from tastesim.storage.classroom import Lesson
 from tastesim.storage.opening import Place
 
 __all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "Lesson", "State", "connect"]

@@ -9,13 +9,13 @@ from sqlalchemy import Dialect
 
 from tastesim.errors import OptionError
 from tastesim.messages import option
-from tastesim.queries.context import QueryContext
+from tastesim.recommend.context import QueryContext
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import Place, store_at
 
 
 def views(dialect: Dialect) -> Mapping[str, Query]:
-    from tastesim.scoring.views import view_definitions  # only a new schema needs them
+    from tastesim.recommend.sql.views import view_definitions
 
     return view_definitions(dialect)
 

@@ -11,7 +11,7 @@ from tastesim.results import Recommendation, Stream
 from tastesim.storage.opening import Place
 
 if TYPE_CHECKING:
-    from tastesim.queries.batch_table import Stored
+    from tastesim.recommend.batch_table import Stored
     from tastesim.storage.backup import Backup
 
 
@@ -77,7 +77,7 @@ class Bulk(Base):
             >>> db.recommend_into("picks").table
             'picks'
         """
-        from tastesim.queries.batch_table import store_lists
+        from tastesim.recommend.batch_table import store_lists
 
         if not isinstance(table, str):
             raise OptionError("The table's name must be text.")
@@ -93,14 +93,14 @@ class Bulk(Base):
         *,
         mentions: bool,
     ) -> Stream[Recommendation]:
-        from tastesim.queries.batch import BatchRecommendations
+        from tastesim.recommend.batch import BatchRecommendations
 
         chosen = checked(RecommendOptions, options)
         everyone = BatchRecommendations(self.store, users, chosen, usable(progress))
         everyone.mentions = mentions
         if engine is None:
             return everyone
-        from tastesim.queries.batch_trino import TrinoRecommendations
+        from tastesim.recommend.batch_trino import TrinoRecommendations
 
         return TrinoRecommendations(everyone, str(engine))
 

@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from tastesim.catalog import items, merging
+from tastesim.catalog.items import Item, ItemChange, ItemEdit
+from tastesim.catalog.merging import Merge
 from tastesim.database.base import Base
+from tastesim.model.new_items import link_new_items
 from tastesim.options import MAX_NAMES, MAX_TAGS, Page, names_in
-from tastesim.queries import search
+from tastesim.recommend import search
+from tastesim.recommend.sql.subjects import ITEMS, USERS
 from tastesim.results import Match, Rows, columns_of
-from tastesim.scoring.subjects import ITEMS, USERS
-from tastesim.storage import attributes, item_records, lookup, merging
-from tastesim.storage.item_records import Item, ItemChange, ItemEdit
-from tastesim.storage.merging import Merge
+from tastesim.storage import attributes
+from tastesim.storage.names import lookup
 from tastesim.storage.tags import all_tags
 from tastesim.text import checked_name, quoted
-from tastesim.training.new_items import link_new_items
 
 __all__ = ["Attribute", "CatalogMethods", "Item", "ItemChange", "Merge", "ResolvedName"]
 
@@ -169,9 +171,9 @@ class CatalogMethods(Base):
         if not edit:
             with self.store.reading() as connection:
                 if found := lookup.match(connection, ITEMS.names, name):
-                    return item_records.described(*item_records.read_items(connection, [found]))
+                    return items.described(*items.read_items(connection, [found]))
         with self.store.writing() as connection:
-            change = item_records.edit_item(self.store, connection, name, edit)
+            change = items.edit_item(self.store, connection, name, edit)
             if change.changed:
                 item = lookup.find_item(connection, change.name)
                 link_new_items(self.store, connection, [item.id])
@@ -196,7 +198,7 @@ class CatalogMethods(Base):
         wanted = names_in(names, "items", MAX_NAMES)
         with self.store.reading() as connection:
             found = lookup.find_all(connection, ITEMS.names, wanted)
-            return Rows(item_records.read_items(connection, found), columns_of(Item))
+            return Rows(items.read_items(connection, found), columns_of(Item))
 
     def merge(self, old: str, new: str, *, items: bool = False) -> Merge:
         """Move one name's rows to another, and remove the first.

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from tastesim.catalog import merging
 from tastesim.database.base import Base
 from tastesim.errors import StorageError
 from tastesim.messages import Message, command, hint
 from tastesim.options import finite_rating
 from tastesim.results import Change, Rows, columns_of
-from tastesim.storage import merging, writes
+from tastesim.storage import writes
 from tastesim.storage.given_rows import fields_of
 from tastesim.text import checked_name
 

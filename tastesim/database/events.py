@@ -7,9 +7,9 @@ from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.messages import option
 from tastesim.results import Change, Rows, columns_of
-from tastesim.storage import event_writes, kinds
+from tastesim.storage import events
+from tastesim.storage.events import EventKind
 from tastesim.storage.given_rows import Time, checked_events, kind_name
-from tastesim.storage.kinds import EventKind
 
 __all__ = ["EventKind", "Events"]
 
@@ -56,7 +56,7 @@ class Events(Base):
             >>> len(db.event_many([("Ann", "Phoenix", "view"), ("Ann", "Deadmau5", "cart", 2)]))
             2
         """
-        return Rows(event_writes.add(self.store, checked_events(rows)), columns_of(Change))
+        return Rows(events.add(self.store, checked_events(rows)), columns_of(Change))
 
     def kinds(
         self, kind: str | None = None, weight: float | None = None, *, consumes: bool | None = None
@@ -86,6 +86,6 @@ class Events(Base):
             raise OptionError(option("consumes") + " needs a kind and its weight.")
         name = None if kind is None and weight is None else kind_name(kind)
         if name and weight is not None:
-            kinds.set_kind(self.store, name, weight, consumes)
+            events.set_kind(self.store, name, weight, consumes)
         with self.store.reading() as connection:
-            return Rows(kinds.read(connection, name), columns_of(EventKind))
+            return Rows(events.read(connection, name), columns_of(EventKind))

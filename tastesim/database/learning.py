@@ -10,7 +10,7 @@ from tastesim.evaluation.measurements import Evaluation, Tuning
 from tastesim.memory import require_room
 from tastesim.options import Names
 from tastesim.progress import Progress, silent, usable
-from tastesim.queries.predict import Prediction, predict
+from tastesim.recommend.predict import Prediction, predict
 from tastesim.results import Rows, Stream, Training
 
 
@@ -94,7 +94,7 @@ class Learning(Base):
         require_room("numpy")
         from tastesim.importing.read_options import ReadOptions
         from tastesim.importing.sources import open_pairs
-        from tastesim.queries.predict_pairs import ManyPredictions
+        from tastesim.recommend.predict_pairs import ManyPredictions
 
         options = ReadOptions(user_col=user_col, item_col=item_col, sheet=sheet, encoding=encoding)
         pairs = partial(open_pairs, source, options)
@@ -118,7 +118,7 @@ class Learning(Base):
             75
         """
         require_room("numpy", "scipy")
-        from tastesim.training.train import train
+        from tastesim.model.train import train
 
         return train(self.store, predictor=predictor, progress=usable(progress))
 

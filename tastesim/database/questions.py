@@ -17,8 +17,8 @@ from tastesim.list_options import (
 )
 from tastesim.messages import hint, option
 from tastesim.options import MAX_NAMES, Names, Page, names_in
-from tastesim.queries import browse, similarity
-from tastesim.queries import recommend as recommending
+from tastesim.recommend import browse, similarity
+from tastesim.recommend import recommend as recommending
 from tastesim.results import (
     Comparison,
     Contribution,

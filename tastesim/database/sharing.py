@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.options import MAX_NAMES, method_name, names_in
-from tastesim.storage import guests, lesson, lookup
-from tastesim.storage.guests import Session
-from tastesim.storage.lesson import Lesson
+from tastesim.storage import classroom
+from tastesim.storage.classroom import Lesson, Session, remove_if_unused
+from tastesim.storage.names import lookup
 from tastesim.storage.schema.tables import items as item_table
 from tastesim.storage.schema.tables import users
-from tastesim.storage.unused import remove_if_unused
 from tastesim.text import checked_name, clean_name
 
 
@@ -41,7 +40,7 @@ class Sharing(Base):
         if role not in ("host", "guest"):
             raise OptionError('A role is "host" or "guest".')
         with self.store.writing() as connection:
-            return guests.open_session(connection, role, str(token), _secrets(earlier))
+            return classroom.open_session(connection, role, str(token), _secrets(earlier))
 
     def sessions(self, held: Iterable[str], tokens: Mapping[str, str]) -> dict[str, Session]:
         """The open sessions among a browser's secrets.
@@ -63,7 +62,7 @@ class Sharing(Base):
         if not isinstance(tokens, Mapping):
             raise OptionError('Give the tokens by role, as in {"guest": "sesame"}.')
         with self.store.reading() as connection:
-            return guests.find_sessions(connection, _secrets(held), tokens)
+            return classroom.find_sessions(connection, _secrets(held), tokens)
 
     def end_sessions(self, held: Iterable[str] | None = None) -> None:
         """Sign out. A claimed person stays, and only the host can give them to a guest again.
@@ -77,7 +76,7 @@ class Sharing(Base):
             []
         """
         with self.store.writing() as connection:
-            guests.end_sessions(connection, None if held is None else _secrets(held))
+            classroom.end_sessions(connection, None if held is None else _secrets(held))
 
     def guests(self) -> list[Session]:
         """Who is signed in as a guest.
@@ -91,7 +90,7 @@ class Sharing(Base):
             ['Zoe']
         """
         with self.store.reading() as connection:
-            return guests.guests(connection)
+            return classroom.guests(connection)
 
     def claim(self, secret: str, name: str) -> bool:
         """Give a guest a name that is unused or released. A new one is added as a user.
@@ -115,7 +114,7 @@ class Sharing(Base):
         name = checked_name(name, "user")
         with self.store.writing() as connection:
             name = next(iter(lookup.case_twins(connection, users, name)), name)
-            return guests.claim(connection, str(secret), name)
+            return classroom.claim(connection, str(secret), name)
 
     def release(self, user: str) -> None:
         """Take a name from its guest, if it has one. The next guest to type it gets it.
@@ -132,7 +131,7 @@ class Sharing(Base):
             True
         """
         with self.store.writing() as connection:
-            guests.release(connection, user)
+            classroom.release(connection, user)
 
     def released(self) -> list[str]:
         """The names that any guest may take.
@@ -146,7 +145,7 @@ class Sharing(Base):
             ['Hailey']
         """
         with self.store.reading() as connection:
-            return guests.released(connection)
+            return classroom.released(connection)
 
     def hand_over(self, code: str, user: str) -> None:
         """Give a stored user to one guest, and take them from any other.
@@ -166,7 +165,7 @@ class Sharing(Base):
             'Hailey'
         """
         with self.store.writing() as connection:
-            guests.hand_over(connection, clean_name(str(code), "code"), user)
+            classroom.hand_over(connection, clean_name(str(code), "code"), user)
 
     def lesson(self) -> Lesson:
         """What the host has set up for guests.
@@ -179,7 +178,7 @@ class Sharing(Base):
             Lesson(questions=(), method=None, metric=None)
         """
         with self.store.reading() as connection:
-            return lesson.read_lesson(connection)
+            return classroom.read_lesson(connection)
 
     def set_questionnaire(self, items: Iterable[str]) -> None:
         """Choose what the page asks every guest to rate.
@@ -196,9 +195,9 @@ class Sharing(Base):
             >>> [each.item_name for each in db.lesson().questions]
             ['Phoenix', 'Muse']
         """
-        names = names_in(items, "items", lesson.MAX_QUESTIONS)
+        names = names_in(items, "items", classroom.MAX_QUESTIONS)
         with self.store.writing() as connection:
-            lesson.set_questions(connection, names)
+            classroom.set_questions(connection, names)
 
     def pin(self, *, method: str | None = None, metric: str | None = None) -> None:
         """Fix what the page uses where its reader chooses nothing. Other interfaces ignore this.
@@ -221,7 +220,7 @@ class Sharing(Base):
             context.scorer({"method": name})
             metric = None if metric is None else context.metric(metric).name
         with self.store.writing() as connection:
-            lesson.set_pins(connection, method=None if name == "auto" else name, metric=metric)
+            classroom.set_pins(connection, method=None if name == "auto" else name, metric=metric)
 
     def remove_if_unused(self, name: str, *, items: bool = False) -> bool:
         """Remove a user or an item that is only a name, as after undoing its first rating.

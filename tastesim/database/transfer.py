@@ -15,7 +15,7 @@ from tastesim.memory import require_room
 from tastesim.progress import Progress, silent, usable, within
 
 if TYPE_CHECKING:
-    from tastesim.exporting import Export, ExportReport, Target
+    from tastesim.importing.exporting import Export, ExportReport, Target
     from tastesim.importing.load.import_report import ImportReport, SeedReport
     from tastesim.importing.load.undo import LastImport, UndoReport
 
@@ -88,8 +88,8 @@ class Transfer(Base):
             return load(self.store, sources, catalog, checked, usable(progress))
 
         require_room("scipy")
-        from tastesim.training import background
-        from tastesim.training import train as training
+        from tastesim.model import background
+        from tastesim.model import train as training
 
         with background.BackgroundTraining() as early:
             loading = within(usable(progress), 0, 0.7)
@@ -189,7 +189,7 @@ class Transfer(Base):
             >>> db.export(io.StringIO()).ratings
             75
         """
-        from tastesim.exporting import export
+        from tastesim.importing.exporting import export
 
         return export(self.store, target, format, usable(progress), of_events=events)
 
@@ -214,7 +214,7 @@ class Transfer(Base):
             >>> "".join(db.export_text()).splitlines()[0]
             'user_name,item_name,rating,rated_at'
         """
-        from tastesim.exporting import Export
+        from tastesim.importing.exporting import Export
 
         return Export(self.store, format, usable(progress), of_events=events)
 

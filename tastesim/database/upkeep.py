@@ -14,7 +14,7 @@ from tastesim.results import (
     columns_of,
 )
 from tastesim.storage import settings
-from tastesim.storage.schema.revision import REVISION
+from tastesim.storage.schema.constants import REVISION
 from tastesim.text import counted
 
 _COUNTS = ("rows inserted", "rows updated", "rows deleted")
@@ -47,7 +47,7 @@ class Upkeep(Base):
             >>> db.stats().scale_high
             5.0
         """
-        from tastesim.queries.stats import stats
+        from tastesim.overview.stats import stats
 
         size = self.store.size()
         with self._querying() as context:

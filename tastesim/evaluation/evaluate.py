@@ -19,10 +19,10 @@ from tastesim.importing.read_options import ReadOptions
 from tastesim.messages import hint, option
 from tastesim.options import METHODS, Names, names_in
 from tastesim.progress import Progress, silent
-from tastesim.queries.context import QueryContext
-from tastesim.queries.predict import ONLY_LIKES, PREDICTORS, default_predictor
+from tastesim.recommend.context import QueryContext
+from tastesim.recommend.predict import ONLY_LIKES, PREDICTORS, default_predictor
+from tastesim.recommend.sql.methods import REGISTRY, is_trained
 from tastesim.results import columns_of
-from tastesim.scoring.methods import REGISTRY, is_trained
 from tastesim.storage.schema.tables import settings
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, quoted

@@ -19,24 +19,24 @@ from tastesim.evaluation.ranking_metrics import Lists, RankingMetrics
 from tastesim.evaluation.splits import Split, divide, split_named
 from tastesim.list_options import TRENDING_DAYS, RecommendOptions, checked
 from tastesim.messages import Message, command, hint, option
+from tastesim.model.train import train
 from tastesim.options import finite_rating, whole_number
 from tastesim.progress import Progress, within
-from tastesim.queries.batch import BatchRecommendations
-from tastesim.queries.predict_pairs import predict_ids
-from tastesim.scoring.global_stats import LIVE_STATS
-from tastesim.scoring.methods import REGISTRY
-from tastesim.scoring.ranking import best_first
-from tastesim.scoring.trending import trend_scores
+from tastesim.recommend.batch import BatchRecommendations
+from tastesim.recommend.predict_pairs import predict_ids
+from tastesim.recommend.sql.global_stats import LIVE_STATS
+from tastesim.recommend.sql.methods import REGISTRY
+from tastesim.recommend.sql.ranking import best_first
+from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage import bulk_writes
 from tastesim.storage.arrays import distinct, is_in, read_columns
 from tastesim.storage.backup import back_up
-from tastesim.storage.bulk_events import remove_events
+from tastesim.storage.bulk_writes import remove_events
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import store_at
 from tastesim.storage.schema import scale_rules, tables
-from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.store import Store
-from tastesim.training.train import train
 
 MIN_ROWS = 100
 MIN_USERS = 5

@@ -14,7 +14,7 @@ from tastesim.evaluation.splits import HeldOut, Split
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import RatingBatch
 from tastesim.importing.sources import open_pairs, open_ratings
-from tastesim.queries.predict_pairs import NameColumn
+from tastesim.recommend.predict_pairs import NameColumn
 from tastesim.storage.arrays import distinct, is_in
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema import tables

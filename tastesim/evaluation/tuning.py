@@ -9,12 +9,12 @@ from tastesim.evaluation.measurements import Trial, Tuning
 from tastesim.evaluation.ranking_metrics import ListQuality, paired_difference
 from tastesim.evaluation.splits import TRUSTED_FROM
 from tastesim.messages import Message, command
+from tastesim.model.train import train
 from tastesim.progress import Progress, within
+from tastesim.recommend.sql.methods import REGISTRY
 from tastesim.results import columns_of
-from tastesim.scoring.methods import REGISTRY
 from tastesim.storage.store import Store
 from tastesim.text import counted
-from tastesim.training.train import train
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tastesim.errors import ConflictError, OptionError
 from tastesim.importing.rows import RatingBatch
 from tastesim.messages import hint, location, option
 from tastesim.storage import list_tables
-from tastesim.storage.schema import model_tables, tables
+from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import events, item_tags, items, ratings, settings, users
 from tastesim.storage.store import Store
 from tastesim.text import quoted
@@ -106,9 +106,8 @@ def remove_sample(store: Store, connection: Connection) -> None:
     """Remove the sample and all that came of it. Ids go on from where they were."""
     connection.execute(users.delete())
     connection.execute(items.delete().where(items.c.id.not_in(_catalogued())))
-    for table in vars(model_tables).values():
-        if isinstance(table, Table):
-            connection.execute(table.delete())
+    for table in tables.MODEL_TABLES:
+        connection.execute(table.delete())
     connection.execute(settings.update().values(method=None))
     for name in list_tables.own_outputs(connection, store.schema):
         connection.execute(list_tables.output_table(name).delete())

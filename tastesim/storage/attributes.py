@@ -11,19 +11,33 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, exists, false, func, literal, select
+from sqlalchemy import Connection, Double, Text, bindparam, exists, false, func, literal, select
 
 from tastesim.errors import OptionError
 from tastesim.messages import hint, option
-from tastesim.storage.attribute_sql import in_code_order, number_or_null
-from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant
-from tastesim.storage.schema.attribute_values import AVAILABLE, NO, YES
-from tastesim.storage.schema.catalog_tables import UNAVAILABLE, is_one_of
-from tastesim.storage.schema.tables import item_attributes
+from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant, sql_function
+from tastesim.storage.names.suggestions import not_in_catalog
+from tastesim.storage.schema.constants import AVAILABLE, NO, YES
+from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes
 from tastesim.storage.statements import fetch
-from tastesim.storage.suggestions import not_in_catalog
 from tastesim.storage.tags import distinct_values
 from tastesim.text import checked_name, folded, quoted
+
+# Bounded, since PostgreSQL fails on a number past a double's range.
+_DIGITS = "'^[+-]?([0-9]{{1,30}}([.][0-9]{{0,30}})?|[.][0-9]{{1,30}})([eE][+-]?[0-9]{{1,2}})?$'"
+
+number_or_null = sql_function(
+    "number_or_null",
+    Double(),
+    f"CASE WHEN {{0}} ~ {_DIGITS} THEN CAST({{0}} AS DOUBLE PRECISION) END",
+    # Compared with a cast, text becomes a number only if all of it is one.
+    sqlite="CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END",
+    duckdb=f"CASE WHEN regexp_matches({{0}}, {_DIGITS}) THEN TRY_CAST({{0}} AS DOUBLE) END",
+    trino=f"CASE WHEN regexp_like({{0}}, {_DIGITS}) THEN TRY_CAST({{0}} AS DOUBLE) END",
+)
+# PostgreSQL would order text by the server's language, and the others go by code point.
+in_code_order = sql_function("in_code_order", Text(), "{}", postgresql='({} COLLATE "C")')
+
 
 Kind = Literal["number", "text", "yes/no"]
 Value = bool | int | float | str

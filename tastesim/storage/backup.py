@@ -13,13 +13,13 @@ from tastesim.errors import ConflictError, OptionError
 from tastesim.messages import hint, location, option
 from tastesim.progress import Progress
 from tastesim.storage import list_tables
-from tastesim.storage.atomic_file import whole_file
 from tastesim.storage.attributes import typed
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.migrate import migrate
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
+from tastesim.storage.temporary_files import whole_file
 from tastesim.text import printable
 
 _ROWS_AT_ONCE = 50_000

@@ -35,8 +35,20 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from tastesim.storage.traversal import parts_of
 from tastesim.text import printable
+
+
+def parts_of(*statements: ClauseElement) -> list[Any]:
+    """Every node once. SQLAlchemy's own walk repeats a CTE for each column that refers to it."""
+    found: dict[int, Any] = {}
+    waiting: list[Any] = list(statements)
+    while waiting:
+        node = waiting.pop()
+        if id(node) not in found:
+            found[id(node)] = node
+            waiting.extend(node.get_children())
+    return list(found.values())
+
 
 Expression = ColumnElement[Any]
 Query = Select[*tuple[Any, ...]]

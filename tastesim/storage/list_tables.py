@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from tastesim.errors import ConflictError, OptionError
 from tastesim.messages import hint
-from tastesim.storage.name_keys import Named
+from tastesim.storage.names.name_keys import Named
 from tastesim.storage.reason_words import relabelled
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_kinds, items, metadata, reason_endings

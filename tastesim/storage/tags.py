@@ -3,9 +3,9 @@
 from sqlalchemy import Column, Connection, bindparam, func, select
 
 from tastesim.storage.dialects import Query
+from tastesim.storage.names.suggestions import not_in_catalog
 from tastesim.storage.schema.tables import item_tags
 from tastesim.storage.statements import fetch
-from tastesim.storage.suggestions import not_in_catalog
 from tastesim.text import checked_name, folded
 
 _TAG = item_tags.c.tag

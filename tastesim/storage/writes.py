@@ -11,9 +11,8 @@ from tastesim.messages import hint
 from tastesim.results import Change
 from tastesim.storage import bulk_writes, list_tables
 from tastesim.storage.dialects import Expression
-from tastesim.storage.lookup import Named, add_all, find_item, find_user
-from tastesim.storage.scale import SET_SCALE, read_scale
-from tastesim.storage.scale_choice import inlier_range
+from tastesim.storage.names.lookup import Named, add_all, find_item, find_user
+from tastesim.storage.scale import SET_SCALE, inlier_range, read_scale
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, hidden_items, items, ratings, users
 from tastesim.storage.statements import fetch

@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import select
 
 from tastesim import ConflictError, InputError, LimitError, OptionError, UnknownNameError
+from tastesim.recommend.engines.duckdb import open_snapshot
 from tastesim.storage import attributes
-from tastesim.storage.engines.duckdb import open_snapshot
 from tastesim.storage.schema.tables import items
 
 SHOP = (

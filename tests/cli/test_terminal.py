@@ -22,7 +22,7 @@ import tastesim
 from fault_tools import command, on_each_statement, script, state
 from samples import clustered_ratings
 from tastesim.cli.progress_bar import ProgressBar
-from tastesim.storage.engines.duckdb import Snapshot
+from tastesim.recommend.engines.duckdb import Snapshot
 from tastesim.text import printable, unguard_formula
 
 PROGRAM = Path(sys.executable).with_name("tastesim")

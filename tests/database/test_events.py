@@ -5,8 +5,8 @@ import pytest
 
 import tastesim
 from event_oracle import assert_derived_tables_are_right
-from tastesim.storage import event_writes
-from tastesim.storage.kinds import BUILT_IN
+from tastesim.storage import events
+from tastesim.storage.events import BUILT_IN
 
 
 def pair(db, item="Teapot"):
@@ -112,7 +112,7 @@ def test_a_refused_event_creates_no_database(tmp_path):
 def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(
     db, new_place, monkeypatch
 ):
-    monkeypatch.setitem(event_writes._BULK_FROM, "postgresql", 200)
+    monkeypatch.setitem(events._BULK_FROM, "postgresql", 200)
     rows = [(f"u{n % 20}", f"i{n % 13}", "purchase", 1, "2024-01-01") for n in range(250)]
     changes = db.event_many(rows)
     assert [len(change.added) for change in changes[12:21]] == [2, 1, 1, 1, 1, 1, 1, 1, 0]

@@ -10,7 +10,7 @@ import pytest
 import tastesim
 from event_oracle import assert_derived_tables_are_right
 from fault_tools import client as sqlite_client
-from tastesim.storage import bulk_events, bulk_writes
+from tastesim.storage import bulk_writes
 
 KINDS = ["view", "cart", "purchase", "play", "refund", "remove_from_cart", "dislike"]
 RATINGS = [0, 0.1, 3.7, 5, 1e9, -123456.789, 1e-9]
@@ -106,8 +106,8 @@ def test_bulk_writes_derive_what_triggers_would(db):
             bulk_writes.loading(store) as connection,
             bulk_writes.without_triggers(store, connection),
         ):
-            bulk_events.add_events(store, connection, [columns], 150)
-            bulk_events.remove_events(store, connection, chance.sample(range(1, 151), 20 * turn))
+            bulk_writes.add_events(store, connection, [columns], 150)
+            bulk_writes.remove_events(store, connection, chance.sample(range(1, 151), 20 * turn))
         assert_derived_tables_are_right(db.sql)
     db.config("scale", -1e9, 1e9)
     db.import_ratings(

@@ -8,7 +8,7 @@ import pytest
 
 import tastesim
 from fault_tools import script
-from tastesim.storage.scale_choice import round_out, scale_for
+from tastesim.storage.scale import round_out, scale_for
 
 FROZEN = Path(__file__).with_name("schema") / "frozen" / "0001.sqlite"
 

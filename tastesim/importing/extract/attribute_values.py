@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from tastesim.importing.catalog_columns import AttributeColumn
 from tastesim.storage.attributes import Kind, Value, kind_of, typed, yes_or_no
-from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.constants import AVAILABLE
 
 NULLS = {"", "\\n", "null", "n/a", "#n/a", "nan", "<na>"}
 _NULLS_UNLESS_TEXT = {"na", "none", "-", "?"}  # NA is also Namibia

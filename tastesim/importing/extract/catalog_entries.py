@@ -18,7 +18,7 @@ from tastesim.importing.source_report import SourceReport
 from tastesim.importing.table import NESTED, is_blank
 from tastesim.messages import Message
 from tastesim.storage.attributes import MAX_ATTRIBUTES, is_usable_name, yes_or_no
-from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.text import MAX_NAME_LENGTH, folded, printable, quoted
 
 _NO_TAG = {*NULLS, "(no genres listed)", "na", "none"}

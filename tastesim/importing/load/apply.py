@@ -15,15 +15,15 @@ from tastesim.importing.load.item_matching import add_new
 from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import NO_TIME, Records, Spool
 from tastesim.importing.load.state import PlannedIds, StoredState
+from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress, silent, within
-from tastesim.storage import bulk_events, bulk_writes
+from tastesim.storage import bulk_writes
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.scale_choice import ENDS
+from tastesim.storage.scale import ENDS
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, ratings_by_time, settings, users
 from tastesim.storage.schema.totals import is_short
 from tastesim.storage.store import Store
-from tastesim.training.new_items import link_new_items
 
 # Both are where the two ways cost the same on SQLite, with a million ratings stored.
 BULK_FROM = 500  # rows; for fewer, the triggers are quicker than setting them aside
@@ -204,9 +204,9 @@ class RowWriter:
 
         if self._in_bulk:
             if gone:
-                bulk_events.remove_events(store, connection, gone)
+                bulk_writes.remove_events(store, connection, gone)
             if added:
-                bulk_events.add_events(store, connection, parts(), added)
+                bulk_writes.add_events(store, connection, parts(), added)
             return
         for ids in in_chunks(gone):
             connection.execute(events.delete().where(events.c.id.in_(ids)))

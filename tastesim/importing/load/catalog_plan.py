@@ -5,23 +5,23 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
-from tastesim.errors import InputError
-from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
-from tastesim.importing.load import marks
-from tastesim.importing.load.limits import require_force
-from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.source_report import SourceReport
-from tastesim.storage import lookup
-from tastesim.storage.attributes import is_available
-from tastesim.storage.catalog import (
+from tastesim.catalog.items import (
     CatalogChanges,
     Details,
     read_details,
     stored_spellings,
     write_catalog,
 )
+from tastesim.errors import InputError
+from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
+from tastesim.importing.load import marks
+from tastesim.importing.load.limits import require_force
+from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.source_report import SourceReport
+from tastesim.storage.attributes import is_available
+from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.attribute_values import AVAILABLE
+from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.schema.tables import item_totals, items
 from tastesim.storage.store import Store
 from tastesim.text import counted, quoted

@@ -10,12 +10,12 @@ from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.marks import Mark, holders_of, outside_ids, place_works, write_marks
 from tastesim.importing.rows import Work
 from tastesim.messages import Placeholder, command, hint
-from tastesim.storage import lookup, name_keys, title_lookup
-from tastesim.storage.name_keys import Named
+from tastesim.storage.names import lookup, name_keys, title_lookup
+from tastesim.storage.names.name_keys import Named
+from tastesim.storage.names.titles import Title, dated
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_interests, items, ratings, users
 from tastesim.storage.store import Store
-from tastesim.storage.titles import Title, dated
 from tastesim.text import counted, folded, quoted
 
 _LISTED = 20

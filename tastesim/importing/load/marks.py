@@ -12,11 +12,11 @@ from sqlalchemy import Connection, select
 from tastesim.importing.catalog_columns import CatalogColumns
 from tastesim.importing.headers import key
 from tastesim.importing.rows import Work
-from tastesim.storage import lookup
+from tastesim.storage.names import lookup
+from tastesim.storage.names.titles import words_of
 from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema.tables import item_marks, items
 from tastesim.storage.store import Store
-from tastesim.storage.titles import words_of
 from tastesim.text import clean_name
 
 IMDB = "IMDb"  # as in sites.toml

@@ -13,7 +13,7 @@ from tastesim.importing.load.item_matching import case_twins, unshared_note
 from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import Spool
 from tastesim.messages import hint, option
-from tastesim.scoring.methods import NEAREST_BELOW, STALE_FROM
+from tastesim.recommend.sql.methods import NEAREST_BELOW, STALE_FROM
 from tastesim.storage.schema.tables import items, users
 from tastesim.text import quoted
 

@@ -29,7 +29,7 @@ from tastesim.importing.rows import CatalogEntry
 from tastesim.messages import option
 from tastesim.options import MAX_RATING
 from tastesim.progress import Progress, within
-from tastesim.storage.lookup import exact_matches
+from tastesim.storage.names.lookup import exact_matches
 from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, quoted

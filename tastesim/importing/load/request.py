@@ -11,7 +11,7 @@ from tastesim.importing.load.spool import Incoming
 from tastesim.importing.load.sync_baseline import SyncBaseline
 from tastesim.importing.rows import Work
 from tastesim.importing.source_report import SourceReport
-from tastesim.storage.kinds import unknown_kind
+from tastesim.storage.events import unknown_kind
 
 
 @dataclass(slots=True)

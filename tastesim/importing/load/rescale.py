@@ -12,8 +12,7 @@ from tastesim.importing.load.spool import Incoming, Records, Spool
 from tastesim.importing.load.state import StoredState
 from tastesim.messages import Placeholder, command, hint, option
 from tastesim.options import MAX_RATING
-from tastesim.storage.scale import SET_SCALE, Range, Scale
-from tastesim.storage.scale_choice import ENDS, inlier_range, scale_for
+from tastesim.storage.scale import ENDS, SET_SCALE, Range, Scale, inlier_range, scale_for
 from tastesim.storage.schema.scale_rules import STORED_FROM
 
 _OWN_SCALE = option("scale", Placeholder("WORST"), Placeholder("BEST"))

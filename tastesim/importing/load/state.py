@@ -10,11 +10,10 @@ from sqlalchemy import Connection, Table, case, exists, func, literal, select
 
 from tastesim.importing.load.spool import NO_TIME, RECORD, Records
 from tastesim.storage.dialects import epoch_seconds
-from tastesim.storage.kinds import BUILT_IN
-from tastesim.storage.lookup import exact_matches
+from tastesim.storage.events import BUILT_IN
+from tastesim.storage.names.lookup import exact_matches
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.scale import Scale, read_scale
-from tastesim.storage.scale_choice import ENDS
+from tastesim.storage.scale import ENDS, Scale, read_scale
 from tastesim.storage.schema.tables import (
     event_kinds,
     events,

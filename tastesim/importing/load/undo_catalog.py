@@ -4,11 +4,11 @@ import json
 
 from sqlalchemy import Connection, select
 
+from tastesim.catalog.items import CatalogChanges, write_catalog
 from tastesim.importing.load.state import Description, described
-from tastesim.storage.catalog import CatalogChanges, write_catalog
+from tastesim.model.new_items import link_new_items
 from tastesim.storage.schema.tables import item_marks, items, undo_items
 from tastesim.storage.store import Store
-from tastesim.training.new_items import link_new_items
 
 
 def record(store: Store, connection: Connection, earlier: dict[int, Description]) -> None:

@@ -21,7 +21,7 @@ def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
     require_room("duckdb")
     import duckdb  # slow to import
 
-    from tastesim.storage.engines.duckdb import connect
+    from tastesim.recommend.engines.duckdb import connect
 
     table = Table(label, iter(()), "row")
 

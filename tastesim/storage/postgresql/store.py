@@ -28,7 +28,7 @@ from tastesim.storage.postgresql.errors import explained
 from tastesim.storage.postgresql.frozen_tables import sweep
 from tastesim.storage.postgresql.upgrade import keeping_attachments
 from tastesim.storage.postgresql.user_sql import run_statement
-from tastesim.storage.schema.revision import VERSION_TABLE
+from tastesim.storage.schema.constants import VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import Creator, Store, ViewDefinitions

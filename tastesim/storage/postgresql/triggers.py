@@ -20,7 +20,7 @@ from tastesim.storage.postgresql.derived_triggers import (
     only_if,
 )
 from tastesim.storage.schema import named_writes, refusals, tables
-from tastesim.storage.schema.catalog_tables import keys_pending
+from tastesim.storage.schema.tables import keys_pending
 from tastesim.storage.statements import run_text
 
 PREFIX = "tastesim_"

@@ -13,9 +13,10 @@ from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
 from tastesim.messages import location
-from tastesim.storage import bulk_writes, name_keys
-from tastesim.storage.scale_choice import keep_trained_range
-from tastesim.storage.schema.revision import REVISION, VERSION_TABLE
+from tastesim.storage import bulk_writes
+from tastesim.storage.names import name_keys
+from tastesim.storage.scale import keep_trained_range
+from tastesim.storage.schema.constants import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import Store
@@ -32,6 +33,24 @@ _RELEASED = {
         (
             *("named_ratings", "manhattan_distances", "euclidean_distances"),
             *("recommendations", "similar_items", "top_items", "tastesim_statements"),
+        ),
+    ),
+    "0002": (
+        (
+            *("users", "items", "ratings", "hidden_items", "item_tags", "item_attributes"),
+            *("event_kinds", "events", "event_interests", "event_totals"),
+            *("user_totals", "item_totals", "tastesim_settings", "tastesim_displaced"),
+            *("tastesim_replaced_events", "tastesim_replaced_ratings"),
+            *("tastesim_models", "item_weights", "item_priors", "item_curve", "item_terms"),
+            *("item_marks", "predictor_factors", "predictor_items"),
+            *("tastesim_item_keys", "tastesim_user_keys", "tastesim_reason_endings"),
+            *("tastesim_sessions", "tastesim_released", "tastesim_questionnaire", "tastesim_pins"),
+            *("tastesim_undo", "tastesim_undo_items", "tastesim_undo_rows"),
+        ),
+        (
+            *("named_ratings", "named_events", "item_numbers"),
+            *("manhattan_distances", "euclidean_distances", "recommendations", "scores"),
+            *("similar_items", "top_items", "trending_items"),
         ),
     ),
 }

@@ -388,7 +388,7 @@ CREATE TABLE tastesim_version (
 );
 
 
-INSERT INTO "tastesim_version" VALUES('0002');
+INSERT INTO "tastesim_version" VALUES('0003');
 
 
 CREATE TABLE user_totals (
@@ -1511,9 +1511,9 @@ CREATE TRIGGER tastesim_users_cascade AFTER DELETE ON tastesim_displaced WHEN OL
   DELETE FROM ratings WHERE user_id = OLD.id;
   DELETE FROM hidden_items WHERE user_id = OLD.id;
   DELETE FROM user_totals WHERE user_id = OLD.id;
-  DELETE FROM tastesim_user_keys WHERE user_id = OLD.id;
   DELETE FROM events WHERE user_id = OLD.id;
   DELETE FROM event_interests WHERE user_id = OLD.id;
+  DELETE FROM tastesim_user_keys WHERE user_id = OLD.id;
   DELETE FROM tastesim_sessions WHERE user_id = OLD.id;
   DELETE FROM tastesim_released WHERE user_id = OLD.id;
   DELETE FROM tastesim_undo_rows WHERE user_id = OLD.id;
@@ -1565,10 +1565,10 @@ CREATE TRIGGER tastesim_items_cascade AFTER DELETE ON tastesim_displaced WHEN OL
   DELETE FROM item_tags WHERE item_id = OLD.id;
   DELETE FROM item_marks WHERE item_id = OLD.id;
   DELETE FROM item_totals WHERE item_id = OLD.id;
-  DELETE FROM item_attributes WHERE item_id = OLD.id;
-  DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
   DELETE FROM events WHERE item_id = OLD.id;
   DELETE FROM event_interests WHERE item_id = OLD.id;
+  DELETE FROM item_attributes WHERE item_id = OLD.id;
+  DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
   DELETE FROM item_priors WHERE item_id = OLD.id;
   DELETE FROM item_terms WHERE item_id = OLD.id;
   DELETE FROM predictor_items WHERE item_id = OLD.id;

@@ -14,7 +14,6 @@ from sqlalchemy import ClauseElement, Connection, Engine, Table
 from tastesim.errors import MissingDatabaseError, SchemaError, StorageError, TastesimError
 from tastesim.messages import hint, location, option
 from tastesim.storage import failures, forking
-from tastesim.storage.atomic_file import whole_file
 from tastesim.storage.sqlite import file, inherited
 from tastesim.storage.sqlite.driver import driver, patiently, pragma
 from tastesim.storage.sqlite.errors import damaged, explained
@@ -23,6 +22,7 @@ from tastesim.storage.sqlite.pools import MEMORY, SPENT, WROTE, EnginePool, Pool
 from tastesim.storage.sqlite.upgrade import has_orphans, keeping_attachments
 from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
 from tastesim.storage.store import Creator, Store, ViewDefinitions
+from tastesim.storage.temporary_files import whole_file
 from tastesim.text import printable
 
 __all__ = ["MEMORY", "SQLiteStore"]

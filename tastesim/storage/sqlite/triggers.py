@@ -11,7 +11,7 @@ from itertools import product
 from sqlalchemy import Connection
 
 from tastesim.storage.schema import named_writes, refusals, tables
-from tastesim.storage.schema.catalog_tables import keys_pending
+from tastesim.storage.schema.tables import keys_pending
 from tastesim.storage.sqlite.derived_triggers import (
     PREFIX,
     Trigger,

@@ -7,8 +7,8 @@ from fastapi import HTTPException, Query, Response
 
 from tastesim import __version__, results
 from tastesim.evaluation.measurements import Measurement, Trial
-from tastesim.queries.predict import Prediction
-from tastesim.queries.taste_map import Position
+from tastesim.overview.taste_map import Position
+from tastesim.recommend.predict import Prediction
 from tastesim.results import Change, Rows
 from tastesim.web.api import schemas
 from tastesim.web.api.dispatch import api_router

@@ -12,7 +12,7 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from tastesim.queries.taste_map import Position
+from tastesim.overview.taste_map import Position
 from tastesim.web.pages.rendering import HUES, digest
 
 NAMED_UP_TO = 60  # people

@@ -1,13 +1,15 @@
-"""Writes schema.sql and a frozen database: python tests/storage/schema/freeze.py
+"""Writes schema.sql: python tests/storage/schema/freeze.py
 
-Run it once for each new schema revision, and never for one that has been released.
+Run it after any change to a table, view or trigger. With --database it also freezes a database of
+the present revision. Never do that for a revision that has been released.
 """
 
+import sys
 from pathlib import Path
 
 import tastesim
+from tastesim.storage.schema.constants import REVISION
 from tastesim.storage.schema.migrate import migrate
-from tastesim.storage.schema.revision import REVISION
 from tastesim.storage.sqlite.driver import driver
 from tastesim.storage.sqlite.schema_script import BETWEEN_STATEMENTS, SCRIPT
 
@@ -24,8 +26,7 @@ def script():
     return HEADER + BETWEEN_STATEMENTS.join(ours) + "\n"
 
 
-if __name__ == "__main__":
-    SCRIPT.write_text(script(), "utf-8", newline="\n")
+def freeze_database():
     target = Path(__file__).with_name("frozen") / f"{REVISION}.sqlite"
     target.unlink(missing_ok=True)
     with tastesim.connect(target, create=True) as db:
@@ -45,3 +46,9 @@ if __name__ == "__main__":
         db.config("method", "nearest")
         db.forget("Gone")
     print(f"Wrote {target}")
+
+
+if __name__ == "__main__":
+    SCRIPT.write_text(script(), "utf-8", newline="\n")
+    if "--database" in sys.argv:
+        freeze_database()

@@ -20,7 +20,7 @@ from fault_tools import (
     script,
     write_ratings,
 )
-from tastesim.storage.atomic_file import whole_file
+from tastesim.storage.temporary_files import whole_file
 
 READS = [("recommend", "Hailey"), ("sql", "SELECT * FROM named_ratings"), ("backup", "copy.db")]
 WRITES = [("rate", "Hailey", "Phoenix", 2), ("seed",), ("import", "in.csv"), ("forget", "Sam")]

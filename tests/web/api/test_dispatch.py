@@ -6,7 +6,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
-from tastesim.queries.batch import BatchRecommendations
+from tastesim.recommend.batch import BatchRecommendations
 from tastesim.web.api import dispatch
 
 

@@ -11,7 +11,7 @@ from samples import add_tags, clustered_ratings
 from tastesim.cli.wording import flag
 from tastesim.list_options import MAX_CAPS, MAX_RECENT, RecommendOptions, records
 from tastesim.options import MAX_NAMES, MAX_TAGS
-from tastesim.queries import batch
+from tastesim.recommend import batch
 
 METHODS = {
     "nearest": {"method": "nearest", "k": 9, "metric": "jaccard", "min_shared": 2},

@@ -112,7 +112,7 @@ def test_on_a_phone_s_map_everyone_is_named_and_a_tap_finds_them(visit, empty):
 
 
 def test_finding_someone_moves_and_recolours_nobody(visit, empty, monkeypatch):
-    monkeypatch.setattr("tastesim.queries.taste_map.MAP_USERS", 10)
+    monkeypatch.setattr("tastesim.overview.taste_map.MAP_USERS", 10)
     two_camps(empty)
     page = visit(empty, "/map")
     dots = "(all) => all.map((a) => [a.id, a.getAttribute('transform'), a.classList[0]].join())"

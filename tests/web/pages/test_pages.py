@@ -6,8 +6,8 @@ from itertools import combinations
 
 import pytest
 
-from tastesim.queries.taste_map import MAP_USERS
-from tastesim.scoring.metrics import metric_named
+from tastesim.overview.taste_map import MAP_USERS
+from tastesim.recommend.sql.metrics import metric_named
 from tastesim.web.pages.map_layout import layout, steadied
 from tastesim.web.pages.rendering import METRICS, in_column, number
 from tastesim.web.pages.stars import Picker, picker_for

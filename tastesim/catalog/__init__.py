@@ -1,0 +1,1 @@
+"""The catalogue: reading, changing, merging and searching items."""

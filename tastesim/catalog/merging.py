@@ -1,0 +1,180 @@
+"""Mending names: joining two users or two items, and erasing an item."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import Column, Connection, Table, exists, func, select
+
+from tastesim.catalog.items import CatalogChanges, read_details, write_catalog
+from tastesim.errors import InputError, UnknownNameError
+from tastesim.results import Change
+from tastesim.storage import list_tables
+from tastesim.storage.names import lookup, name_keys, title_lookup
+from tastesim.storage.names.name_keys import Named
+from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema.tables import events, hidden_items, item_marks, items, ratings, users
+from tastesim.storage.store import Store
+from tastesim.text import checked_name, counted, quoted
+
+_TOLD = 5  # clashes in the message; the result has them all
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """What a merge did. `dropped` tells of each value that lost a clash."""
+
+    old: str
+    new: str
+    ratings: int
+    events: int
+    dropped: tuple[str, ...]
+    message: str
+
+
+def _to_remove(connection: Connection, table: Table, name: str) -> Named:
+    """Only by its very name or title: run twice, a looser match would remove a second item."""
+    found, name = lookup.find(connection, table, name), checked_name(name)
+    if name not in (found.name, found.name.removesuffix(".0"), found.title):
+        raise UnknownNameError(
+            f"There is no item named {quoted(name)}, so nothing was changed.",
+            f"If you mean {quoted(found.label)}, give its name: {quoted(found.name)}.",
+            suggestions=[found.name],
+        )
+    return found
+
+
+def _count(connection: Connection, owner: Column[int], of: Named) -> int:
+    return connection.execute(select(func.count()).where(owner == of.id)).scalar_one()
+
+
+def erase_item(store: Store, connection: Connection, name: str) -> Change:
+    item = _to_remove(connection, items, name)
+    rated, used = (_count(connection, table.c.item_id, item) for table in (ratings, events))
+    connection.execute(items.delete().where(items.c.id == item.id))
+    _mend_lists(store, connection, items, item, None)
+    message = f"Erased {item.label} and its {_rows(rated, used)}."
+    return Change("forget", "", item.name, None, None, True, message)
+
+
+def _rows(rated: int, used: int) -> str:
+    return counted(rated, "rating") + (f" and {counted(used, 'event')}" if used else "")
+
+
+def merge(
+    store: Store, connection: Connection, table: Table, old_name: str, new_name: str
+) -> Merge:
+    old, new_name = _to_remove(connection, table, old_name), checked_name(new_name, "new name")
+    if new_name == old.name:
+        raise InputError(f"Both names are {quoted(new_name)}.", "Give two different names.")
+    key = f"{lookup.kind_of(table)}_id"
+    rated, used = (_count(connection, each.c[key], old) for each in (ratings, events))
+    dropped: list[str] = []
+    if new := _other_named(connection, table, old, new_name):
+        done = f"Merged {old.label} into {new.label}"
+        dropped += _settle_ratings(connection, table, old, new)
+        for each in (ratings, events, hidden_items):
+            _move(connection, each, key, old, new)
+        if table is items:
+            dropped += _merge_details(store, connection, old, new)
+            new = Named(new.id, new.name, new.title or old.title)
+        connection.execute(table.delete().where(table.c.id == old.id))
+    else:  # it keeps its id, and so its place in the model
+        new = Named(old.id, new_name, old.title)
+        connection.execute(table.update().where(table.c.id == old.id).values(name=new.name))
+        name_keys.renew(connection, table)
+        done = f"Renamed {old.name} to {new.name}"
+    _mend_lists(store, connection, table, old, new)
+    told = [f"{done}, with {_rows(rated, used)}.", *dropped[:_TOLD]]
+    if len(dropped) > _TOLD:
+        told.append(f"Dropped {len(dropped) - _TOLD:,} more values in the same way.")
+    return Merge(old.name, new.name, rated, used, tuple(dropped), " ".join(told))
+
+
+def _other_named(connection: Connection, table: Table, old: Named, name: str) -> Named | None:
+    """`lookup.match` but for `old`, whose name may well be a spelling of the other's title."""
+    found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
+    if table is items and not found:
+        others = [row for row in title_lookup.candidates(connection, table, [name]) if row != old]
+        found = title_lookup.titled(connection, [name], others).get(name, [])
+    return lookup.only(table, name, found)
+
+
+def _move(connection: Connection, table: Table, key: str, old: Named, new: Named) -> None:
+    """Give `new` each row of `old` that it lacks. The others go with their owner."""
+    moving = table.update().where(table.c[key] == old.id).values({key: new.id})
+    if table.c[key].primary_key:
+        theirs = table.alias()
+        same = (theirs.c[c.name] == (new.id if c.name == key else c) for c in table.primary_key)
+        moving = moving.where(~exists().where(*same))
+    connection.execute(moving)
+
+
+def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named) -> Iterator[str]:
+    """Where both have a rating the later stands, and without dates that of `new`."""
+    other = users if table is items else items
+    key, across = (f"{lookup.kind_of(each)}_id" for each in (table, other))
+    ours, theirs = ratings.alias(), ratings.alias()
+    is_later = func.coalesce(ours.c.rated_at > theirs.c.rated_at, False)
+    both = (
+        select(other.c.id, other.c.name, ours.c.rating, theirs.c.rating, is_later)
+        .join_from(ours, theirs, ours.c[across] == theirs.c[across])
+        .join(other, other.c.id == ours.c[across])
+        .where(ours.c[key] == old.id, theirs.c[key] == new.id)
+        .order_by(other.c.id)
+    )
+    for other_id, name, old_rating, new_rating, old_stands in connection.execute(both).all():
+        if old_stands:
+            pair = (ratings.c[key] == new.id) & (ratings.c[across] == other_id)
+            connection.execute(ratings.delete().where(pair))
+        if old_rating != new_rating:
+            kept, lost = (old_rating, new_rating) if old_stands else (new_rating, old_rating)
+            whose = f"{name}'s rating" if table is items else f"the rating of {name}"
+            yield f"Kept {kept:g} as {whose}, and dropped {lost:g}."
+
+
+def _merge_details(store: Store, connection: Connection, old: Named, new: Named) -> Iterator[str]:
+    """`new` gains every tag, and the title, attributes and marks that it lacks."""
+    details, changes = read_details(connection, [old, new]), CatalogChanges()
+    ours, theirs = details[old.id], details[new.id]
+    if old.title and not new.title:
+        changes.titles[new.name] = old.title
+    if ours.tags - theirs.tags:
+        changes.tags[new.name] = sorted(ours.tags | theirs.tags)
+    if theirs.tags or theirs.attributes or new.title:
+        # A sync makes a stray duplicate unavailable, which must not take the real item along.
+        theirs.attributes.setdefault(AVAILABLE, "yes")
+    for name in ours.attributes.keys() - theirs.attributes.keys():
+        changes.set_value(new.name, name, None, ours.attributes[name])
+    write_catalog(store, connection, changes, {new.name: new.id})
+
+    def values(item: Named) -> dict[str, object]:
+        marks = select(item_marks.c.site, item_marks.c.mark).where(item_marks.c.item_id == item.id)
+        sites = {f"{site} mark": mark for site, mark in connection.execute(marks)}
+        return {"title": item.title, **details[item.id].attributes, **sites}
+
+    kept = values(new)
+    for name, value in values(old).items():
+        if value is not None and kept.get(name) is not None and str(value) != str(kept[name]):
+            yield f"Kept {quoted(str(kept[name]))} for {name}, and dropped {quoted(str(value))}."
+    _move(connection, item_marks, "item_id", old, new)
+
+
+def _mend_lists(
+    store: Store, connection: Connection, owners: Table, old: Named, new: Named | None
+) -> None:
+    """In the tables of `recommend_into`, put `new` in the place of `old` where it has no place."""
+    for name in list_tables.own_outputs(connection, store.schema):
+        table = list_tables.output_table(name)
+        column, other = f"{lookup.kind_of(owners)}_name", table.alias()
+        is_old = table.c[column] == old.name
+        if owners is items:
+            list_tables.mend_reasons(connection, table, old, new)
+        if new:
+            values, has_new = {column: new.name}, exists().where(other.c[column] == new.name)
+            if owners is items:
+                values |= {"title": new.title} if new.title else {}
+                has_new = has_new.where(other.c.user_name == table.c.user_name)
+            connection.execute(table.update().where(is_old, ~has_new).values(values))
+        connection.execute(table.delete().where(is_old))
+    if owners is users:  # other people's reasons name them too
+        list_tables.forget(connection, old.name, store.schema)

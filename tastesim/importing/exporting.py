@@ -1,0 +1,214 @@
+"""The ratings or the events as text that `import` reads back to the same rows."""
+
+import io
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from itertools import chain, groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, TextIO
+
+from sqlalchemy import Connection, Table, case, exists, func, select
+
+from tastesim import file_limits
+from tastesim.errors import ConflictError, LimitError, OptionError
+from tastesim.formats import EVENT_COLUMNS, GRID_CORNER, RATING_COLUMNS, csv_pieces, json_pieces
+from tastesim.messages import Message, command, hint, option
+from tastesim.progress import Progress, silent
+from tastesim.storage.dialects import Query, materialized, ordered_join
+from tastesim.storage.schema.tables import events, items, ratings, settings, users
+from tastesim.storage.sqlite.store import SQLiteStore
+from tastesim.storage.store import Store
+from tastesim.storage.temporary_files import whole_file
+from tastesim.text import counted, printable, quoted
+
+FORMATS = ("csv", "json", "grid")
+_OTHER_KINDS = {".xlsx", ".xls", ".ods", ".tsv", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip"}
+_DATABASES = {".db", ".sqlite", ".sqlite3"}
+_ROWS_AT_ONCE = 5_000
+
+Target = str | os.PathLike[str] | TextIO
+
+
+@dataclass(frozen=True, slots=True)
+class ExportReport:
+    format: str
+    ratings: int
+    message: str
+    events: int = 0
+
+
+class Export:
+    """Pieces of text, from one state of the database. Close it if you stop early.
+
+    Attributes:
+        rows: How many ratings or events the text holds.
+        note: What the text leaves out, if anything.
+    """
+
+    def __init__(
+        self, store: Store, format: str, progress: Progress = silent, *, of_events: bool = False
+    ) -> None:
+        self.format = str(format).strip().lower()
+        if self.format not in FORMATS:
+            raise OptionError(
+                f"There is no format {quoted(str(format))}.", f"Use {', '.join(FORMATS)}."
+            )
+        if of_events and self.format == "grid":
+            raise OptionError("A grid has no room for events.", "Write them as CSV or JSON.")
+        self.rows, self.noun, self.note = 0, "event" if of_events else "rating", ""
+        self._store, self._progress = store, progress
+        self._pieces = self._write(events if of_events else ratings)
+        self._first: str | None = next(self._pieces)  # so that a refusal comes before any output
+
+    def __iter__(self) -> "Export":
+        return self
+
+    def __next__(self) -> str:
+        first, self._first = self._first, None
+        return next(self._pieces) if first is None else first
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    def _write(self, table: Table) -> Generator[str, None, None]:
+        with self._store.reading() as connection:
+            self.rows = connection.execute(select(func.count()).select_from(table)).scalar_one()
+            if table is ratings and connection.scalar(select(settings.c.likes)):
+                self.noun = "like"
+            if table is ratings and connection.scalar(select(exists().select_from(events))):
+                apart = hint("write them with " + option("events", True))
+                self.note = Message("The events are not included.", apart)
+            columns = RATING_COLUMNS if table is ratings else EVENT_COLUMNS
+            query = (
+                _by_user(table) if self.format == "grid" else _in_order_of_ties(connection, table)
+            )
+            with closing(self._batches(connection, query)) as batches:
+                rows = chain.from_iterable(batches)
+                if self.format == "grid":
+                    yield from _grid(connection, rows)
+                else:
+                    yield from (csv_pieces if self.format == "csv" else json_pieces)(columns, rows)
+
+    def _batches(self, connection: Connection, query: Query) -> Generator[list[Any], None, None]:
+        rows, done = self._store.stream(connection, query), 0
+        with closing(rows):  # type: ignore[type-var]  # a generator or a cursor
+            while batch := list(islice(rows, _ROWS_AT_ONCE)):
+                done += len(batch)
+                self._progress(f"Writing the {self.noun}s", done / self.rows)
+                yield batch
+
+
+def _grid(connection: Connection, rows: Iterator[tuple[Any, ...]]) -> Iterator[str]:
+    rated = select(items.c.name).where(exists().where(ratings.c.item_id == items.c.id))
+    header = [GRID_CORNER, *connection.scalars(rated.order_by(items.c.id))]
+    characters = len(next(csv_pieces(header, ())))
+    if len(header) > file_limits.COLUMNS or characters > file_limits.ROW_CHARACTERS:
+        raise LimitError(
+            f"A grid of {len(header) - 1:,} items is too wide to be read back.",
+            "Write CSV or JSON, with one rating in each row.",
+        )
+    places = {name: place for place, name in enumerate(header[1:], 1)}
+
+    def lines() -> Iterator[list[Any]]:
+        for user, own in groupby(rows, itemgetter(0)):
+            cells = [user] + [None] * len(places)
+            for _, item, rating, _ in own:
+                cells[places[item]] = rating
+            yield cells
+
+    return csv_pieces(header, lines(), at_once=1 + 20 * _ROWS_AT_ONCE // len(header))
+
+
+def _by_user(table: Table) -> Query:
+    row = table.c
+    named = ordered_join(
+        ordered_join(table, users, users.c.id == row.user_id), items, items.c.id == row.item_id
+    )
+    values = (RATING_COLUMNS if table is ratings else EVENT_COLUMNS)[2:]
+    query = select(users.c.name, items.c.name, *row[values]).select_from(named)
+    return query.order_by(row.user_id, row.item_id, *_last_key(table))
+
+
+def _last_key(table: Table) -> list[Any]:
+    return [events.c.id] if table is events else []
+
+
+def _in_order_of_ties(connection: Connection, table: Table) -> Query:
+    """Rows in which users and items both first appear in the order of their ids, if that can be.
+
+    An import numbers them as they appear, and ties go by number. So an item's rows wait until
+    every earlier item has had a user. If a user would then have to wait too, no order keeps
+    both, and the users' is kept.
+    """
+    row = table.c
+    first_users = select(row.item_id, func.min(row.user_id).label("user_id")).group_by(row.item_id)
+    firsts = materialized(first_users, "firsts")
+    turn = func.max(firsts.c.user_id).over(order_by=firsts.c.item_id).label("turn")
+    turns = materialized(select(firsts, turn), "turns")
+    first_item = select(func.min(row.item_id)).where(row.user_id == users.c.id).correlate(users)
+    user_waits = exists().where(
+        turns.c.item_id == first_item.scalar_subquery(), turns.c.turn > users.c.id
+    )
+    item_waits = exists().where(turns.c.turn > turns.c.user_id)
+    if not connection.scalar(select(item_waits)) or connection.scalar(select(user_waits)):
+        return _by_user(table)
+    later = case((turns.c.turn > row.user_id, turns.c.turn), else_=row.user_id)
+    staged = _by_user(table).join(turns, turns.c.item_id == row.item_id)
+    return staged.order_by(None).order_by(later, row.item_id, row.user_id, *_last_key(table))
+
+
+def export(
+    store: Store, target: Target, format: str | None, progress: Progress, *, of_events: bool
+) -> ExportReport:
+    if isinstance(target, str | os.PathLike):
+        path, where = _checked_path(store, target), f" to {printable(os.fspath(target))}"
+        format = format or ("json" if path.suffix.lower() == ".json" else "csv")
+        with closing(Export(store, format, progress, of_events=of_events)) as text:
+            _write_file(store, path, text)
+    elif isinstance(target, io.RawIOBase | io.BufferedIOBase) or not hasattr(target, "writelines"):
+        raise OptionError(f"Export takes a path or an open text file, not {type(target).__name__}.")
+    else:
+        with closing(Export(store, format or "csv", progress, of_events=of_events)) as text:
+            target.writelines(text)
+        where = ""
+    reading = hint("read them back with " + option("likes", True)) if text.noun == "like" else ""
+    message = Message(f"Wrote {counted(text.rows, text.noun)}{where}.", reading, text.note)
+    counts = (0, text.rows) if of_events else (text.rows, 0)
+    return ExportReport(text.format, counts[0], message, counts[1])
+
+
+def _write_file(store: Store, path: Path, text: Export) -> None:
+    is_special = path.exists() and not (path.is_file() or path.is_dir())  # a pipe or a device
+    with (
+        nullcontext(path) if is_special else whole_file(path.resolve(), like=store.path) as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
+        file.writelines(text)
+
+
+def _checked_path(store: Store, target: str | os.PathLike[str]) -> Path:
+    name = os.fspath(target)
+    path = Path(os.path.expanduser(name))
+    if "\0" in name or not path.name or os.path.isdir(path):
+        raise OptionError(f"{quoted(name)} names no file.", "Give one such as ratings.csv.")
+    if isinstance(store, SQLiteStore) and store.path:
+        own = {f"{store.path}{end}" for end in ("", "-wal", "-shm", "-journal")}
+        if os.path.realpath(path) in own or (
+            os.path.exists(path) and store.exists() and path.samefile(store.path)
+        ):
+            raise ConflictError(
+                f"{quoted(name)} is the database itself, so it was left alone.",
+                "Name another file, such as ratings.csv.",
+            )
+    ending = "end the name in .csv or .json"
+    if path.suffix.lower() in _DATABASES:
+        raise OptionError(
+            f"{quoted(name)} is named like a database, and an export is text.",
+            hint(ending, "copy the database with " + command("backup")),
+        )
+    if path.suffix.lower() in _OTHER_KINDS:
+        raise OptionError(f"An export is CSV or JSON, not {path.suffix}.", hint(ending))
+    return path

@@ -1,0 +1,1 @@
+"""Training: learning the item-to-item model and the rating predictor, and storing them."""

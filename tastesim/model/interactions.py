@@ -1,0 +1,139 @@
+"""What users did, as the solvers see it: one row for each pair of a user and an item."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tastesim.model.matrices import Ids, Indices, Values, positions
+from tastesim.recommend.sql.fades import UNDATED
+from tastesim.storage.arrays import Columns, distinct
+
+LEAST_DATED = 0.1
+"""With a smaller share of dated rows, times say too little to learn from."""
+DAY = 86_400
+COLUMNS = ("user", "item", "interest", "time", "first_time")
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """Sorted by user, and then oldest first. Users and items are numbered from 0."""
+
+    user: Indices
+    item: Indices
+    interest: Values
+    time: Values
+    first_time: Values
+    """When the pair began, which is before `time` where it was repeated."""
+    items: int
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        def taken(column: NDArray[Any]) -> NDArray[Any]:
+            is_one_value = column.strides == (0,)  # as from `no_times`
+            return np.broadcast_to(column[:1], user.shape) if is_one_value else column[rows]
+
+        user = self.user[rows]
+        others: dict[str, Any] = {
+            name: taken(getattr(self, name)) for name in COLUMNS if name != "user"
+        }
+        return replace(self, user=user, **others)
+
+    def before(self, cut: float) -> Self:
+        """The rows as they stood at a time."""
+        then = replace(self, time=np.where(self.time > cut, self.first_time, self.time))
+        order = np.lexsort((then.time, then.user))
+        return then.take(order[self.first_time[order] <= cut])
+
+    @cached_property
+    def count(self) -> Ids:
+        """For each row, how many rows its user has."""
+        return np.bincount(self.user)[self.user]
+
+    @cached_property
+    def later(self) -> Ids:
+        """For each row, how many of its user's rows follow it."""
+        return np.cumsum(np.bincount(self.user))[self.user] - 1 - np.arange(len(self))
+
+    @cached_property
+    def places(self) -> tuple[Ids, Ids]:
+        """For each row, how many of its user's rows are newer, and how many share its time."""
+        is_last = self.later == 0
+        is_last[:-1] |= self.time[1:] != self.time[:-1]
+        ends = np.flatnonzero(is_last)
+        sizes = np.diff(ends, prepend=-1)
+        return np.repeat(self.later[ends], sizes), np.repeat(sizes, sizes)
+
+    @cached_property
+    def period(self) -> tuple[float, float]:
+        """When the data starts, and its "now". A few stray dates move neither."""
+        dated = self.time[self.time > UNDATED]
+        if not len(dated):
+            return 0, 0
+        stray = min(2 + len(dated) // 1000, (len(dated) - 1) // 2)
+        start, now = np.partition(dated, [stray, -1 - stray])[[stray, -1 - stray]]
+        return float(start), float(now)
+
+    @property
+    def span(self) -> float:
+        return self.period[1] - self.period[0]
+
+    @property
+    def has_times(self) -> bool:
+        return self.span > 0 and bool(np.mean(self.time > UNDATED) >= LEAST_DATED)
+
+    def without_times(self) -> Self:
+        undated = no_times(len(self))
+        return replace(self, time=undated, first_time=undated)
+
+
+def no_times(count: int) -> Values:
+    """A column of `UNDATED` that takes no memory."""
+    return np.broadcast_to(np.float64(UNDATED), count)
+
+
+def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids]:
+    """The rows in an order that no id decides, and the id of each of their items.
+
+    Items are numbered as in `item_order`, and users by a hash of their rows. So the order in
+    which rows were imported reaches no sample, no cut and no rounding error.
+    """
+    ids = item_order[np.isin(item_order, pairs["item_id"])].astype(np.int64)
+    item = positions(ids, pairs["item_id"])
+    time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else no_times(len(item))
+    first_time = pairs.get("first_time", time)
+    user = positions(distinct(pairs["user_id"]), pairs["user_id"])
+    rows = Interactions(
+        user, item, np.asarray(pairs["interest"], np.float64), time, first_time, len(ids)
+    )
+    rows = rows if rows.has_times else rows.without_times()
+    del time, first_time
+
+    of_row = _hash(_hash(item.astype(np.uint64)) ^ rows.interest.view(np.uint64))
+    of_user = np.zeros(user.max() + 1, np.uint64)
+    np.add.at(of_user, user, _hash(of_row ^ rows.time.view(np.uint64)))
+    rows = replace(rows, user=np.argsort(np.argsort(of_user)).astype(np.int32)[user])
+    # A user's rows of one time are shuffled, so that names make no order among them.
+    shuffle = (_hash(of_row ^ of_user[user]) >> np.uint64(24)).astype(np.int64)
+    spare_bits = 63 - len(of_user).bit_length()
+    order = np.argsort(
+        rows.user.astype(np.int64) << spare_bits | shuffle >> max(40 - spare_bits, 0)
+    )
+    del of_row, shuffle
+    if rows.has_times:
+        order = order[np.lexsort((rows.time[order], rows.user[order]))]
+    return rows.take(order), ids
+
+
+def _hash(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014)."""
+    mixed: NDArray[np.uint64] = keys + np.uint64(0x9E3779B97F4A7C15)
+    for shift, odd in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(odd)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed

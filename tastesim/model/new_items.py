@@ -1,0 +1,99 @@
+"""Adding items that were catalogued after `train` to the stored model."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Integer, bindparam, cast, func, select
+
+from tastesim.storage.dialects import Query
+from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.schema import tables
+from tastesim.storage.store import Store
+
+MOST_OUT = 300  # new items of one batch that one source may lead to
+_EDGE, _ITEM, _TERM = tables.item_weights.c, tables.item_priors.c, tables.item_terms.c
+
+
+def new_version() -> int:
+    return secrets.randbits(31)
+
+
+def link_new_items(store: Store, connection: Connection, ids: Collection[int]) -> None:
+    """Give edges to those of these items that the model was not trained on, by their content.
+
+    Call it in the transaction that changed their titles, tags or attributes. It reads only the
+    rows near each item, so its cost does not grow with the catalogue.
+    """
+    if not connection.scalar(select(_TERM.item_id).limit(1)) or not _untrained(connection, ids):
+        return
+    # As the first write, this also makes two writers of the model take turns.
+    is_items = tables.models.c.name == "items"
+    connection.execute(tables.models.update().where(is_items).values(version=new_version()))
+    wanted = _untrained(connection, ids)
+    _unlink(connection, wanted)
+    _link(store, connection, wanted)
+
+
+def _untrained(connection: Connection, ids: Collection[int]) -> list[int]:
+    trained = _rows(connection, select(_ITEM.item_id).where(~_ITEM.is_new), _ITEM.item_id, [*ids])
+    return sorted({*ids} - {item for (item,) in trained})
+
+
+def _unlink(connection: Connection, ids: Sequence[int]) -> None:
+    one_edge = (_EDGE.source_id == bindparam("source")) & (_EDGE.target_id == bindparam("target"))
+    for some in in_chunks(ids):
+        is_from = _EDGE.source_id.in_(some)
+        back = select(_EDGE.target_id.label("source"), _EDGE.source_id.label("target"))
+        if edges := [row._asdict() for row in connection.execute(back.where(is_from))]:
+            connection.execute(tables.item_weights.delete().where(one_edge), edges)
+        connection.execute(tables.item_weights.delete().where(is_from))
+        for table in (tables.item_terms, tables.item_priors):
+            connection.execute(table.delete().where(table.c.item_id.in_(some)))
+
+
+def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
+    # NumPy and SciPy are slow to import, and most writes to a catalogue do not get this far.
+    import numpy as np
+
+    from tastesim.model import likeness
+    from tastesim.model.reading import read_items
+    from tastesim.storage.arrays import Columns, as_columns, write_columns
+
+    def read(query: Query, key: Any, values: Sequence[Any]) -> Columns:
+        return as_columns(query, _rows(connection, query, key, values))
+
+    new = read_items(connection, ids[-likeness.MOST_NEW :]).described()
+    if not len(new.ids):
+        return
+    is_new = cast(_ITEM.is_new, Integer).label("is_new")
+    postings = select(*_TERM, is_new).join_from(
+        tables.item_terms, tables.item_priors, _ITEM.item_id == _TERM.item_id
+    )
+    stored = read(postings, _TERM.term, sorted({term for each in new.terms for term in each}))
+    # The largest id stands for the number of items, which would take a scan to count.
+    size = connection.execute(select(func.max(tables.items.c.id))).scalar_one()
+    alike = likeness.find_alike(new, stored, size)
+
+    together = select(_EDGE.source_id, _EDGE.target_id, _EDGE.shared).where(_EDGE.shared > 0)
+    edges = read(together, _EDGE.source_id, alike.neighbor_ids().tolist())
+    totals = tables.item_totals.c
+    figures = select(
+        _ITEM.item_id,
+        func.coalesce(totals.ratings + totals.event_pairs, 0).label("raters"),
+        _ITEM.factor,
+        is_new,
+    ).outerjoin_from(tables.item_priors, tables.item_totals, totals.item_id == _ITEM.item_id)
+    reached = [alike.ids[alike.likeness.indices], edges["source_id"], edges["target_id"]]
+    items = read(figures, _ITEM.item_id, np.unique(np.concatenate(reached)).tolist())
+    usual = connection.execute(select(*tables.item_curve.c[tables.WEIGHTS])).one()
+
+    weights = likeness.link(alike, edges, items, np.array(usual, np.float32), MOST_OUT)
+    write_columns(store, connection, tables.item_priors, likeness.priors_of(new.ids))
+    write_columns(store, connection, tables.item_terms, alike.postings)
+    write_columns(store, connection, tables.item_weights, weights)
+
+
+def _rows(connection: Connection, query: Query, key: Any, values: Sequence[Any]) -> list[Any]:
+    found = (connection.execute(query.where(key.in_(some))) for some in in_chunks(values))
+    return [tuple(row) for rows in found for row in rows]

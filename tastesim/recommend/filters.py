@@ -1,0 +1,167 @@
+"""From the filter options to tests on an item. Each function is named as its record is."""
+
+import json
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection, Table, Text, bindparam, func, literal, select
+
+from tastesim.errors import OptionError
+from tastesim.messages import hint, option
+from tastesim.recommend.sql.filters import Filters, ItemTest
+from tastesim.recommend.sql.subjects import among, id_array
+from tastesim.results import Answer
+from tastesim.storage.attributes import Condition, attribute_name, parse_condition
+from tastesim.storage.dialects import Expression, UserText, json_texts
+from tastesim.storage.names.lookup import Named, find_all, match_all
+from tastesim.storage.packed_rows import comma_separated
+from tastesim.storage.schema.tables import item_tags, items
+from tastesim.storage.statements import fetch
+from tastesim.storage.tags import find_tag
+from tastesim.text import counted, quoted
+
+_NAMED_IN_A_NOTE = 3
+_NONE = Filters()
+_IS_NAMED = items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
+_EXACT_ITEMS = select(items.c.name, items.c.id).where(_IS_NAMED)
+_EXACT_IDS = select(func.count(), comma_separated(items.c.id)).where(_IS_NAMED)
+
+
+@dataclass
+class BoundFilters:
+    """Filters, the values that their statement takes, and the names that were passed over."""
+
+    connection: Connection
+    ignore_unknown: bool = False
+    filters: Filters = _NONE
+    values: dict[str, Any] = field(default_factory=dict)
+    unknown: dict[str, list[str]] = field(default_factory=dict)
+
+    def require(self, test: Callable[..., Expression], *arguments: Hashable) -> None:
+        self.filters = replace(self.filters, tests=(*self.filters.tests, ItemTest(test, arguments)))
+
+    def find(self, table: Table, names: Sequence[str]) -> Sequence[Named | None]:
+        """The row for each name. An unknown one is an error, or with `ignore_unknown` None."""
+        if not self.ignore_unknown:
+            return find_all(self.connection, table, names)
+        found = match_all(self.connection, table, names)
+        if missing := [name for name, row in zip(names, found, strict=True) if row is None]:
+            self.unknown.setdefault(table.name.removesuffix("s"), []).extend(missing)
+        return found
+
+    def ids(self, table: Table, names: Sequence[str]) -> list[int]:
+        return [row.id for row in self.find(table, names) if row]
+
+    def item_set(self, names: Sequence[str]) -> str:
+        """The items as an `id_array`. Exact names, which programs send by the thousand, take one
+        statement, and only the rest are looked up one by one.
+        """
+        text = json.dumps(names, ensure_ascii=False)
+        if "\\" in text or not text.isprintable():  # the stores' JSON differs on such names
+            return id_array(self.ids(items, names))
+        [(count, ids)] = fetch(self.connection, _EXACT_IDS, {"names": text})
+        if count and count == len(set(names)):
+            return f"[{ids}]"
+        exact = dict(fetch(self.connection, _EXACT_ITEMS, {"names": text}))
+        others = [name for name in names if name not in exact]
+        return id_array([*exact.values(), *(self.ids(items, others) if others else ())])
+
+    def note_unknown(self, answer: Answer[Any]) -> None:
+        """Open the answer's note with what was passed over."""
+        for kind, every in self.unknown.items():
+            names = list(dict.fromkeys(every))
+            shown = ", ".join(map(quoted, names[:_NAMED_IN_A_NOTE]))
+            shown += ", ..." if len(names) > _NAMED_IN_A_NOTE else ""
+            outcome = "Treated as a newcomer" if kind == "user" else "Passed over"
+            sentence = f"{outcome}: {counted(len(names), f'unknown {kind}')} ({shown})."
+            answer.note = sentence + " " + answer.note if answer.note else sentence
+
+
+Binder = Callable[[BoundFilters, Any], None]
+FILTERS: dict[str, Binder] = {}
+
+
+def _filter(add: Binder) -> Binder:
+    """Tests run in the order of this file, so those that rule most out come first."""
+    FILTERS[add.__name__] = add
+    return add
+
+
+def bind(connection: Connection, options: Mapping[str, Any]) -> BoundFilters:
+    bound = BoundFilters(connection, bool(options.get("ignore_unknown")))
+    for name, add in FILTERS.items():
+        if options.get(name):
+            add(bound, options[name])
+    if options.get("only") == ():  # no candidates, which is not the same as no such filter
+        only(bound, ())
+    return bound
+
+
+def _tagged(item_id: Expression, *spellings: str) -> Expression:
+    tags = [literal(tag, UserText()) for tag in spellings]
+    return item_id.in_(select(item_tags.c.item_id).where(item_tags.c.tag.in_(tags)))
+
+
+def _untagged(item_id: Expression, *spellings: str) -> Expression:
+    return ~_tagged(item_id, *spellings)
+
+
+def _not_among(item_id: Expression, name: str) -> Expression:
+    return ~among(item_id, name)
+
+
+def _meets(item_id: Expression, condition: Condition) -> Expression:
+    return condition.holds(item_id)
+
+
+def _spellings(bound: BoundFilters, tags: Sequence[str]) -> list[str]:
+    return [spelling for each in tags for spelling in find_tag(bound.connection, each)]
+
+
+@_filter
+def only(bound: BoundFilters, names: Sequence[str]) -> None:
+    bound.values["only"] = bound.item_set(names)
+    bound.require(among, "only")
+    bound.filters = replace(bound.filters, only=True)
+
+
+@_filter
+def tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    for each in tags:
+        bound.require(_tagged, *_spellings(bound, [each]))
+
+
+@_filter
+def any_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_tagged, *_spellings(bound, tags))
+
+
+@_filter
+def not_tag(bound: BoundFilters, tags: Sequence[str]) -> None:
+    bound.require(_untagged, *_spellings(bound, tags))
+
+
+@_filter
+def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
+    bound.values["excluded"] = bound.item_set(names)
+    bound.require(_not_among, "excluded")
+
+
+@_filter
+def where(bound: BoundFilters, conditions: Sequence[str]) -> None:
+    for text in conditions:
+        bound.require(_meets, parse_condition(bound.connection, text))
+
+
+@_filter
+def max_per(bound: BoundFilters, caps: Sequence[str]) -> None:
+    for text in caps:
+        name, _, count = (part.strip() for part in text.rpartition("="))
+        if not (name and count.isascii() and count.isdigit() and len(count) < 10 and int(count)):
+            raise OptionError(
+                f"{quoted(text)} is not an attribute with a number of rows, 1 or more.",
+                hint("write it as in " + option("max_per", "brand=2")),
+            )
+        cap = attribute_name(bound.connection, name), int(count)
+        bound.filters = replace(bound.filters, caps=(*bound.filters.caps, cap))

@@ -1,0 +1,107 @@
+"""How much each of a user's items counts as a source of a learned score, in each channel.
+
+With x the item's interest to the model's power, and n the number of the user's items:
+
+    whole    x · n / (n + 20)
+    latest   √x · 0.85 · 0.15^b      b is the item's place from the newest, which is 0
+    recent   √x · 0.3 · 0.7^b
+    lasting  x · ((b + 2)^0.7 - (b + 1)^0.7) / ((n + 1)^0.7 - 1)
+
+Items of one time share their places' fades equally. `training/sequences.py` has the same in NumPy.
+"""
+
+from sqlalchemy import CTE, Double, FromClause, func, select, union_all
+
+from tastesim.recommend.sql.global_stats import GlobalStats
+from tastesim.recommend.sql.interests import is_liked, pairs_in
+from tastesim.recommend.sql.subjects import Subjects
+from tastesim.storage.dialects import Expression, as_double, constant, least, materialized
+from tastesim.storage.schema.tables import item_curve
+
+STRENGTHS = ("strength", "latest", "recent", "lasting")
+"""The columns that multiply those of `tables.WEIGHTS`."""
+
+# `train` weighs the channels, so these only have to span the range of useful memories.
+SHORT_HISTORY = 20
+RATES = (0.15, 0.7)
+LASTING_POWER = 0.7
+MOST_SOURCES = 200  # the newest, where the model heeds order; it bounds the cost of a list
+
+UNDATED = -1e18  # the time of an item that has none, which makes it the oldest
+
+
+def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE:
+    """`source_id`, `liked`, `rating`, `kind` and `STRENGTHS`, after the subject's key.
+
+    It has a branch for a model that heeds order, and one for any other, which sorts nothing. Where
+    `ordered` says which is stored, the other is left out.
+    """
+    power, is_ordered = (select(c).scalar_subquery() for c in item_curve.c["power", "ordered"])
+
+    def counted(*more: str) -> tuple[FromClause, list[Expression], FromClause]:
+        own, totals = subjects.interests(stats, "kind", *more).subquery("mine"), subjects.totals
+        pairs = pairs_in(totals)
+        joined: FromClause = own
+        if subjects.id is None:
+            joined = own.join(totals, totals.c.user_id == own.c.subject_id)
+        else:  # for a join, SQLite would first copy the items, even in the branch that is not run
+            pairs = select(pairs).where(totals.c.user_id == subjects.id).scalar_subquery()
+        columns = [
+            *subjects.keys(own),
+            own.c.item_id.label("source_id"),
+            is_liked(own.c.interest).label("liked"),
+            *own.c["rating", "kind"],
+            func.power(own.c.interest, power, type_=Double).label("liking"),
+            as_double(pairs).label("pairs"),
+        ]
+        return own, columns, joined
+
+    def row(rows: FromClause, *fading: Expression) -> list[Expression]:
+        strengths = zip(STRENGTHS, (_whole(rows.c.liking, rows.c.pairs), *fading), strict=True)
+        described = rows.c["source_id", "liked", "rating", "kind"]
+        return [*subjects.keys(rows), *described, *(value.label(name) for name, value in strengths)]
+
+    _, columns, joined = counted()
+    plain = select(*columns).select_from(joined).where(~is_ordered).subquery("unordered")
+
+    own, columns, joined = counted("at")
+    each, newest = subjects.keys(own) or None, func.coalesce(as_double(own.c.at), constant(UNDATED))
+    newer = func.rank().over(partition_by=each, order_by=newest.desc()) - 1
+    through = func.count().over(partition_by=each, order_by=newest.desc())  # counts its ties too
+    places = as_double(newer).label("newer"), as_double(through).label("through")
+    placed = select(*columns, *places).select_from(joined).where(is_ordered).subquery("ordered")
+    fading = _fading(*placed.c["liking", "pairs", "newer", "through"])
+    branches = (
+        select(*row(plain, *[constant(0)] * len(fading))),
+        select(*row(placed, *fading)).where(placed.c.newer < MOST_SOURCES),
+    )
+    if ordered is not None:
+        return materialized(branches[ordered], "sources")
+    return materialized(select(union_all(*branches).subquery("own_items")), "sources")
+
+
+def _whole(liking: Expression, pairs: Expression) -> Expression:
+    return liking * pairs / (pairs + constant(SHORT_HISTORY))
+
+
+def _fading(
+    liking: Expression, pairs: Expression, newer: Expression, through: Expression
+) -> list[Expression]:
+    """Each fade's sum over the places from `newer` up to `through`, shared out among them."""
+
+    def power(base: Expression, exponent: Expression) -> Expression:
+        return func.power(base, exponent, type_=Double)
+
+    def geometric(rate: float) -> Expression:
+        # PostgreSQL refuses a power that underflows.
+        first, last = (least(place, constant(MOST_SOURCES)) for place in (newer, through))
+        return power(constant(rate), first) - power(constant(rate), last)
+
+    def lasting(place: Expression) -> Expression:
+        return power(place + 1, constant(LASTING_POWER))
+
+    tied, root = through - newer, power(liking, constant(0.5))
+    return [
+        *(root * geometric(rate) / tied for rate in RATES),
+        liking * (lasting(through) - lasting(newer)) / tied / (lasting(pairs) - 1),
+    ]

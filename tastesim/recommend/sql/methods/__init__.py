@@ -1,0 +1,55 @@
+"""The registry of methods. To add one, add a module here that defines `METHOD`."""
+
+from importlib import import_module
+
+from sqlalchemy import case, exists, func, literal, select
+
+from tastesim.options import METHODS
+from tastesim.recommend.sql.again import AGAIN
+from tastesim.recommend.sql.global_stats import GlobalStats
+from tastesim.recommend.sql.subjects import Subjects
+from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms
+from tastesim.storage import scale
+from tastesim.storage.dialects import Expression
+from tastesim.storage.schema import tables
+
+NEAREST_BELOW = 100  # pairs with a rating or an event; few enough to follow a list by hand
+STALE_FROM = 0.1  # of the ratings changed since `train`
+
+_RECORDS: list[Method] = [import_module(f"{__name__}.{name}").METHOD for name in METHODS[1:]]
+REGISTRY = {each.name: each for each in sorted(_RECORDS, key=lambda each: each.position)}
+
+
+def method_of(scorer: Scorer) -> Method:
+    return AGAIN if scorer.method == AGAIN.name else REGISTRY[scorer.method]
+
+
+def terms_for(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms | None:
+    """None for `popular`, which is the fill alone."""
+    build = method_of(scorer).terms
+    return None if build is None else build(stats, subjects, scorer)
+
+
+def is_trained(model: str) -> Expression:
+    return exists().where(tables.models.c.name == model)
+
+
+def events_alone() -> Expression:
+    """Whether there are events that count, and no ratings."""
+    return ~scale.has_ratings(1) & select(tables.event_interests).correlate(None).exists()
+
+
+def automatic_method(has_ratings: Expression) -> Expression:
+    """What `auto` stands for, for a user who has ratings or not.
+
+    It is SQL because any client's write can change it.
+    """
+    row = tables.settings.c
+    first = select(literal(1)).select_from(tables.event_interests).limit(NEAREST_BELOW).subquery()
+    event_pairs = select(func.count()).select_from(first).scalar_subquery()
+    rated = select(row.stored_ratings).correlate(None).scalar_subquery()
+    is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
+    by_data = case(
+        (is_small & has_ratings, "nearest"), (is_trained("items"), "items"), else_="users"
+    )
+    return func.coalesce(select(row.method).correlate(None).scalar_subquery(), by_data)

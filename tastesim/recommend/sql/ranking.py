@@ -1,0 +1,283 @@
+"""From scores to a ranked list: filtering, filling and ranking, the same for every method."""
+
+from typing import Any
+
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    CompoundSelect,
+    Double,
+    FromClause,
+    Integer,
+    bindparam,
+    case,
+    cast,
+    exists,
+    func,
+    literal,
+    null,
+    select,
+    true,
+    union_all,
+)
+
+from tastesim.recommend.sql.filters import Filters
+from tastesim.recommend.sql.global_stats import GlobalStats
+from tastesim.recommend.sql.interests import is_liked, pairs_in, stored_interests
+from tastesim.recommend.sql.methods import method_of
+from tastesim.recommend.sql.subjects import Subjects, comparable
+from tastesim.recommend.sql.terms import Scorer, ScoreTerms
+from tastesim.storage.dialects import Expression, Query, as_double, constant
+from tastesim.storage.schema import tables
+from tastesim.storage.schema.tables import hidden_items, item_totals, items, user_totals, users
+
+SKIPPED = bindparam("skipped", type_=Integer)
+LAST = bindparam("last", type_=Integer)
+
+
+def best_first(score: Expression, item_id: Expression) -> list[Expression]:
+    return [comparable(score).desc(), item_id]
+
+
+def _barring(subjects: Subjects, or_consumed: bool) -> list[tuple[FromClause, list[Expression]]]:
+    barring: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
+    if not or_consumed:
+        acted = tables.event_interests.alias("consumed")
+        barring += [(subjects.ratings.alias("seen"), []), (acted, [acted.c.consumed])]
+    return barring
+
+
+def barred_items(subjects: Subjects, *, or_consumed: bool = False) -> CompoundSelect[Any]:
+    """After the subject's key, the `item_id` of what is hidden, recent, rated or consumed."""
+    parts = [
+        select(table.c.user_id.label("subject_id"), table.c.item_id).where(
+            subjects.covers(table.c.user_id), *tests
+        )
+        if subjects.id is None
+        else select(table.c.item_id).where(table.c.user_id == subjects.id, *tests)
+        for table, tests in _barring(subjects, or_consumed)
+    ]
+    return union_all(
+        *parts, *([] if subjects.recent is None else [select(subjects.recent.c.item_id)])
+    )
+
+
+def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -> list[Expression]:
+    """The row's item is none of the `barred_items`."""
+    if not subjects.varies:  # one small set is quicker to search than three large tables
+        return [rows.c.item_id.not_in(barred_items(subjects, or_consumed=or_consumed))]
+    return [
+        ~exists().where(
+            table.c.user_id == subjects.of(rows),
+            table.c.item_id == rows.c.item_id,
+            *tests,
+            # Implied, but it lets a batch engine read one block's rows and not all.
+            *([subjects.covers(table.c.user_id)] if subjects.batch else []),
+        )
+        for table, tests in _barring(subjects, or_consumed)
+    ]
+
+
+def is_unloved(stats: GlobalStats, totals: FromClause) -> Expression:
+    """Nobody rated the item of this totals row at or above the middle, or has a good event."""
+    mean = stats.popularity(totals) / as_double(pairs_in(totals))
+    test = ~is_liked(mean)  # spares most items the search
+    for side in stored_interests(stats, "fan"):
+        test &= ~exists().where(side.table.c.item_id == totals.c.item_id, is_liked(side.opinion))
+    return test
+
+
+def _is_loved(stats: GlobalStats, subjects: Subjects, item_id: Expression) -> Expression:
+    totals = item_totals.alias("judged")
+    unloved = select(totals.c.item_id).where(is_unloved(stats, totals))
+    if subjects.batch:
+        return item_id.not_in(unloved)
+    return ~unloved.where(totals.c.item_id == item_id).exists()
+
+
+def item_tests(
+    stats: GlobalStats, subjects: Subjects, scorer: Scorer, filters: Filters, item_id: Expression
+) -> list[Expression]:
+    """What an item must pass to be among a method's own rows, whoever they are for."""
+    method, tests = method_of(scorer), filters.allow(item_id)
+    if filters.only or method.repeats or method.by_people:  # there a neighbour likes it
+        return tests
+    return [*tests, _is_loved(stats, subjects, item_id)]
+
+
+def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filters) -> Query:
+    """`item_id`, `score` and `strongest`, for every allowed item that the terms speak for."""
+    subjects, scores, method = terms.subjects, terms.scores(scorer), method_of(scorer)
+    sums, any_item = scores.sums, filters.only or method.repeats
+    tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
+    tests += item_tests(stats, subjects, scorer, filters, sums.c.item_id)
+    columns = [sums.c.item_id, scores.score.label("score"), sums.c.strongest]
+    return select(*subjects.keys(sums), *columns).select_from(scores.rows).where(*tests)
+
+
+def popular_items(stats: GlobalStats, scorer: Scorer, filters: Filters) -> Query:
+    """`item_id` and `score` of the allowed items. One that nobody has tried scores 0."""
+    score = stats.popularity(item_totals)
+    if scorer.discovery:
+        score *= scorer.obscurity(item_totals)
+    tried = select(item_totals.c.item_id, score.label("score"))
+    if not filters.only and scorer.method != "popular":
+        tried = tried.where(~is_unloved(stats, item_totals))
+    untried = select(items.c.id, constant(0)).where(
+        ~exists().where(item_totals.c.item_id == items.c.id)
+    )
+    both = union_all(
+        tried.where(*filters.allow(item_totals.c.item_id)),
+        untried.where(*filters.allow(items.c.id)),
+    )
+    return select(both.subquery("catalogue"))
+
+
+def is_filled(scorer: Scorer, filters: Filters) -> bool:
+    method = method_of(scorer)
+    return method.filled or (filters.only and not method.repeats)
+
+
+def candidates(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    terms: ScoreTerms | None,
+    filters: Filters,
+    last: Expression | None,
+    own_rows: Query | None = None,
+) -> Query:
+    """`item_id`, `score`, `strongest` and `filled`, of at least the first `last` rows, or of all.
+
+    The method's own rows come first, and popular items fill up the rest. `own_rows` stands for
+    the first of those of `scored`, where the sparse product has found them.
+    """
+
+    def best(query: Query, count: Expression | None = last) -> Query:
+        row = query.selected_columns
+        order = best_first(row.score, row.item_id)
+        return query if count is None else subjects.best(query, order, count)
+
+    # A cap depends on every row above, so under one nothing may be cut early.
+    early = None if filters.caps else last
+    parts, own = [], None
+    if own_rows is None and terms is not None:
+        own_rows = best(scored(stats, scorer, terms, filters), early)
+    if own_rows is not None:
+        own = own_rows.cte("own_rows")
+        parts.append(select(own, literal(0).label("filled")))
+    if is_filled(scorer, filters):
+        fill = best(_popular(stats, subjects, scorer, filters, early, own), early).cte(
+            "most_popular"
+        )
+        if own is not None:
+            others = _not_among(subjects, fill, own).subquery("others")
+            fill = best(select(others), early).cte("fill")
+        no_source = cast(null(), BigInteger).label("strongest")
+        parts.append(select(fill, no_source, literal(1).label("filled")))
+    if filters.caps:
+        capped = []
+        for count in range(1, len(parts) + 1):
+            above = select(union_all(*parts[:count]).subquery("above"))
+            kept = filters.capped(above, _in_order)
+            if count > 1:
+                kept = kept.where(kept.selected_columns.filled == 1)
+            capped.append(select(best(kept).subquery("kept")))
+        parts = capped
+    both = union_all(*parts)
+    # For one user the limit stops the statement before it computes a fill that is not needed.
+    return select((both if subjects.id is None or last is None else both.limit(last)).cte("chosen"))
+
+
+def _in_order(rows: FromClause) -> list[Expression]:
+    return [rows.c.filled, *best_first(rows.c.score, rows.c.item_id)]
+
+
+def method_label(scorer: Scorer, filled: Expression) -> Expression:
+    return case((filled == 1, "popular"), else_=scorer.method).label("method")
+
+
+def ranked(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    terms: ScoreTerms | None,
+    filters: Filters,
+    last: Expression,
+    own_rows: Query | None = None,
+) -> Query:
+    """`rank`, `item_id`, `score`, `method` and `strongest`, for the first `last` of each list."""
+    chosen = candidates(stats, subjects, scorer, terms, filters, last, own_rows).subquery(
+        "candidates"
+    )
+    listed = select(
+        *subjects.keys(chosen),
+        subjects.rank(chosen, _in_order(chosen)).label("rank"),
+        chosen.c.item_id,
+        chosen.c.score,
+        method_label(scorer, chosen.c.filled),
+        chosen.c.strongest,
+    )
+    if subjects.id is not None:
+        return listed
+    every = listed.subquery("every")
+    return select(every).where(every.c.rank <= last)
+
+
+def _popular(
+    stats: GlobalStats,
+    subjects: Subjects,
+    scorer: Scorer,
+    filters: Filters,
+    last: Expression | None,
+    own: CTE | None,
+) -> Query:
+    allowed = popular_items(stats, scorer, filters)
+    if subjects.id is None:
+        # Each user needs only the head of the list: enough to get past what they have seen.
+        row = allowed.selected_columns
+        number = func.row_number().over(order_by=best_first(row.score, row.item_id))
+        head = allowed.add_columns(number.label("number")).cte("popular")
+        counts = _seen_counts(subjects)
+        if own is not None and last is not None:
+            full = select(own.c.subject_id).group_by(own.c.subject_id)
+            counts = counts.where(users.c.id.not_in(full.having(func.count() >= last)))
+        seen = counts.cte("seen_counts")
+        is_needed = true() if last is None else head.c.number - last <= seen.c.seen
+        allowed = select(seen.c.subject_id, head.c.item_id, head.c.score).join_from(
+            seen, head, is_needed
+        )
+    offered = allowed.subquery("offered")
+    return select(offered).where(*is_new(subjects, offered, or_consumed=filters.only))
+
+
+def _not_among(subjects: Subjects, popular: CTE, own: CTE) -> Query:
+    """The rows of `popular` that `own` lacks.
+
+    Under a join or NOT EXISTS, a SQLite view would score everything again for each row.
+    """
+    both = union_all(
+        select(popular, literal(0).label("is_own")),
+        select(*subjects.keys(own), own.c.item_id, own.c.score, literal(1)),
+    ).subquery("offers")
+    keys = [*subjects.keys(both), both.c.item_id]
+    return (
+        select(*keys, func.max(both.c.score, type_=Double).label("score"))
+        .group_by(*keys)
+        .having(func.max(both.c.is_own) == 0)
+    )
+
+
+def _seen_counts(subjects: Subjects) -> Query:
+    hidden = (
+        select(hidden_items.c.user_id, func.count().label("hidden"))
+        .group_by(hidden_items.c.user_id)
+        .subquery("hidden_counts")
+    )
+    seen = func.coalesce(pairs_in(user_totals), 0) + func.coalesce(hidden.c.hidden, 0)
+    return (
+        select(users.c.id.label("subject_id"), seen.label("seen"))
+        .outerjoin_from(users, user_totals, user_totals.c.user_id == users.c.id)
+        .outerjoin(hidden, hidden.c.user_id == users.c.id)
+        .where(subjects.covers(users.c.id))
+    )

@@ -1,0 +1,268 @@
+"""The form of every method's score.
+
+A method's sources (a user's neighbours, or the user's own items) reach items along edges (those
+neighbours' ratings, or learned weights). Each edge gives a term, and an item's score is
+
+    factor * (sum of the terms that reach it + bonus)
+
+Lists, explanations and groups are built from that one form.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    Double,
+    FromClause,
+    Table,
+    case,
+    cast,
+    func,
+    literal,
+    literal_column,
+    null,
+    select,
+    true,
+    union_all,
+)
+
+from tastesim.recommend.sql.global_stats import GlobalStats
+from tastesim.recommend.sql.interests import pairs_in
+from tastesim.recommend.sql.metrics import METRICS, Metric
+from tastesim.recommend.sql.subjects import STEPS, Subjects, comparable
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_double,
+    constant,
+    greatest,
+    least,
+    ordered_join,
+)
+from tastesim.storage.schema.tables import item_totals, users
+
+IDS = 2**31  # every id is smaller
+TERM_RANGE = (-1, 4)  # of a term that is packed with an id into 64 bits
+LEAST_SUM = 1e-12  # a smaller sum of terms is rounding noise
+_IDS = literal_column(str(IDS), BigInteger)
+DISCOVERY_RATERS = 5  # chosen, not tuned: it keeps an item of one rater from leading by that alone
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A method by its real name, never `auto`, with its options.
+
+    Attributes:
+        metric, k, min_shared: For `nearest`.
+        implicit: Whether `nearest` compares likes and events, and not ratings.
+        automatic: Whether `auto` chose the method.
+        discovery: From 0 to 1: how far to favour less-known items.
+        ordered: Whether the stored model heeds order. With None, the statement looks that up.
+    """
+
+    method: str
+    metric: Metric = METRICS["manhattan"]
+    k: int = 1
+    min_shared: int | None = None
+    implicit: bool = False
+    automatic: bool = False
+    discovery: float = 0
+    ordered: bool | None = None
+
+    def obscurity(self, totals: FromClause) -> Expression:
+        """What `discovery` multiplies a score by: 1 for an item that nobody knows, else less."""
+        raters = as_double(func.coalesce(pairs_in(totals), 0))
+        base = 1 + raters / constant(DISCOVERY_RATERS)
+        return func.power(base, constant(-self.discovery), type_=Double)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """Edges as a matrix. A term is the sum of `products`: a source's strength times a weight."""
+
+    table: FromClause
+    source: Expression
+    target: Expression
+    products: tuple[tuple[Expression, Expression], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """The sources, joined to the items that they reach.
+
+    Attributes:
+        liked: Whether a liking is behind the term. No other can put an item on a list.
+        rating, kind: The rating, or the kind of event, behind the term.
+        interest: That as a number from 0 to 1, where sources are users.
+        prominence: In place of the term, from 0 to 4, for choosing the source to name.
+    """
+
+    rows: FromClause
+    target: Expression
+    term: Expression
+    liked: Expression
+    rating: Expression
+    kind: Expression
+    interest: Expression | None = None
+    prominence: Expression | None = None
+    weights: Weights | None = None
+
+
+def weighted(
+    sources: CTE,
+    table: FromClause,
+    source: Expression,
+    target: Expression,
+    *products: tuple[Expression, Expression],
+) -> Edges:
+    """Edges from a user's own items. `sources` has `liked`, `rating` and `kind`."""
+    return Edges(
+        rows=ordered_join(sources, table, source == sources.c.source_id),
+        target=target,
+        term=reduce(operator.add, (strength * weight for strength, weight in products)),
+        liked=sources.c.liked,
+        rating=sources.c.rating,
+        kind=sources.c.kind,
+        weights=Weights(table, source, target, products),
+    )
+
+
+def source_of(strongest: Expression) -> Expression:
+    """The id in `strongest`, which packs a term and its source so that one max() finds both."""
+    source_id: Expression = _IDS - 1 - strongest % _IDS
+    return source_id
+
+
+def term_of(strongest: Expression) -> Expression:
+    return as_double(strongest - strongest % _IDS) / constant(IDS * STEPS)
+
+
+def _packed(term: Expression, source_id: Expression) -> Expression:
+    low, high = map(constant, TERM_RANGE)
+    steps = cast(comparable(least(greatest(term, low), high)), BigInteger)
+    return steps * _IDS + (_IDS - 1 - source_id)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each item that is reached, with its score."""
+
+    sums: CTE  # item_id, total, strongest
+    rows: FromClause
+    in_favour: Expression
+    factor: Expression
+    score: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTerms:
+    """A method's score for some subjects.
+
+    Attributes:
+        source_table: What the sources are: users or items.
+        sources: `source_id`, after the subject's key, and whatever the edges read.
+        per_item: The table that `factor` and `bonuses` read. An item that it lacks has no score.
+        bonuses: The parts of the bonus, by what `explain` calls them.
+        unaided: The `item_id` of items that their bonus alone may put on a list.
+        averaged: Whether the score is a mean rating, weighted by the sources' `strength`.
+    """
+
+    subjects: Subjects
+    source_table: Table
+    sources: CTE
+    edges: tuple[Edges, ...]
+    per_item: FromClause | None = None
+    factor: Expression | None = None
+    bonuses: Mapping[str, Expression] = field(default_factory=dict)
+    unaided: Query | None = None
+    averaged: bool = False
+
+    def scores(self, scorer: Scorer, only: Expression | None = None) -> Scores:
+        sums = self._summed(only).cte("reached")
+        rows: FromClause = sums
+        if self.per_item is not None:
+            rows = ordered_join(sums, self.per_item, self.per_item.c.item_id == sums.c.item_id)
+        total: Expression = reduce(operator.add, self.bonuses.values(), sums.c.total)
+        factor = constant(1) / sums.c.strength if self.averaged else self.factor
+        if scorer.discovery:
+            totals = item_totals.alias("known_to")
+            rows = rows.outerjoin(totals, totals.c.item_id == sums.c.item_id)
+            lower = scorer.obscurity(totals)
+            lower = case((total < 0, constant(1) / lower), else_=lower)
+            factor = lower if factor is None else factor * lower
+        in_favour: Expression = true()
+        if not self.averaged:
+            in_favour = (sums.c.total > constant(LEAST_SUM)) & (sums.c.strongest >= 0)
+        if self.unaided is not None:
+            in_favour |= (sums.c.unaided == 1) & (total > constant(LEAST_SUM))
+        if factor is None:
+            return Scores(sums, rows, in_favour, constant(1), total)
+        return Scores(sums, rows, in_favour, factor, total * factor)
+
+    def _summed(self, only: Expression | None) -> Query:
+        subjects, sources = self.subjects, self.sources
+        parts: list[Query] = []
+        for edges in self.edges:
+            prominence = edges.term if edges.prominence is None else edges.prominence
+            part: Query = select(
+                *subjects.keys(sources),
+                edges.target.label("item_id"),
+                edges.term.label("term"),
+                case((edges.liked, _packed(prominence, sources.c.source_id))).label("packed"),
+                (sources.c.strength if self.averaged else literal(0)).label("extra"),
+            )
+            parts.append(part.select_from(edges.rows))
+        if self.unaided is not None:
+            alone = self.unaided.subquery("unaided")
+            part = select(alone.c.item_id, constant(0), cast(null(), BigInteger), literal(1))
+            if subjects.id is None:
+                part = part.with_only_columns(users.c.id, *part.selected_columns)
+                part = part.join_from(users, alone, true()).where(subjects.covers(users.c.id))
+            parts.append(part)
+        if only is not None:
+            parts = [part.where(list(part.selected_columns)[-4] == only) for part in parts]
+        terms = union_all(*parts).subquery("terms")
+        keys = [*subjects.keys(terms), terms.c.item_id]
+        sums = [func.sum(terms.c.term).label("total"), func.max(terms.c.packed).label("strongest")]
+        if self.averaged or self.unaided is not None:
+            sums.append(func.sum(terms.c.extra).label("strength" if self.averaged else "unaided"))
+        return select(*keys, *sums).group_by(*keys)
+
+
+Reason = Callable[[GlobalStats, Subjects, FromClause], Query]
+"""Takes rows with `item_id`, `score`, `source_id` and that source's `term`, and adds `because`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A method's record, from which every interface and `evaluate` take it.
+
+    Attributes:
+        name: That of its module in `scoring/methods/`.
+        label: What the page calls it.
+        position: Its place among the methods, lowest first.
+        terms: Builds its score. With none, a list is the fill alone.
+        reason: Words a row's `because`.
+        needs_model: Whether `train` must have run.
+        by_people: Whether its sources are other users, and not the user's own items.
+        filled: Whether popular items make up a short list.
+        repeats: Whether it lists what the user has consumed, in place of what is new.
+        options: Those of `metric`, `k` and `min_shared` that it reads.
+        tuning: For each setting that it reads, the values that `tune` tries beside the default.
+    """
+
+    name: str
+    label: str
+    position: int
+    terms: Callable[[GlobalStats, Subjects, Scorer], ScoreTerms] | None = None
+    reason: Reason | None = None
+    needs_model: bool = False
+    by_people: bool = False
+    filled: bool = True
+    repeats: bool = False
+    options: tuple[str, ...] = ()
+    tuning: Mapping[str, tuple[float, ...]] = field(default_factory=dict)

@@ -1,0 +1,136 @@
+"""The views, from the same builders as every other interface."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
+
+from tastesim.list_options import TRENDING_DAYS
+from tastesim.recommend.sql import learned_similarity, top_lists
+from tastesim.recommend.sql.filters import Filters
+from tastesim.recommend.sql.global_stats import LIVE_STATS
+from tastesim.recommend.sql.methods import REGISTRY, automatic_method, events_alone, terms_for
+from tastesim.recommend.sql.metrics import default_metric
+from tastesim.recommend.sql.neighbors import all_distances
+from tastesim.recommend.sql.ranking import candidates, method_label, ranked
+from tastesim.recommend.sql.recommend import with_reasons
+from tastesim.recommend.sql.subjects import ITEMS, USERS, Axis, Subjects, one, steady
+from tastesim.recommend.sql.terms import Scorer
+from tastesim.recommend.sql.trending import trend_scores
+from tastesim.storage.attributes import item_numbers
+from tastesim.storage.dialects import Expression, Query, for_each_row
+from tastesim.storage.schema.constants import VIEW_ROWS
+from tastesim.storage.schema.tables import events, items, ratings, users
+
+ROWS_EACH = literal(VIEW_ROWS)
+_SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
+    "nearest_by_likes": Scorer("nearest", default_metric(likes=True), implicit=True, automatic=True)
+}
+
+
+def view_definitions(dialect: Dialect) -> dict[str, Query]:
+    top = top_lists.top(Filters(), last=None)
+    trend = trend_scores(LIVE_STATS, literal(TRENDING_DAYS))
+    return {
+        "named_ratings": named_ratings(),
+        "named_events": named_events(),
+        "item_numbers": item_numbers(),
+        "manhattan_distances": all_distances(dialect, "manhattan"),
+        "euclidean_distances": all_distances(dialect, "euclidean"),
+        "recommendations": _recommendations(dialect),
+        "scores": _scores(dialect),
+        "similar_items": _similar_items(dialect),
+        "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
+        "trending_items": top_lists.named(trend, Filters(), None, "score"),
+    }
+
+
+def named_ratings() -> Query:
+    return (
+        select(
+            users.c.name.label("user_name"),
+            items.c.name.label("item_name"),
+            ratings.c.rating,
+            ratings.c.rated_at,
+        )
+        .join_from(ratings, users, users.c.id == ratings.c.user_id)
+        .join(items, items.c.id == ratings.c.item_id)
+    )
+
+
+def named_events() -> Query:
+    names = users.c.name.label("user_name"), items.c.name.label("item_name")
+    row = events.c
+    return (
+        select(*names, row.kind, row.amount, row.occurred_at).join_from(events, users).join(items)
+    )
+
+
+def _subject(axis: Axis) -> Subjects:
+    # Written as text, the outer row brings no FROM of its own into the statements that read it.
+    return one(literal_column("subject.id", Integer), axis, varies=True)
+
+
+def _looked_up(table: Table, column: str, key: Expression) -> Expression:
+    # With a join here, the planner could put the table first and compute a list for each row of it.
+    return (
+        select(table.c[column]).where(table.c.id == key).correlate_except(table).scalar_subquery()
+    )
+
+
+def _for_each_user(
+    dialect: Dialect, build: Callable[[Subjects, Scorer], Query]
+) -> tuple[Query, dict[str, Expression]]:
+    """Each user's name, joined to their rows by the method that `auto` stands for."""
+    subjects, subject = _subject(USERS), users.alias("subject")
+    method = automatic_method(exists().where(ratings.c.user_id == subjects.id))
+    by_likes = (method == "nearest") & (LIVE_STATS.likes | events_alone())
+    choice = case((by_likes, "nearest_by_likes"), else_=method)
+    lists = {name: build(subjects, scorer) for name, scorer in _SCORERS.items()}
+    joined, row = for_each_row(dialect, subject, choice, lists)
+    return select(subject.c.name.label("user_name")).select_from(joined), row
+
+
+def _recommendations(dialect: Dialect) -> Query:
+    def build(subjects: Subjects, scorer: Scorer) -> Query:
+        terms = terms_for(LIVE_STATS, subjects, scorer)
+        listed = ranked(LIVE_STATS, subjects, scorer, terms, Filters(), ROWS_EACH).cte("listed")
+        return with_reasons(LIVE_STATS, subjects, scorer, listed)
+
+    named, row = _for_each_user(dialect, build)
+    return named.add_columns(
+        row["rank"],
+        _looked_up(items, "name", row["item_id"]).label("item_name"),
+        _looked_up(items, "title", row["item_id"]).label("title"),
+        row["score"],
+        row["method"],
+        row["because"],
+    )
+
+
+def _scores(dialect: Dialect) -> Query:
+    def build(subjects: Subjects, scorer: Scorer) -> Query:
+        terms = terms_for(LIVE_STATS, subjects, scorer)
+        row = candidates(LIVE_STATS, subjects, scorer, terms, Filters(), None).subquery().c
+        return select(row.item_id, steady(row.score), method_label(scorer, row.filled))
+
+    named, row = _for_each_user(dialect, build)
+    item_name = _looked_up(items, "name", row["item_id"]).label("item_name")
+    return named.add_columns(item_name, row["score"], row["method"])
+
+
+def _similar_items(dialect: Dialect) -> Query:
+    subject = items.alias("subject")
+    item_id = literal_column("subject.id", Integer)
+    scores = {
+        "learned": learned_similarity.by_edges(item_id),
+        "live": top_lists.similarities(_subject(ITEMS), None, None),
+    }
+    lists = {name: top_lists.ranked_items(s, Filters(), ROWS_EACH) for name, s in scores.items()}
+    choice = case((learned_similarity.is_modelled(item_id), "learned"), else_="live")
+    joined, row = for_each_row(dialect, subject, choice, lists)
+    return select(
+        subject.c.name.label("item_name"),
+        row["rank"],
+        _looked_up(items, "name", row["item_id"]).label("other_name"),
+        row["score"].label("value"),
+    ).select_from(joined)

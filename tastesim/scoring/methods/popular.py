@@ -1,5 +1,0 @@
-"""The most liked items: the fill of other methods' lists, alone."""
-
-from tastesim.scoring.terms import Method
-
-METHOD = Method("popular", "Most popular", position=4)

@@ -1,0 +1,174 @@
+"""The kinds of event, as `kinds` shows and sets them."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection, Table, func, select
+
+from tastesim.errors import ConflictError, InputError
+from tastesim.messages import Placeholder, command, hint
+from tastesim.results import Change
+from tastesim.storage import bulk_writes
+from tastesim.storage.bulk_writes import add_events
+from tastesim.storage.given_rows import Event, number, shown
+from tastesim.storage.names import name_keys
+from tastesim.storage.names.lookup import Named, add_all, match_all
+from tastesim.storage.schema.tables import (
+    MAX_KIND_LENGTH,
+    MAX_WEIGHT,
+    event_kinds,
+    events,
+    items,
+    users,
+)
+from tastesim.storage.statements import fetch
+from tastesim.storage.store import Store
+from tastesim.storage.writes import Found, change_of, now
+from tastesim.text import quoted
+
+BUILT_IN: dict[str, str | None] = {
+    **dict.fromkeys(("view", "click", "cart", "wishlist", "purchase", "watch", "play", "read")),
+    **dict.fromkeys(("like", "dislike")),
+    "remove_from_cart": "cart",
+    "refund": "purchase",
+}
+"""The kinds of a new database, each with the kind that it cancels."""
+
+_ROW = event_kinds.c
+_NAMES = select(_ROW.kind).order_by(_ROW.kind)
+
+
+@dataclass(frozen=True, slots=True)
+class EventKind:
+    """A kind of event.
+
+    Attributes:
+        kind: Its name.
+        weight: How much interest one event shows. A purchase is 1, and below 0 counts against.
+        consumes: Whether the item then leaves the user's lists.
+        cancels: The kind from whose amount it subtracts, if any. Its own weight is then unused.
+    """
+
+    kind: str
+    weight: float
+    consumes: bool
+    cancels: str | None
+
+
+def read(connection: Connection, kind: str | None = None) -> list[EventKind]:
+    """Every kind, or one."""
+    query = select(event_kinds).order_by(_ROW.cancels.is_not(None), _ROW.weight, _ROW.kind)
+    if kind is not None:
+        require_among([kind], names(connection))
+        query = query.where(_ROW.kind == kind)
+    return [EventKind(*row) for row in connection.execute(query)]
+
+
+def names(connection: Connection) -> Sequence[str]:
+    return [kind for (kind,) in fetch(connection, _NAMES)]
+
+
+def require_among(kinds: Iterable[str], known: Collection[str]) -> None:
+    for kind in dict.fromkeys(kinds):
+        if kind not in known:
+            raise unknown_kind(kind, known)
+
+
+def unknown_kind(kind: str, known: Iterable[str]) -> InputError:
+    cause = f"There is no kind of event named {quoted(kind)}."
+    if kind == "rating":
+        return InputError(cause, hint("store a rating with " + command("rate")))
+    adding = command("kinds", kind[:MAX_KIND_LENGTH], Placeholder("WEIGHT"))
+    return InputError(cause, f"The kinds are {', '.join(known)}.", hint("add it with " + adding))
+
+
+def set_kind(store: Store, kind: str, weight: object, consumes: bool | None) -> None:
+    """Add a kind or change one. With `consumes` None, a kind keeps what it has."""
+    if kind == "rating" or len(kind) > MAX_KIND_LENGTH or re.search(r"[^\w .:/-]", kind):
+        raise InputError(
+            f"{quoted(kind)} cannot name a kind of event.",
+            f"Give up to {MAX_KIND_LENGTH} letters, digits or _, other than rating, as in share.",
+        )
+    if not abs(number(weight)) <= MAX_WEIGHT:
+        raise InputError(
+            f"The weight {shown(weight)} is not a number from -{MAX_WEIGHT} to {MAX_WEIGHT}.",
+            "Give one such as 0.5, which is half a purchase.",
+        )
+    values = {"weight": number(weight)} | ({} if consumes is None else {"consumes": consumes})
+    with store.writing() as connection:
+        if cancelled := connection.scalar(select(_ROW.cancels).where(_ROW.kind == kind)):
+            raise ConflictError(
+                f"{quoted(kind)} subtracts from {quoted(cancelled)}, and has no weight of its own.",
+                hint("change that with " + command("kinds", cancelled, Placeholder("WEIGHT"))),
+            )
+        if not connection.execute(event_kinds.update().where(_ROW.kind == kind), values).rowcount:
+            connection.execute(event_kinds.insert(), {"kind": kind, **values})
+
+
+# SQLite's triggers go row by row, and from 200 rows it is quicker to set them aside. PostgreSQL's
+# take a whole statement, and to set them aside keeps other writers waiting.
+_BULK_FROM = {"sqlite": 200, "postgresql": 10_000}
+
+
+def add(store: Store, rows: Sequence[Event]) -> list[Change]:
+    """Store the events in one transaction."""
+    user_names, item_names, kind_names, amounts, times = (
+        zip(*rows, strict=True) if rows else [()] * 5
+    )
+    if not store.exists():  # a refused call creates no database
+        require_among(kind_names, BUILT_IN)
+    is_bulk = len(rows) >= _BULK_FROM[store.engine.dialect.name]
+    with ExitStack() as stack:
+        opened = bulk_writes.loading(store) if is_bulk else store.writing_for(user_names)
+        connection = stack.enter_context(opened)
+        require_among(kind_names, names(connection))
+        if is_bulk:
+            stack.enter_context(bulk_writes.without_triggers(store, connection))
+        adding = partial(_add_in_bulk, store) if is_bulk else add_all
+        actors = _each_mention(user_names, partial(adding, connection, users))
+        things = _each_mention(item_names, partial(adding, connection, items))
+        moment = str(now())
+        columns: bulk_writes.Columns = {
+            "user_id": [row.id for row, _ in actors],
+            "item_id": [row.id for row, _ in things],
+            "kind": kind_names,
+            "amount": amounts,
+            "occurred_at": [time or moment for time in times],
+        }
+        if is_bulk:
+            add_events(store, connection, [columns], len(rows))
+        elif rows:
+            store.insert_many(connection, events, columns)
+    return [
+        change_of("event", user, item, _described(user, item, kind, amount))
+        for user, item, kind, amount in zip(actors, things, kind_names, amounts, strict=True)
+    ]
+
+
+def _each_mention(names: Sequence[str], find: Callable[[list[str]], list[Found]]) -> list[Found]:
+    """Look each name up once. Only its first mention adds it."""
+    distinct = list(dict.fromkeys(names))
+    first = dict(zip(distinct, find(distinct), strict=True))
+    again = {name: (row, False) for name, (row, _) in first.items()}
+    return [first.pop(name, again[name]) for name in names]
+
+
+def _add_in_bulk(
+    store: Store, connection: Connection, table: Table, names: list[str]
+) -> list[Found]:
+    """`add_all` for distinct, clean names, while the triggers are off."""
+    found = dict(zip(names, match_all(connection, table, names), strict=True))
+    last = connection.scalar(select(func.max(table.c.id))) or 0
+    store.insert_many(connection, table, {"name": [name for name in names if not found[name]]})
+    rows = connection.execute(name_keys.listing(table).where(table.c.id > last)).all()
+    name_keys.replace(store, connection, table, rows)
+    added = {row[1]: Named(*row) for row in rows}
+    return [(row, False) if row else (added[name], True) for name, row in found.items()]
+
+
+def _described(user: Found, item: Found, kind: str, amount: float) -> str:
+    times = "" if amount == 1 else f" ({amount:.15g})"
+    return f"Stored {user[0].name}'s {kind} of {item[0].label}{times}."

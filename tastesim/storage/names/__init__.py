@@ -1,0 +1,1 @@
+"""Finding users and items by their names and titles."""

@@ -1,0 +1,195 @@
+"""Finding users and items by name.
+
+A program's names, and those of any write, are strict: a user's name is exact, and an item goes by
+its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Insert, Table, bindparam
+
+from tastesim.errors import InputError, UnknownNameError
+from tastesim.messages import command, hint
+from tastesim.storage.dialects import Query
+from tastesim.storage.names import name_keys
+from tastesim.storage.names.name_keys import Named, listing
+from tastesim.storage.names.suggestions import SUGGESTIONS, closest, did_you_mean
+from tastesim.storage.names.title_lookup import by_title, candidates, titled, years_of
+from tastesim.storage.names.titles import Title
+from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.schema.tables import items, users
+from tastesim.storage.statements import fetch, prepared
+from tastesim.text import checked_name, folded, quoted
+
+__all__ = ["Named"]
+
+_FEW = 2  # names; so few are quicker to ask for one by one than an IN list is to compile
+
+
+def find_user(connection: Connection, name: str) -> Named:
+    return find(connection, users, name)
+
+
+def find_item(connection: Connection, name: str) -> Named:
+    return find(connection, items, name)
+
+
+def find(connection: Connection, table: Table, name: str) -> Named:
+    return find_all(connection, table, [name])[0]
+
+
+def find_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named]:
+    """The row for each name. An unknown one is an error."""
+    found = match_all(connection, table, names)
+    for name, row in zip(names, found, strict=True):
+        if row is None:
+            raise _unknown(connection, table, _cleaned(table, name))
+    return [row for row in found if row]
+
+
+def match(connection: Connection, table: Table, name: str) -> Named | None:
+    return match_all(connection, table, [name])[0]
+
+
+def match_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named | None]:
+    """The row for each name, or None, in a few queries. A title of several items is an error."""
+    cleaned = [_cleaned(table, name) for name in names]
+    if len(names) == 1 and cleaned[0] == names[0]:  # as in most calls
+        for row in fetch(connection, _exact(table), {"name": cleaned[0]}):
+            return [Named(*row)]
+    # Raw SQL may store a name that is not clean.
+    exact = exact_matches(connection, table, {*map(str, names), *cleaned})
+    found = [exact.get(str(a)) or exact.get(b) for a, b in zip(names, cleaned, strict=True)]
+    unknown = {name for name, row in zip(cleaned, found, strict=True) if row is None}
+    if table is users or not unknown:
+        return found
+    fitting = titled(connection, unknown, candidates(connection, items, unknown))
+    return [
+        row or only(table, name, fitting.get(name, []))
+        for name, row in zip(cleaned, found, strict=True)
+    ]
+
+
+def exact_matches(connection: Connection, table: Table, names: Iterable[str]) -> dict[str, Named]:
+    """The rows with these very names. Imports once kept the ".0" that pandas puts after an id."""
+    names = list(names)
+    found = _named(connection, table, names)
+    numbers = (name for name in names if name not in found and name.removeprefix("-").isdigit())
+    with_zero = _named(connection, table, [f"{name}.0" for name in numbers])
+    return found | {name.removesuffix(".0"): row for name, row in with_zero.items()}
+
+
+def _named(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, Named]:
+    rows: Iterable[Sequence[Any]]
+    if len(names) <= _FEW:
+        rows = (row for name in names for row in fetch(connection, _exact(table), {"name": name}))
+    else:
+        among = listing(table).where(table.c.name.in_(bindparam("names", expanding=True)))
+        rows = (
+            r for chunk in in_chunks(names) for r in connection.execute(among, {"names": chunk})
+        )
+    return {row[1]: Named(*row) for row in rows}
+
+
+@cache
+def _exact(table: Table) -> Query:
+    return prepared(listing(table).where(table.c.name == bindparam("name")))
+
+
+def resolve(connection: Connection, table: Table, text: str) -> tuple[Named, bool]:
+    """The row that a person means by `text`, and whether only the looser rules found it."""
+    if found := match(connection, table, text):
+        return found, False
+    name = _cleaned(table, text)
+    rows = candidates(connection, table, [name])
+    fitting = [row for row in rows if folded(row.name) == folded(name)]
+    if table is items and not fitting:
+        fitting = by_title([name], rows, years_of(connection, rows), any_name=True).get(name, [])
+    if found := only(table, name, fitting):
+        return found, True
+    raise _unknown(connection, table, name)
+
+
+def case_twins(connection: Connection, table: Table, name: str) -> list[str]:
+    """For a name that a write would add, the stored ones that differ from it only in case."""
+    if match(connection, table, name):
+        return []
+    name = _cleaned(table, name)
+    rows = candidates(connection, table, [name])
+    return [row.name for row in rows if folded(row.name) == folded(name)]
+
+
+def find_or_add(connection: Connection, table: Table, name: str) -> tuple[Named, bool]:
+    return add_all(connection, table, [name])[0]
+
+
+def add_all(connection: Connection, table: Table, names: Sequence[str]) -> list[tuple[Named, bool]]:
+    """The row for each name, added if need be, and whether this mention of it added it."""
+    found = match_all(connection, table, names)
+    cleaned = [_cleaned(table, name) for name in names]
+    new = dict.fromkeys(name for name, row in zip(cleaned, found, strict=True) if row is None)
+    added = add(connection, table, list(new)) if new else {}
+    return [
+        (row, False) if row else (added[name], new.pop(name, False) is None)
+        for name, row in zip(cleaned, found, strict=True)
+    ]
+
+
+def add(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, Named]:
+    """Store clean names. On PostgreSQL, another client's event may have just added one."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    insert = table.insert() if is_sqlite else _postgres_insert(table)
+    connection.execute(insert, [{"name": name} for name in names])
+    name_keys.renew(connection, table)
+    return exact_matches(connection, table, names)
+
+
+@cache
+def _postgres_insert(table: Table) -> Insert:
+    from sqlalchemy.dialects.postgresql import insert  # slow to import
+
+    return insert(table).on_conflict_do_nothing()
+
+
+def lookalikes(connection: Connection, table: Table, name: str, cutoff: int = 70) -> list[str]:
+    """The names or titles for which `name` may be a slip of the hand."""
+    name = _cleaned(table, name)
+    rows = name_keys.near_key(connection, table, Title.of(name).key)
+    texts = [text for row in rows for text in (row.name, row.title) if text and text != name]
+    return closest(name, texts, cutoff)
+
+
+def kind_of(table: Table) -> str:
+    return "user" if table is users else "item"
+
+
+def _cleaned(table: Table, name: object) -> str:
+    return checked_name(name, f"{kind_of(table)} name")
+
+
+def only(table: Table, name: str, fitting: Sequence[Named]) -> Named | None:
+    """The one row that fits a name, if any. Several are an error."""
+    if len(fitting) < 2:
+        return next(iter(fitting), None)
+    shown = fitting[:SUGGESTIONS]
+    listed = (quoted(r.name) + (f" for {quoted(r.title)}" if r.title else "") for r in shown)
+    raise UnknownNameError(
+        f"{quoted(name)} fits {len(fitting)} {table.name}.",
+        f"Name one exactly: {', '.join(listed)}.",
+        suggestions=[row.name for row in shown],
+    )
+
+
+def _unknown(connection: Connection, table: Table, name: str) -> InputError:
+    other = users if table is items else items
+    if suggestions := lookalikes(connection, table, name, cutoff=60):
+        advice = did_you_mean(suggestions)
+    elif exact_matches(connection, other, [name]):
+        advice = f"That is the name of one of the {other.name}."
+    else:
+        search = command("search", items=True) if table is items else command("search")
+        advice = hint("find names with " + search, "add one with " + command("rate"))
+    cause = f"There is no {kind_of(table)} named {quoted(name)}."
+    return UnknownNameError(cause, advice, suggestions=suggestions)
