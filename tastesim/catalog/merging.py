@@ -43,6 +43,24 @@ def _to_remove(connection: Connection, table: Table, name: str) -> Named:
     return found
 
 
+def is_stored(connection: Connection, name: str, *, is_item: bool) -> bool:
+    """Whether a user has this very name, or an item this very name or title."""
+    if not is_item:
+        return lookup.match(connection, users, name) is not None
+    name = checked_name(name, "item name")
+    rows = title_lookup.candidates(connection, items, [name])
+    return name in {row.title for row in rows} or bool(
+        lookup.exact_matches(connection, items, [name])
+    )
+
+
+def nothing_erased(name: str, *, is_item: bool) -> Change:
+    name, kind = checked_name(name), "item" if is_item else "user"
+    message = f"There is no {kind} named {quoted(name)}, so nothing was erased."
+    user_name, item_name = ("", name) if is_item else (name, None)
+    return Change("forget", user_name, item_name, None, None, False, message)
+
+
 def _count(connection: Connection, owner: Column[int], of: Named) -> int:
     return connection.execute(select(func.count()).where(owner == of.id)).scalar_one()
 

@@ -14,19 +14,23 @@ from tastesim.text import quoted
 _new = click.option(
     "--new", is_flag=True, help="Add a name that differs from a stored one only in case."
 )
+_at = click.option(
+    "--at", metavar="TIME", help="When, in UTC unless it names a zone.  [default: now]"
+)
 
 
 @command("Changes", "rate Hailey Phoenix 5", creates=True, negative_numbers=True)
 @click.argument("user")
 @click.argument("item")
 @click.argument("rating", required=False)
+@_at
 @_new
-def rate(call: Call, user: str, item: str, rating: str | None, new: bool) -> Output:
+def rate(call: Call, user: str, item: str, rating: str | None, at: str | None, new: bool) -> Output:
     """Store a rating. Unknown names are added. A like needs no RATING."""
     number = None if rating is None else finite_rating(rating)
     if not new:
         require_new(call, user, item)
-    change = call.db.rate(user, item, number)
+    change = call.db.rate(user, item, number, at)
     return _with_slips(call, change, " `tastesim unrate` takes a rating back.")
 
 
@@ -43,7 +47,7 @@ def rate(call: Call, user: str, item: str, rating: str | None, new: bool) -> Out
 @click.option(
     "--amount", default="1", metavar="N", help="A quantity, plays or hours.  [default: 1]"
 )
-@click.option("--at", metavar="TIME", help="When, in UTC unless it names a zone.  [default: now]")
+@_at
 @_new
 def event(call: Call, user: str, item: str, new: bool, **given: Any) -> Output:
     """Store a view, a purchase or another event. Unknown names are added."""
@@ -108,6 +112,7 @@ def unhide(call: Call, user: str, item: str) -> Output:
 @command("Changes", "forget GrungeBob", "forget Deadmau5 --items")
 @click.argument("name")
 @click.option("--items", is_flag=True, help="NAME is an item's.")
-def forget(call: Call, name: str, items: bool) -> Output:
+@click.option("--ignore-unknown", is_flag=True, help="Succeed if the name is not stored.")
+def forget(call: Call, name: str, **given: bool) -> Output:
     """Erase a user, or an item, with all their rows."""
-    return output_of(call.db.forget(name, items=items))
+    return output_of(call.db.forget(name, **given))

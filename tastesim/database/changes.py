@@ -8,34 +8,36 @@ from tastesim.catalog import merging
 from tastesim.database.base import Base
 from tastesim.errors import StorageError
 from tastesim.messages import Message, command, hint
-from tastesim.options import finite_rating
 from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import writes
-from tastesim.storage.given_rows import fields_of
+from tastesim.storage.given_rows import Time, checked_ratings
 from tastesim.text import checked_name
 
 
 class Changes(Base):
-    def rate(self, user: str, item: str, rating: float | None = None) -> Change:
+    def rate(
+        self, user: str, item: str, rating: float | None = None, at: Time | None = None
+    ) -> Change:
         """Store a rating, in place of any that the pair has. It overrides the pair's events.
 
         Args:
             user: A user's exact name. An unknown one is added.
             item: An item's exact name, or its title. An unknown one is added.
             rating: A number on the database's scale. In a database of likes, leave it out.
+            at: When it was given, as for `event`. The default is now.
 
         Returns:
             What was stored, with the previous rating and the names that were added.
 
         Raises:
-            InputError: The rating is missing, is no number or is outside the scale, or a name
-                cannot be used.
+            InputError: The rating is missing, is no number or is outside the scale, or a name or
+                the time cannot be used.
 
         Example:
             >>> db.rate("Hailey", "Phoenix", 5).message
             'Hailey rated Phoenix 5.'
         """
-        return self.rate_many([(user, item, rating)])[0]
+        return self.rate_many([(user, item, rating, at)])[0]
 
     def rate_many(self, ratings: Iterable[Sequence[Any] | Mapping[str, Any]]) -> Rows[Change]:
         """Store many ratings, all or nothing.
@@ -54,14 +56,7 @@ class Changes(Base):
             >>> [row.added for row in db.rate_many([("Ann", "Phoenix", 4), ("Ann", "Muse", 2)])]
             [('Ann',), ('Muse',)]
         """
-        checked = [
-            (
-                checked_name(user, "user name"),
-                checked_name(item, "item name"),
-                None if rating is None else finite_rating(rating),
-            )
-            for user, item, rating in fields_of(ratings, ("user", "item", "rating"), 2)
-        ]
+        checked = checked_ratings(ratings)
         if any(row[2] is None for row in checked) and not self.store.exists():
             raise writes.missing_rating()  # a refused call creates no database
         with self.store.writing_for([row[0] for row in checked]) as connection:
@@ -127,12 +122,13 @@ class Changes(Base):
         with self.store.writing_for([checked_name(user, "user name")]) as connection:
             return writes.set_hidden(connection, user, item, hidden=False)
 
-    def forget(self, user: str, *, items: bool = False) -> Change:
+    def forget(self, user: str, *, items: bool = False, ignore_unknown: bool = False) -> Change:
         """Erase a user with their ratings, events and hidden items, and wipe them from the file.
 
         Args:
             user: A user's exact name.
             items: The name is an item's. It is erased with everyone's ratings and events of it.
+            ignore_unknown: A name that is not stored is no error, and `changed` is false.
 
         Returns:
             What was erased. Its message says so if traces may stay in the file for now.
@@ -145,6 +141,8 @@ class Changes(Base):
             'Erased Hailey and their 5 ratings.'
         """
         with self.store.writing() as connection:
+            if ignore_unknown and not merging.is_stored(connection, user, is_item=items):
+                return merging.nothing_erased(user, is_item=items)
             if items:
                 return merging.erase_item(self.store, connection, user)
             change = writes.forget(connection, user, self.store.schema)

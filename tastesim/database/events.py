@@ -26,7 +26,7 @@ class Events(Base):
             kind: One of `kinds()`, such as view, cart, purchase or refund.
             amount: How many, or how much: a quantity, plays or hours. From 0 to 1e9.
             at: When, as a datetime, ISO 8601 text or seconds since 1970. A time with no zone is in
-                UTC. The default is now.
+                UTC. It may be at most a day ahead. The default is now.
 
         Returns:
             What was stored, with the names that were added.

@@ -8,12 +8,15 @@ from numbers import Real
 from typing import Any
 
 from tastesim.errors import InputError
+from tastesim.options import finite_rating
 from tastesim.text import checked_name, clean_name, quoted
 
 MAX_AMOUNT = 1e9
 Time = datetime | date | str | float
 Event = tuple[str, str, str, float, str | None]
 """User, item, kind, amount, and the time as it is stored, or None for now."""
+Rating = tuple[str, str, float | None, str | None]
+"""User, item, the rating or None for a like, and the time as for an `Event`."""
 
 _EPOCH = datetime(1970, 1, 1)
 _STORED_TIME = re.compile(r"\d{4}-\d\d-\d\d ([01]\d|2[0-3]):\d\d:\d\d", re.ASCII)
@@ -40,7 +43,21 @@ def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Seq
         yield row + (None,) * (len(names) - len(row))
 
 
+def checked_ratings(rows: object) -> list[Rating]:
+    latest = _latest_time()
+    return [
+        (
+            checked_name(user, "user name"),
+            checked_name(item, "item name"),
+            None if rating is None else finite_rating(rating),
+            None if at is None else _time(at, latest),
+        )
+        for user, item, rating, at in fields_of(rows, ("user", "item", "rating", "at"), 2)
+    ]
+
+
 def checked_events(rows: object) -> list[Event]:
+    latest = _latest_time()
     names: dict[str, str] = {}  # a log repeats its names and kinds many times
     kinds: dict[str, str] = {}
 
@@ -60,7 +77,7 @@ def checked_events(rows: object) -> list[Event]:
             name(item, "item name"),
             kind_of(kind),
             1.0 if amount is None else _amount(amount),
-            None if at is None else _time(at),
+            None if at is None else _time(at, latest),
         )
         for user, item, kind, amount, at in fields_of(rows, _EVENT_FIELDS, 3)
     ]
@@ -101,7 +118,22 @@ def _amount(value: object) -> float:
     )
 
 
-def _time(value: Any) -> str:
+def _latest_time() -> str:
+    """A day ahead, which leaves room for a wrong clock or a time zone that was left out."""
+    return f"{datetime.now(UTC) + timedelta(days=1):%Y-%m-%d %H:%M:%S}"
+
+
+def _time(value: Any, latest: str) -> str:
+    stored = _stored_time(value)
+    if stored > latest:
+        raise InputError(
+            f"The time {shown(value)} is more than a day in the future.",
+            "Give the time at which it happened, or leave it out to use the present time.",
+        )
+    return stored
+
+
+def _stored_time(value: Any) -> str:
     try:
         if type(value) is str and _STORED_TIME.fullmatch(value) and datetime.fromisoformat(value):
             return value

@@ -11,6 +11,7 @@ from tastesim.messages import hint
 from tastesim.results import Change
 from tastesim.storage import bulk_writes, list_tables
 from tastesim.storage.dialects import Expression
+from tastesim.storage.given_rows import Rating
 from tastesim.storage.names.lookup import Named, add_all, find_item, find_user
 from tastesim.storage.scale import SET_SCALE, inlier_range, read_scale
 from tastesim.storage.schema.scale_rules import STORED_FROM
@@ -67,9 +68,7 @@ def change_of(
     return Change(action, user[0].name, item[0].name, rating, previous, changed, message, added)
 
 
-def rate(
-    store: Store, connection: Connection, rows: Sequence[tuple[str, str, float | None]]
-) -> list[Change]:
+def rate(store: Store, connection: Connection, rows: Sequence[Rating]) -> list[Change]:
     """Store ratings, where None is a like. Of several for one pair, the last stands."""
     scale = read_scale(connection)
     if not scale.likes and any(row[2] is None for row in rows):
@@ -80,14 +79,14 @@ def rate(
     raters = add_all(connection, users, [row[0] for row in rows])
     rated = add_all(connection, items, [row[1] for row in rows])
     latest: dict[tuple[int, int], dict[str, Any]] = {}
-    changes, at = [], str(now())
-    for user, item, rating in zip(raters, rated, values, strict=True):
+    changes, present = [], str(now())
+    for user, item, rating, (*_, at) in zip(raters, rated, values, rows, strict=True):
         key, pair = (user[0].id, item[0].id), _pair(user[0], item[0])
         if key in latest:
             previous = latest[key]["rating"]
         else:
             previous = None if user[1] or item[1] else _stored_rating(connection, pair)
-        latest[key] = {**pair, "rating": rating, "at": at}
+        latest[key] = {**pair, "rating": rating, "at": at or present}
         was = "" if previous in (None, rating) else f" (it was {previous:g})"
         message = f"{user[0].name} rated {item[0].label} {rating:g}{was}."
         changes.append(change_of("rate", user, item, message, rating, previous))

@@ -1,4 +1,5 @@
 import math
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -14,6 +15,48 @@ def test_rate_says_what_it_added_and_what_it_replaced(bands):
     assert (change.added, change.previous, change.user_name) == ((), 4, "Zoë")
     assert bands.unrate("Zoë", "Muse").previous == 1
     assert not bands.unrate("Zoë", "Muse").changed
+
+
+def test_a_rating_takes_a_time(db, place, run):
+    db.rate("a", "x", 4, "2024-03-09T18:02:11-08:00")
+    db.rate_many(
+        [("a", "y", 3, 86400), {"user": "a", "item": "z", "rating": 2, "at": "2001-02-03"}]
+    )
+    run("rate", "b", "x", 5, "--at", "2020-01-01 10:00", "--db", place)
+    stored = db.sql("SELECT rated_at FROM named_ratings ORDER BY user_name, item_name")
+    assert [str(at)[:10] for (at,) in stored] == [
+        "2024-03-10",
+        "1970-01-02",
+        "2001-02-03",
+        "2020-01-01",
+    ]
+
+
+def test_a_time_over_a_day_ahead_is_refused():
+    soon, late = (datetime.now(UTC) + timedelta(hours=hours) for hours in (23, 25))
+    with tastesim.connect(":memory:", create=True) as db:
+        for write, value in ((db.rate, 4), (db.event, "view")):
+            assert write("a", "x", value, at=soon).changed
+            for at in (late, late.timestamp(), "2999-01-01 00:00:00"):
+                with pytest.raises(tastesim.InputError, match="more than a day in the future"):
+                    write("b", "x", value, at=at)
+        assert db.stats().users == 1
+
+
+def test_forget_can_ignore_an_unknown_name(bands, place, run):
+    bands.item("1", title="Heat (1995)")
+    for name in "23":
+        bands.item(name, title="Solaris")
+    before = bands.stats()
+    assert "nothing" in run("forget", "hailey", "--ignore-unknown", "--db", place).stdout
+    for name in ("Nobody", "Heat", "Hailey"):
+        assert not bands.forget(name, items=True, ignore_unknown=True).changed
+    with pytest.raises(tastesim.UnknownNameError, match="fits 2"):
+        bands.forget("Solaris", items=True, ignore_unknown=True)
+    assert bands.stats() == before
+    for name, items in (("Hailey", False), ("Heat (1995)", True), ("2", True)):
+        assert bands.forget(name, items=items, ignore_unknown=True).changed
+        assert not bands.forget(name, items=items, ignore_unknown=True).changed
 
 
 @pytest.mark.parametrize(

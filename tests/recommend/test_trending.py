@@ -32,9 +32,13 @@ def test_the_last_week_of_the_data_counts_each_user_once(shop):
 
 def test_a_wrongly_dated_order_does_not_move_now(shop):
     before = shop.trending()
-    for item in ("Scarf", "Hat", "Gloves"):
-        bought(shop, item, "2101-06-24", "f")
-    bought(shop, "Gloves", "2031-01-01", "e")
+    wrong = [("f", item, "2101-06-24") for item in ("Scarf", "Hat", "Gloves")]
+    for user, item, day in [*wrong, ("e", "Gloves", "2031-01-01")]:
+        shop.sql(
+            "INSERT INTO named_events (user_name, item_name, kind, occurred_at) "
+            f"VALUES ('{user}', '{item}', 'purchase', '{day} 12:00:00')",
+            write=True,
+        )
     assert shop.trending() == before
 
 

@@ -11,22 +11,21 @@ from tastesim.web.api.dispatch import api_router
 from tastesim.web.api.schemas import (
     MAX_BULK,
     Closed,
+    Number,
     Results,
+    Time,
     UserAndItem,
     answered,
 )
 from tastesim.web.server.site import TheDatabase, TheSite
 
 router = api_router()
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
 
 class Event(UserAndItem):
     kind: StrictStr = Field(description="One of /api/kinds, such as view, cart or purchase.")
     amount: Number = 1
-    at: StrictStr | Number | None = Field(
-        None, description="ISO 8601, or seconds since 1970. The default is now."
-    )
+    at: Time = None
 
 
 class EventMany(Closed):

@@ -73,8 +73,7 @@ async def rate_many(site: TheSite, body: schemas.RateMany) -> Response:
     """Store many ratings, all or nothing."""
     if len(body.ratings) > MAX_BULK:
         raise HTTPException(413, f"One request takes {MAX_BULK:,} ratings. Send them in parts.")
-    rows = [(str(each.user), str(each.item), each.rating) for each in body.ratings]
-    return answered(await site.write(lambda db: db.rate_many(rows)))
+    return answered(await site.write(lambda db: db.rate_many(map(dict, body.ratings))))
 
 
 @router.post("/unrate", response_model=Results[Change])

@@ -53,6 +53,11 @@ class Closed(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Time = Annotated[
+    StrictStr | Number | None,
+    Field(description="ISO 8601, or seconds since 1970. The default is now."),
+]
 Count = Annotated[int, Field(ge=1)]
 Metric = Annotated[str | None, Field(description=f"One of {', '.join(METRIC_NAMES)}.")]
 
@@ -130,6 +135,7 @@ class User(Closed):
 
 class Forget(User):
     items: StrictBool = Field(False, description="The name is an item's.")
+    ignore_unknown: StrictBool = Field(False, description="An unknown name is no error.")
 
 
 class UserAndItem(User):
@@ -137,9 +143,8 @@ class UserAndItem(User):
 
 
 class Rate(UserAndItem):
-    rating: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = Field(
-        None, description="A like needs none."
-    )
+    rating: Number | None = Field(None, description="A like needs none.")
+    at: Time = None
 
 
 class RateMany(Closed):

@@ -43,8 +43,9 @@ class Site:
     async def forget(self, user: str, **options: Any) -> Change:
         """Erase a name, with the uploads and the import's report, any of which may hold it."""
         change = await self.write(lambda db: db.forget(user, **options))
-        await to_thread.run_sync(self.uploads.clear)
-        await to_thread.run_sync(self.jobs.forget, "import")
+        if change.changed:
+            await to_thread.run_sync(self.uploads.clear)
+            await to_thread.run_sync(self.jobs.forget, "import")
         return change
 
     async def in_turn(self, write: Callable[[], Result]) -> Result:
