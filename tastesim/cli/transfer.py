@@ -1,7 +1,6 @@
 """Commands that bring ratings in and out."""
 
 import io
-import os
 import sys
 from contextlib import closing
 from typing import Any, cast
@@ -64,8 +63,6 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Output:
     A file is a table with one rating or event in each row, a grid, a form's responses, or an export
     from Goodreads, Letterboxd or IMDb: as text, a workbook or JSON. - is standard input.
     """
-    if given["train"]:  # the database needs one core meanwhile, and BLAS spins on all of its own
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(max((os.cpu_count() or 1) - 1, 1)))
     report = call.db.import_ratings(*files, **given, progress=call.progress)
     return output_of(report, *worded(report.lines(), COMMAND_LINE))
 

@@ -88,15 +88,10 @@ class Transfer(Base):
             return load(self.store, sources, catalog, checked, usable(progress))
 
         require_room("scipy")
-        from tastesim.model import background
-        from tastesim.model import train as training
+        from tastesim.model.train import train
 
-        with background.BackgroundTraining() as early:
-            loading = within(usable(progress), 0, 0.7)
-            report = load(self.store, sources, catalog, checked, loading, early.begin)
-            learned = training.train(
-                self.store, predictor=False, progress=within(progress, 0.7, 1), background=early
-            )
+        report = load(self.store, sources, catalog, checked, within(usable(progress), 0, 0.5))
+        learned = train(self.store, predictor=False, progress=within(progress, 0.5, 1))
         return replace(report, should_train=False, notes=(*report.notes, learned.message))
 
     def import_catalog(self, source: object, **options: Any) -> ImportReport:

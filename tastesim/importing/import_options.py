@@ -58,7 +58,7 @@ IMPORT_OPTIONS = (
     ImportOption("update", None, "Overwrite stored ratings that differ."),
     ImportOption("sync", None, "Also remove what is stored and the source lacks.", on_page=False),
     ImportOption("force", None, "Let a sync remove over 100 rows and a fifth.", on_page=False),
-    ImportOption("train", None, "Then train, in less time than the two take apart.", on_page=False),
+    ImportOption("train", None, "Then train the model.", on_page=False),
     ImportOption("dry_run", None, "Report what would happen, and write nothing.", on_page=False),
 )
 

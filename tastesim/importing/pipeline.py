@@ -12,7 +12,7 @@ from tastesim.errors import ConflictError, InputError, OptionError
 from tastesim.importing import seeding
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
-from tastesim.importing.load.apply import EarlyTraining, carry_out
+from tastesim.importing.load.apply import carry_out
 from tastesim.importing.load.catalog_plan import gathered
 from tastesim.importing.load.conflicts import APART
 from tastesim.importing.load.import_report import ImportReport, SeedReport
@@ -38,7 +38,6 @@ def load(
     catalog: object | None,
     options: LoadOptions,
     progress: Progress,
-    early_training: EarlyTraining | None = None,
 ) -> ImportReport:
     from tastesim.importing.sources import open_catalog  # the readers are slow to import
 
@@ -62,7 +61,7 @@ def load(
         for number, source in enumerate(sources):
             start, end = (_READ * each / len(sources) for each in (number, number + 1))
             _read(request, source, kinds, within(progress, start, end))
-        return _store(store, request, progress, early_training)
+        return _store(store, request, progress)
 
 
 def seed(store: Store, names: Sequence[str]) -> SeedReport:
@@ -71,7 +70,7 @@ def seed(store: Store, names: Sequence[str]) -> SeedReport:
         for name in sets:
             request.incoming.sources.append(Source(f"the sample set {name}"))
             request.incoming.add(seeding.batch(name))
-        report = _store(store, request, silent, None)
+        report = _store(store, request, silent)
     listed, kept = " and ".join(sets), report.read - report.added - report.unchanged
     told = f"Added {counted(report.added, 'sample rating')} from {listed}."
     if not report.added:
@@ -132,9 +131,7 @@ def _read(
         )
 
 
-def _store(
-    store: Store, request: ImportRequest, progress: Progress, early_training: EarlyTraining | None
-) -> ImportReport:
+def _store(store: Store, request: ImportRequest, progress: Progress) -> ImportReport:
     options = request.options
     request.incoming.flush()
     with ExitStack() as stack:
@@ -162,7 +159,7 @@ def _store(
             if not options.dry_run:
                 with undo.recording(store, connection, plan) as record:
                     steps = within(progress, _PLANNED, 1)
-                    record(carry_out(store, connection, plan, steps, early_training))
+                    record(carry_out(store, connection, plan, steps))
         return report
 
 

@@ -28,10 +28,8 @@ class Model(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """What the model for lists depends on. The count of changes stands for the data."""
+    """The settings that the model for lists depends on."""
 
-    changes: int
-    scale: tuple[float, float] | None
     regularization: float | None
     recency: bool | None
 

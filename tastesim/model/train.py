@@ -8,7 +8,6 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from tastesim.messages import Message, Placeholder, command, hint
-from tastesim.model.background import BackgroundTraining
 from tastesim.model.models import Model, Problem, item_model, predictor_model
 from tastesim.model.new_items import link_new_items, new_version
 from tastesim.model.reading import as_pairs, read_catalog, read_event_pairs
@@ -35,7 +34,6 @@ def train(
     predictor: bool,
     progress: Progress,
     settings: Mapping[str, Any] | None = None,
-    background: BackgroundTraining | None = None,
 ) -> Training:
     """New `settings` are used, and stored together with the model."""
     started = time.perf_counter()
@@ -45,25 +43,21 @@ def train(
     with store.reading() as connection:
         scale, stored = read_scale(connection), connection.execute(select(tables.settings)).one()
         chosen = {**stored._asdict(), **(settings or {})}
-        problem = Problem(stored.changes, scale.range, chosen["regularization"], chosen["recency"])
-        ratings, events = stored.stored_ratings, read_event_pairs(store, connection)
+        problem = Problem(chosen["regularization"], chosen["recency"])
+        events = read_event_pairs(store, connection)
         event_pairs = len(events["interest"])
-        early = (
-            background if background and background.solves(problem) and not event_pairs else None
-        )
         last_item = connection.scalar(
             select(tables.items.c.id).order_by(tables.items.c.id.desc()).limit(1)
         )
-        if predictor or not early:
-            rated = read_ratings(store, connection, times=True)
-            pairs = as_pairs(rated, scale.range or (0, 1), events)
-            ratings, catalog = len(rated["rating"]), read_catalog(connection, pairs["item_id"])
+        rated = read_ratings(store, connection, times=True)
+        pairs = as_pairs(rated, scale.range or (0, 1), events)
+        ratings, catalog = len(rated["rating"]), read_catalog(connection, pairs["item_id"])
     if not ratings + event_pairs:
         return Training(False, 0, 0, 0, False, 0.0, _NOTHING)
 
     both = predictor and ratings > 0 and not scale.likes
     solving = within(progress, 0.1, 0.5 if both else 0.9)
-    lists = early.model(solving) if early else item_model(pairs, catalog, problem, solving)
+    lists = item_model(pairs, catalog, problem, solving)
     models = {"items": (lists, ratings + event_pairs)}
     if both:
         models["predictor"] = predictor_model(rated, catalog, within(progress, 0.5, 0.9)), ratings

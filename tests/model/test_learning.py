@@ -188,7 +188,7 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch):
     monkeypatch.setattr(Shortlist, "fit", lambda *given: seen.append(given) or fit(*given))
     pairs = columns(walks())
     catalog = Catalog(np.arange(60), [[f"t{n % 7}"] for n in range(60)])
-    item_model(pairs, catalog, Problem(0, None, None, None), lambda *step: None)
+    item_model(pairs, catalog, Problem(None, None), lambda *step: None)
     shortlist, blend, _ = seen[0]
     flat, (_, gradient) = blend.flat(), shortlist.loss(blend)
     for step, slope in zip(np.eye(len(flat)) * 0.01, gradient.flat(), strict=True):
@@ -210,7 +210,7 @@ def test_any_small_data_gives_a_finite_model(seed):
     }
     terms = [sorted({*chance.choice(["a", "b", "c"], seed % 4)}) for _ in range(items + 2)]
     catalog = Catalog(np.arange(1, items + 3), terms)
-    model = item_model(pairs, catalog, Problem(0, None, None, None), lambda *step: None)
+    model = item_model(pairs, catalog, Problem(None, None), lambda *step: None)
     for table, found in model.tables.items():
         assert all(np.isfinite(v).all() for name, v in found.items() if name != "term")
         keys = list(zip(*(found[key.name] for key in table.primary_key), strict=True))

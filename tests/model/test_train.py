@@ -122,7 +122,7 @@ MODEL = "SELECT * FROM item_weights ORDER BY 1, 2"
 
 
 @pytest.mark.parametrize("before", ["nothing", "seed", "names", "settings", "ratings"])
-def test_import_with_train_gives_the_model_of_the_two_steps(db, before, monkeypatch):
+def test_import_with_train_gives_the_model_of_the_two_steps(db, before):
     if before == "seed":
         db.seed()
     elif before == "names":  # so that ids are not in the order of the file
@@ -133,10 +133,7 @@ def test_import_with_train_gives_the_model_of_the_two_steps(db, before, monkeypa
         db.config("regularization", 3)
     elif before == "ratings":
         db.rate("early", "i1", 4)
-    with monkeypatch.context() as patch:
-        if before != "ratings":  # a first load is solved from memory
-            patch.setattr(storing, "read_ratings", None)
-        report = db.import_ratings(clustered_ratings(), train=True)
+    report = db.import_ratings(clustered_ratings(), train=True)
     assert report.lines()[-1].startswith("Learned")
     assert db.stats().model_lag == 0
     at_once = db.sql(MODEL)
@@ -144,12 +141,10 @@ def test_import_with_train_gives_the_model_of_the_two_steps(db, before, monkeypa
     assert at_once == db.sql(MODEL) != []
 
 
-def test_import_with_train_learns_from_the_times_and_the_catalogue(db, monkeypatch):
+def test_import_with_train_learns_from_the_times_and_the_catalogue(db):
     rows = [dict(zip(("user", "item", "rating", "time"), row, strict=True)) for row in walks(40)]
     catalog = [{"item": f"i{n}", "tags": f"t{n % 5}"} for n in range(62)]
-    with monkeypatch.context() as patch:
-        patch.setattr(storing, "read_ratings", None)
-        db.import_ratings(rows, catalog=catalog, train=True)
+    db.import_ratings(rows, catalog=catalog, train=True)
     at_once = db.sql(MODEL)
     db.train()
     assert at_once == db.sql(MODEL)

@@ -1,13 +1,13 @@
 """Carrying a plan out, within the transaction that it was made in."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from tastesim.importing import seeding
 from tastesim.importing.load.diff import RowChanges
@@ -31,16 +31,9 @@ _BULK_SHARE = 25  # and so they are for under one in this many ratings, which bu
 _ROWS_AT_ONCE = 20_000
 _SIDES = ("user", "item")
 
-EarlyTraining = Callable[[Connection, dict[str, NDArray[Any]], tuple[float, float], int], None]
-"""Is shown a first load before it is stored: the ratings, their scale and the count of changes."""
-
 
 def carry_out(
-    store: Store,
-    connection: Connection,
-    plan: ImportPlan,
-    progress: Progress,
-    early_training: EarlyTraining | None,
+    store: Store, connection: Connection, plan: ImportPlan, progress: Progress
 ) -> "RowWriter":
     if plan.replaced_sets:
         seeding.remove_sample(store, connection)
@@ -57,10 +50,6 @@ def carry_out(
         plan.matches.write_marks(store, connection, by_name)
         described = plan.catalog.changes.names() | plan.titles.changes.names()
         link_new_items(store, connection, [by_name[name] for name in described & by_name.keys()])
-        is_first = plan.ratings.changed and not (plan.stored.ratings or plan.stored.last_event)
-        if early_training and is_first and scale.range and not plan.events.changed:
-            changes = connection.scalar(select(settings.c.changes + plan.ratings.changed)) or 0
-            early_training(connection, writer.as_trained_on(), scale.range, changes)
         writer.write(list(plan.request.incoming.kinds), progress)
     return writer
 
@@ -115,14 +104,6 @@ class RowWriter:
         for start in range(0, len(spool), _ROWS_AT_ONCE):
             rows = spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
             yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in _SIDES}
-
-    def as_trained_on(self) -> dict[str, NDArray[Any]]:
-        """The new ratings in the columns that `train` reads."""
-        rows = self._ratings.inserted.read(0, len(self._ratings.inserted))
-        ids = {f"{side}_id": self.real(side, rows[side]) for side in _SIDES}
-        undated = rows["time"] == NO_TIME
-        times = {} if undated.all() else {"time": np.where(undated, np.nan, rows["time"])}
-        return ids | {"rating": rows["value"]} | times
 
     def write(self, kinds: list[str], progress: Progress = silent) -> None:
         """`kinds` has the name of each code."""
