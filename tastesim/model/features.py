@@ -23,7 +23,7 @@ from tastesim.model.matrices import (
     values_at,
 )
 from tastesim.model.signals import Signals
-from tastesim.recommend.sql.fades import MOST_SOURCES
+from tastesim.recommend.sql.recency_weights import MOST_SOURCES
 
 NOMINEES = 45  # targets that each kind of evidence puts forward for a source
 CHAMPIONS = 300  # items searched for one term

@@ -7,7 +7,7 @@ import numpy as np
 
 from tastesim.model.ease import LIKED_FROM
 from tastesim.model.interactions import COLUMNS, DAY, Interactions
-from tastesim.recommend.sql.fades import MOST_SOURCES, UNDATED
+from tastesim.recommend.sql.recency_weights import MOST_SOURCES, UNDATED
 from tastesim.storage.arrays import Columns
 
 NEWEST_SHARES = (0.04, 0.07)  # the first that has enough returning users; a short one is fresher

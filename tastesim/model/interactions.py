@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.model.matrices import Ids, Indices, Values, positions
-from tastesim.recommend.sql.fades import UNDATED
+from tastesim.recommend.sql.recency_weights import UNDATED
 from tastesim.storage.arrays import Columns, distinct
 
 LEAST_DATED = 0.1

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 from tastesim.model.content import Catalog, terms_of
 from tastesim.model.interactions import no_times
 from tastesim.model.likeness import MOST_NEW
-from tastesim.recommend.sql.fades import UNDATED
+from tastesim.recommend.sql.recency_weights import UNDATED
 from tastesim.storage.arrays import Columns, distinct, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
 from tastesim.storage.row_batches import in_chunks, is_among

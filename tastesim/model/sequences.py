@@ -6,7 +6,13 @@ import numpy as np
 
 from tastesim.model.interactions import DAY, Interactions
 from tastesim.model.matrices import Dense, Sparse, sparse
-from tastesim.recommend.sql.fades import LASTING_POWER, MOST_SOURCES, RATES, SHORT_HISTORY, UNDATED
+from tastesim.recommend.sql.recency_weights import (
+    LASTING_POWER,
+    MOST_SOURCES,
+    RATES,
+    SHORT_HISTORY,
+    UNDATED,
+)
 
 # Set by hand. A slower decay and a third, shorter half-life gained nothing on validation rows.
 WINDOW = 10  # rows after an item that count as following it

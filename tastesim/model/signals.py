@@ -10,7 +10,7 @@ import numpy as np
 
 from tastesim.model.interactions import DAY, Interactions
 from tastesim.model.matrices import Indices, Sparse
-from tastesim.recommend.sql.fades import UNDATED
+from tastesim.recommend.sql.recency_weights import UNDATED
 
 SURE_FROM = 4  # standard deviations
 SHUFFLES = 6

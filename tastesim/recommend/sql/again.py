@@ -41,9 +41,9 @@ def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     own = subjects.interests(stats, "kind", "consumed", "at").subquery("mine")
     times = _times_had(subjects, now).subquery("times_had")
     trend = trend_scores(stats, literal(TREND_DAYS)).subquery("trend")
-    # A rating is one time too.
+    # A rating counts as having had the item once.
     worth = greatest(
-        func.coalesce(times.c.worth, 0), _faded(own.c.at, now) * _is(own.c.kind.is_(None))
+        func.coalesce(times.c.worth, 0), _decayed(own.c.at, now) * _one_if(own.c.kind.is_(None))
     )
     rising = func.power(1 + func.coalesce(trend.c.score, 0), constant(TREND_POWER), type_=Double)
     liked = is_liked(own.c.interest).label("liked")
@@ -59,28 +59,28 @@ def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     return ScoreTerms(subjects, items, had, (edges,))
 
 
-def _is(test: Expression) -> Expression:
+def _one_if(test: Expression) -> Expression:
     return case((test, constant(1)), else_=constant(0))
 
 
-def _faded(at: Expression, now: Expression) -> Expression:
-    """1 for the newest time, and for none."""
+def _decayed(at: Expression, now: Expression) -> Expression:
+    """The weight of a time, which halves with each `HALF_LIFE`. A missing time counts as now."""
     halvings = func.coalesce(as_double(now - at) / constant(HALF_LIFE), 0)
     return func.power(constant(0.5), least(greatest(halvings, 0), _MOST_HALVINGS), type_=Double)
 
 
 def _times_had(subjects: Subjects, now: Expression) -> Query:
-    """For each pair, its consuming events, faded by age, less the share that was refunded."""
+    """For each pair, its consuming events, weighted by age, less the share that was refunded."""
     row, kind, counted = events.c, event_kinds.alias("its_kind"), event_kinds.alias("counted")
     # An event counts as its own kind, or against the kind that it cancels.
     rows = ordered_join(events, kind, kind.c.kind == row.kind)
     rows = ordered_join(rows, counted, counted.c.kind == func.coalesce(kind.c.cancels, row.kind))
-    adds = _is(kind.c.cancels.is_(None))
+    adds = _one_if(kind.c.cancels.is_(None))
     taken = func.sum(row.amount * (1 - adds)) / func.nullif(
         func.sum(row.amount * adds), 0, type_=Double
     )
-    faded = func.sum(adds * _faded(epoch_seconds(row.occurred_at), now))
-    worth = faded * greatest(1 - func.coalesce(taken, 0), 0)
+    decayed = func.sum(adds * _decayed(epoch_seconds(row.occurred_at), now))
+    worth = decayed * greatest(1 - func.coalesce(taken, 0), 0)
     return (
         select(row.user_id.label("subject_id"), row.item_id, worth.label("worth"))
         .select_from(rows)

@@ -35,7 +35,7 @@ from tastesim.recommend.sql.ranking import (
     scored,
 )
 from tastesim.recommend.sql.reasons import by_popularity
-from tastesim.recommend.sql.subjects import Subjects, among, many, steady
+from tastesim.recommend.sql.subjects import Subjects, among, many, round_score
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms
 from tastesim.storage.dialects import (
     Expression,
@@ -96,7 +96,7 @@ def group_recommendations(scorer: Scorer, filters: Filters, own_rows: Query | No
             row.c.rank,
             items.c.name.label("item_name"),
             items.c.title,
-            steady(row.c.score),
+            round_score(row.c.score),
             method_label(scorer, row.c.filled),
             _because(row).label("because"),
             row.c.seen_by,

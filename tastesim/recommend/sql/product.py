@@ -106,8 +106,8 @@ def model_queries(scorer: Scorer) -> ModelQueries:
     assert matrix is not None
     weights, item_id = [weight for _, weight in matrix.products], _per_item(scorer).c.item_id
     unaided: Expression = constant(0)
-    if terms.unaided is not None:
-        unaided = case((item_id.in_(terms.unaided), constant(1)), else_=unaided)
+    if terms.fallback_items is not None:
+        unaided = case((item_id.in_(terms.fallback_items), constant(1)), else_=unaided)
     return ModelQueries(
         select(func.count(), *(func.max(func.abs(weight)) for weight in weights)),
         select(matrix.source, matrix.target, *weights).order_by(matrix.source),

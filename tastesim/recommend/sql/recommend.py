@@ -8,7 +8,7 @@ from tastesim.recommend.sql.methods import method_of, terms_for
 from tastesim.recommend.sql.own_use import with_own_use
 from tastesim.recommend.sql.ranking import LAST, SKIPPED, ranked
 from tastesim.recommend.sql.reasons import by_popularity
-from tastesim.recommend.sql.subjects import Subjects, steady
+from tastesim.recommend.sql.subjects import Subjects, round_score
 from tastesim.recommend.sql.terms import Scorer, source_of, term_of
 from tastesim.storage.dialects import Expression, Query, ordered_join
 from tastesim.storage.schema.tables import item_totals, items, users
@@ -84,7 +84,7 @@ def with_reasons(
     because: Expression = by_popularity(stats, totals)
     if reason is not None:
         because = case((rows.c.method == "popular", because), else_=rows.c.because)
-    kept = [*rows.c["rank", "item_id"], steady(rows.c.score), *rows.c["method", "source_id"]]
+    kept = [*rows.c["rank", "item_id"], round_score(rows.c.score), *rows.c["method", "source_id"]]
     return select(*subjects.keys(rows), *kept, because.label("because")).outerjoin_from(
         rows, totals, totals.c.item_id == rows.c.item_id
     )

@@ -64,7 +64,7 @@ def comparable(score: Expression) -> Expression:
     return func.round(score * STEPS)
 
 
-def steady(score: Expression) -> Expression:
+def round_score(score: Expression) -> Expression:
     """A score to twelve places, so that engines which sum in another order give the same number."""
     rounded = func.round(score * constant(1e12), type_=Double) / constant(1e12)
     return case((func.abs(score) < 1000, rounded), else_=score).label("score")

@@ -167,7 +167,7 @@ class ScoreTerms:
         sources: `source_id`, after the subject's key, and whatever the edges read.
         per_item: The table that `factor` and `bonuses` read. An item that it lacks has no score.
         bonuses: The parts of the bonus, by what `explain` calls them.
-        unaided: The `item_id` of items that their bonus alone may put on a list.
+        fallback_items: The `item_id` of items that their bonus alone may put on a list.
         averaged: Whether the score is a mean rating, weighted by the sources' `strength`.
     """
 
@@ -178,7 +178,7 @@ class ScoreTerms:
     per_item: FromClause | None = None
     factor: Expression | None = None
     bonuses: Mapping[str, Expression] = field(default_factory=dict)
-    unaided: Query | None = None
+    fallback_items: Query | None = None
     averaged: bool = False
 
     def scores(self, scorer: Scorer, only: Expression | None = None) -> Scores:
@@ -197,8 +197,8 @@ class ScoreTerms:
         in_favour: Expression = true()
         if not self.averaged:
             in_favour = (sums.c.total > constant(LEAST_SUM)) & (sums.c.strongest >= 0)
-        if self.unaided is not None:
-            in_favour |= (sums.c.unaided == 1) & (total > constant(LEAST_SUM))
+        if self.fallback_items is not None:
+            in_favour |= (sums.c.is_fallback == 1) & (total > constant(LEAST_SUM))
         if factor is None:
             return Scores(sums, rows, in_favour, constant(1), total)
         return Scores(sums, rows, in_favour, factor, total * factor)
@@ -216,8 +216,8 @@ class ScoreTerms:
                 (sources.c.strength if self.averaged else literal(0)).label("extra"),
             )
             parts.append(part.select_from(edges.rows))
-        if self.unaided is not None:
-            alone = self.unaided.subquery("unaided")
+        if self.fallback_items is not None:
+            alone = self.fallback_items.subquery("fallback_items")
             part = select(alone.c.item_id, constant(0), cast(null(), BigInteger), literal(1))
             if subjects.id is None:
                 part = part.with_only_columns(users.c.id, *part.selected_columns)
@@ -228,8 +228,10 @@ class ScoreTerms:
         terms = union_all(*parts).subquery("terms")
         keys = [*subjects.keys(terms), terms.c.item_id]
         sums = [func.sum(terms.c.term).label("total"), func.max(terms.c.packed).label("strongest")]
-        if self.averaged or self.unaided is not None:
-            sums.append(func.sum(terms.c.extra).label("strength" if self.averaged else "unaided"))
+        if self.averaged or self.fallback_items is not None:
+            sums.append(
+                func.sum(terms.c.extra).label("strength" if self.averaged else "is_fallback")
+            )
         return select(*keys, *sums).group_by(*keys)
 
 

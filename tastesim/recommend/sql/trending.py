@@ -14,9 +14,9 @@ from tastesim.storage.dialects import (
 )
 from tastesim.storage.schema.tables import event_interests, ratings
 
-MOST_DAYS = 365_000  # more reach past the year 1, and tell nothing else
+MOST_DAYS = 365_000  # More days would reach back past the year 1.
 _DAY = 86_400
-_NEWEST_ROWS = 1_000  # more than one order has lines
+_NEWEST_ROWS = 1_000  # No single order has this many lines.
 _CONFIRMED_WITHIN = 30 * _DAY
 _TIMES = (ratings.c.rated_at, event_interests.c.latest_at)
 

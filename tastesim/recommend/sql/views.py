@@ -13,7 +13,7 @@ from tastesim.recommend.sql.metrics import default_metric
 from tastesim.recommend.sql.neighbors import all_distances
 from tastesim.recommend.sql.ranking import candidates, method_label, ranked
 from tastesim.recommend.sql.recommend import with_reasons
-from tastesim.recommend.sql.subjects import ITEMS, USERS, Axis, Subjects, one, steady
+from tastesim.recommend.sql.subjects import ITEMS, USERS, Axis, Subjects, one, round_score
 from tastesim.recommend.sql.terms import Scorer
 from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage.attributes import item_numbers
@@ -111,7 +111,7 @@ def _scores(dialect: Dialect) -> Query:
     def build(subjects: Subjects, scorer: Scorer) -> Query:
         terms = terms_for(LIVE_STATS, subjects, scorer)
         row = candidates(LIVE_STATS, subjects, scorer, terms, Filters(), None).subquery().c
-        return select(row.item_id, steady(row.score), method_label(scorer, row.filled))
+        return select(row.item_id, round_score(row.score), method_label(scorer, row.filled))
 
     named, row = _for_each_user(dialect, build)
     item_name = _looked_up(items, "name", row["item_id"]).label("item_name")

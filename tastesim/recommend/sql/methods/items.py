@@ -2,7 +2,7 @@
 
 from sqlalchemy import FromClause, case, literal, select
 
-from tastesim.recommend.sql import fades
+from tastesim.recommend.sql import recency_weights
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT
 from tastesim.recommend.sql.reasons import (
@@ -18,14 +18,14 @@ from tastesim.storage.dialects import Expression, Query, constant, greatest
 from tastesim.storage.schema.tables import WEIGHTS, item_priors, item_totals, item_weights
 from tastesim.storage.schema.tables import items as item_names
 
-NAMED_FROM = 0.1  # of a score, for a source that is not its largest part
+NAMED_FROM = 0.1  # A reason names an item that gave at least this share of the score.
 
 
 def items(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     """factor · (Σ strength · weight + prior + trend), over the user's items and the channels."""
-    sources = fades.sources(stats, subjects, scorer.ordered)
+    sources = recency_weights.sources(stats, subjects, scorer.ordered)
     edge, item = item_weights.c, item_priors.c
-    products = zip(sources.c[fades.STRENGTHS], edge[WEIGHTS], strict=True)
+    products = zip(sources.c[recency_weights.STRENGTHS], edge[WEIGHTS], strict=True)
     return ScoreTerms(
         subjects,
         item_names,
@@ -34,25 +34,27 @@ def items(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
         item_priors,
         factor=item.factor,
         bonuses={"popularity": item.prior, "trend": item.trend},
-        unaided=select(item.item_id).where(item.unaided).correlate(None),
+        fallback_items=select(item.item_id).where(item.unaided).correlate(None),
     )
 
 
 def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     """The user's item that added most, unless it added little."""
     source = own_item(stats, subjects, rows)
-    item, totals = item_priors.alias("its_model"), item_totals.alias("its_crowd")
+    item, totals = item_priors.alias("its_model"), item_totals.alias("its_counts")
     joined = source.rows.outerjoin(item, item.c.item_id == rows.c.item_id)
     joined = joined.outerjoin(totals, totals.c.item_id == rows.c.item_id)
-    crowd = by_popularity(stats, totals)
+    popularity = by_popularity(stats, totals)
     whole = rows.c.score / item.c.factor
     is_largest = rows.c.term >= greatest(item.c.prior, item.c.trend)
-    is_crowd = rows.c.source_id.is_(None) | (item.c.prior + item.c.trend > whole * constant(0.5))
+    is_popularity = rows.c.source_id.is_(None) | (
+        item.c.prior + item.c.trend > whole * constant(0.5)
+    )
     because = case(
         (item.c.is_new, like_what(stats, source)),
         (is_largest, you_did(stats, source)),
-        (is_crowd & (item.c.trend > item.c.prior), literal("trending: ").concat(crowd)),
-        (is_crowd, crowd),
+        (is_popularity & (item.c.trend > item.c.prior), literal("trending: ").concat(popularity)),
+        (is_popularity, popularity),
         (rows.c.term >= whole * constant(NAMED_FROM), you_did(stats, source)),
         else_="goes with several of your items",
     )

@@ -1,5 +1,6 @@
-"""How much each of a user's items counts as a source of a learned score, in each channel.
+"""How much each of a user's items counts in the trained model, by how recently they had it.
 
+The model has four channels, from one that ignores order to one that heeds only the last few items.
 With x the item's interest to the model's power, and n the number of the user's items:
 
     whole    x · n / (n + 20)
@@ -7,7 +8,8 @@ With x the item's interest to the model's power, and n the number of the user's 
     recent   √x · 0.3 · 0.7^b
     lasting  x · ((b + 2)^0.7 - (b + 1)^0.7) / ((n + 1)^0.7 - 1)
 
-Items of one time share their places' fades equally. `training/sequences.py` has the same in NumPy.
+Items with the same time share the weights of their places equally. Training needs these weights
+for histories that are not stored, so `model/` has the same formulas in NumPy.
 """
 
 from sqlalchemy import CTE, Double, FromClause, func, select, union_all
@@ -33,8 +35,8 @@ UNDATED = -1e18  # the time of an item that has none, which makes it the oldest
 def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE:
     """`source_id`, `liked`, `rating`, `kind` and `STRENGTHS`, after the subject's key.
 
-    It has a branch for a model that heeds order, and one for any other, which sorts nothing. Where
-    `ordered` says which is stored, the other is left out.
+    The statement has one branch for a model that heeds order, and a quicker one for a model that
+    does not. A caller who knows which is stored passes `ordered`, and gets that branch alone.
     """
     power, is_ordered = (select(c).scalar_subquery() for c in item_curve.c["power", "ordered"])
 
@@ -56,8 +58,8 @@ def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE
         ]
         return own, columns, joined
 
-    def row(rows: FromClause, *fading: Expression) -> list[Expression]:
-        strengths = zip(STRENGTHS, (_whole(rows.c.liking, rows.c.pairs), *fading), strict=True)
+    def row(rows: FromClause, *by_recency: Expression) -> list[Expression]:
+        strengths = zip(STRENGTHS, (_whole(rows.c.liking, rows.c.pairs), *by_recency), strict=True)
         described = rows.c["source_id", "liked", "rating", "kind"]
         return [*subjects.keys(rows), *described, *(value.label(name) for name, value in strengths)]
 
@@ -70,10 +72,10 @@ def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE
     through = func.count().over(partition_by=each, order_by=newest.desc())  # counts its ties too
     places = as_double(newer).label("newer"), as_double(through).label("through")
     placed = select(*columns, *places).select_from(joined).where(is_ordered).subquery("ordered")
-    fading = _fading(*placed.c["liking", "pairs", "newer", "through"])
+    by_recency = _by_recency(*placed.c["liking", "pairs", "newer", "through"])
     branches = (
-        select(*row(plain, *[constant(0)] * len(fading))),
-        select(*row(placed, *fading)).where(placed.c.newer < MOST_SOURCES),
+        select(*row(plain, *[constant(0)] * len(by_recency))),
+        select(*row(placed, *by_recency)).where(placed.c.newer < MOST_SOURCES),
     )
     if ordered is not None:
         return materialized(branches[ordered], "sources")
@@ -84,10 +86,10 @@ def _whole(liking: Expression, pairs: Expression) -> Expression:
     return liking * pairs / (pairs + constant(SHORT_HISTORY))
 
 
-def _fading(
+def _by_recency(
     liking: Expression, pairs: Expression, newer: Expression, through: Expression
 ) -> list[Expression]:
-    """Each fade's sum over the places from `newer` up to `through`, shared out among them."""
+    """Each channel's mean weight over the places from `newer` up to `through`, which are tied."""
 
     def power(base: Expression, exponent: Expression) -> Expression:
         return func.power(base, exponent, type_=Double)
