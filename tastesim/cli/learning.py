@@ -92,7 +92,8 @@ def train(call: Call, predictor: bool) -> Output:
     "--lists",
     multiple=True,
     metavar="NAME=FILE",
-    help="With --test: also score these lists, of user_name and item_name, best first. Repeats.",
+    help="With --test or --split DATE: also score these lists, of user_name and item_name, best "
+    "first. Repeats.",
 )
 @click.option(
     "--method",

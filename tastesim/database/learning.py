@@ -146,8 +146,8 @@ class Learning(Base):
             test: The rows to measure on, as `import_ratings` takes them, in place of a `split`.
             method: Methods of `recommend` or `predict`, or `trending`. The default is all.
             metric: Metrics, each of which gets a row for `nearest`.
-            lists: Other systems' lists by name, to score on `test`. Each is a file or a frame
-                with `user_name` and `item_name`, best first.
+            lists: Other systems' lists by name, to score on `test` or from a date on. Each is a
+                file or a frame with `user_name` and `item_name`, best first.
             n: The length of each list.
             seed: Decides random choices.
             liked_from: The lowest rating that counts as liked. The default is the top quarter.

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,15 @@ def evaluate(
     elif options.split != "auto":
         cause = option("test") + " and " + option("split") + " both say what to hold out."
         raise OptionError(cause, "Give only one of them.")
-    others = _named_lists({} if lists is None else lists, test)
+    others = _named_lists({} if lists is None else lists)
+    if others and test is None and not isinstance(options.split, datetime):
+        raise OptionError(
+            "Another system's lists can be scored only on rows that it did not see.",
+            hint(
+                "give those with " + option("test"),
+                "give the date on which its data ends, as in " + option("split", "2011-11-01"),
+            ),
+        )
     with private_copy(store, progress) as (copy, history):
         with copy.reading() as connection:
             context, files = QueryContext(copy, connection), GivenFiles(connection)
@@ -108,16 +117,11 @@ def _lowered(names: Names | None, keyword: str) -> list[str]:
     return [name.strip().lower() for name in given]
 
 
-def _named_lists(lists: Mapping[str, Any], test: Any) -> dict[str, Any]:
+def _named_lists(lists: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(lists, Mapping):
         raise OptionError(option("lists") + " takes a name for each file or frame, in a dict.")
     if len(lists) > MAX_REPEATS:
         raise LimitError(option("lists") + f" takes at most {MAX_REPEATS} files.", "Give fewer.")
-    if lists and test is None:
-        raise OptionError(
-            "Another system's lists can be scored only on rows that it did not see.",
-            hint("give those with " + option("test")),
-        )
     named = {clean_name(str(name), "name of the lists"): each for name, each in lists.items()}
     for name in named:
         if name.lower().split()[0] in (*METHODS, *PREDICTORS, "trending"):

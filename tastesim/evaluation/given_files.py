@@ -5,20 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, select
+from numpy.typing import NDArray
+from sqlalchemy import Connection
 
 from tastesim.errors import InputError
-from tastesim.evaluation.history import History, pair_keys
+from tastesim.evaluation.history import CONSUMED, LIKED, UNDATED, History, Mask, pair_keys
 from tastesim.evaluation.ranking_metrics import Lists
 from tastesim.evaluation.splits import HeldOut, Split
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import RatingBatch
 from tastesim.importing.sources import open_pairs, open_ratings
 from tastesim.recommend.predict_pairs import NameColumn
+from tastesim.storage import events
 from tastesim.storage.arrays import distinct, is_in
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema import tables
 from tastesim.text import quoted
+
+_NEARLY_ALL = 0.9
 
 
 class GivenFiles:
@@ -29,30 +33,35 @@ class GivenFiles:
         self._users, self._items = NameColumn(), NameColumn()
 
     def test_split(self, history: History, source: Any, options: ReadOptions) -> Split:
-        """The file's rows. Its pairs that are stored too are not learned from."""
-        scale, kinds = read_scale(self._connection), tables.event_kinds.c
-        liking = select(kinds.kind).where(kinds.weight > 0, kinds.cancels.is_(None))
-        likings = set(self._connection.scalars(liking))
+        """Hold out the file's rows, and any stored copy of them."""
+        scale = read_scale(self._connection)
         events_only = history.noun == "event"
         ratings: list[float] = []
-        is_liked: list[bool] = []
-        with open_ratings(source, replace(options, likes=scale.likes or events_only)) as reading:
+        outcomes: list[int] = []
+        times: list[float | None] = []
+        outcome_of = _outcomes(self._connection)
+        options = replace(options, likes=scale.likes or events_only, or_events=True)
+        with open_ratings(source, options) as reading:
             for batch in reading.batches():
+                size = len(batch.users)
                 self._users.extend(batch.users)
                 self._items.extend(batch.items)
-                if isinstance(batch, RatingBatch) and not events_only:
-                    ratings += batch.ratings
-                    is_liked += [False] * len(batch.users)
+                times += batch.times or [None] * size
+                if not isinstance(batch, RatingBatch):
+                    ratings += [np.nan] * size
+                    outcomes += [outcome_of.get(kind, LIKED) for kind in batch.kinds]
+                elif events_only:  # bare pairs of user and item stand for purchases
+                    ratings += [np.nan] * size
+                    outcomes += [CONSUMED] * size
                 else:
-                    named = [] if isinstance(batch, RatingBatch) else batch.kinds
-                    ratings += [np.nan] * len(batch.users)
-                    is_liked += [kind in likings for kind in named] or [True] * len(batch.users)
+                    ratings += batch.ratings
+                    outcomes += [0] * size
         if not ratings:
             raise InputError("The test file holds no rows.", "Give rows of user, item and rating.")
-        test = HeldOut(*self._ids(0), np.array(ratings, np.float64), np.array(is_liked))
+        test = HeldOut.of(*self._ids(0), np.array(ratings, np.float64), np.array(outcomes))
         for rating in np.unique(test.rating[~np.isnan(test.rating)]):
             scale.check(rating, "In the test file: ")
-        stored_too = is_in(history.pair, distinct(pair_keys(test.user, test.item)))
+        stored_too = _stored_copies(history, test, np.array(times, np.float64), likes=scale.likes)
         described = "from the test file"
         if unknown := np.count_nonzero((test.user < 0) | (test.item < 0)):
             described += f" ({unknown:,} with a user or an item that is not stored)"
@@ -82,3 +91,32 @@ class GivenFiles:
             self._users.ids(self._connection, tables.users)[start:],
             self._items.ids(self._connection, tables.items)[start:],
         )
+
+
+def _outcomes(connection: Connection) -> dict[str, int]:
+    """What an event of each kind says of its item."""
+    return {
+        each.kind: 0 if each.cancels or each.weight <= 0 else CONSUMED if each.consumes else LIKED
+        for each in events.read(connection)
+    }
+
+
+def _stored_copies(history: History, test: HeldOut, times: NDArray[Any], *, likes: bool) -> Mask:
+    """The stored rows that are the test file's own. `times` are the file's, with NaN for none.
+
+    People buy things again, so a stored row with a pair of the file may just be the user's past.
+    That must stay: without it, an item that they already own would count as a find.
+    """
+    pairs, pair = np.unique(pair_keys(test.user, test.item), return_inverse=True)
+    first_time = np.full(len(pairs), np.nan)
+    np.fmin.at(first_time, pair, np.floor(times))
+    stored = history.pair
+    copies = is_in(stored, pairs)
+    cut, time = first_time[pairs.searchsorted(stored[copies])], history.time[copies]
+    # Where times cannot tell, a pair has only one rating. Events and likes repeat, so they are
+    # copies only if the whole file seems to have come from the database.
+    is_rating = (history.event_id[copies] == 0) & (not likes)
+    is_from_here = len(distinct(stored[copies])) >= _NEARLY_ALL * len(pairs)
+    has_times = ~np.isnan(cut) & (time > UNDATED)
+    copies[copies.copy()] = np.where(has_times, time >= cut, is_rating | is_from_here)
+    return copies

@@ -14,6 +14,7 @@ from tastesim.storage.store import Store
 
 Mask = NDArray[np.bool_]
 UNDATED = -1e15  # before any date
+LIKED, CONSUMED = 1, 2  # the outcomes of a pair's events: some interest, or also a purchase
 _NEUTRAL = constant(0.5)  # an interest above this is a liking
 
 
@@ -37,7 +38,7 @@ class History:
     time: NDArray[np.float64]  # seconds since 1970, or UNDATED
     rating: NDArray[np.float64]  # NaN for an event
     event_id: NDArray[np.int32]  # 0 for a rating
-    outcome: NDArray[np.int32]  # for an event's pair: 2 liked and consumed, 1 liked, else 0
+    outcome: NDArray[np.int32]  # for an event's pair: CONSUMED, LIKED or 0
 
     @classmethod
     def read(cls, store: Store, connection: Connection) -> Self:
@@ -46,7 +47,9 @@ class History:
             return func.coalesce(seconds, constant(UNDATED), type_=Double).label("time")
 
         pair = event_interests.c
-        outcome = case((pair.interest > _NEUTRAL, case((pair.consumed, 2), else_=1)), else_=0)
+        outcome = case(
+            (pair.interest > _NEUTRAL, case((pair.consumed, CONSUMED), else_=LIKED)), else_=0
+        )
         same_pair = (pair.user_id == events.c.user_id) & (pair.item_id == events.c.item_id)
         queries = (
             select(ratings.c.user_id, ratings.c.item_id, time(ratings.c.rated_at), ratings.c.rating)

@@ -68,6 +68,7 @@ class RankingMetrics:
             known = history.rating[kept & (history.event_id == 0)]
             liked_from = known.min() + LIKED_FROM * np.ptp(known) if len(known) else np.inf
         self.n, self.liked_from = n, float(liked_from)
+        self._sample = split.sample
         pairs = pair_keys(test.user, test.item)
         liked = (test.rating >= liked_from) | test.is_liked_event
         liked &= np.isin(test.user, history.user[kept]) & ~is_in(pairs, consumed)
@@ -79,6 +80,8 @@ class RankingMetrics:
 
     def measure(self, lists: Lists) -> ListQuality:
         listed = lists.rank <= self.n
+        if self._sample is not None:  # another system's lists may be for everyone
+            listed &= np.isin(lists.user, self._sample)
         user, item, rank = lists.user[listed], lists.item[listed], lists.rank[listed]
         hit = is_in(pair_keys(user, item), self._liked)
         index, size = np.searchsorted(self.users, user[hit]), len(self.users)

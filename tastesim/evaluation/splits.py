@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.errors import InputError, OptionError
-from tastesim.evaluation.history import UNDATED, History, Mask
+from tastesim.evaluation.history import LIKED, UNDATED, History, Mask
 from tastesim.messages import Message, hint, option
 from tastesim.storage.arrays import distinct
 from tastesim.text import quoted
@@ -32,6 +32,13 @@ class HeldOut:
     item: NDArray[Any]
     rating: NDArray[np.float64]
     is_liked_event: Mask
+
+    @classmethod
+    def of(
+        cls, user: NDArray[Any], item: NDArray[Any], rating: NDArray[Any], outcome: NDArray[Any]
+    ) -> Self:
+        """Where there are purchases, it is those that count, and not the views on the way."""
+        return cls(user, item, rating, outcome >= outcome.max(initial=LIKED))
 
 
 @dataclass(frozen=True)
@@ -136,8 +143,7 @@ def _split(history: History, kind: str, held: Mask, described: str, seed: int) -
         held = held & np.isin(history.user, sample)
         removed = removed if kind == "date" else held
         described += f", for a sample of {len(sample):,} users"
-    # Where there are purchases, it is those that count, and not the views on the way.
-    outcome = history.outcome[held]
-    is_liked = outcome >= outcome.max(initial=1)
-    test = HeldOut(history.user[held], history.item[held], history.rating[held], is_liked)
+    test = HeldOut.of(
+        history.user[held], history.item[held], history.rating[held], history.outcome[held]
+    )
     return Split(kind, removed, test, f"{described}.", sample)

@@ -45,6 +45,7 @@ class ReadOptions:
     words: tuple[str, ...] = ()
     scale: tuple[float, float] | None = None  # worst and best, so a ranking's runs downward
     likes: bool = False
+    or_events: bool = False  # with `likes`: a log with a column of kinds is still read as events
     sheet: str | None = None
     encoding: str | None = None
     skip_bad: bool = False

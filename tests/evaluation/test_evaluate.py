@@ -240,6 +240,7 @@ def test_a_class_survey_gets_figures_and_an_honest_verdict(db):
         {"split": "time", "test": TEST},
         {"split": "2011-02-30"},
         {"lists": {"theirs": "lists.csv"}},
+        {"lists": {"theirs": "lists.csv"}, "split": "next"},
         {"lists": {"items": "lists.csv"}, "test": TEST},
         {"lists": ["lists.csv"], "test": TEST},
     ],

@@ -66,6 +66,40 @@ def test_a_date_measures_what_the_database_of_that_day_would_have_listed():
     assert f"by date, from {CUT} on" in result.note
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_our_own_lists_tie_with_us_on_a_later_month(dated):
+    """Customers buy again. What they had bought before is not forgotten, and is no find."""
+    log = [row for row in shop_log(users=25) if row[2] != "refund"]
+    earlier = [row for row in log if row[3] < CUT]
+    later = [row for row in log if row[3] >= CUT]
+    later += [(user, item, "purchase", CUT) for user, item, *_ in earlier[-60:]]
+    columns = ("user_name", "item_name", "kind", "occurred_at")[: 4 if dated else 3]
+    test = [dict(zip(columns, row, strict=False)) for row in later]
+    with stored(earlier) as db:
+        db.train()
+        lists = {"ours": db.recommend_all().to_pandas()}
+        items, ours = result = db.evaluate(test, method="items", lists=lists)
+    assert ours.ndcg > 0
+    assert replace(items, method="ours", seconds=None) == ours
+    assert "Left out" not in result.note
+    with stored(earlier + later) as db:
+        by_date = db.evaluate(split=CUT, method="items", lists=lists)
+        by_file = db.evaluate(test, method="items")
+    assert figures(by_date) == [replace(row, seconds=None) for row in result]
+    assert "Left out" in by_file.note
+    assert (by_file[0].ndcg == items.ndcg) == dated
+
+
+def test_given_lists_are_cut_to_the_sample(monkeypatch):
+    monkeypatch.setattr(splits, "SAMPLED_FROM", 100)
+    monkeypatch.setattr(splits, "SAMPLE", 25)
+    log = shop_log()
+    with stored(log) as whole, stored([row for row in log if row[3] < CUT]) as then:
+        lists = {"ours": then.recommend_all(method="users").to_pandas()}
+        users, ours = figures(whole.evaluate(split=CUT, method="users", lists=lists))
+    assert replace(users, method="ours") == ours
+
+
 def test_auto_goes_by_date_and_against_the_better_baseline():
     with stored(shop_log()) as db:
         result = db.evaluate()

@@ -11,7 +11,8 @@ _TITLE_LENGTH = 200  # characters; longer text describes the item
 
 def find_kinds(sample: Sample) -> Column | None:
     free = sample.free()
-    if sample.given.keys() & {"kind", "rating"} or not sample.options.wants_ratings:
+    may_be_log = sample.options.wants_ratings or sample.options.or_events
+    if sample.given.keys() & {"kind", "rating"} or not may_be_log:
         return None
     rated = [c for c in free if c.role == "rating" and key(c.header) != "value" and any(c.numbers)]
     has_names = {"user", "item"} <= {column.role for column in free} | sample.given.keys()
