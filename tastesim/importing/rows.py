@@ -1,7 +1,10 @@
 """What the readers hand to the loader."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tastesim.errors import InputError
+from tastesim.storage.attributes import Kind, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +17,7 @@ class RatingBatch:
     users: Sequence[str]
     items: Sequence[str]
     ratings: Sequence[float]
-    times: Sequence[int | None] | None  # seconds since 1970, UTC; None where there is no column
+    times: Sequence[float | None] | None  # seconds since 1970 in UTC, to the millisecond
     lines: Sequence[int]  # where each rating stands in the source, for messages
     between: "EventBatch | None" = None  # the next batch, where its lines stand among these
 
@@ -27,7 +30,7 @@ class EventBatch:
     items: Sequence[str]
     kinds: Sequence[str]  # in lower case; one that the database lacks is the loader's to refuse
     amounts: Sequence[float]
-    times: Sequence[int | None] | None
+    times: Sequence[float | None] | None
     lines: Sequence[int]
 
 
@@ -49,3 +52,65 @@ class Work:
     @property
     def full_name(self) -> str:
         return f"{self.title} ({self.mark})"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceReport:
+    """`roles`, `headings`, `reasons`, `keepable` and each row of `preview` run beside `columns`.
+
+    A role is one of user, item, rating, time, kind, amount, title, tags, attribute and left_out.
+    In a grid it may be item_ratings or user_ratings: the column's header names an item or a user.
+    """
+
+    label: str
+    layout: str  # in words
+    columns: tuple[str, ...]  # every header; "column 1" and so on where there is none
+    roles: tuple[str, ...]
+    headings: tuple[str, ...]  # the headers, with a form's question cut down to its item
+    reasons: tuple[str, ...]  # why the column is left out, or ""
+    keepable: tuple[bool, ...]  # whether `keep_cols` would read it
+    preview: tuple[tuple[str, ...], ...]  # the first rows
+    used: dict[str, str]  # role -> column
+    left_out: dict[str, str]  # column or row -> why
+    unrated: int = 0
+    unrated_words: tuple[str, ...] = ()  # the first spellings that were read as unrated
+    skipped: int = 0
+    first_skipped: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class LayoutError(InputError):
+    """A table whose layout needs an option. It carries what a page needs to ask for one."""
+
+    columns: tuple[str, ...] = ()
+    headings: tuple[str, ...] = ()
+    preview: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AttributeColumn:
+    name: str
+    kind: Kind
+    values: dict[str, Value]  # by item name; a blank cell has none
+
+
+@dataclass(slots=True)
+class CatalogColumns:
+    """The attributes, and what became of each column. An empty source has no report."""
+
+    attributes: list[AttributeColumn] = field(default_factory=list)
+    source: SourceReport | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogReading:
+    """A catalogue's entries. Its columns are complete once they have been read."""
+
+    entries: Iterator[CatalogEntry]
+    columns: CatalogColumns
+
+    def __iter__(self) -> Iterator[CatalogEntry]:
+        return self.entries
+
+    def __next__(self) -> CatalogEntry:
+        return next(self.entries)

@@ -19,7 +19,6 @@ from importing.reader_tools import ods, ratings, read, refusal, seconds, upload,
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
 from tastesim.importing.read_options import ReadOptions
-from tastesim.importing.readers import delimited
 from tastesim.importing.rows import CatalogEntry
 from tastesim.importing.sources import open_catalog, open_pairs, open_ratings
 
@@ -168,7 +167,6 @@ def test_input_past_a_limit_is_refused(make):
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr("tastesim.importing.layout.cells._MEMORY", 1_000)
-    monkeypatch.setattr(delimited, "_MOST_AT_ONCE", 12_000)
     peaks = []
     for count in (10_000, 40_000):
         path = tmp_path / f"{count}.csv"

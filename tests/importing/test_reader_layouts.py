@@ -3,7 +3,7 @@
 import pytest
 
 from importing.reader_tools import ratings, read, refusal, seconds
-from tastesim.importing.source_report import LayoutError
+from tastesim.importing.rows import LayoutError
 
 THREE = [("Sam", "Phoenix", 5), ("Sam", "Netral", 3), ("Siti", "Phoenix", 1)]
 BODY = "Sam,Phoenix,5\nSam,Netral,3\nSiti,Phoenix,1\n"
@@ -320,6 +320,15 @@ def test_two_rows_of_one_name_are_two_people_except_in_a_form():
 def test_date_spellings(cell):
     rows, _ = read(f'user,item,rating,date\nA,B,1,"{cell}"\n')
     assert rows[0][3] == seconds(2024, 3, 19, 18, 2)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["2024-03-19T18:02:00.25Z", "3/19/2024 18:02:00.250", "1710871320.25", "1710871320250999"],
+)
+def test_a_time_keeps_its_milliseconds(cell):
+    rows, _ = read(f"user,item,rating,date\nA,B,1,{cell}\n")
+    assert rows[0][3] == seconds(2024, 3, 19, 18, 2) + 0.25
 
 
 def test_day_and_month_are_told_apart_by_other_rows_or_not_at_all():

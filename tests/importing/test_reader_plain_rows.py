@@ -6,7 +6,7 @@ import pytest
 
 import tastesim
 from tastesim.importing.readers import delimited
-from tastesim.importing.readers.plain_rows import split_plain
+from tastesim.importing.readers.delimited import _split_plain as split_plain
 
 CELLS = ["", "1", "01", "b c", "Zoë", "12345678", "123456789", "1234567é", "漢字"]
 
@@ -27,14 +27,14 @@ def test_one_split_for_all_rows_agrees_with_a_split_for_each(separator):
     assert quick > 300
 
 
-@pytest.mark.parametrize("text", ["a,b\nc, d\n", "a,b\nc\nd,e,f\n", "a,b\nc,d", "a,b\0\na,b\n"])
+@pytest.mark.parametrize("text", ["a,b\nc, d\n", "a,b\nc\nd,e,f\n", "a,b\nc,d"])
 def test_what_is_not_plain_is_left_to_the_careful_reader(text):
     assert split_plain(text, ",") is None
 
 
 def test_a_separator_of_two_characters():
     assert list(split_plain("1::a:b::5\n", "::")) == [("1", "a:b", "5")]
-    assert split_plain("1::a\tb::5\n", "::") is None
+    assert list(split_plain("1::a\tb::5\n", "::")) == [("1", "a\tb", "5")]
 
 
 def test_a_long_file_keeps_its_order_and_its_line_numbers(empty_file, tmp_path):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from tastesim.importing.catalog_columns import AttributeColumn
+from tastesim.importing.rows import AttributeColumn
 from tastesim.storage.attributes import Kind, Value, kind_of, typed, yes_or_no
 from tastesim.storage.schema.constants import AVAILABLE
 

@@ -34,7 +34,7 @@ class BasketEvents:
             if events:
                 yield EventBatch(*map(list, zip(*events, strict=True)))
 
-    def _basket(self, row: TextRow, line: int) -> Iterator[tuple[str, str, int | None]]:
+    def _basket(self, row: TextRow, line: int) -> Iterator[tuple[str, str, float | None]]:
         layout, user, time = self.layout, self.sample.options.user, None
         if layout.user:
             user = self._read(self.users, joined(row, layout.user), line)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import median
 
-from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
 from tastesim.importing.extract.attribute_values import NULLS, read_column
 from tastesim.importing.extract.long_ratings import name_memo
 from tastesim.importing.extract.omissions import Omissions
@@ -13,8 +12,7 @@ from tastesim.importing.extract.reading import describe
 from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.source_report import SourceReport
+from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading, SourceReport
 from tastesim.importing.table import NESTED, is_blank
 from tastesim.messages import Message
 from tastesim.storage.attributes import MAX_ATTRIBUTES, is_usable_name, yes_or_no

@@ -52,7 +52,7 @@ class GridRatings:
         row_names: list[str] = []
         column_names: list[str] = []
         ratings: list[Any] = []
-        times: list[int | None] = []
+        times: list[float | None] = []
         lines: list[int] = []
         for row, line in zip(*chunk, strict=True):
             if not self._is_data(row, line):
@@ -145,7 +145,7 @@ class GridRatings:
             )
         return name
 
-    def _time(self, row: TextRow, line: int) -> int | None:
+    def _time(self, row: TextRow, line: int) -> float | None:
         if self.layout.times is None or self.times is None:
             return None
         column = self.layout.times.column

@@ -7,7 +7,6 @@ from itertools import compress, repeat
 from operator import is_, not_
 from typing import Any, TypeVar, cast
 
-from tastesim.importing.categorical import mapped
 from tastesim.importing.extract.omissions import Omissions
 from tastesim.importing.headers import is_margin
 from tastesim.importing.layout.cells import Memo, RatingReader, are_float_ids, read_kind, read_name
@@ -166,7 +165,7 @@ class LongRatings:
                     self.titles.setdefault(item, title)
         return RatingBatch(users, items, values, self._times(rows, lines), lines), rows
 
-    def _times(self, rows: Sequence[TextRow], lines: Sequence[int]) -> list[int | None] | None:
+    def _times(self, rows: Sequence[TextRow], lines: Sequence[int]) -> list[float | None] | None:
         if self.layout.times is None or self.times is None:
             return None
         column = self.layout.times.column
@@ -218,7 +217,7 @@ def _where(chunk: Chunk, keep: list[bool]) -> Chunk:
 
 
 def _read(memo: Memo[Any], rows: Sequence[TextRow], column: Column) -> Sequence[Any]:
-    return mapped(memo.__getitem__, cells_at(rows, column.index))
+    return memo.of(cells_at(rows, column.index))
 
 
 def _gaps(values: Sequence[Any], memo: Memo[Any]) -> set[int]:

@@ -13,8 +13,7 @@ from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.layouts import BasketLayout, GridLayout, LeftOut, LongLayout
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.shapes import find_layout
-from tastesim.importing.rows import EventBatch, RatingBatch
-from tastesim.importing.source_report import SourceReport
+from tastesim.importing.rows import EventBatch, RatingBatch, SourceReport
 from tastesim.text import counted, quoted
 
 

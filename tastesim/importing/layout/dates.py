@@ -10,13 +10,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from functools import lru_cache
 
 from tastesim.importing.layout.cells import CellError
 from tastesim.text import quoted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SECOND = timedelta(seconds=1)
+_MILLISECOND = timedelta(milliseconds=1)
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 1899-12-30
 _NO_TIME = {"", "null", "na", "n/a", "#n/a", "none", "nat", "nan", "-", "\\n", "0"}
@@ -49,14 +50,14 @@ class DateReader:
     counts_seconds: bool = False  # the header says so, so even a small number is a time
     serials: bool = False  # numbers count days, as in a spreadsheet
 
-    def __call__(self, cell: str) -> int | None:
+    def __call__(self, cell: str) -> float | None:
         with suppress(ValueError, ArithmeticError):
             seconds = self._seconds(cell.strip())
             if seconds is None or _YEAR_1 <= seconds < _YEAR_10000:
                 return seconds
         raise CellError(f"{quoted(cell)} is not a date like the others.", "Write it as 2024-03-09.")
 
-    def _seconds(self, text: str) -> int | None:
+    def _seconds(self, text: str) -> float | None:
         if _ISO.match(text):
             with suppress(ValueError):
                 return _since_1970(datetime.fromisoformat(text))
@@ -78,7 +79,7 @@ class DateReader:
             raise ValueError(text)
         return _since_1970(datetime(*date, tzinfo=UTC)) + (_parsed(clock, 1970) if clock else 0)
 
-    def _from_number(self, text: str) -> int | None:
+    def _from_number(self, text: str) -> float | None:
         number = float(text.replace(",", "."))
         if self.serials and 20_000 <= number < 80_000:
             return round((number - _SERIAL_OF_EPOCH) * 86_400)
@@ -86,10 +87,10 @@ class DateReader:
             return self._seconds(f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:] or '00'}")
         if number < 1e8 and not self.counts_seconds:
             raise ValueError(text)
-        whole = int(re.split("[.,]", text)[0])
-        while whole >= 10**11:  # milli-, micro- or nanoseconds
-            whole //= 1_000
-        return whole
+        milliseconds = int(Decimal(text.replace(",", ".")) * 1_000)
+        while milliseconds >= 10**14:  # the number counted milli-, micro- or nanoseconds
+            milliseconds //= 1_000
+        return milliseconds / 1_000
 
     def _in_order(self, date: re.Match[str]) -> tuple[int, int, int]:
         first, second, year = int(date[1]), int(date[3]), int(date[4])
@@ -105,12 +106,13 @@ def _plain(cell: str) -> str:
     return _WEEKDAY.sub("", " ".join(unicodedata.normalize("NFKC", cell[:100]).upper().split()))
 
 
-def _since_1970(moment: datetime) -> int:
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _SECOND
+def _since_1970(moment: datetime) -> float:
+    placed = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return (placed - _EPOCH) // _MILLISECOND / 1_000
 
 
 @lru_cache(maxsize=100_000)  # every second of a day, since dateutil is slow
-def _parsed(text: str, year: int) -> int:
+def _parsed(text: str, year: int) -> float:
     """What the text lacks is taken from 1970-01-01, or from 1972-03-03."""
     from dateutil.parser import parse  # slow to import, and most files never need it
 
@@ -152,7 +154,7 @@ def day_comes_first(cells: Iterable[str]) -> bool | None:
     return next((order for date in dates if date and (order := _day_first(date)) is not None), None)
 
 
-def unix_times(cells: Sequence[str]) -> list[int | None] | None:
+def unix_times(cells: Sequence[str]) -> list[float | None] | None:
     """A column of plain Unix times at once, since they are too many to remember."""
     if not "".join(cells).isdecimal() or not set(map(len, cells)) <= {9, 10}:
         return None

@@ -13,8 +13,7 @@ from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.header_row import find_start
 from tastesim.importing.layout.layouts import LeftOut
 from tastesim.importing.read_options import ROLES, ColumnName, ReadOptions, give
-from tastesim.importing.rows import Work
-from tastesim.importing.source_report import LayoutError
+from tastesim.importing.rows import LayoutError, Work
 from tastesim.importing.table import NESTED, Chunk, Table, TextRow, is_blank, is_own_header
 from tastesim.messages import hint, option
 from tastesim.text import quoted

@@ -13,11 +13,9 @@ from tastesim.catalog.items import (
     write_catalog,
 )
 from tastesim.errors import InputError
-from tastesim.importing.catalog_columns import CatalogColumns, CatalogReading
 from tastesim.importing.load import marks
 from tastesim.importing.load.limits import require_force
-from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.source_report import SourceReport
+from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading, SourceReport
 from tastesim.storage.attributes import is_available
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tastesim.importing.load.catalog_plan import CatalogReport
-from tastesim.importing.source_report import SourceReport
+from tastesim.importing.rows import SourceReport
 from tastesim.messages import command
 from tastesim.text import counted, quoted
 

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from tastesim.importing.catalog_columns import CatalogColumns
 from tastesim.importing.headers import key
-from tastesim.importing.rows import Work
+from tastesim.importing.rows import CatalogColumns, Work
 from tastesim.storage.names import lookup
 from tastesim.storage.names.titles import words_of
 from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows

@@ -9,8 +9,7 @@ from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.diff import Policy
 from tastesim.importing.load.spool import Incoming
 from tastesim.importing.load.sync_baseline import SyncBaseline
-from tastesim.importing.rows import Work
-from tastesim.importing.source_report import SourceReport
+from tastesim.importing.rows import SourceReport, Work
 from tastesim.storage.events import unknown_kind
 
 

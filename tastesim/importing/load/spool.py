@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tastesim.errors import StorageError
-from tastesim.importing.categorical import as_array, mapped
 from tastesim.importing.rows import EventBatch, RatingBatch
 
 Records = NDArray[Any]
@@ -125,7 +124,7 @@ class Codes(dict[str, int]):
         return code
 
     def of(self, names: Sequence[str]) -> NDArray[np.int32]:
-        return as_array(mapped(self.__getitem__, names), np.int32)
+        return np.fromiter(map(self.__getitem__, names), np.int32, len(names))
 
 
 @dataclass(slots=True)
@@ -166,13 +165,13 @@ class Incoming:
         if batch.times is not None:  # None becomes NaN, and seconds are exact as doubles
             records["time"] = np.nan_to_num(np.array(batch.times, np.float64), nan=NO_TIME)
         if isinstance(batch, EventBatch):
-            records["value"] = as_array(batch.amounts, np.float64)
+            records["value"] = np.fromiter(batch.amounts, np.float64, count)
             records["kind"] = self.kinds.of(batch.kinds)
             for kind in dict.fromkeys(batch.kinds):
                 source.kinds.setdefault(kind, lines[batch.kinds.index(kind)])
             self.events.add(records)
         else:
-            records["value"] = ratings = as_array(batch.ratings, np.float64) + 0.0
+            records["value"] = ratings = np.fromiter(batch.ratings, np.float64, count) + 0.0
             source.low = float(ratings.min(initial=source.low))
             source.high = float(ratings.max(initial=source.high))
             source.ratings += count

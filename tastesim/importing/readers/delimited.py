@@ -10,11 +10,9 @@ from itertools import chain
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.readers.plain_rows import split_plain
-from tastesim.importing.table import OWN_CORNER, Chunk, Table, TextRow
+from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Table, TextRow
 
 _SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
-_MOST_AT_ONCE = 1_000_000  # characters of plain rows
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -60,19 +58,17 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
 def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk]:
     line, rest = 1, ""
     empty = f"{separator} \r\n"  # spreadsheets may add a million empty rows
-    for run in _runs(blocks):
-        is_filled = not rest and all(block.strip(empty) for block in run)
-        if is_filled and (rows := split_plain("".join(run), separator)):
+    for block in blocks:
+        text = rest + block
+        is_short = len(text) <= file_limits.CELL_CHARACTERS
+        if is_short and not text.strip(empty):
+            line += count_lines(text)
+        elif is_short and (rows := _split_plain(text, separator)):
             yield Chunk(rows, range(line, line + len(rows)))
             line += len(rows)
-            continue
-        for block in run:
-            text = rest + block
-            if len(text) <= file_limits.CELL_CHARACTERS and not text.strip(empty):
-                line += count_lines(text)
-                continue
+        else:
             chunk, line, rest = _split(text, line, separator)
-            if len(text) > file_limits.CELL_CHARACTERS:
+            if not is_short:
                 _check_cells(label, chunk)
             yield chunk
             if len(rest) > 4 * file_limits.CELL_CHARACTERS:
@@ -81,18 +77,21 @@ def _chunks(label: str, blocks: Iterator[str], separator: str) -> Iterator[Chunk
         raise _unclosed(label, line)
 
 
-def _runs(blocks: Iterator[str]) -> Iterator[list[str]]:
-    """Ever more blocks at a time, so that a look at the first rows reads little."""
-    run: list[str] = []
-    size = wanted = 0
-    for block in blocks:
-        run.append(block)
-        size += len(block)
-        if size >= wanted:
-            yield run
-            run, size, wanted = [], 0, min(4 * size, _MOST_AT_ONCE)
-    if run:
-        yield run
+def _split_plain(text: str, separator: str) -> EvenRows | None:
+    """Split a block with one call, if its rows are equally wide and have no quotes or padding.
+
+    This halves the time that reading a large file takes.
+    """
+    text = text.replace("\r\n", "\n")
+    signs = ('"', "\r", f"{separator} ", "\n ")
+    if separator == " " or text[0] == " " or text[-1] != "\n" or any(s in text for s in signs):
+        return None
+    # Each line's end becomes a cell, so in even rows the ends come at even steps.
+    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+    width, count = (cells.index("\n") if "\n" in cells else 0), text.count("\n")
+    if width < 2 or cells[width :: width + 1] != ["\n"] * count:
+        return None
+    return EvenRows([cells[at :: width + 1] for at in range(width)])
 
 
 def _unclosed(label: str, line: int) -> InputError:

@@ -21,7 +21,7 @@ from tastesim.importing.table import Table
 from tastesim.messages import hint, option
 from tastesim.text import printable
 
-_BLOCK = 12_000  # characters; with more rows alive at once, garbage collection costs more
+_BLOCK = 30_000  # characters; with more rows alive at once, garbage collection costs more
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1"
 _OTHER_FORMATS = {  # by their first bytes
