@@ -9,13 +9,10 @@ import socket
 import subprocess
 import tempfile
 import time
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import pytest
-
-import tastesim
 
 
 def find_programs():
@@ -106,17 +103,16 @@ class PostgresServer:
     def direct_url(self, name):
         return f"postgresql://tastesim@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self, *, created=False):
-        """With `created`, it holds tastesim's empty tables."""
+    def new_database(self, original=None, *, direct=False):
+        """The URL of an empty database, or of a copy of the one at the URL `original`.
+
+        A database can be copied only while nobody is connected to it, so make an original `direct`:
+        a pooler would stay connected.
+        """
         import psycopg
 
-        name, template = f"test_{next(self.numbers)}", self.template if created else "template1"
+        name = f"test_{next(self.numbers)}"
+        template = original.rpartition("/")[2] if original else "template1"
         with psycopg.connect(self.direct_url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return self.url(name)
-
-    @cached_property
-    def template(self):
-        name = self.new_database().rpartition("/")[2]
-        tastesim.connect(self.direct_url(name), create=True).close()
-        return name
+        return self.direct_url(name) if direct else self.url(name)

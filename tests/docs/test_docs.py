@@ -10,7 +10,7 @@ import pytest
 
 import oracle
 import tastesim
-from conftest import PROGRAM
+from fixtures.commands import PROGRAM
 from tastesim.cli import cli
 from tastesim.database import METRIC_NAMES
 from tastesim.storage.settings import KEYS

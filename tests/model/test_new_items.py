@@ -112,7 +112,6 @@ def test_an_erased_item_leaves_no_words_behind(shop):
     assert "other" in listed(shop)
 
 
-@pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
 def test_linking_one_item_does_no_more_work_in_a_larger_catalogue(shop, monkeypatch):
     monkeypatch.setattr(likeness, "POSTINGS", 20)
     steps = []

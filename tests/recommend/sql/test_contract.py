@@ -18,16 +18,19 @@ METHODS = {
 pytestmark = pytest.mark.parametrize("how", METHODS.values(), ids=METHODS)
 
 
-@pytest.fixture(params=["ratings", "likes"])
-def films(request, db):
+def fill_films(db, kind):
     rows = [*RATINGS, ("loner", "unshared", 5)]
-    if request.param == "likes":
+    if kind == "likes":
         db.import_ratings([row[:2] for row in rows], likes=True)
     else:
         db.import_ratings(rows)
     add_tags(db)
     db.train()
-    return db
+
+
+@pytest.fixture(params=["ratings", "likes"])
+def films(request, filled):
+    return filled(fill_films, request.param)
 
 
 def names(rows):
