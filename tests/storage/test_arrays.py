@@ -3,6 +3,8 @@ import pytest
 from samples import SCALES, awkward_ratings
 from tastesim.storage.arrays import read_ratings
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.mark.parametrize("size", [1, 1 / 3, 1e8, 1e-12])
 def test_ratings_reach_numpy_exactly_and_in_order(db, size):

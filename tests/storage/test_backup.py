@@ -10,6 +10,8 @@ from fault_tools import state
 from samples import add_tags, awkward_ratings, clustered_ratings
 from tastesim.storage.schema.tables import metadata
 
+pytestmark = pytest.mark.both_stores
+
 
 def contents(db):
     with db.store.reading() as connection:

@@ -12,6 +12,8 @@ from event_oracle import assert_derived_tables_are_right
 from fault_tools import client as sqlite_client
 from tastesim.storage import bulk_writes
 
+pytestmark = pytest.mark.both_stores
+
 KINDS = ["view", "cart", "purchase", "play", "refund", "remove_from_cart", "dislike"]
 RATINGS = [0, 0.1, 3.7, 5, 1e9, -123456.789, 1e-9]
 
