@@ -8,6 +8,8 @@ import pytest
 
 from samples import add_tags, clustered_ratings
 
+pytestmark = pytest.mark.both_stores
+
 
 def table(text):
     def cell(value):

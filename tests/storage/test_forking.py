@@ -15,7 +15,10 @@ from tastesim.storage import forking
 
 USERS = ["Hailey", "Sam", "Jordyn", "Veronica"]
 NEW_RATINGS = "SELECT count(*) FROM named_ratings WHERE user_name = 'child'"
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning"),
+    pytest.mark.both_stores,
+]
 
 
 def engine_for(place):

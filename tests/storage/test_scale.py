@@ -10,6 +10,8 @@ import tastesim
 from fault_tools import script
 from tastesim.storage.scale import round_out, scale_for
 
+pytestmark = pytest.mark.both_stores
+
 FROZEN = Path(__file__).with_name("schema") / "frozen" / "0001.sqlite"
 
 

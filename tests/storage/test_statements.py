@@ -6,6 +6,8 @@ from sqlalchemy import bindparam, func, literal_column, select, update
 import tastesim
 from tastesim.storage.schema.tables import items, users
 
+pytestmark = pytest.mark.both_stores
+
 
 def test_fetch_gives_what_sqlalchemy_gives(bands):
     named = select(users.c.id, users.c.name + "%:x").order_by(users.c.id)

@@ -7,6 +7,8 @@ import pytest
 
 import tastesim
 
+pytestmark = pytest.mark.both_stores
+
 PUBLISHED = json.loads((Path(__file__).parents[2] / "published.json").read_text())
 
 

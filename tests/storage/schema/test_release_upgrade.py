@@ -11,6 +11,8 @@ import pytest
 import tastesim
 from fault_tools import client as sqlite_client
 
+pytestmark = pytest.mark.both_stores
+
 FROZEN = Path(__file__).with_name("frozen") / "0.1.0"
 
 
