@@ -26,7 +26,7 @@ from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema.constants import AVAILABLE
-from tastesim.storage.schema.tables import item_attributes, item_tags, items
+from tastesim.storage.schema.tables import item_attributes, item_marks, item_tags, items
 from tastesim.storage.store import Store
 from tastesim.text import checked_name, folded, quoted
 
@@ -49,6 +49,7 @@ class CatalogChanges:
     titles: dict[str, str | None] = field(default_factory=dict)
     tags: dict[str, Sequence[str]] = field(default_factory=dict)
     attributes: dict[str, dict[str, Stored | None]] = field(default_factory=dict)  # by attribute
+    marks: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by site
 
     def __len__(self) -> int:
         return len(self.titles) + len(self.tags) + sum(map(len, self.attributes.values()))
@@ -90,7 +91,7 @@ def stored_spellings(connection: Connection | None, names: Sequence[str]) -> lis
 def write_catalog(
     store: Store, connection: Connection, changes: CatalogChanges, ids: Mapping[str, int]
 ) -> None:
-    """Every change that tastesim makes to titles, tags and attributes goes through here."""
+    """Every change that tastesim makes to titles, tags, attributes and marks goes through here."""
     if changes.titles:
         retitle = items.update().where(items.c.id == bindparam("item"))
         for chunk in in_chunks(changes.titles.items()):
@@ -112,6 +113,10 @@ def write_catalog(
     )
     count = sum(map(len, changes.attributes.values()))
     insert_rows(store, connection, item_attributes, valued, count)
+    for site, marks in changes.marks.items():
+        delete_owned(connection, item_marks, map(ids.__getitem__, marks), item_marks.c.site == site)
+        marked = ((ids[item], site, mark) for item, mark in marks.items() if mark is not None)
+        insert_rows(store, connection, item_marks, marked, len(marks))
 
 
 @dataclass(frozen=True, slots=True)

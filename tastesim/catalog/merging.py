@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Column, Connection, Table, exists, func, select
 
+from tastesim.catalog import undo_log
 from tastesim.catalog.items import CatalogChanges, read_details, write_catalog
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.results import Change
@@ -89,6 +90,7 @@ def merge(
     dropped: list[str] = []
     if new := _other_named(connection, table, old, new_name):
         done = f"Merged {old.label} into {new.label}"
+        undo_log.follow_merge(store, connection, table, old.id, new.id)
         dropped += _settle_ratings(connection, table, old, new)
         for each in (ratings, events, hidden_items):
             _move(connection, each, key, old, new)

@@ -61,7 +61,7 @@ class Transfer(Base):
                 database URL or an Engine.
             catalog: A source of items with their titles, tags and attributes.
             expect: The `plan_id` of a dry run. The import makes just those changes, or none.
-            undoable: Keep what `undo_import` needs, until the next import.
+            undoable: Keep what `undo_import` needs, until another import changes something.
             progress: Is called with the present step, and the share of the job that is done.
             {options}
 
@@ -132,17 +132,22 @@ class Transfer(Base):
         with self.store.reading() as connection:
             return last_import(connection)
 
-    def undo_import(self) -> UndoReport:
+    def undo_import(self, *, expect: str | None = None) -> UndoReport:
         """Remove what the last import added, and bring back what it replaced or removed.
 
         Whatever has been changed since stays as it is, and an erased user stays erased.
+
+        Args:
+            expect: The `undo_id` of an import's report, or of `last_import()`. Only that import
+                is undone.
 
         Returns:
             How many rows were `removed`, `restored` and `kept`, and a `message`.
 
         Raises:
-            InputError: The last import was not `undoable`, or has been undone.
-            ConflictError: The earlier ratings do not fit the present scale.
+            InputError: The last import was not `undoable` or has been undone, or the earlier
+                ratings do not fit the present scale.
+            ConflictError: The last import is not the one that `expect` stands for.
 
         Example:
             >>> _ = db.import_ratings([("Zoe", "Phoenix", 5)], undoable=True)
@@ -152,7 +157,7 @@ class Transfer(Base):
         require_room("numpy")
         from tastesim.importing.load.undo import undo
 
-        return undo(self.store)
+        return undo(self.store, expect)
 
     def export(
         self,

@@ -5,6 +5,7 @@ Reading first keeps the write lock short, and a refused import from leaving a ne
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -12,7 +13,6 @@ from tastesim.errors import ConflictError, InputError, OptionError
 from tastesim.importing import seeding
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
-from tastesim.importing.load.apply import carry_out
 from tastesim.importing.load.catalog_plan import gathered
 from tastesim.importing.load.conflicts import APART
 from tastesim.importing.load.import_report import ImportReport, SeedReport
@@ -157,9 +157,10 @@ def _store(store: Store, request: ImportRequest, progress: Progress) -> ImportRe
             # Another client may have made the database meanwhile, and come first.
             plan, report = early if early and is_blank(connection) else planned(connection)
             if not options.dry_run:
-                with undo.recording(store, connection, plan) as record:
-                    steps = within(progress, _PLANNED, 1)
-                    record(carry_out(store, connection, plan, steps))
+                steps = within(progress, _PLANNED, 1)
+                report = replace(
+                    report, undo_id=undo.carry_out_logged(store, connection, plan, steps)
+                )
         return report
 
 

@@ -19,6 +19,7 @@ from tastesim.text import quoted
 
 DEFAULT_SETS = ("alt-rock", "indonesian-pop")
 SETS = (*DEFAULT_SETS, "thrillers")
+SCALE = (1.0, 5.0)
 
 Pairs = dict[tuple[str, str], float]
 
@@ -114,10 +115,10 @@ def remove_sample(store: Store, connection: Connection) -> None:
 
 
 def restore(connection: Connection, sets: Sequence[str]) -> int:
-    """Store sets that an import replaced, unless there are events by now. Returns the count."""
-    rows = [(*pair, rating) for name in sets for pair, rating in _pairs(name).items()]
-    if not rows or _has_rows(connection, events):
-        return 0
+    """Store sets that an import replaced, except pairs that have been rated since. Counts them."""
+    rated = stored_sample(connection)
+    rows = [(*pair, v) for name in sets for pair, v in _pairs(name).items() if pair not in rated]
     view = table_named("named_ratings", *map(column, ("user_name", "item_name", "rating")))
-    connection.execute(view.insert().values(rows))
+    if rows:
+        connection.execute(view.insert().values(rows))
     return len(rows)

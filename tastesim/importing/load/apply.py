@@ -37,8 +37,7 @@ def carry_out(
 ) -> "RowWriter":
     if plan.replaced_sets:
         seeding.remove_sample(store, connection)
-    scale, before = plan.fit.scale, plan.stored.scale
-    if (scale.likes, scale.configured) != (before.likes, before.configured):
+    if plan.changes_settings:
         connection.execute(settings.update().values(plan.fit.settings))
     writer = RowWriter(store, connection, plan.stored, plan.ratings, plan.events)
     with writer.set_up(len(plan.items.new) + len(plan.catalog.changes)):
@@ -130,7 +129,7 @@ class RowWriter:
         ):
             for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
                 progress("Storing the ratings", 0.5 * number * _ROWS_AT_ONCE / added)
-                values = {"rating": rows["value"].tolist(), **_times("rated_at", rows)}
+                values = {"rating": rows["value"].tolist(), **time_column("rated_at", rows)}
                 store.insert_many(connection, ratings, pairs | values)
             progress("Indexing the ratings", 0.5)
         counted = changes.changed
@@ -180,7 +179,7 @@ class RowWriter:
             for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
                 progress("Storing the events", 0.4 * number * _ROWS_AT_ONCE / added)
                 values = {"kind": kinds[rows["kind"]].tolist(), "amount": rows["value"].tolist()}
-                yield pairs | values | _times("occurred_at", rows)
+                yield pairs | values | time_column("occurred_at", rows)
             progress("Counting the events", 0.4)
 
         if self._in_bulk:
@@ -195,7 +194,7 @@ class RowWriter:
             store.insert_many(connection, events, part)
 
 
-def _times(name: str, rows: Records) -> dict[str, list[Any]]:
+def time_column(name: str, rows: Records) -> dict[str, list[Any]]:
     """A column of times as text, or no column if there are none."""
     undated = rows["time"] == NO_TIME
     if undated.all():

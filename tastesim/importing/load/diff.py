@@ -72,12 +72,12 @@ class RowChanges:
         if rows["kind"].any():
             # Lines of one file add up. Two files are two views of one log, so the fuller stands.
             return _merged(_merged(rows, in_one_source, np.add), again[~in_one_source], np.maximum)
-        rows, again = _newest(rows, in_one_source), again[~in_one_source]
+        rows, again = newest(rows, in_one_source), again[~in_one_source]
         # Sources that disagree are treated as if they were imported one after the other.
         disagree = np.flatnonzero(again & (np.diff(rows["value"], prepend=0) != 0))
         if self.policy == "refuse":
             self._note_clashes(rows[disagree - 1], rows[disagree], is_stored=False)
-        return _newest(rows, again)
+        return newest(rows, again)
 
     def compare(self, rows: Records, stored: Records) -> None:
         """Add the changes for some users. `rows` come from `one_each`."""
@@ -140,7 +140,7 @@ def _merged(rows: Records, again: Mask, combine: np.ufunc) -> Records:
     return merged
 
 
-def _newest(rows: Records, again: Mask) -> Records:
+def newest(rows: Records, again: Mask) -> Records:
     """Of each run of repeats, the newest. The last stands among equals, or if it has no time."""
     is_last = np.append(~again[1:], True)
     times = np.where(is_last & (rows["time"] == NO_TIME), -NO_TIME, rows["time"])

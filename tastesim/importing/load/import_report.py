@@ -44,7 +44,8 @@ class RowCounts:
 class ImportReport(RowCounts):
     """Its own counts are of ratings, and `events` has those of events.
 
-    A dry run has a `plan_id`, which the import that follows can `expect`.
+    A dry run has a `plan_id`, which the import that follows can `expect`. An undoable import that
+    changed something has an `undo_id`, which `undo_import` can `expect`.
     """
 
     dry_run: bool
@@ -67,6 +68,7 @@ class ImportReport(RowCounts):
     sources: tuple[SourceReport, ...]
     catalog: CatalogReport | None
     plan_id: str | None = field(default=None, compare=False)
+    undo_id: str | None = field(default=None, compare=False)
 
     def lines(self) -> list[str]:
         """The report in words. Pass each through `text.printable` for a terminal."""

@@ -50,6 +50,17 @@ class ImportPlan:
         self.ratings.close()
         self.events.close()
 
+    @property
+    def changes_settings(self) -> bool:
+        scale, before = self.fit.scale, self.stored.scale
+        return (scale.likes, scale.configured) != (before.likes, before.configured)
+
+    @property
+    def changes_anything(self) -> bool:
+        rows = self.ratings.changed or self.events.changed or self.users.new or self.items.new
+        details = self.catalog.changes or self.titles.changes or self.matches.marks
+        return bool(rows or details or self.changes_settings)
+
     def work_out(self, progress: Progress) -> None:
         request, connection = self.request, self._connection
         options, incoming = request.options, request.incoming

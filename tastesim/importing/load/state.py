@@ -1,6 +1,5 @@
 """What an import needs to know of the database. It reads only what the source's names lead to."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, case, exists, func, literal, select
 
 from tastesim.importing.load.spool import NO_TIME, RECORD, Records
-from tastesim.storage.dialects import epoch_seconds
+from tastesim.storage.dialects import Expression, epoch_seconds
 from tastesim.storage.events import BUILT_IN
 from tastesim.storage.names.lookup import exact_matches
 from tastesim.storage.row_batches import in_chunks
@@ -17,9 +16,6 @@ from tastesim.storage.scale import ENDS, Scale, read_scale
 from tastesim.storage.schema.tables import (
     event_kinds,
     events,
-    item_attributes,
-    item_marks,
-    item_tags,
     items,
     models,
     ratings,
@@ -117,20 +113,10 @@ class StoredRows:
             value, at = row.amount, row.occurred_at
             rest = [case(dict(self.kinds), value=row.kind), zero, row.id]
             query = query.where(row.kind.in_(list(self.kinds)))
-        query = query.add_columns(value, func.coalesce(epoch_seconds(at), NO_TIME), *rest)
+        query = query.add_columns(value, record_time(at), *rest)
         return np.fromiter(self.store.stream(self.connection, query), RECORD)
 
 
-Description = dict[str, Any]
-"""What is known of one item, under keys such as "title", "tag:jazz" or "attribute:price"."""
-
-
-def described(connection: Connection) -> dict[int, Description]:
-    details: dict[int, Description] = defaultdict(dict)
-    titled = select(items.c.id, items.c.title).where(items.c.title.is_not(None))
-    for item, title in connection.execute(titled):
-        details[item]["title:"] = title
-    for group, table in (("tag", item_tags), ("attribute", item_attributes), ("mark", item_marks)):
-        for row in connection.execute(select(table)):
-            details[row[0]][f"{group}:{row[1]}"] = row[-1]
-    return details
+def record_time(column: Expression) -> Expression:
+    """A column of times, as records hold them."""
+    return func.coalesce(epoch_seconds(column), NO_TIME)

@@ -10,9 +10,10 @@ from itertools import pairwise
 import numpy as np
 from sqlalchemy import Connection, Table, select
 
+from tastesim.catalog.undo_log import Description, descriptions
 from tastesim.importing.load.keys import is_in
 from tastesim.importing.load.spool import Records, Spool, cuts, joined
-from tastesim.importing.load.state import Description, StoredRows, described
+from tastesim.importing.load.state import StoredRows
 from tastesim.storage.schema.tables import items, users
 
 
@@ -27,7 +28,7 @@ class SyncBaseline:
 
     def add_names(self, connection: Connection, *, with_details: bool) -> None:
         self._names = {table: _names_in(connection, table) for table in (users, items)}
-        self._details = described(connection) if with_details else None
+        self._details = descriptions(connection) if with_details else None
 
     def names(self, table: Table) -> dict[str, int]:
         return self._names.get(table, {})
@@ -40,7 +41,7 @@ class SyncBaseline:
         """The items that have been added or described anew since, if there is a catalogue."""
         if self._details is None:
             return []
-        before, now = self.names(items), described(connection)
+        before, now = self.names(items), descriptions(connection)
         return [
             name
             for name, item in _names_in(connection, items).items()

@@ -1,33 +1,34 @@
-"""Keeping what an import changes, and taking it back. Whatever changed since then stands."""
+"""Logging what an import changes, and taking it back. Whatever changed since then stands."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table, case, exists, literal, select
 
-from tastesim.errors import InputError
+from tastesim.catalog import undo_log
+from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
-from tastesim.importing.load import undo_catalog
-from tastesim.importing.load.apply import RowWriter
-from tastesim.importing.load.diff import RowChanges
+from tastesim.importing.load.apply import RowWriter, carry_out, time_column
+from tastesim.importing.load.diff import RowChanges, newest
 from tastesim.importing.load.keys import has_key_in, in_order, is_in
 from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.spool import RECORD, Codes, Records, joined
-from tastesim.importing.load.state import StoredRows, described, read_kinds, read_state
+from tastesim.importing.load.state import StoredRows, read_kinds, read_state, record_time
+from tastesim.model.new_items import link_new_items
+from tastesim.progress import Progress
 from tastesim.storage.bulk_writes import loading
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.scale import read_scale
-from tastesim.storage.schema import scale_rules, tables
+from tastesim.storage.scale import choose_again, read_scale
+from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import items, settings, undo_imports, undo_rows, users
 from tastesim.storage.store import Store
 from tastesim.text import counted
 
-_SETTINGS = select(settings.c.likes, settings.c.scale_low, settings.c.scale_high)
 # A row in one of these shows that somebody has used a name since.
 _USES = (tables.ratings, tables.events, tables.hidden_items, tables.sessions, tables.questionnaire)
 
@@ -41,6 +42,7 @@ class LastImport:
     updated: int
     removed: int
     message: str
+    undo_id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,52 +55,54 @@ class UndoReport:
     message: str
 
 
-@contextmanager
-def recording(
-    store: Store, connection: Connection, plan: ImportPlan
-) -> Iterator[Callable[[RowWriter], None]]:
-    """Ends the undo of the import before. Call what it yields once the plan is carried out."""
-    if connection.execute(undo_imports.delete()).rowcount:
-        _forget(connection)
+def carry_out_logged(
+    store: Store, connection: Connection, plan: ImportPlan, progress: Progress
+) -> str | None:
+    """Carry a plan out, which ends the undo of the import before. Returns its own `undo_id`."""
+    if not plan.changes_anything:
+        return None
+    _clear_log(connection)
     if not plan.request.options.undoable:
-        yield lambda writer: None
-        return
-    details: dict[str, Any] = {"settings": connection.execute(_SETTINGS).one()._asdict()}
-    scale = read_scale(connection).automatic
-    describes = plan.request.catalog is not None or plan.request.titles or plan.matches.marks
-    earlier = described(connection) if describes else None
-
-    def record(writer: RowWriter) -> None:
-        both, kinds, last = (plan.ratings, plan.events), list(plan.request.incoming.kinds), 0
-        for spool, added in [(s, s is c.inserted) for c in both for s in (c.inserted, c.deleted)]:
-            for rows, pairs in writer.parts(spool):
-                columns = {
-                    "id": range(last, last := last + len(rows)),
-                    **pairs,
-                    "added": [added] * len(rows),
-                    "kind": [kinds[code] for code in rows["kind"]],
-                    "value": rows["value"].tolist(),
-                    "seconds": rows["time"].tolist(),
-                }
-                store.insert_many(connection, undo_rows, columns)
-        if earlier is not None:
-            undo_catalog.record(store, connection, earlier)
-        details.update(
-            counts=[sum(getattr(c, n) for c in both) for n in ("added", "updated", "removed")],
-            users=writer.new_ids["user"].tolist(),
-            items=writer.new_ids["item"].tolist(),
-            sample=plan.replaced_sets,
-            moved_scale=scale != read_scale(connection).automatic,
-        )
-        now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
-        connection.execute(
-            undo_imports.insert(), {"imported_at": now, "details": json.dumps(details)}
-        )
-
-    yield record
+        carry_out(store, connection, plan, progress)
+        return None
+    scale, settings_before = read_scale(connection), _settings(connection)
+    describes = plan.catalog.changes or plan.titles.changes or plan.matches.marks
+    earlier = undo_log.descriptions(connection) if describes else None
+    writer = carry_out(store, connection, plan, progress)
+    if earlier is not None:
+        undo_log.record(store, connection, earlier, undo_log.descriptions(connection))
+    both, kinds, last = (plan.ratings, plan.events), list(plan.request.incoming.kinds), 0
+    for changes, added in product(both, (True, False)):
+        for rows, pairs in writer.parts(changes.inserted if added else changes.deleted):
+            columns = {
+                "id": range(last, last := last + len(rows)),
+                "added": [added] * len(rows),
+                "kind": [kinds[code] for code in rows["kind"]],
+                "value": rows["value"].tolist(),
+            }
+            store.insert_many(connection, undo_rows, columns | pairs | time_column("at", rows))
+    details = {
+        "counts": [sum(getattr(c, n) for c in both) for n in ("added", "updated", "removed")],
+        "users": writer.new_ids["user"].tolist(),
+        "items": writer.new_ids["item"].tolist(),
+        "sample": plan.replaced_sets,
+        "settings": settings_before,
+        "settings_after": _settings(connection),
+        "range": scale.range,
+        "moved_scale": scale.automatic != read_scale(connection).automatic,
+    }
+    now = datetime.now(UTC).replace(tzinfo=None)  # to the microsecond, so that it can be the id
+    connection.execute(undo_imports.insert(), {"imported_at": now, "details": json.dumps(details)})
+    return now.isoformat()
 
 
-def _forget(connection: Connection) -> None:
+def _settings(connection: Connection) -> dict[str, Any]:
+    return (
+        connection.execute(select(settings.c["likes", "scale_low", "scale_high"])).one()._asdict()
+    )
+
+
+def _clear_log(connection: Connection) -> None:
     for table in (undo_imports, undo_rows, tables.undo_items):
         connection.execute(table.delete())
 
@@ -110,71 +114,100 @@ def last_import(connection: Connection) -> LastImport | None:
     added, updated, removed = json.loads(row.details)["counts"]
     message = f"The last import added {counted(added, 'row')}"
     message += f", updated {updated:,} and removed {removed:,}." if updated or removed else "."
-    return LastImport(row.imported_at, added, updated, removed, message)
+    return LastImport(
+        row.imported_at, added, updated, removed, message, row.imported_at.isoformat()
+    )
 
 
-def undo(store: Store) -> UndoReport:
+def undo(store: Store, expect: str | None) -> UndoReport:
     with (
         loading(store) as connection,
         closing(RowChanges("update")) as ratings,
         closing(RowChanges("update")) as events,
     ):
-        kept = connection.scalar(select(undo_imports.c.details))
-        if kept is None:
+        last = connection.execute(select(undo_imports)).first()
+        if expect is not None and expect != (last and last.imported_at.isoformat()):
+            raise ConflictError(
+                "That import is undone already, or another has come after it. Nothing was changed."
+            )
+        if last is None:
             raise InputError("There is no import to undo: only an undoable last one can be.")
-        details, state, kinds = json.loads(kept), read_state(connection), Codes({"": 0})
+        details, state, kinds = json.loads(last.details), read_state(connection), Codes({"": 0})
         kinds.of(list(read_kinds(connection)))
-        _reverse(StoredRows(store, connection), {"": 0}, ratings)
-        _reverse(StoredRows(store, connection, kinds), dict(list(kinds.items())[1:]), events)
-        for rating in (ratings.low, ratings.high) if len(ratings.inserted) else ():
-            state.scale.check(rating, "The import cannot be undone. ")
+        _reverse(StoredRows(store, connection), ratings)
+        _reverse(StoredRows(store, connection, kinds), events)
+        for rows in ratings.inserted:
+            for rating in (rows["value"].min(), rows["value"].max()):
+                state.scale.check(rating, "The import cannot be undone. ")
         writer = RowWriter(store, connection, state, ratings, events)
         with writer.set_up():
             writer.write(list(kinds))
-        changed_items = undo_catalog.restore(store, connection)
-        _forget(connection)
+        link_new_items(store, connection, undo_log.restore(store, connection))
+        _clear_log(connection)
         _remove_unused(connection, users, details["users"])
-        _remove_unused(connection, items, [i for i in details["items"] if i not in changed_items])
-        if details["moved_scale"]:
-            for statement in (scale_rules.reopen(), *scale_rules.renewals()):
-                connection.execute(statement)
-        restored = len(ratings.inserted) + len(events.inserted)
-        if not read_state(connection).ratings:  # else the scale and the subject are others' too
-            connection.execute(settings.update().values(details["settings"]))
+        described = undo_log.descriptions(connection)
+        _remove_unused(connection, items, [i for i in details["items"] if i not in described])
+        _restore_scale(connection, details)
+        restored, notes = len(ratings.inserted) + len(events.inserted), []
+        try:
+            for rating in seeding.SCALE if details["sample"] else ():
+                read_scale(connection).check(rating)
+        except InputError:
+            notes.append("The sample data stays out, since its ratings no longer fit the scale.")
+        else:
             restored += seeding.restore(connection, details["sample"])
-        removed, stand = ratings.removed + events.removed, ratings.kept + events.kept
+        removed, kept = ratings.removed + events.removed, ratings.kept + events.kept
     message = f"Undid the last import: removed {counted(removed, 'row')} and restored {restored:,}."
-    if stand:
-        message += f" Kept {stand:,} that changed after it."
-    return UndoReport(removed, restored, stand, message)
+    if kept:
+        message += f" Kept {kept:,} that changed after it."
+    return UndoReport(removed, restored, kept, " ".join([message, *notes]))
 
 
-def _reverse(stored: StoredRows, kinds: dict[str, int], changes: RowChanges) -> None:
-    """Fill `changes` with what takes the import's rows of these kinds back."""
-    row, zero = undo_rows.c, literal(0)
-    kind = case(kinds, value=row.kind)
-    query = select(row.user_id, row.item_id, row.value, row.seconds, kind, zero, zero)
-    query = query.where(row.kind.in_(list(kinds)))
+def _reverse(stored: StoredRows, changes: RowChanges) -> None:
+    """Fill `changes` with what takes back the import's ratings, or its events."""
+    log, zero = undo_rows.c, literal(0)
+    kind = case(dict(stored.kinds or {"": 0}), value=log.kind)
+    query = select(log.user_id, log.item_id, log.value, record_time(log.at), kind, zero, zero)
+    query = query.where(kind > 0 if stored.kinds else kind == 0).order_by(log.id)
     added, removed = (
         np.fromiter(stored.store.stream(stored.connection, query.where(side)), RECORD)
-        for side in (row.added, ~row.added)
+        for side in (log.added, ~log.added)
     )
     touched = np.union1d(added["user"], removed["user"]).tolist()
-    now, again = in_order(joined([stored.of(part) for part in in_chunks(touched)]))
-    unnumbered: Records = now.copy()
-    unnumbered["row"] = 0
-    is_imported = is_in(unnumbered, added) & ~again
-    others = joined([now[~is_imported], added[~is_in(added, unnumbered)]])
-    back = removed[~has_key_in(removed, others)]
-    changes.deleted.append(gone := now[is_imported])
+    now = joined([stored.of(part) for part in in_chunks(touched)])
+    gone = now[is_in(_numbered(now), _numbered(added))]
+    # A replaced row comes back if what replaced it goes, and a removed one if its place is empty.
+    is_replaced = has_key_in(removed, added)
+    returns = np.where(is_replaced, has_key_in(removed, gone), ~has_key_in(removed, now))
+    back = removed[returns]
+    if len(back) and not stored.kinds:  # after a merge, a pair may have two earlier ratings
+        back = newest(*in_order(back))
+    changes.deleted.append(gone)
     changes.inserted.append(back)
-    changes.removed = int((~has_key_in(gone, back)).sum())
-    changes.kept = len(added) - len(gone) + int((~has_key_in(removed, joined([added, back]))).sum())
-    changes.added = len(back)
-    changes.low, changes.high = (
-        back["value"].min(initial=np.inf),
-        back["value"].max(initial=-np.inf),
-    )
+    changes.added, changes.removed = len(back), int((~has_key_in(gone, back)).sum())
+    changes.kept = len(added) - len(gone) + int((~is_replaced & ~returns).sum())
+
+
+def _numbered(rows: Records) -> Records:
+    """A copy in which equal rows are numbered 0, 1, 2, so that each matches only one other."""
+    rows = rows.copy()
+    rows["row"] = 0
+    whole = rows.view(f"V{RECORD.itemsize}")
+    order = np.argsort(whole, kind="stable")
+    rows["row"][order] = np.arange(len(rows)) - np.searchsorted(whole[order], whole[order])
+    return rows
+
+
+def _restore_scale(connection: Connection, details: dict[str, Any]) -> None:
+    """Take back what the import did to the scale, unless it was set since or is needed by now."""
+    if details["moved_scale"]:
+        choose_again(connection)
+    now, earlier = _settings(connection), details.get("range")
+    rating = tables.ratings.c.rating
+    needs_it = ~rating.between(*earlier) if earlier and not now["likes"] else rating.is_not(None)
+    is_as_imported = now == details.get("settings_after", now) != details["settings"]
+    if is_as_imported and not connection.scalar(select(exists().where(needs_it))):
+        connection.execute(settings.update().values(details["settings"]))
 
 
 def _remove_unused(connection: Connection, table: Table, ids: list[int]) -> None:

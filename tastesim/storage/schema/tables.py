@@ -463,7 +463,7 @@ undo_rows = Table(
     Column("added", Boolean, nullable=False),
     Column("kind", Text, nullable=False),  # empty for a rating
     *numbers("value"),
-    Column("seconds", BigInteger, nullable=False),
+    Column("at", DateTime),
     Index("tastesim_undo_rows_by_user", "user_id"),
     Index("tastesim_undo_rows_by_item", "item_id"),
 )

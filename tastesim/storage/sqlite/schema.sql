@@ -363,7 +363,7 @@ CREATE TABLE tastesim_undo_rows (
 	added BOOLEAN NOT NULL, 
 	kind TEXT NOT NULL, 
 	value DOUBLE NOT NULL, 
-	seconds BIGINT NOT NULL, 
+	at DATETIME, 
 	PRIMARY KEY (id), 
 	FOREIGN KEY(user_id) REFERENCES users (id) ON DELETE CASCADE, 
 	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE

@@ -165,7 +165,9 @@ def imported(request: Request, site: TheSite) -> Response:
 
 
 @router.post("/import/undo")
-async def undo_import(request: Request, site: TheSite) -> Response:
-    report = await site.write(lambda db: db.undo_import())
+async def undo_import(
+    request: Request, site: TheSite, undo_id: Annotated[str, Form()] = ""
+) -> Response:
+    report = await site.write(lambda db: db.undo_import(expect=undo_id))
     site.jobs.forget("import")
     return render(request, "undone.html", report=report)

@@ -1,5 +1,7 @@
 """Importing just what a dry run showed, and undoing an import."""
 
+from itertools import product
+
 import pytest
 
 from tastesim import ConflictError, InputError
@@ -115,3 +117,79 @@ def test_undo_refuses_ratings_that_no_longer_fit_the_scale(db, stored):
     with pytest.raises(InputError, match="scale"):
         db.undo_import()
     assert (stored(db), db.last_import().updated) == ({("Sam", "Heat"): 3}, 1)
+
+
+def test_undo_takes_back_only_the_import_that_is_expected(db, stored):
+    first = db.import_ratings(FIRST, undoable=True).undo_id
+    second = db.import_ratings(NEWER, update=True, undoable=True).undo_id
+    with pytest.raises(ConflictError, match="another has come after"):
+        db.undo_import(expect=first)
+    assert db.last_import().undo_id == second
+    db.undo_import(expect=second)
+    with pytest.raises(ConflictError, match="undone already"):
+        db.undo_import(expect=second)
+    assert len(stored(db)) == len(FIRST)
+
+
+@pytest.mark.parametrize("undoable", [False, True])
+def test_an_import_that_changes_nothing_leaves_the_undo(bands, stored, undoable):
+    before = stored(bands)
+    bands.import_ratings(FIRST, undoable=True)
+    assert bands.import_ratings(FIRST, undoable=undoable).undo_id is None
+    bands.undo_import()
+    assert stored(bands) == before
+
+
+@pytest.mark.parametrize(("rating", "scale"), [(4, (1, 5)), (9, (0, 10))])
+def test_the_sample_comes_back_beside_later_ratings_and_events(bands, stored, rating, scale):
+    before = stored(bands)
+    bands.import_ratings([("Zoe", "Alien", 9)], scale=(0, 10), undoable=True)
+    later = {("Zoe", "Heat"): rating, ("Hailey", "Norah Jones"): 1}
+    bands.rate_many((*pair, value) for pair, value in later.items())
+    bands.event("Zoe", "Up", "view")
+    bands.undo_import()
+    assert (stored(bands), bands.scale().range) == (before | later, scale)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": (1, 7)}])
+def test_a_scale_that_was_set_later_stands(bands, stored, options):
+    before = stored(bands)
+    bands.import_ratings(FIRST, undoable=True, **options)
+    bands.config("scale", 0, 10)
+    bands.undo_import()
+    assert (stored(bands), bands.scale().configured) == (before, (0, 10))
+
+
+def test_undo_says_so_where_the_sample_no_longer_fits(bands, stored):
+    bands.import_ratings([("Zoe", "Alien")], likes=True, undoable=True)
+    bands.rate("Zoe", "Heat")
+    assert "sample data stays out" in bands.undo_import().message
+    assert (stored(bands), bands.stats().likes) == ({("Zoe", "Heat"): 1}, True)
+
+
+@pytest.mark.parametrize("of_items", [False, True])
+@pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+def test_an_undo_after_a_merge_gives_what_the_merge_alone_would(
+    db, other, stored, logged, of_items, names
+):
+    # Each other name has one way in which the two can have a rating before and after the import.
+    ways = product((None, 1), (None, 1, 3), (None, 2), (None, 1, 2, 4))
+    before, after = [], []
+    for number, (a, new_a, b, new_b) in enumerate(ways):
+        for rows, *values in ((before, a, b), (after, new_a, new_b)):
+            for name, rating, day in zip("ab", values, (1, 2), strict=True):
+                pair = (f"x{number}", name) if of_items else (name, f"x{number}")
+                rows += [(*pair, rating, f"2024-01-0{day}")] if rating else []
+    views = [(*row[:2], "2024-01-01") for row in after]
+    for each in (db, other):
+        each.import_ratings(before, catalog=[{"item": "a", "title": "Old", "tags": "one|two"}])
+        each.event_many((*row[:2], "view", 1, row[2]) for row in views[::3])
+    catalog = [{"item": "a", "title": "New", "tags": "two"}, {"item": "b", "tags": "two|three"}]
+    log = [{"user": u, "item": i, "kind": "view", "amount": 2, "time": at} for u, i, at in views]
+    db.import_ratings(after, log, catalog=catalog, update=True, undoable=True)
+    for each in (db, other):
+        each.merge(*names, items=of_items)
+    db.undo_import()
+    assert (stored(db), logged(db)) == (stored(other), logged(other))
+    name = names[1] if of_items else "a"
+    assert db.items([name]) == other.items([name])

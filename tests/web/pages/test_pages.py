@@ -125,6 +125,19 @@ def test_a_catalogue_upload(client, seeded):
     assert seeded.tags() == ["pop"]
 
 
+def test_undo_from_an_older_page_leaves_a_newer_import(client, seeded):
+    def form_after(user):
+        seeded.import_ratings([(user, "Phoenix", 4)], undoable=True)
+        return {"undo_id": re.search('name="undo_id" value="([^"]+)"', client.get("/data").text)[1]}
+
+    older, newer = form_after("Al"), form_after("Bo")
+    assert [client.post("/import/undo", data=f).status_code for f in (older, {})] == [409, 409]
+    assert "removed 1 row" in words(client.post("/import/undo", data=newer))
+    form_after("Cy")
+    assert client.post("/import/undo", data=newer).status_code == 409  # the page is reloaded
+    assert seeded.counts().ratings == 77
+
+
 def test_a_preview_tells_a_form_s_columns_apart(empty, serve):
     ask = "How much do you like each of these bands this year?"
     form = f"Timestamp,Name,{ask} [The Cure],{ask} [The Who]\n2026-01-05 09:00,Al,4,5\n"
