@@ -131,10 +131,10 @@ def test_undo_from_an_older_page_leaves_a_newer_import(client, seeded):
         return {"undo_id": re.search('name="undo_id" value="([^"]+)"', client.get("/data").text)[1]}
 
     older, newer = form_after("Al"), form_after("Bo")
-    assert [client.post("/import/undo", data=f).status_code for f in (older, {})] == [409, 409]
+    assert [client.post("/import/undo", data=f).status_code for f in (older, {})] == [422, 422]
     assert "removed 1 row" in words(client.post("/import/undo", data=newer))
     form_after("Cy")
-    assert client.post("/import/undo", data=newer).status_code == 409  # the page is reloaded
+    assert client.post("/import/undo", data=newer).status_code == 422  # the page is reloaded
     assert seeded.counts().ratings == 77
 
 
