@@ -35,27 +35,27 @@ class GivenFiles:
     def test_split(self, history: History, source: Any, options: ReadOptions) -> Split:
         """Hold out the file's rows, and any stored copy of them."""
         scale = read_scale(self._connection)
-        events_only = history.noun == "event"
+        if history.noun == "event":  # rows with no kind are order lines, and may be refunds
+            amounts = options.rating_col
+            options = replace(options, kind="purchase", rating_col=None, amount_col=amounts)
+        else:
+            options = replace(options, likes=scale.likes)
         ratings: list[float] = []
         outcomes: list[int] = []
         times: list[float | None] = []
         outcome_of = _outcomes(self._connection)
-        options = replace(options, likes=scale.likes or events_only, or_events=True)
-        with open_ratings(source, options) as reading:
+        with open_ratings(source, replace(options, prefers_kind_col=True)) as reading:
             for batch in reading.batches():
                 size = len(batch.users)
                 self._users.extend(batch.users)
                 self._items.extend(batch.items)
                 times += batch.times or [None] * size
-                if not isinstance(batch, RatingBatch):
-                    ratings += [np.nan] * size
-                    outcomes += [outcome_of.get(kind, LIKED) for kind in batch.kinds]
-                elif events_only:  # bare pairs of user and item stand for purchases
-                    ratings += [np.nan] * size
-                    outcomes += [CONSUMED] * size
-                else:
+                if isinstance(batch, RatingBatch):
                     ratings += batch.ratings
                     outcomes += [0] * size
+                else:
+                    ratings += [np.nan] * size
+                    outcomes += [outcome_of.get(kind, LIKED) for kind in batch.kinds]
         if not ratings:
             raise InputError("The test file holds no rows.", "Give rows of user, item and rating.")
         test = HeldOut.of(*self._ids(0), np.array(ratings, np.float64), np.array(outcomes))

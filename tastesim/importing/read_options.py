@@ -45,7 +45,7 @@ class ReadOptions:
     words: tuple[str, ...] = ()
     scale: tuple[float, float] | None = None  # worst and best, so a ranking's runs downward
     likes: bool = False
-    or_events: bool = False  # with `likes`: a log with a column of kinds is still read as events
+    prefers_kind_col: bool = False  # any column of kinds overrides `kind` or `likes`
     sheet: str | None = None
     encoding: str | None = None
     skip_bad: bool = False

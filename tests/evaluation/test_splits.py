@@ -90,6 +90,18 @@ def test_our_own_lists_tie_with_us_on_a_later_month(dated):
     assert (by_file[0].ndcg == items.ndcg) == dated
 
 
+def test_a_test_files_returns_are_held_out_too():
+    log = [(*row[:2], "purchase", row[3]) for row in shop_log()]
+    log += [(user, item, "refund", "2024-04-09 12:00:00") for user, item, *_ in log[:9]]
+    lines = [
+        {"user": user, "item": item, "quantity": -1 if kind == "refund" else 1, "date": time}
+        for user, item, kind, time in log
+        if time >= CUT
+    ]
+    with stored(log) as db:
+        assert f"has them too: {len(lines)}." in db.evaluate(lines, method="popular").note
+
+
 def test_given_lists_are_cut_to_the_sample(monkeypatch):
     monkeypatch.setattr(splits, "SAMPLED_FROM", 100)
     monkeypatch.setattr(splits, "SAMPLE", 25)

@@ -11,7 +11,7 @@ _TITLE_LENGTH = 200  # characters; longer text describes the item
 
 def find_kinds(sample: Sample) -> Column | None:
     free = sample.free()
-    may_be_log = sample.options.wants_ratings or sample.options.or_events
+    may_be_log = sample.options.wants_ratings or sample.options.prefers_kind_col
     if sample.given.keys() & {"kind", "rating"} or not may_be_log:
         return None
     rated = [c for c in free if c.role == "rating" and key(c.header) != "value" and any(c.numbers)]
