@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tastesim.model import content, embedding, sequences
+from tastesim.model import content
 from tastesim.model.ease import solve_item_weights
-from tastesim.model.interactions import Interactions
+from tastesim.model.interactions import DAY, Interactions
 from tastesim.model.matrices import (
     BLOCK_CELLS,
     Dense,
@@ -20,10 +20,145 @@ from tastesim.model.matrices import (
     scaled,
     sparse,
     tie_breaks,
+    unit_rows,
     values_at,
 )
 from tastesim.model.signals import Signals
-from tastesim.recommend.sql.recency_weights import MOST_SOURCES
+from tastesim.recommend.sql.recency_weights import (
+    LASTING_POWER,
+    MOST_SOURCES,
+    RATES,
+    SHORT_HISTORY,
+    UNDATED,
+)
+
+# Set by hand. A slower decay and a third, shorter half-life gained nothing on validation rows.
+WINDOW = 10  # rows after an item that count as following it
+DECAY = 0.7  # for each row between the two
+SESSION = 1800  # seconds
+HALF_LIVES = (0.05, 0.01)  # of the data's span
+
+
+def strengths(rows: Interactions, power: float, *, ordered: bool) -> Dense:
+    """Each row's strength as a source, with a column for each channel, as `scoring/fades.py`."""
+    liking, count = rows.interest**power, rows.count
+    whole = liking * count / (count + SHORT_HISTORY)
+    if not ordered:
+        return whole.astype(np.float32)[:, None]
+    newer, tied = rows.places
+    fading = [np.sqrt(liking) * (rate**newer - rate ** (newer + tied)) / tied for rate in RATES]
+    lasting = ((newer + tied + 1) ** LASTING_POWER - (newer + 1) ** LASTING_POWER) / tied
+    lasting *= liking / ((count + 1) ** LASTING_POWER - 1)
+    return (np.array([whole, *fading, lasting]) * (newer < MOST_SOURCES)).T.astype(np.float32)
+
+
+class Transitions(NamedTuple):
+    """Items by items, summed over users, and counting less the more rows lie between the two."""
+
+    next: Sparse
+    """The column's item came straight after the row's."""
+    after: Sparse
+    """The column's item came later than the row's."""
+    near: Sparse
+    """In either order, or at one time."""
+    session: Sparse
+    """In either order, and within one visit."""
+
+
+def transitions(rows: Interactions, liking: Dense) -> Transitions:
+    newer, tied = rows.places
+    place = (newer + (tied - 1) / 2).astype(np.float32)  # rows of one time share their mean place
+    next_ = after = near = session = sparse(*np.zeros((3, 0)), rows.items)
+    for step in range(1, WINDOW + 1):
+        first = np.flatnonzero((rows.later >= step) & (rows.time > UNDATED))
+        second = first + step
+        gap = place[first] - place[second]
+        weight = np.sqrt(liking[first]) * liking[second] * np.float32(DECAY) ** gap
+        cells = rows.item[first], rows.item[second], rows.items
+        after = after + sparse(weight * (gap > 0), *cells)
+        if step == 1:
+            next_ = sparse(weight * (gap == 1), *cells)
+        near = near + sparse(weight, *cells)
+        session = session + sparse(
+            weight * (rows.time[second] - rows.time[first] < SESSION), *cells
+        )
+    return Transitions(next_, after, (near + near.T).tocsr(), (session + session.T).tocsr())
+
+
+def popularity(rows: Interactions, liking: Dense, *, ordered: bool, dated: bool) -> Dense:
+    """Each item's summed liking. The first column is over all time, and the others are trends.
+
+    The first trend counts the rows that come late in their users' histories, and needs no dates.
+    """
+    weights = [np.ones(len(rows))]
+    if ordered:
+        newer, tied = rows.places
+        weights.append((1 - (newer + tied / 2) / rows.count) ** 2)
+    if dated:
+        age = np.maximum(rows.period[1] - rows.time, 0) / max(rows.span, DAY)
+        weights += [0.5 ** np.minimum(age / half_life, 60) for half_life in HALF_LIVES]
+    sums = [np.bincount(rows.item, liking * weight, rows.items) for weight in weights]
+    return np.array(sums, np.float32).T
+
+
+# On validation rows of two public sets, up to 256 dimensions and other shares did no better.
+DIMENSIONS = 64
+STEPS = 4
+SIDE_WEIGHT = 0.3  # of shared terms, and of staying in place, beside a step along the graph
+OWN_SHARE = 0.2  # of an item's own vector in those of what follows and precedes it
+DAMPING = 3
+
+
+class Embedding(NamedTuple):
+    """Rows of unit length. `leaving[i] @ arriving[j]` is high where j could follow i."""
+
+    own: Dense
+    leaving: Dense
+    arriving: Dense
+
+
+def embed(near: Sparse, after: Sparse, users: Sparse, terms: Sparse) -> Embedding:
+    """From items by items, twice, then items by users and items by terms."""
+    graph, by_user, by_term = _normalised(near), _normalised(users), _normalised(terms)
+    of_users = np.float32(SIDE_WEIGHT if near.nnz else 1)
+
+    def step(vectors: Dense) -> Dense:
+        side = vectors + by_term @ (by_term.T @ vectors)
+        shared = by_user @ (by_user.T @ vectors)
+        moved: Dense = graph @ vectors + np.float32(SIDE_WEIGHT) * side + of_users * shared
+        return moved
+
+    count = near.shape[0]
+    size = min(DIMENSIONS, max(count // 8, 2), count)
+    vectors = np.random.default_rng(0).standard_normal((count, size), np.float32)
+    for _ in range(STEPS):
+        vectors = step(step(vectors))
+        lengths, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+        vectors = vectors @ (axes / np.maximum(lengths, 1e-6 * lengths[-1]) ** 0.5).astype("f")
+    own = unit_rows(step(vectors))
+    share = 1 / (near.sum(axis=1) + DAMPING)
+    leaving, arriving = (
+        unit_rows(scaled(links, share) @ own + np.float32(OWN_SHARE) * own)
+        for links in (after, after.T.tocsr())
+    )
+    return Embedding(own, leaving, arriving)
+
+
+def nearest(sources: Dense, targets: Dense, count: int) -> Sparse:
+    """For each source, a little over `count` targets with the largest positive products."""
+    products = sources @ targets.T
+    groups = len(targets) // 8
+    least = np.full(len(sources), 1e-6, np.float32)
+    if groups > count:  # the best of each eight give a bound for an eighth of the work
+        best = products[:, : 8 * groups].reshape(len(sources), 8, groups).max(axis=1)
+        least = np.maximum(least, np.partition(best, -count, axis=1)[:, -count])
+    cells = np.flatnonzero(products >= least[:, None])
+    return sparse(products.ravel()[cells], *np.divmod(cells, len(targets)), *products.shape)
+
+
+def _normalised(links: Sparse) -> Sparse:
+    return scaled(links, *((links.sum(axis=axis) + DAMPING) ** -0.5 for axis in (1, 0)))
+
 
 NOMINEES = 45  # targets that each kind of evidence puts forward for a source
 CHAMPIONS = 300  # items searched for one term
@@ -53,17 +188,13 @@ class Evidence:
         self.signals, self.terms = signals, terms
         liking = (rows.interest**power).astype(np.float32)
         self.raters = np.bincount(rows.item, minlength=rows.items)
-        self.popularity = sequences.popularity(
-            rows, liking, ordered=signals.ordered, dated=signals.dated
-        )
+        self.popularity = popularity(rows, liking, ordered=signals.ordered, dated=signals.dated)
         solved = solve_item_weights(
             rows.user, rows.item, rows.interest, regularization=regularization
         )
         self.ease = sparse(solved.weight, solved.source, solved.target, rows.items)
         self.usual_ease = float(abs(self.ease.data).sum()) / max(self.ease.nnz, 1) + 1e-12
-        self.moves = sequences.transitions(
-            rows if signals.ordered else rows.without_times(), liking
-        )
+        self.moves = transitions(rows if signals.ordered else rows.without_times(), liking)
         self.before = self.moves.after.T.tocsr()
 
         # A user's pairs grow with the square of their rows, so only the newest are paired.
@@ -71,7 +202,7 @@ class Evidence:
         self.by_user = sparse(newest, rows.user, rows.item, rows.user[-1] + 1, rows.items)
         by_item = self.by_user.T.tocsr()
         self.by_item = scaled(by_item, columns=(self.by_user.sum(axis=1) + 3) ** -0.5)
-        self.vectors = embedding.embed(self.moves.near, self.moves.after, by_item, terms)
+        self.vectors = embed(self.moves.near, self.moves.after, by_item, terms)
         self.champions = content.champions(terms, self.raters, CHAMPIONS)
         self.fame = (self.raters + 1) ** 0.1 * tie_breaks(rows.items) * (self.raters > 0)
         self.head = np.sort(np.argsort(-self.fame)[:EMBEDDED_TARGETS])
@@ -86,7 +217,7 @@ class Evidence:
     def _block(self, sources: Indices) -> Pairs:
         together = self.by_item[sources] @ self.by_user
         damping = (self.raters + 5.0) ** -0.25
-        close = embedding.nearest(self.vectors.leaving[sources], self.head_vectors, NOMINEES)
+        close = nearest(self.vectors.leaving[sources], self.head_vectors, NOMINEES)
         shape = together.shape
         nominated = abs(self.ease[sources])
         nominated = nominated + sparse(close.data, row_of(close), self.head[close.indices], *shape)

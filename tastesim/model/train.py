@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from tastesim.messages import Message, Placeholder, command, hint
-from tastesim.model.models import Model, Problem, item_model, predictor_model
+from tastesim.model.item_model import Model, Problem, item_model, predictor_model
 from tastesim.model.new_items import link_new_items, new_version
 from tastesim.model.reading import as_pairs, read_catalog, read_event_pairs
 from tastesim.progress import Progress, within

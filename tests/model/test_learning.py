@@ -8,11 +8,10 @@ import pytest
 import tastesim
 from logs import at, load, names, shelves, walks
 from samples import clustered_ratings
-from tastesim.model import ease, features, holdout, learning
+from tastesim.model import ease, features, holdout
 from tastesim.model.content import Catalog, terms_of
-from tastesim.model.counting import shared_users
-from tastesim.model.interactions import arrange
-from tastesim.model.models import Problem, item_model
+from tastesim.model.interactions import arrange, shared_users
+from tastesim.model.item_model import Problem, item_model
 
 
 @pytest.fixture
@@ -221,9 +220,9 @@ def test_sparse_undated_data_is_fitted_only_with_enough_users(monkeypatch):
     rows = clustered_ratings(users=80, items=90)
     alone = model_of(rows)
     assert {row[3] for row in alone if len(row) == 6} == {1}  # no factor was fitted
-    monkeypatch.setattr(learning, "FITTED_FROM", 80)
+    monkeypatch.setattr("tastesim.model.item_model.FITTED_FROM", 80)
     assert model_of(rows) != alone
-    monkeypatch.setattr(learning, "DENSE_FROM", 5)
+    monkeypatch.setattr("tastesim.model.item_model.DENSE_FROM", 5)
     assert model_of(rows) == alone
 
 

@@ -113,7 +113,7 @@ def test_deleted_items_and_users_leave_no_rows(bands):
 def test_a_plain_train_imports_nothing_of_the_predictor():
     script = (
         "import sys, tastesim; db = tastesim.connect('a.db', create=True); db.seed(); db.train();"
-        "print([m for m in ('tastesim.model.factorization', 'duckdb') if m in sys.modules])"
+        "print([m for m in ('tastesim.model.predictor', 'duckdb') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 

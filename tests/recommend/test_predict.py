@@ -10,7 +10,7 @@ import pytest
 import tastesim
 from oracle import metric, nested, transposed
 from samples import awkward_ratings, clustered_ratings
-from tastesim.model.factorization import USER_DAMPING
+from tastesim.model.predictor import USER_DAMPING
 from tastesim.recommend import batch, predict_pairs
 
 METHODS = ["baseline", "neighbors", "slope-one", "trained"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from logs import KINDS, at, load, names, shelves, walks
+from tastesim.model.features import strengths
 from tastesim.model.interactions import Interactions
-from tastesim.model.sequences import strengths
 
 EVERYTHING = 1000
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tastesim.model import factorization
-from tastesim.model.factorization import USER_DAMPING, solve_predictor
+from tastesim.model import predictor
+from tastesim.model.predictor import USER_DAMPING, solve_predictor
 
 
 def solve(grid):
@@ -55,7 +55,7 @@ def test_biases_are_the_ridge_solution(planted):
     grid = planted[1][:40, :12]
     users, items = np.nonzero(~np.isnan(grid))
     design = np.hstack([np.eye(12)[items], np.eye(40)[users]])
-    penalty = np.diag([factorization.ITEM_DAMPING] * 12 + [USER_DAMPING] * 40)
+    penalty = np.diag([predictor.ITEM_DAMPING] * 12 + [USER_DAMPING] * 40)
     centred = grid[users, items] - np.nanmean(grid)
     expected = np.linalg.solve(design.T @ design + penalty, design.T @ centred)[:12]
     assert solve(grid).bias == pytest.approx(expected, abs=1e-4)
@@ -65,7 +65,7 @@ def test_ids_and_block_size_change_nothing(planted, monkeypatch):
     grid = planted[1][:80]
     plain = solve(grid)
     users, items = np.nonzero(~np.isnan(grid))
-    monkeypatch.setattr(factorization, "BLOCK_CELLS", 7 * factorization.FACTORS**2)
+    monkeypatch.setattr(predictor, "BLOCK_CELLS", 7 * predictor.FACTORS**2)
     model = solve_predictor(users * 3 + 1, items * 10**12 + 5, grid[users, items])
     assert (model.item == np.arange(60) * 10**12 + 5).all()
     assert predict(model, grid) == pytest.approx(predict(plain, grid), abs=1e-6)
