@@ -16,6 +16,7 @@ _BATCH = 2_000
 # The headers of exports, by which an import knows that nothing in a file needs a guess.
 RATING_COLUMNS = ("user_name", "item_name", "rating", "rated_at")
 EVENT_COLUMNS = ("user_name", "item_name", "kind", "amount", "occurred_at")
+CATALOG_COLUMNS = ("item_name", "title", "tags", "outside_ids")  # and then the attributes
 GRID_CORNER = "user_name \\ item_name"
 
 

@@ -67,12 +67,13 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Output:
     return output_of(report, *worded(report.lines(), COMMAND_LINE))
 
 
-@command("Upkeep", "export ratings.csv", "export --events events.csv", "export --grid")
+@command("Upkeep", "export ratings.csv", "export --events events.csv", "export --catalog items.csv")
 @click.argument("file", default="-", type=_ANY_PATH)
 @click.option("--grid", is_flag=True, help="One row for each user, one column for each item.")
 @click.option("--events", is_flag=True, help="Write the events, and not the ratings.")
-def export(call: Call, file: str, grid: bool, events: bool) -> None:
-    """Write the ratings or events as CSV or JSON.
+@click.option("--catalog", is_flag=True, help="Write the items' titles, tags and attributes.")
+def export(call: Call, file: str, grid: bool, **which: bool) -> None:
+    """Write the ratings, events or catalogue as CSV or JSON.
 
     `import` reads each back. A FILE that ends in .json gets JSON. Without one, the text goes to
     standard output.
@@ -85,7 +86,7 @@ def export(call: Call, file: str, grid: bool, events: bool) -> None:
         )
     style = "grid" if grid else style
     if file != "-":
-        report = call.db.export(file, style, events=events, progress=call.progress)
+        report = call.db.export(file, style, **which, progress=call.progress)
         progress_bar.stop()
         print(worded(report.message, COMMAND_LINE), file=sys.stderr)
         return
@@ -94,9 +95,7 @@ def export(call: Call, file: str, grid: bool, events: bool) -> None:
         progress_bar.stop()
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    with closing(
-        call.db.export_text(style or "csv", events=events, progress=call.progress)
-    ) as pieces:
+    with closing(call.db.export_text(style or "csv", **which, progress=call.progress)) as pieces:
         for text in pieces:
             sys.stdout.write("\n".join(map(printable, text.split("\n"))) if on_terminal else text)
     if pieces.note:

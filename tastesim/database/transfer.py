@@ -165,19 +165,21 @@ class Transfer(Base):
         format: Format | None = None,
         *,
         events: bool = False,
+        catalog: bool = False,
         progress: Progress = silent,
     ) -> ExportReport:
-        """Write the ratings or the events in a form that `import_ratings` reads back.
+        """Write the ratings, the events or the catalogue as `import_ratings` reads them back.
 
         Args:
             target: A path or an open text file. A new file appears only once it is whole, and
                 is no more readable than the database.
             format: "csv", "json" or "grid". By default JSON for a .json path, else CSV.
             events: Write the events, and not the ratings.
+            catalog: The same for the items, with their titles, tags and attributes.
             progress: Is called with the present step, and the share of the job that is done.
 
         Returns:
-            The `format`, how many `ratings` or `events` were written, and a `message`.
+            The `format`, how many `ratings`, `events` or `items` were written, and a `message`.
 
         Raises:
             OptionError: The format is unknown, or the path's ending names another.
@@ -191,16 +193,22 @@ class Transfer(Base):
         """
         from tastesim.importing.exporting import export
 
-        return export(self.store, target, format, usable(progress), of_events=events)
+        return export(self.store, target, format, usable(progress), events=events, catalog=catalog)
 
     def export_text(
-        self, format: Format = "csv", *, events: bool = False, progress: Progress = silent
+        self,
+        format: Format = "csv",
+        *,
+        events: bool = False,
+        catalog: bool = False,
+        progress: Progress = silent,
     ) -> Export:
         """What `export` writes, as pieces of text that are made while they are read.
 
         Args:
             format: "csv", "json" or "grid".
             events: Give the events, and not the ratings.
+            catalog: The same for the items, with their titles, tags and attributes.
             progress: Is called with the present step, and the share of the job that is done.
 
         Returns:
@@ -216,7 +224,7 @@ class Transfer(Base):
         """
         from tastesim.importing.exporting import Export
 
-        return Export(self.store, format, usable(progress), of_events=events)
+        return Export(self.store, format, usable(progress), events=events, catalog=catalog)
 
 
 def _show_options(method: Any) -> None:

@@ -1,6 +1,7 @@
-"""The ratings or the events as text that `import` reads back to the same rows."""
+"""The ratings, the events or the catalogue as text that `import` reads back to the same rows."""
 
 import io
+import json
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, nullcontext
@@ -10,15 +11,34 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, TextIO
 
-from sqlalchemy import Connection, Table, case, exists, func, select
+from sqlalchemy import Connection, Table, case, exists, func, or_, select
 
 from tastesim import file_limits
+from tastesim.catalog.undo_log import descriptions
 from tastesim.errors import ConflictError, LimitError, OptionError
-from tastesim.formats import EVENT_COLUMNS, GRID_CORNER, RATING_COLUMNS, csv_pieces, json_pieces
+from tastesim.formats import (
+    CATALOG_COLUMNS,
+    EVENT_COLUMNS,
+    GRID_CORNER,
+    RATING_COLUMNS,
+    csv_pieces,
+    json_pieces,
+)
 from tastesim.messages import Message, command, hint, option
-from tastesim.progress import Progress, silent
+from tastesim.progress import Progress
+from tastesim.storage.attributes import attribute_names, kind_of, typed
 from tastesim.storage.dialects import Query, materialized, ordered_join
-from tastesim.storage.schema.tables import events, items, ratings, settings, users
+from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.schema.tables import (
+    events,
+    item_attributes,
+    item_marks,
+    item_tags,
+    items,
+    ratings,
+    settings,
+    users,
+)
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
 from tastesim.storage.temporary_files import whole_file
@@ -27,9 +47,11 @@ from tastesim.text import counted, printable, quoted
 FORMATS = ("csv", "json", "grid")
 _OTHER_KINDS = {".xlsx", ".xls", ".ods", ".tsv", ".jsonl", ".ndjson", ".parquet", ".gz", ".zip"}
 _DATABASES = {".db", ".sqlite", ".sqlite3"}
+_TABLES = {"rating": ratings, "event": events, "item": items}
 _ROWS_AT_ONCE = 5_000
 
 Target = str | os.PathLike[str] | TextIO
+Rows = Iterator[tuple[Any, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,29 +60,33 @@ class ExportReport:
     ratings: int
     message: str
     events: int = 0
+    items: int = 0
 
 
 class Export:
     """Pieces of text, from one state of the database. Close it if you stop early.
 
     Attributes:
-        rows: How many ratings or events the text holds.
+        rows: How many ratings, events or items the text holds.
         note: What the text leaves out, if anything.
     """
 
     def __init__(
-        self, store: Store, format: str, progress: Progress = silent, *, of_events: bool = False
+        self, store: Store, format: str, progress: Progress, *, events: bool, catalog: bool
     ) -> None:
         self.format = str(format).strip().lower()
         if self.format not in FORMATS:
             raise OptionError(
                 f"There is no format {quoted(str(format))}.", f"Use {', '.join(FORMATS)}."
             )
-        if of_events and self.format == "grid":
-            raise OptionError("A grid has no room for events.", "Write them as CSV or JSON.")
-        self.rows, self.noun, self.note = 0, "event" if of_events else "rating", ""
-        self._store, self._progress = store, progress
-        self._pieces = self._write(events if of_events else ratings)
+        if events and catalog:
+            raise OptionError("The events and the catalogue need a file each.", "Export twice.")
+        self.noun = "event" if events else "item" if catalog else "rating"
+        if self.format == "grid" and self.noun != "rating":
+            raise OptionError(f"A grid has no room for {self.noun}s.", "Write them as CSV or JSON.")
+        self.rows, self.note, self._store, self._progress = 0, "", store, progress
+        self.table = _TABLES[self.noun]
+        self._pieces = self._write(self.table)
         self._first: str | None = next(self._pieces)  # so that a refusal comes before any output
 
     def __iter__(self) -> "Export":
@@ -78,30 +104,76 @@ class Export:
             self.rows = connection.execute(select(func.count()).select_from(table)).scalar_one()
             if table is ratings and connection.scalar(select(settings.c.likes)):
                 self.noun = "like"
-            if table is ratings and connection.scalar(select(exists().select_from(events))):
-                apart = hint("write them with " + option("events", True))
-                self.note = Message("The events are not included.", apart)
-            columns = RATING_COLUMNS if table is ratings else EVENT_COLUMNS
-            query = (
-                _by_user(table) if self.format == "grid" else _in_order_of_ties(connection, table)
-            )
-            with closing(self._batches(connection, query)) as batches:
-                rows = chain.from_iterable(batches)
+            self.note = _left_out(connection) if table is ratings else ""
+            if table is items:
+                columns, rows = _catalog(connection)
+            else:
+                columns = RATING_COLUMNS if table is ratings else EVENT_COLUMNS
+                is_grid = self.format == "grid"
+                query = _by_user(table) if is_grid else _in_order_of_ties(connection, table)
+                rows = self._store.stream(connection, query)
+            with closing(rows):  # type: ignore[type-var]  # a generator or a cursor
+                rows = chain.from_iterable(self._batches(rows))
                 if self.format == "grid":
                     yield from _grid(connection, rows)
                 else:
                     yield from (csv_pieces if self.format == "csv" else json_pieces)(columns, rows)
 
-    def _batches(self, connection: Connection, query: Query) -> Generator[list[Any], None, None]:
-        rows, done = self._store.stream(connection, query), 0
-        with closing(rows):  # type: ignore[type-var]  # a generator or a cursor
-            while batch := list(islice(rows, _ROWS_AT_ONCE)):
-                done += len(batch)
-                self._progress(f"Writing the {self.noun}s", done / self.rows)
-                yield batch
+    def _batches(self, rows: Rows) -> Iterator[list[Any]]:
+        done = 0
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            done += len(batch)
+            self._progress(f"Writing the {self.noun}s", done / self.rows)
+            yield batch
 
 
-def _grid(connection: Connection, rows: Iterator[tuple[Any, ...]]) -> Iterator[str]:
+def _left_out(connection: Connection) -> str:
+    """What else there is to export beside the ratings."""
+    details = (exists().select_from(table) for table in (item_tags, item_attributes, item_marks))
+    others = {
+        "events": ("The events are", exists().select_from(events)),
+        "catalog": ("The catalogue is", or_(exists().where(items.c.title.is_not(None)), *details)),
+    }
+    parts = [
+        f"{subject} not included: " + option(name, True) + " writes a second file."
+        for name, (subject, is_there) in others.items()
+        if connection.scalar(select(is_there))
+    ]
+    return Message(*parts) if parts else ""
+
+
+def _catalog(connection: Connection) -> tuple[tuple[str, ...], Rows]:
+    """The header, and a row for every item in the order of their ids."""
+    names = attribute_names(connection)
+    # No attribute has = in its name, so one that is named like an earlier column ends in it.
+    header = (*CATALOG_COLUMNS, *(name + "=" * (name in CATALOG_COLUMNS) for name in names))
+
+    def rows() -> Rows:
+        for found in in_chunks(connection.execute(select(items).order_by(items.c.id)).all()):
+            described = descriptions(connection, *(row.id for row in found))
+            for item, name, title in found:
+                own = sorted(described[item].items())
+                tags = [tag for key, tag in own if key.startswith("tag:")]
+                marks = [f"{key[5:]}:{mark}" for key, mark in own if key.startswith("mark:")]
+                values = (described[item].get(f"attribute:{each}") for each in names)
+                yield name, title, _one_cell(tags), _one_cell(marks), *map(_as_number, values)
+
+    return header, rows()
+
+
+def _one_cell(texts: list[str]) -> str | None:
+    """Texts with bars between them, or as JSON if one might then be read as something else."""
+    if all(text[:1].isalnum() and "|" not in text for text in texts):
+        return "|".join(texts) or None
+    return json.dumps(texts, ensure_ascii=False)
+
+
+def _as_number(value: Any) -> Any:
+    """PostgreSQL stores a number as its digits."""
+    return typed(value) if str(typed(value)) == value and kind_of([value]) == "number" else value
+
+
+def _grid(connection: Connection, rows: Rows) -> Iterator[str]:
     rated = select(items.c.name).where(exists().where(ratings.c.item_id == items.c.id))
     header = [GRID_CORNER, *connection.scalars(rated.order_by(items.c.id))]
     characters = len(next(csv_pieces(header, ())))
@@ -161,23 +233,23 @@ def _in_order_of_ties(connection: Connection, table: Table) -> Query:
 
 
 def export(
-    store: Store, target: Target, format: str | None, progress: Progress, *, of_events: bool
+    store: Store, target: Target, format: str | None, progress: Progress, **which: bool
 ) -> ExportReport:
     if isinstance(target, str | os.PathLike):
         path, where = _checked_path(store, target), f" to {printable(os.fspath(target))}"
         format = format or ("json" if path.suffix.lower() == ".json" else "csv")
-        with closing(Export(store, format, progress, of_events=of_events)) as text:
+        with closing(Export(store, format, progress, **which)) as text:
             _write_file(store, path, text)
     elif isinstance(target, io.RawIOBase | io.BufferedIOBase) or not hasattr(target, "writelines"):
         raise OptionError(f"Export takes a path or an open text file, not {type(target).__name__}.")
     else:
-        with closing(Export(store, format or "csv", progress, of_events=of_events)) as text:
+        with closing(Export(store, format or "csv", progress, **which)) as text:
             target.writelines(text)
         where = ""
     reading = hint("read them back with " + option("likes", True)) if text.noun == "like" else ""
     message = Message(f"Wrote {counted(text.rows, text.noun)}{where}.", reading, text.note)
-    counts = (0, text.rows) if of_events else (text.rows, 0)
-    return ExportReport(text.format, counts[0], message, counts[1])
+    rated, logged, listed = (text.rows * (text.table is table) for table in _TABLES.values())
+    return ExportReport(text.format, rated, message, logged, listed)
 
 
 def _write_file(store: Store, path: Path, text: Export) -> None:

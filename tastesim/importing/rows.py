@@ -39,6 +39,7 @@ class CatalogEntry:
     name: str
     title: str | None
     tags: tuple[str, ...]
+    marks: tuple[str, ...] = ()  # its outside ids, each as site:id
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +101,7 @@ class CatalogColumns:
 
     attributes: list[AttributeColumn] = field(default_factory=list)
     source: SourceReport | None = None
+    is_export: bool = False  # then its items stand in the order that decides ties
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from tastesim.formats import CATALOG_COLUMNS, EVENT_COLUMNS, GRID_CORNER, RATING_COLUMNS
+
 TextRow = Sequence[str]
 
 NESTED = "\0"
@@ -12,10 +14,6 @@ NESTED = "\0"
 
 UNCALCULATED = f"{NESTED}=formula"
 """Stands for a workbook's formula that has no stored value."""
-
-OWN_HEADER = ("user_name", "item_name", "rating", "rated_at")
-OWN_EVENTS_HEADER = ("user_name", "item_name", "kind", "amount", "occurred_at")
-OWN_CORNER = "user_name \\ item_name"
 
 _CHUNK_CELLS = 4_000
 
@@ -95,4 +93,5 @@ def is_blank(row: TextRow) -> bool:
 
 def is_own_header(row: TextRow) -> bool:
     """Whether tastesim wrote the table, so that nothing in it needs a guess."""
-    return tuple(row) in (OWN_HEADER, OWN_EVENTS_HEADER) or OWN_CORNER in row[:1]
+    is_catalog = tuple(row[: len(CATALOG_COLUMNS)]) == CATALOG_COLUMNS
+    return is_catalog or tuple(row) in (RATING_COLUMNS, EVENT_COLUMNS) or GRID_CORNER in row[:1]

@@ -174,3 +174,37 @@ def test_an_export_is_no_more_readable_than_its_database(earlier):
             Path("out.csv").touch(0o644)
         db.export("out.csv")
     assert os.stat("out.csv").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_everything_comes_back_with_the_catalogue(db, other, stored, logged, style):
+    with db.store.writing() as connection:
+        db.store.insert_many(connection, metadata.tables["items"], {"name": HOSTILE})
+    for number, name in enumerate(HOSTILE):
+        text, last = HOSTILE[number - 1], HOSTILE[number - 2]
+        values = {"note": text, "title": last, "genre": "$5", "price": -number / 3, "new": True}
+        db.item(name, title=text, tag=[name, last], set=values | {"available": number % 2})
+    db.item("bare")
+    db.sql("INSERT INTO item_marks VALUES (1, 'IMDb', 'tt1'), (1, 'Goodreads', 'A|B')", write=True)
+    db.rate_many([("Sam", "bare", 4), ("Sam", "7", 2)])
+    db.event("Amy", "NA", "view")
+    assert "catalog=True" in db.export("ratings", style).message
+    db.export("events", style, events=True)
+    assert db.export("items", style, catalog=True).items == len(HOSTILE) + 1
+    other.import_ratings("ratings", "events", catalog="items")
+    for table in ("items", "item_tags", "item_marks"):
+        assert set(other.sql(f"SELECT * FROM {table}")) == set(db.sql(f"SELECT * FROM {table}"))
+    assert other.items(HOSTILE) == db.items(HOSTILE)
+    assert (stored(other), logged(other)) == (stored(db), logged(db))
+    again = db.import_catalog("items").catalog
+    assert (again.titled, again.tagged, again.values) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_a_catalogue_of_bare_names_or_of_none_comes_back(db, other, style):
+    for _ in range(2):
+        db.export("items", style, catalog=True)
+        other.import_catalog("items")
+        assert names(other, "items") == names(db, "items")
+        db.seed()

@@ -3,6 +3,7 @@
 from itertools import combinations
 from statistics import median_low
 
+from tastesim.formats import GRID_CORNER
 from tastesim.importing.headers import PLAIN, is_a, key
 from tastesim.importing.layout.baskets import find_baskets, looks_like_baskets
 from tastesim.importing.layout.columns import Column
@@ -14,7 +15,6 @@ from tastesim.importing.layout.long_layout import find_long
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.sites import find_site
 from tastesim.importing.read_options import give
-from tastesim.importing.table import OWN_CORNER
 
 
 def find_layout(sample: Sample) -> LongLayout | GridLayout | BasketLayout:
@@ -30,7 +30,7 @@ def find_layout(sample: Sample) -> LongLayout | GridLayout | BasketLayout:
 def _is_grid(sample: Sample) -> bool:
     options, free = sample.options, sample.free()
     if sample.is_own:
-        return sample.columns[0].header == OWN_CORNER
+        return sample.columns[0].header == GRID_CORNER
     roles = {column.role for column in free} | set(sample.given)
     if sample.table.keyed or _is_plainly_long(sample, roles):
         return False

@@ -52,7 +52,7 @@ def gathered(entries: Iterable[CatalogEntry]) -> CatalogEntries:
     for entry in entries:
         if earlier := by_name.get(entry.name):
             tags = tuple(dict.fromkeys(earlier.tags + entry.tags))
-            entry = CatalogEntry(entry.name, entry.title or earlier.title, tags)
+            entry = CatalogEntry(entry.name, entry.title or earlier.title, tags, entry.marks)
         by_name[entry.name] = entry
     return (
         CatalogEntries(by_name, entries.columns)
@@ -161,6 +161,8 @@ class CatalogPlan:
                 changes.titles[name] = entry.title
             if set(entry.tags) != old.tags and (entry.tags or "tags" in cleared):
                 changes.tags[name] = entry.tags
+            for site, _, mark in (each.partition(":") for each in entry.marks):
+                changes.marks.setdefault(site, {})[name] = mark
             for attribute, by_item in values.items():
                 if (value := by_item.get(name)) is not None or sync:
                     changes.set_value(name, attribute, old.attributes.get(attribute), value)

@@ -126,7 +126,9 @@ class ImportPlan:
             known[table] |= {name.removesuffix(".0"): id_ for name, id_ in lost.items()} | lost
         if connection and self.item_names and not request.is_seed:
             self._consider_sample(connection, known)
-        self.users, self.items = (planned_ids(connection, t, listed[t], known[t]) for t in listed)
+        first = self.catalog.names if self.matches.catalog.columns.is_export else []
+        self.users = planned_ids(connection, users, listed[users], known[users])
+        self.items = planned_ids(connection, items, listed[items], known[items], first)
 
     def _new_titles(self) -> Iterator[CatalogEntry]:
         """The titles that stand beside the ids in a source, for the items that have none."""

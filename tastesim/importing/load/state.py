@@ -78,11 +78,16 @@ def stored_ids(connection: Connection | None, table: Table, names: list[str]) ->
 
 
 def planned_ids(
-    connection: Connection | None, table: Table, names: list[str], stored: Mapping[str, int]
+    connection: Connection | None,
+    table: Table,
+    names: list[str],
+    stored: Mapping[str, int],
+    first: Iterable[str] = (),
 ) -> PlannedIds:
+    """New names are numbered as they come, after any that are to come `first`."""
     last = connection.scalar(select(func.max(table.c.id))) if connection else 0
     first_new = max([last or 0, *stored.values()]) + 1
-    new = [name for name in dict.fromkeys(names) if name not in stored]
+    new = [name for name in dict.fromkeys([*first, *names]) if name not in stored]
     ids = {**stored, **{name: first_new + place for place, name in enumerate(new)}}
     return PlannedIds([ids[name] for name in names], new, first_new)
 

@@ -10,7 +10,8 @@ from itertools import chain
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.table import OWN_CORNER, Chunk, EvenRows, Table, TextRow
+from tastesim.formats import GRID_CORNER
+from tastesim.importing.table import Chunk, EvenRows, Table, TextRow
 
 _SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
@@ -32,7 +33,7 @@ def read_delimited(label: str, start: str, blocks: Iterator[str]) -> Table:
 
 
 def _find_separator(text: str) -> str:
-    if text.startswith((f"{OWN_CORNER},", f"{OWN_CORNER}\r", f"{OWN_CORNER}\n")):
+    if text.startswith((f"{GRID_CORNER},", f"{GRID_CORNER}\r", f"{GRID_CORNER}\n")):
         return ","
     fits = {separator: _fit(text, separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
