@@ -43,12 +43,20 @@ class Address:
     show_default=True,
     help="How many processes answer requests. One for each core serves the most.",
 )
+@click.option(
+    "--proxy",
+    multiple=True,
+    metavar="ADDRESS",
+    help="The IP address or network of a TLS proxy on another machine. Repeats.",
+)
 @click.option("--read-only", is_flag=True, help="Refuse every write.")
-def serve(call: Call, host: str, port: int, workers: int, read_only: bool) -> None:
+def serve(
+    call: Call, host: str, port: int, workers: int, proxy: tuple[str, ...], read_only: bool
+) -> None:
     """Serve the web page and the HTTP API."""
     from tastesim.web.server import serve as serving
-    from tastesim.web.server.config import ServerConfig
     from tastesim.web.server.site import WRITE_WAIT_SECONDS
+    from tastesim.web.server.visitors import ServerConfig
 
     def announce(url: str, config: ServerConfig) -> None:
         lines = [f"tastesim is at {url}{' (read-only)' if read_only else ''}. Ctrl-C stops it."]
@@ -63,4 +71,4 @@ def serve(call: Call, host: str, port: int, workers: int, read_only: bool) -> No
         sys.stdout.flush()
 
     db = call.database(read_only=read_only, busy_timeout=WRITE_WAIT_SECONDS)
-    serving.serve(db, host, port, announce, workers)
+    serving.serve(db, host, port, announce, workers, proxy)

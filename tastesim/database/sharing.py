@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
-from tastesim.options import MAX_NAMES, method_name, names_in
+from tastesim.options import MAX_NAMES, finite_rating, method_name, names_in
+from tastesim.results import Change
 from tastesim.storage import classroom
 from tastesim.storage.classroom import Lesson, Session, remove_if_unused
 from tastesim.storage.names import lookup
@@ -221,6 +222,63 @@ class Sharing(Base):
             metric = None if metric is None else context.metric(metric).name
         with self.store.writing() as connection:
             classroom.set_pins(connection, method=None if name == "auto" else name, metric=metric)
+
+    def is_new_name(self, name: str, *, items: bool = False) -> bool:
+        """Whether a write with this name would add a user or an item.
+
+        Args:
+            name: The name.
+            items: Whether it is an item's.
+
+        Returns:
+            False if it is stored, also in another case, or is the title of stored items.
+
+        Example:
+            >>> db.is_new_name("phoenix", items=True), db.is_new_name("Muse", items=True)
+            (False, True)
+        """
+        with self.store.reading() as connection:
+            return classroom.is_new_name(connection, item_table if items else users, name)
+
+    def rating_time(self, user: str, item: str) -> str | None:
+        """When a rating was given, for `restore_rating`.
+
+        Args:
+            user: The user.
+            item: The item.
+
+        Returns:
+            The time exactly as it is stored. None if it has none, or there is no such rating.
+
+        Example:
+            >>> db.rating_time("Hailey", "Deadmau5") is None
+            True
+        """
+        with self.store.reading() as connection:
+            return classroom.rating_time(connection, user, item)
+
+    def restore_rating(self, user: str, item: str, rating: float, at: str | None) -> Change:
+        """Put a rating back as it was. Unlike `rate`, this can leave it without a time.
+
+        Args:
+            user: The user.
+            item: The item.
+            rating: The earlier rating.
+            at: What `rating_time` gave for it.
+
+        Returns:
+            What was stored.
+
+        Raises:
+            UnknownNameError: The user or the item has been erased since.
+
+        Example:
+            >>> db.restore_rating("Hailey", "Deadmau5", 2, None).previous
+            1.0
+        """
+        value, time = finite_rating(rating), at and clean_name(str(at), "time")
+        with self.store.writing_for([checked_name(user, "user name")]) as connection:
+            return classroom.restore_rating(self.store, connection, user, item, value, time)
 
     def remove_if_unused(self, name: str, *, items: bool = False) -> bool:
         """Remove a user or an item that is only a name, as after undoing its first rating.

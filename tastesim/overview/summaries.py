@@ -26,6 +26,7 @@ class State:
     changes: int
     is_empty: bool
     is_dated: bool
+    has_events: bool
     has_tags: bool
     has_attributes: bool
     trained_at: str | None
@@ -78,6 +79,7 @@ def _state_query() -> Query:
         ~exists().select_from(tables.user_totals),
         exists().where(ratings.c.rated_at.is_not(None))
         | exists().where(interests.latest_at.is_not(None)),
+        exists().select_from(tables.events),
         exists().select_from(tables.item_tags),
         exists().select_from(tables.item_attributes),
         trained.scalar_subquery(),
@@ -87,9 +89,9 @@ def _state_query() -> Query:
 
 def state(context: QueryContext) -> State:
     likes, changes, *has, trained_at, lag = context.connection.execute(_state_query()).one()
-    empty, dated, tags, attributes = map(bool, has)
-    when = trained_at and str(trained_at)
-    return State(context.scorer().method, likes, changes, empty, dated, tags, attributes, when, lag)
+    empty, dated, events, tags, attributes = map(bool, has)
+    method, when = context.scorer().method, trained_at and str(trained_at)
+    return State(method, likes, changes, empty, dated, events, tags, attributes, when, lag)
 
 
 def counts(context: QueryContext) -> Counts:

@@ -1,4 +1,4 @@
-"""Users and items that are only a name, with nothing stored about them."""
+"""What the page stores: sessions, guests' names, the questionnaire, and undone ratings."""
 
 import hashlib
 import hmac
@@ -7,21 +7,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Connection, Table, exists, or_, select
+from sqlalchemy import Connection, Table, Text, cast, exists, or_, select, text
 
-from tastesim.errors import ConflictError, InputError
+from tastesim.errors import ConflictError, InputError, UnknownNameError
+from tastesim.results import Change
 from tastesim.storage.dialects import Expression, Query, ordered_join
-from tastesim.storage.names.lookup import Named, case_twins, find_or_add, find_user
+from tastesim.storage.given_rows import checked_ratings
+from tastesim.storage.names.lookup import (
+    Named,
+    case_twins,
+    find_item,
+    find_or_add,
+    find_user,
+    match,
+)
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import (
     items,
     pins,
     questionnaire,
+    ratings,
     released_users,
     sessions,
     users,
 )
-from tastesim.storage.writes import now
+from tastesim.storage.store import Store
+from tastesim.storage.writes import now, rate
 from tastesim.text import quoted
 
 _ABOUT = {
@@ -47,6 +58,34 @@ def remove_if_unused(connection: Connection, table: Table, row_id: int) -> bool:
     if "title" in table.c:
         removal = removal.where(table.c.title.is_(None))
     return connection.execute(removal).rowcount > 0
+
+
+def is_new_name(connection: Connection, table: Table, name: str) -> bool:
+    try:
+        return not (match(connection, table, name) or case_twins(connection, table, name))
+    except UnknownNameError:  # it is the title of several items
+        return False
+
+
+def rating_time(connection: Connection, user_name: str, item_name: str) -> str | None:
+    user, item = match(connection, users, user_name), match(connection, items, item_name)
+    if not (user and item):
+        return None
+    pair = (ratings.c.user_id == user.id) & (ratings.c.item_id == item.id)
+    return connection.scalar(select(cast(ratings.c.rated_at, Text)).where(pair))
+
+
+# As text, so that the time is stored in the very form in which `rating_time` read it.
+_SET_TIME = text("UPDATE ratings SET rated_at = :at WHERE user_id = :user AND item_id = :item")
+
+
+def restore_rating(
+    store: Store, connection: Connection, user: str, item: str, rating: float, at: str | None
+) -> Change:
+    pair = {"user": find_user(connection, user).id, "item": find_item(connection, item).id}
+    [change] = rate(store, connection, checked_ratings([(user, item, rating)]))
+    connection.execute(_SET_TIME, {**pair, "at": at})
+    return change
 
 
 UNCLAIMED_KEPT = timedelta(days=30)  # a session with a claim is kept as long as its person

@@ -7,27 +7,15 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from tastesim import __version__
-from tastesim.web import failures
-from tastesim.web.api import catalog, events, questions, routes
-from tastesim.web.api.dispatch import Shortcut
-from tastesim.web.pages import (
-    browse,
-    changes,
-    classroom,
-    compare,
-    data,
-    group,
-    host,
-    importing,
-    models,
-    people,
-    signin,
-)
+from tastesim.web import responses
+from tastesim.web.api import changes as api_changes
+from tastesim.web.api import questions
+from tastesim.web.pages import browse, changes, classroom, compare, data, importing, people, signin
 from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
 from tastesim.web.wording import API
 
-PAGES = (browse, people, group, compare, changes, classroom, host, data, importing, models, signin)
+PAGES = (browse, people, compare, changes, classroom, data, importing, signin)
 
 
 def create_app(site: Site) -> Guard:
@@ -39,15 +27,13 @@ def create_app(site: Site) -> Guard:
         redirect_slashes=False,
     )
     app.state.site = site
-    app.include_router(questions.router)
-    app.include_router(routes.router)
-    app.include_router(catalog.router)
-    app.include_router(events.router)
+    for router in (questions.quick, questions.router, api_changes.router):
+        app.include_router(router)
     for pages in PAGES:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in failures.HANDLED:
-        app.add_exception_handler(kind, failures.respond_to)
+    for kind in responses.HANDLED:
+        app.add_exception_handler(kind, responses.respond_to)
     describe = app.openapi
 
     def describe_with_token() -> dict[str, Any]:
@@ -59,4 +45,4 @@ def create_app(site: Site) -> Guard:
 
     app.openapi = describe_with_token  # type: ignore[method-assign]
     API.describe = describe
-    return Guard(app, site, Shortcut(app, questions.router))
+    return Guard(app, site)

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 import tastesim
 from tastesim.cli import cli
 from tastesim.web.app import create_app
-from tastesim.web.server.config import server_config
 from tastesim.web.server.serve import listen
 from tastesim.web.server.site import Site
+from tastesim.web.server.visitors import server_config
 
 
 @pytest.fixture

@@ -1,28 +1,67 @@
-"""From a request to its endpoint, for the JSON routes."""
+"""From a request to its endpoint, and from the endpoint's answer to JSON."""
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
-from inspect import iscoroutinefunction
-from typing import Any, get_origin, get_type_hints
+from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
-from starlette.types import ASGIApp, Receive, Scope, Send
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, ValidationError
 
 from tastesim import deadline
-from tastesim.errors import OptionError, TastesimError
+from tastesim.errors import OptionError
+from tastesim.messages import Phrase, worded
+from tastesim.results import Answer, Reason, Rows
 from tastesim.text import quoted
-from tastesim.web.api.schemas import FAILURES, Closed
-from tastesim.web.failures import respond_to
-from tastesim.web.server.site import site_of
+from tastesim.web.responses import json_response
+from tastesim.web.server.site import database_of
+from tastesim.web.wording import API
 
+Row = TypeVar("Row")
+Name = StrictStr | StrictInt
 QUICK_SECONDS = 0.01
 _SHORT_QUERY = 200  # bytes; a longer one may take long before its statement even starts
 _AFTER_A_SLOW_ONE = 30  # requests of a route that go straight to a thread
+_FAILURES = {
+    401: "The token is missing or wrong",
+    403: "A guest's request for what is the host's, a write to a read-only server, a foreign Host, "
+    "or another site's request",
+    404: "An unknown user, item or tag",
+    413: "A body past the limit",
+    422: "A bad value",
+    503: "The database is busy or out of reach; see Retry-After",
+}
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    def given_values(self) -> dict[str, Any]:
+        # Only what the request has, so that the Python method's own defaults apply to the rest.
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+class Results(BaseModel, Generic[Row]):
+    results: list[Row]
+    reason: Reason | None = Field(description="Why there are no rows.")
+
+
+class Failure(BaseModel):
+    message: str
+    suggestions: list[str] = Field(description="Close names, where a name is unknown.")
+
+
+def answered(answer: object) -> Response:
+    """What `--format json` prints for rows or one record. FastAPI does not validate it again."""
+    body = (answer if isinstance(answer, Answer) else Rows.of(answer)).as_json()
+    for row in body["results"]:
+        for column, value in row.items():
+            if isinstance(value, Phrase | tuple):
+                row[column] = worded(value, API)
+    return json_response(body)
 
 
 class StrictRoute(APIRoute):
@@ -35,13 +74,11 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, hints = super().get_route_handler(), get_type_hints(self.endpoint)
         model = hints.get("query", Closed)
-        known = {name: get_origin(f.annotation) is list for name, f in model.model_fields.items()}
-        is_direct = hints.keys() == {"db", "query", "return"} and not (
-            self.dependencies or iscoroutinefunction(self.endpoint)
-        )
+        repeats = {name: get_origin(f.annotation) is list for name, f in model.model_fields.items()}
+        is_direct = hints.keys() == {"db", "query", "return"}
 
         async def handle_strictly(request: Request) -> Response:
-            given = _parameters(request, known)
+            given = _parameters(request, repeats)
             if not is_direct:
                 return await handle(request)
             try:
@@ -49,7 +86,7 @@ class StrictRoute(APIRoute):
             except ValidationError as error:
                 found = [{**each, "loc": ("query", *each["loc"])} for each in error.errors()]
                 raise RequestValidationError(found) from None
-            ask = partial(self.endpoint, db=site_of(request).db, query=query)
+            ask = partial(self.endpoint, db=await database_of(request), query=query)
             return await self.answer(request, ask)
 
         return handle_strictly
@@ -58,8 +95,11 @@ class StrictRoute(APIRoute):
         return await to_thread.run_sync(ask)
 
 
-class QuestionRoute(StrictRoute):
-    """Tries a question on the event loop first, since a thread halves the rate of quick ones."""
+class QuickRoute(StrictRoute):
+    """Tries a question on the event loop, and starts it again in a thread if it proves slow.
+
+    Threads take turns at Python's global lock, and so answer about a third fewer lists.
+    """
 
     _in_threads = 0
 
@@ -77,47 +117,18 @@ def api_router(route_class: type[StrictRoute] = StrictRoute) -> APIRouter:
     return APIRouter(
         prefix="/api",
         route_class=route_class,
-        responses=FAILURES,
+        responses={code: {"model": Failure, "description": why} for code, why in _FAILURES.items()},
         generate_unique_id_function=lambda route: route.name,
     )
 
 
-class Shortcut:
-    """Takes a router's GET requests past the app's middleware, which adds a tenth to a list."""
-
-    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
-        self._app = app
-        self._handlers = {
-            route.path: route.get_route_handler()
-            for route in router.routes
-            if isinstance(route, QuestionRoute) and route.methods == {"GET"}
-        }
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        handle = scope.get("method") == "GET" and self._handlers.get(scope["path"])
-        if not handle:
-            await self._app(scope, receive, send)
-            return
-        request, response = Request(scope), None
-        try:
-            response = await handle(request)
-            await response(scope, receive, send)
-        except Exception as error:
-            if response and getattr(response, "started", True):  # a stream may not have
-                raise
-            await respond_to(request, error)(scope, receive, send)
-            if not isinstance(error, TastesimError | RequestValidationError):
-                raise  # for the server's log
-
-
-def _parameters(request: Request, known: dict[str, bool]) -> dict[str, Any]:
-    """`known` says of each parameter whether it repeats."""
+def _parameters(request: Request, repeats: dict[str, bool]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for name, value in request.query_params.multi_items():
-        if name not in known:
-            takes = f"It takes {', '.join(known)}." if known else "It takes none."
+        if name not in repeats:
+            takes = f"It takes {', '.join(repeats)}." if repeats else "It takes none."
             raise OptionError(f"This route has no parameter {quoted(name)}.", takes)
-        if known[name]:
+        if repeats[name]:
             given.setdefault(name, []).append(value)
         elif name in given:
             raise OptionError(f"The parameter {quoted(name)} is repeated.", "Give it once.")

@@ -1,29 +1,44 @@
-"""The routes that answer a question. Their options come from the records in `list_options`."""
+"""The JSON routes that read. Each is one call of a `Database` method, which checks the values."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from fastapi import Query, Response
-from pydantic import Field, StrictInt, StrictStr, create_model
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field, create_model
 
-from tastesim import list_options, results
-from tastesim.database import Database
+from tastesim import __version__, list_options, results
+from tastesim.database import METRIC_NAMES, Database
+from tastesim.database.catalog import Attribute, Item
+from tastesim.database.events import EventKind
 from tastesim.formats import write_json
 from tastesim.list_options import Option, records
 from tastesim.options import given_ratings
-from tastesim.web.api import schemas
-from tastesim.web.api.dispatch import QuestionRoute, api_router
-from tastesim.web.api.schemas import Closed, Results, answered
-from tastesim.web.server.site import TheDatabase
-from tastesim.web.server.streaming import Streamed
+from tastesim.overview.taste_map import Position
+from tastesim.recommend.predict import Prediction
+from tastesim.web.api.dispatch import Closed, Name, QuickRoute, Results, answered, api_router
+from tastesim.web.responses import json_response
+from tastesim.web.server.site import Streamed, TheDatabase, TheSite
 
-router = api_router(QuestionRoute)
-Name = StrictStr | StrictInt
-Listed = Results[results.GroupRecommendation | results.Recommendation]
+quick = api_router(QuickRoute)  # for questions whose work is nearly all SQL, which can be stopped
+router = api_router()
+
+# A parameter is a type with a default or a `Field`, as `create_model` takes it.
+Parameter = tuple[Any, Any]
+REQUIRED, OPTIONAL = (str, ...), (str | None, None)
+METRIC = (str | None, Field(None, description=f"One of {', '.join(METRIC_NAMES)}."))
 
 
-def _field(record: Option, in_json: bool) -> tuple[Any, Any]:
+def switch(description: str) -> Parameter:
+    return bool, Field(False, description=description)
+
+
+def options(group: type, *, in_json: bool = False) -> dict[str, Parameter]:
+    """The parameters for one of the groups in `list_options`."""
+    return {name: _parameter(record, in_json) for name, record in records(group).items()}
+
+
+def _parameter(record: Option, in_json: bool) -> Parameter:
     if record.name == "metric":
-        return schemas.Metric, None
+        return METRIC
     if record.most:
         names: Any = list[Name] | Name | None if in_json else list[str]
         return names, Field(None if in_json else [], description=record.help)
@@ -36,144 +51,124 @@ def _field(record: Option, in_json: bool) -> tuple[Any, Any]:
     return kind, Field(record.default, description=record.help, **limits)
 
 
-def model_of(group: type, *, in_json: bool = False) -> type[Closed]:
-    """A base for a route's parameters, with a field for each record of the group."""
-    fields: dict[str, Any] = {name: _field(each, in_json) for name, each in records(group).items()}
-    return create_model(group.__name__, __base__=Closed, **fields)
+def model(title: str, /, **parameters: Any) -> Any:
+    return create_model(title, __base__=Closed, **parameters)
 
 
-if TYPE_CHECKING:
-    Listing = Closed
-    _Recommending = Closed
-    _RecommendingInJson = Closed
-    _Explaining = Closed
-    _Neighboring = Closed
-    _Similar = Closed
-    Trending = Closed
-else:
-    Listing = model_of(list_options.ListOptions)
-    Trending = model_of(list_options.TrendingOptions)
-    _Recommending = model_of(list_options.RecommendOptions)
-    _RecommendingInJson = model_of(list_options.RecommendOptions, in_json=True)
-    _Explaining = model_of(list_options.ExplainOptions)
-    _Neighboring = model_of(list_options.NeighborOptions)
-    _Similar = model_of(list_options.SimilarOptions)
+def add(
+    to: APIRouter, name: str, row: Any, about: str, call: str = "", /, **parameters: Parameter
+) -> None:
+    """Add `GET /api/NAME`. It calls the method of that name, unless `call` names another."""
+
+    def endpoint(db: TheDatabase, query: Closed) -> Response:
+        return answered(getattr(db, call or name)(**query.given_values()))
+
+    endpoint.__annotations__["query"] = Annotated[model(name, **parameters), Query()]
+    to.get(f"/{name}", response_model=Results[row], name=name, description=about)(endpoint)
 
 
-class Recommend(_Recommending):
-    user: list[str] = Field([], description="Repeat it for a group, or with all for a list each.")
-    given: list[str] = Field([], description="A visitor's rating, as ITEM=RATING. Repeats.")
-    all: bool = Field(False, description="A list for every user, streamed.")
+Listed = Results[results.GroupRecommendation | results.Recommendation]
+_USERS = "Several are a group, or with all a list each."
+_ALL = switch("A list for every user, streamed.")
+Recommend = model(
+    "Recommend",
+    user=(list[str], Field([], description=_USERS)),
+    given=(list[str], Field([], description="A visitor's rating, as ITEM=RATING. Repeats.")),
+    all=_ALL,
+    **options(list_options.RecommendOptions),
+)
+RecommendBody = model(
+    "RecommendBody",
+    user=(list[Name] | Name, Field([], description=_USERS)),
+    given=(
+        dict[str, Annotated[float, Field(strict=True)]] | list[str],
+        Field([], description="A visitor's ratings by item, or as ITEM=RATING."),
+    ),
+    all=_ALL,
+    **options(list_options.RecommendOptions, in_json=True),
+)
 
 
-class RecommendBody(_RecommendingInJson):
-    user: list[Name] | Name = Field([], description="Several are a group, or with all a list each.")
-    given: dict[str, Annotated[float, Field(strict=True)]] | list[str] = Field(
-        [], description="A visitor's ratings by item, or as ITEM=RATING."
-    )
-    all: bool = Field(False, description="A list for every user, streamed.")
-
-
-class Explain(_Explaining):
-    user: str
-    item: str
-
-
-class Neighbors(_Neighboring):
-    user: str
-
-
-class Similar(_Similar):
-    item: str
-
-
-class Ask(Listing):
-    user: str
-
-
-def given_in(query: Closed) -> dict[str, Any]:
-    """The parameters that the request has. An absent `only` is not an empty one."""
-    return {name: getattr(query, name) for name in query.model_fields_set}
-
-
-def _recommended(db: Database, asked: Recommend | RecommendBody) -> Response:
-    options = {k: v for k, v in given_in(asked).items() if k not in ("user", "given", "all")}
+def _recommended(db: Database, asked: Any) -> Response:
+    chosen = {k: v for k, v in asked.given_values().items() if k not in ("user", "given", "all")}
     given = asked.given if isinstance(asked.given, dict) else given_ratings(asked.given)
     if not asked.all:
-        return answered(db.recommend(asked.user, given=given, **options))
+        return answered(db.recommend(asked.user, given=given, **chosen))
     if given:
         raise list_options.not_for_everyone("given")
-    lists = db.recommend_all(users=None if asked.user == [] else asked.user, **options)
+    lists = db.recommend_all(users=None if asked.user == [] else asked.user, **chosen)
     return Streamed(lambda write: write_json(write, lists), "application/json")
 
 
-@router.get("/recommend", response_model=Listed)
-def recommend(db: TheDatabase, query: Annotated[Recommend, Query()]) -> Response:
+@quick.get("/recommend", response_model=Listed)
+def recommend(db: TheDatabase, query: Annotated[Recommend, Query()]) -> Response:  # type: ignore[valid-type]
     """What a user, a group or a visitor may like, and why; or a list for every user."""
     return _recommended(db, query)
 
 
 @router.post("/recommend", response_model=Listed)
-def recommend_from_json(db: TheDatabase, body: RecommendBody) -> Response:
+def recommend_from_json(db: TheDatabase, body: RecommendBody) -> Response:  # type: ignore[valid-type]
     """The same from JSON, for long lists of names. It changes nothing."""
     return _recommended(db, body)
 
 
-@router.get("/explain", response_model=Results[results.Contribution])
-def explain(db: TheDatabase, query: Annotated[Explain, Query()]) -> Response:
-    """The people or items behind a recommendation's score."""
-    return answered(db.explain(**given_in(query)))
+_LIST, _PAGE = options(list_options.ListOptions), options(list_options.PageOptions)
+_PAIR = {"user": REQUIRED, "item": REQUIRED}
+_TWO = {"a": REQUIRED, "b": REQUIRED, "metric": METRIC}
+_EXPLAIN = _PAIR | options(list_options.ExplainOptions)
+_DISTANCE = _TWO | {"items": switch("a and b are items.")}
+_NEIGHBORS = {"user": REQUIRED} | options(list_options.NeighborOptions)
+_SIMILAR = {"item": REQUIRED} | options(list_options.SimilarOptions)
+_TRENDING = options(list_options.TrendingOptions)
+_RATINGS = {"user": OPTIONAL, "item": OPTIONAL} | _PAGE
+_SEARCH = {"text": (str, ""), "items": switch("Search items, and not users.")} | _PAGE
+_PREDICTORS = "baseline, neighbors, trained or slope-one."
+_PREDICT = _PAIR | {"method": (str, Field("default", description=_PREDICTORS))}
+_ON_THE_MAP = (str | None, Field(None, description="Someone whom a sample must hold."))
+
+add(quick, "explain", results.Contribution, "The people or items behind a score.", **_EXPLAIN)
+add(quick, "distance", results.Distance, "How far apart two are.", "measure", **_DISTANCE)
+add(quick, "compare", results.SharedItem, "Two users' shared ratings, side by side.", **_TWO)
+add(quick, "neighbors", results.Neighbor, "The users closest in taste to a user.", **_NEIGHBORS)
+add(quick, "similar", results.SimilarItem, "The items rated most like an item.", **_SIMILAR)
+add(quick, "top", results.TopItem, "The best items, for someone of whom nothing is known.", **_LIST)
+add(quick, "trending", results.TrendingItem, "What most people took up lately.", **_TRENDING)
+add(quick, "ask", results.ItemToRate, "Which items a user should rate.", user=REQUIRED, **_LIST)
+add(quick, "ratings", results.Rating, "A user's or an item's ratings, highest first.", **_RATINGS)
+add(quick, "hidden", results.Match, "The items that a user hid.", user=REQUIRED)
+add(router, "predict", Prediction, "The rating that a user would give.", "prediction", **_PREDICT)
+add(router, "search", results.Match, "Users or items, by a part of a name or title.", **_SEARCH)
+add(router, "taste_map", Position, "Users as points, close if tastes are alike.", user=_ON_THE_MAP)
+add(router, "stats", results.Stats, "Size, scale and health of the data.")
+add(router, "config", results.Setting, "The stored settings.", key=OPTIONAL)
+add(router, "attributes", Attribute, "The attributes that items have.")
+add(router, "kinds", EventKind, "The kinds of event.", kind=OPTIONAL)
 
 
-@router.get("/distance", response_model=Results[results.Distance])
-def distance(db: TheDatabase, query: Annotated[schemas.Measure, Query()]) -> Response:
-    """How far apart two users, or two items, are."""
-    return answered(db.measure(**given_in(query)))
+class ItemNames(Closed):
+    name: list[str]
 
 
-@router.get("/compare", response_model=Results[results.SharedItem])
-def compare(db: TheDatabase, query: Annotated[schemas.Compare, Query()]) -> Response:
-    """Two users' shared ratings, side by side."""
-    return answered(db.compare(**given_in(query)))
+@router.get("/items", response_model=Results[Item])
+def items(db: TheDatabase, query: Annotated[ItemNames, Query()]) -> Response:
+    """Items' titles, tags and attributes."""
+    return answered(db.items(query.name))
 
 
-@router.get("/neighbors", response_model=Results[results.Neighbor])
-def neighbors(db: TheDatabase, query: Annotated[Neighbors, Query()]) -> Response:
-    """The users whose taste is closest to a user's."""
-    return answered(db.neighbors(**given_in(query)))
+@router.get("/tags", response_model=Results[str])
+def tags(db: TheDatabase) -> Response:
+    """Every tag."""
+    return json_response(results.envelope(db.tags()))
 
 
-@router.get("/similar", response_model=Results[results.SimilarItem])
-def similar(db: TheDatabase, query: Annotated[Similar, Query()]) -> Response:
-    """The items that are rated most like an item."""
-    return answered(db.similar(**given_in(query)))
+class ServerHealth(BaseModel):
+    status: str
+    version: str
+    read_only: bool
 
 
-@router.get("/top", response_model=Results[results.TopItem])
-def top(db: TheDatabase, query: Annotated[Listing, Query()]) -> Response:
-    """The best rated items, damped by their number of ratings."""
-    return answered(db.top(**given_in(query)))
-
-
-@router.get("/trending", response_model=Results[results.TrendingItem])
-def trending(db: TheDatabase, query: Annotated[Trending, Query()]) -> Response:
-    """The items that most people have taken up lately."""
-    return answered(db.trending(**given_in(query)))
-
-
-@router.get("/ask", response_model=Results[results.ItemToRate])
-def ask(db: TheDatabase, query: Annotated[Ask, Query()]) -> Response:
-    """Which items a user should rate next."""
-    return answered(db.ask(**given_in(query)))
-
-
-@router.get("/ratings", response_model=Results[results.Rating])
-def ratings(db: TheDatabase, query: Annotated[schemas.Ratings, Query()]) -> Response:
-    """A user's or an item's ratings, highest first."""
-    return answered(db.ratings(**given_in(query)))
-
-
-@router.get("/hidden", response_model=Results[results.Match])
-def hidden(db: TheDatabase, query: Annotated[schemas.OfUser, Query()]) -> Response:
-    """The items that a user hid."""
-    return answered(db.hidden(query.user))
+@router.get("/health", response_model=ServerHealth)
+def health(site: TheSite) -> Response:
+    """200 if the database answers, else 503."""
+    site.db.scale()
+    return json_response({"status": "ok", "version": __version__, "read_only": site.read_only})

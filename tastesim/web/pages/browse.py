@@ -5,18 +5,16 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from tastesim.list_options import ListOptions
-from tastesim.web.failures import json_response
-from tastesim.web.pages.choices import Choices
-from tastesim.web.pages.names import CHIPS, TypedNames, find_people
-from tastesim.web.pages.rendering import attempt, render
-from tastesim.web.server.site import Site, TheDatabase, TheSite
+from tastesim.web.pages.controls import CHIPS, Choices, TypedNames, find_people
+from tastesim.web.responses import attempt, json_response, render
+from tastesim.web.server.site import Site, TheDatabase, TheSite, TheVisitor
 
 router = APIRouter()
 SUGGESTIONS = 7
 
 
 @router.get("/")
-def home(request: Request, db: TheDatabase, n: int = 10) -> Response:
+def home(request: Request, db: TheDatabase, visitor: TheVisitor, n: int = 10) -> Response:
     state = db.state()
     if state.is_empty:
         return render(request, "welcome.html")
@@ -28,7 +26,7 @@ def home(request: Request, db: TheDatabase, n: int = 10) -> Response:
         state=state,
         counts=counts,
         choices=choices,
-        people=db.search(n=CHIPS if counts.users <= CHIPS else 18),
+        people=db.search(n=CHIPS if counts.users <= CHIPS else 18) if visitor.sees_others else [],
         top=attempt(lambda: db.top(n=n, **filters)),
         trending=attempt(lambda: db.trending(n=5, **filters)) if state.is_dated else [],
         n=n,
@@ -36,8 +34,11 @@ def home(request: Request, db: TheDatabase, n: int = 10) -> Response:
 
 
 @router.get("/search")
-def search(request: Request, db: TheDatabase, q: str = "", n: int = 20) -> Response:
-    people, items = find_people(db, q, n), db.search(q, items=True, n=n)
+def search(
+    request: Request, db: TheDatabase, visitor: TheVisitor, q: str = "", n: int = 20
+) -> Response:
+    people = find_people(db, q, n) if visitor.sees_others else []
+    items = db.search(q, items=True, n=n)
     return render(request, "search.html", q=q, n=n, people=people, items=items)
 
 
@@ -51,7 +52,9 @@ def suggest(db: TheDatabase, kind: Literal["users", "tags"], text: str = "") -> 
 
 
 @router.get("/item")
-def item_page(request: Request, db: TheDatabase, item: str, n: int = 10) -> Response:
+def item_page(
+    request: Request, db: TheDatabase, visitor: TheVisitor, item: str, n: int = 10
+) -> Response:
     found, choices = db.resolve(item, items=True), Choices(request, ListOptions)
     return render(
         request,
@@ -59,7 +62,7 @@ def item_page(request: Request, db: TheDatabase, item: str, n: int = 10) -> Resp
         item=db.items([found.name])[0],
         spread=db.rating_counts(found.name),
         similar=attempt(lambda: db.similar(found.name, **choices.filters())),
-        raters=db.ratings(item=found.name, n=n),
+        raters=db.ratings(item=found.name, n=n) if visitor.sees_others else [],
         state=db.state(),
         choices=choices,
         n=n,

@@ -1,4 +1,4 @@
-"""The Data page: the sample, downloads, the scale, and a check of the data."""
+"""The host's Data and Models pages: the sample, downloads, the scale, training and evaluating."""
 
 from contextlib import closing
 from typing import Annotated, Literal
@@ -7,9 +7,9 @@ from fastapi import APIRouter, Form, Request, Response
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.formats import Write, write_csv
-from tastesim.web.pages.rendering import go_to, render
-from tastesim.web.server.site import TheDatabase, TheSite
-from tastesim.web.server.streaming import Streamed
+from tastesim.web.responses import go_to, render
+from tastesim.web.server.jobs import JobRunningError
+from tastesim.web.server.site import Site, Streamed, TheDatabase, TheSite
 
 router = APIRouter()
 EVERY = 2**31
@@ -67,3 +67,33 @@ def download(
     kind, ending = ("application/json", "json") if is_json else ("text/csv", "csv")
     name = f"{'events' if events else 'ratings'}.{ending}"
     return Streamed(produce, kind, {"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+@router.get("/models")
+def models(request: Request, site: TheSite) -> Response:
+    # Looked at first, so that the figures below are never older than a job shown as ended.
+    jobs = site.jobs.latest().values()
+    running = next((job for job in jobs if job.running), None)
+    ended = {job.name: job for job in jobs if not job.running}
+    return render(request, "models.html", running=running, ended=ended, state=site.db.state())
+
+
+@router.post("/train")
+def train(site: TheSite) -> Response:
+    return _start(site, "train")
+
+
+@router.post("/evaluate")
+def evaluate(
+    site: TheSite, split: Annotated[str, Form()] = "auto", date: Annotated[str, Form()] = ""
+) -> Response:
+    return _start(site, "evaluate", split=date or split)
+
+
+def _start(site: Site, name: str, **options: str) -> Response:
+    try:
+        site.learn(name, **options)
+    except JobRunningError as busy:
+        if busy.name != name:  # else it is a double click
+            raise
+    return go_to("/models")

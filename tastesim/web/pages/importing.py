@@ -12,7 +12,7 @@ from tastesim.database import Database
 from tastesim.errors import ConflictError, InputError, UnknownNameError
 from tastesim.importing.import_options import IMPORT_OPTIONS
 from tastesim.progress import Progress
-from tastesim.web.pages.rendering import go_to, link, render
+from tastesim.web.responses import go_to, link, render
 from tastesim.web.server.jobs import JobRunningError
 from tastesim.web.server.site import Site, TheSite
 from tastesim.web.server.uploads import Upload
@@ -170,4 +170,10 @@ async def undo_import(
 ) -> Response:
     report = await site.write(lambda db: db.undo_import(expect=undo_id))
     site.jobs.forget("import")
-    return render(request, "undone.html", report=report)
+    return render(
+        request,
+        "done.html",
+        heading="The import is undone",
+        message=report.message,
+        onward=("/data", "Back to Data"),
+    )

@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from tastesim.overview.taste_map import Position
-from tastesim.web.pages.rendering import HUES, digest
+from tastesim.web.responses import HUES, digest
 
 NAMED_UP_TO = 60  # people
 ROOM = 1.7  # cells for each person: with fewer, the map is a grid and shows no groups

@@ -1,18 +1,19 @@
 """A person's page, the reasons behind their list, and one list for a group."""
 
-from typing import Any
+from collections import defaultdict
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from tastesim.database import Database
 from tastesim.list_options import ExplainOptions, RecommendOptions, records
 from tastesim.results import Recommendation, Rows
 from tastesim.text import clean_name
-from tastesim.web.pages.choices import Choices
-from tastesim.web.pages.names import TypedNames
-from tastesim.web.pages.rendering import attempt, go_to, render
-from tastesim.web.pages.stars import Picker, picker_for
+from tastesim.web.pages.controls import CHIPS, Choices, TypedNames
+from tastesim.web.responses import attempt, go_to, render
 from tastesim.web.server.site import TheDatabase, TheVisitor
+from tastesim.web.stars import Picker, picker_for
 
 router = APIRouter()
 
@@ -59,7 +60,9 @@ def person(
         listed=listed,
         went_on=went_on,
         by_nearest=by_nearest,
-        closest=attempt(lambda: db.neighbors(name, metric=metric, n=5)),
+        closest=attempt(lambda: db.neighbors(name, metric=metric, n=5))
+        if visitor.sees_others
+        else [],
         metric=metric,
         to_rate=db.ask(name, n=4) if visitor.may_change(name) else [],
         ratings=ratings,
@@ -110,3 +113,50 @@ def why(request: Request, db: TheDatabase, user: str, item: str, back: str = "")
         title=found.title or found.name,
         predicted=[] if db.scale().likes else attempt(lambda: db.prediction(user, found.name)),
     )
+
+
+EXPLAINED = 8  # members; each costs a list, and more lines would bury the item
+
+
+@router.get("/group")
+def group(
+    request: Request,
+    db: TheDatabase,
+    user: Annotated[list[str] | None, Query()] = None,
+    n: int = 10,
+) -> Response:
+    typed, choices = TypedNames(db), Choices(request, RecommendOptions, db.lesson())
+    del choices.offered["again"]  # which is for one person
+    members = [*dict.fromkeys(filter(None, map(typed.person, filter(str.strip, user or ()))))]
+    listed = None
+    if len(members) > 1:
+        options = choices.filters() | choices.scoring()
+        listed = attempt(lambda: db.recommend(members, n=n, **options))
+    shown = [row.item_name for row in listed or ()]
+    offered = [each.name for each in db.search(n=CHIPS)]
+    return render(
+        request,
+        "group.html",
+        choices=choices,
+        members=members,
+        offered=sorted(offered, key=str.casefold) + [m for m in members if m not in offered],
+        typed=typed,
+        listed=listed,
+        opinions=_opinions(db, members, shown, choices.scoring()) if shown else {},
+        unexplained=members[EXPLAINED:],
+        state=db.state(),
+        n=n,
+    )
+
+
+def _opinions(
+    db: Database, members: list[str], items: list[str], scoring: dict[str, Any]
+) -> dict[str, list[tuple[str, float | Recommendation]]]:
+    """For each item, the members' own ratings, else why it would be on their own list."""
+    opinions: dict[str, list[tuple[str, float | Recommendation]]] = defaultdict(list)
+    for name in members[:EXPLAINED]:
+        own = attempt(partial(db.recommend, name, only=items, n=len(items), **scoring))
+        reasons = {row.item_name: row for row in own if row.method != "popular"}
+        for item, opinion in (reasons | db.profile(name, items).given).items():
+            opinions[item].append((name, opinion))
+    return opinions

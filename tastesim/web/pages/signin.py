@@ -5,18 +5,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from tastesim.web.pages.rendering import go_to, link, render
+from tastesim.web.responses import go_to, link, render
 from tastesim.web.server import visitors
-from tastesim.web.server.config import Role
+from tastesim.web.server.permissions import check_new_name
 from tastesim.web.server.site import Site, TheSite, TheVisitor
+from tastesim.web.server.visitors import Role
 
 router = APIRouter()
 
 
-async def start_session(request: Request, site: Site, role: Role, address: str) -> Response:
+async def start_session(request: Request, site: Site, role: Role, response: Response) -> Response:
     token, held = visitors.session_tokens(site.config)[role], visitors.held_secrets(request)
     secret = await site.in_turn(partial(site.session_store.open_session, role, token, held))
-    response = go_to(address)
     if earlier := visitors.current_visitor.get().secret:
         visitors.delete_cookie(response, earlier)
     visitors.set_cookie(request, response, secret, role)
@@ -39,7 +39,7 @@ async def signin(
         return go_to(back)
     if role is None:
         return render(request, "signin.html", status=401, refused=True, here=back)
-    return await start_session(request, site, role, back)
+    return await start_session(request, site, role, go_to(back))
 
 
 @router.post("/signout")
@@ -66,5 +66,10 @@ def me(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
 
 @router.post("/claim")
 async def claim(site: TheSite, visitor: TheVisitor, name: Annotated[str, Form()] = "") -> Response:
-    await site.in_turn(partial(site.db.claim, visitor.secret or "", name))
+    def claim_name() -> None:
+        if site.db.is_new_name(name):
+            check_new_name(name, "user")
+        site.db.claim(visitor.secret or "", name)
+
+    await site.in_turn(claim_name)
     return go_to("/me")

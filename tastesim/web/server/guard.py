@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 from anyio import to_thread
@@ -9,7 +10,7 @@ from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tastesim.errors import TastesimError
-from tastesim.web.failures import is_api, respond_to
+from tastesim.web.responses import is_api, respond_to
 from tastesim.web.server.permissions import check_route
 from tastesim.web.server.site import Site
 from tastesim.web.server.visitors import (
@@ -39,9 +40,8 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, onward: ASGIApp) -> None:
-        """`onward` gets the HTTP requests that pass, and `app` all else."""
-        self.app, self.site, self.onward = app, site, onward
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self.app, self.site = app, site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,13 +68,16 @@ class Guard:
         try:
             self.check_origin(request)
             visitor = await self.identify(request)
+            if visitor.role == "guest" and not _is_static(request):
+                state = await to_thread.run_sync(self.site.db.state)
+                visitor = replace(visitor, sees_others=not state.has_events)
             current_visitor.set(visitor)
             self.check_rights(request, visitor)
             _check_size(int(request.headers.get("content-length", 0)), limit)
         except (HTTPException, TastesimError) as refusal:
             await respond_to(request, refusal)(scope, receive, guarded_send)
         else:
-            await self.onward(scope, counted_receive, guarded_send)
+            await self.app(scope, counted_receive, guarded_send)
 
     def check_origin(self, request: Request) -> None:
         # Another site can point its own name at this machine, but it cannot come by a token.

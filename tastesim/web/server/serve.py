@@ -1,28 +1,82 @@
-"""Answering requests, in one process or several, until a signal says to stop."""
+"""Listening on a socket and answering, in one process or several, until a signal says to stop."""
 
 import asyncio
+import errno
 import gc
+import ipaddress
 import mimetypes
 import multiprocessing
 import os
 import signal
 import socket
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tastesim.database import Database
-from tastesim.errors import OptionError, TastesimError
+from tastesim.errors import InputError, OptionError, TastesimError
 from tastesim.messages import hint, option
+from tastesim.text import quoted
 from tastesim.web.app import create_app
-from tastesim.web.server.config import ServerConfig, server_config
-from tastesim.web.server.listener import BoundedHttp, listen, url_of
 from tastesim.web.server.site import Site
+from tastesim.web.server.visitors import ServerConfig, server_config
 
-__all__ = ["listen", "serve"]
+HEADER_BYTES = 65_536
+
+
+class BoundedHttp(HttpToolsProtocol):
+    """uvicorn's fast parser, which by itself would collect headers without end."""
+
+    _unfinished = 0  # bytes since the last whole header block or part of a body
+
+    def data_received(self, data: bytes) -> None:
+        self._unfinished += len(data)
+        super().data_received(data)
+        if self._unfinished > HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The address and the headers are longer than 64 KB.")
+
+    def on_headers_complete(self) -> None:
+        self._unfinished = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._unfinished = 0
+        super().on_body(body)
+
+
+def url_of(address: str, port: int) -> str:
+    host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except (socket.gaierror, UnicodeError):
+        raise InputError(
+            f"{quoted(host)} is no address.",
+            "Give " + option("host") + " one such as 127.0.0.1 or 0.0.0.0.",
+        ) from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(
+                f"Port {port} is in use.",
+                hint("stop what is serving there", "give another " + option("port")),
+            ) from None
+        raise InputError(
+            f"Cannot listen on {quoted(host)}, port {port}: {os.strerror(error.errno or 0)}.",
+            "Give another " + option("host") + " or " + option("port") + ".",
+        ) from None
+    # Connections inherit this. Without it a body waits 40 ms for the ACK of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
 
 GRACE_SECONDS = 15  # for requests under way, once told to stop
 _TICKS_A_SECOND = 10  # uvicorn's
@@ -35,8 +89,13 @@ def serve(
     port: int,
     announce: Callable[[str, ServerConfig], None],
     workers: int = 1,
+    proxies: Sequence[str] = (),
 ) -> None:
     """`announce` gets the URL and the tokens, once the server can answer."""
+    if workers > 1 and sys.platform == "win32":  # its event loop cannot share a listening socket
+        raise OptionError(
+            "On Windows the server runs as one process.", hint("leave out " + option("workers"))
+        )
     if workers > 1 and db.in_memory:
         raise OptionError(
             "Workers cannot share a database in memory.",
@@ -44,12 +103,12 @@ def serve(
         )
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        db.open()
         with (
-            server_config(address, os.environ) as config,
+            server_config(address, os.environ, proxies) as config,
             closing(Site(db, config)) as site,
             closing(_Others(workers - 1, partial(_work, db, config, listener))) as others,
         ):
+            db.open()
             server = _Server(site, others)
             others.replace_ended()
             announce(url_of(address, port), config)
@@ -104,6 +163,7 @@ class _Server(uvicorn.Server):
             log_level="warning",
             access_log=False,  # URLs hold people's names
             server_header=False,
+            forwarded_allow_ips=site.config.proxies,
             timeout_keep_alive=75,  # longer than clients and proxies keep a connection
             timeout_graceful_shutdown=GRACE_SECONDS,
         )

@@ -1,23 +1,24 @@
-"""What all requests share."""
+"""What all requests share: the database, the writers' queue, jobs, uploads and streams."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, TypeVar, cast
 
-from anyio import CapacityLimiter, to_thread
-from fastapi import Depends, Request
+from anyio import CapacityLimiter, from_thread, to_thread
+from fastapi import Depends, Request, Response
+from starlette.types import Receive, Scope, Send
 
 from tastesim.database import Database
 from tastesim.errors import UnavailableError
+from tastesim.formats import Write
 from tastesim.results import Change
-from tastesim.web.server import worker
-from tastesim.web.server.config import ServerConfig
-from tastesim.web.server.jobs import Jobs
-from tastesim.web.server.permissions import GuestWrites
+from tastesim.web.server.jobs import Jobs, learn
+from tastesim.web.server.permissions import GuestReads, GuestWrites
 from tastesim.web.server.uploads import Uploads
-from tastesim.web.server.visitors import Visitor, current_visitor
+from tastesim.web.server.visitors import ServerConfig, Visitor, current_visitor
 
 Result = TypeVar("Result")
 WRITE_WAIT_SECONDS = 10.0
@@ -42,7 +43,7 @@ class Site:
 
     async def forget(self, user: str, **options: Any) -> Change:
         """Erase a name, with the uploads and the import's report, any of which may hold it."""
-        change = await self.write(lambda db: db.forget(user, **options))
+        change = await self.write(lambda db: db.forget(user=user, **options))
         if change.changed:
             await to_thread.run_sync(self.uploads.clear)
             await to_thread.run_sync(self.jobs.forget, "import")
@@ -64,7 +65,7 @@ class Site:
 
     def learn(self, method: str, /, **options: Any) -> Future[Any]:
         """Start train, evaluate or tune. The job notes how many changes its data has seen."""
-        work = partial(worker.learn, self.db, method, options)
+        work = partial(learn, self.db, method, options)
         return self.jobs.start(method, work, self.db.state().changes)
 
     def close(self) -> None:
@@ -82,8 +83,10 @@ async def _site(request: Request) -> Site:  # async, or FastAPI would call it in
     return site_of(request)
 
 
-async def _database(request: Request) -> Database:
-    return site_of(request).db
+async def database_of(request: Request) -> Database:
+    """What the request's sender may read from. Any route that is open to guests must use this."""
+    db, visitor = site_of(request).db, current_visitor.get()
+    return db if visitor.sees_others else cast(Database, GuestReads(db, visitor))
 
 
 async def _visitor() -> Visitor:
@@ -92,4 +95,52 @@ async def _visitor() -> Visitor:
 
 TheVisitor = Annotated[Visitor, Depends(_visitor)]
 TheSite = Annotated[Site, Depends(_site)]
-TheDatabase = Annotated[Database, Depends(_database)]
+TheDatabase = Annotated[Database, Depends(database_of)]
+
+
+STALLED_SECONDS = 60
+
+
+class _AbandonedError(Exception):
+    """Nobody reads the response any more."""
+
+
+class Streamed(Response):
+    """Runs `produce` in a thread. An error before its first write is an ordinary error response.
+
+    After a later one the connection is cut, so that a part never passes for the whole.
+    """
+
+    def __init__(
+        self,
+        produce: Callable[[Write], object],
+        media_type: str,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(headers=headers, media_type=media_type)
+        del self.headers["content-length"]
+        self.produce, self.started = produce, False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        site = site_of(request)
+
+        async def pass_on(text: str, more: bool = True) -> None:
+            if await request.is_disconnected() or (self.started and site.jobs.stopping.is_set()):
+                raise _AbandonedError
+            if not self.started:
+                self.started = True
+                start = {"type": "http.response.start", "status": 200}
+                await send({**start, "headers": self.raw_headers})
+            try:
+                async with asyncio.timeout(STALLED_SECONDS):
+                    body = {"type": "http.response.body", "body": text.encode()}
+                    await send({**body, "more_body": more})
+            except TimeoutError:
+                raise _AbandonedError from None
+
+        with suppress(_AbandonedError):
+            await to_thread.run_sync(
+                self.produce, lambda text: from_thread.run(pass_on, text), limiter=site.streams
+            )
+            await pass_on("", more=False)

@@ -1,14 +1,83 @@
-"""Who sent a request: the host or a guest, by a token or by a session's cookie."""
+"""The server's tokens, and who sent a request: the host or a guest, by token or by cookie."""
 
 import hashlib
 import hmac
+import ipaddress
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
 
 from fastapi import Request, Response
 
 from tastesim.database import Database
-from tastesim.web.server.config import Role, ServerConfig
+from tastesim.errors import InputError
+from tastesim.messages import option
+from tastesim.text import quoted
+
+Role = Literal["host", "guest"]
+VARIABLES: dict[Role, str] = {"host": "TASTESIM_TOKEN", "guest": "TASTESIM_GUEST_TOKEN"}
+
+
+@dataclass(frozen=True)
+class ServerConfig:
+    """Made once, and handed to each worker."""
+
+    address: str  # the one that the server listens on
+    folder: Path  # for jobs and uploads; only this account can read it
+    tokens: dict[Role, str]  # both, or none where only this machine can connect
+    made: frozenset[Role]  # whose token was made at this start, and not given
+    proxies: list[str] | None  # whose X-Forwarded-Proto is believed; None means this machine's
+    signing_key: bytes  # for what the page hands out and must later trust
+
+    def links(self, url: str, *, reveal: bool = True) -> dict[Role, str]:
+        """The links that sign in. Without `reveal`, a given token stands as its variable."""
+        return {
+            role: sign_in_link(url, token)
+            if reveal or role in self.made
+            else f"{url}#token=${VARIABLES[role]}"
+            for role, token in self.tokens.items()
+        }
+
+
+def sign_in_link(url: str, token: str) -> str:
+    return f"{url}#token={quote(token, safe='')}"  # no server or log sees what follows a #
+
+
+def _network(proxy: str) -> str:
+    try:
+        return str(ipaddress.ip_network(proxy.strip(), strict=False))
+    except ValueError:
+        raise InputError(
+            f"{quoted(proxy)} is no IP address.",
+            "Give " + option("proxy") + " one such as 10.0.0.5, or a network such as 10.0.0.0/24.",
+        ) from None
+
+
+@contextmanager
+def server_config(
+    address: str, environment: Mapping[str, str], proxies: Sequence[str] = ()
+) -> Iterator[ServerConfig]:
+    given = {role: environment.get(name, "").strip() for role, name in VARIABLES.items()}
+    if given["host"] and given["host"] == given["guest"]:
+        raise InputError(
+            "TASTESIM_TOKEN and TASTESIM_GUEST_TOKEN are equal, which would make every guest "
+            "the host.",
+            "Change one of them.",
+        )
+    trusted = [_network(each) for each in proxies] or None
+    tokens: dict[Role, str] = {}
+    if any(given.values()) or not ipaddress.ip_address(address).is_loopback:
+        tokens = {role: token or secrets.token_urlsafe(18) for role, token in given.items()}
+    with tempfile.TemporaryDirectory(prefix="tastesim-", ignore_cleanup_errors=True) as folder:
+        made = frozenset(role for role in tokens if not given[role])
+        yield ServerConfig(address, Path(folder), tokens, made, trusted, secrets.token_bytes(32))
+
 
 GUEST_SECONDS = 400 * 24 * 3600  # the longest that browsers keep a cookie
 _PREFIX = "tastesim-"
@@ -21,7 +90,8 @@ class Visitor:
     secret: str | None = None  # of a browser's session
     code: str | None = None
     user: str | None = None  # the person whom a guest has claimed
-    wanted: str | None = None
+    wanted: str | None = None  # a name in use, for which the guest has asked the host
+    sees_others: bool = True  # false for a guest in a database with events
 
     @property
     def is_host(self) -> bool:

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import tastesim
-from tastesim.web.api.schemas import MAX_BULK
+from tastesim.web.api.changes import MAX_BULK
 
 QUESTIONS = {
     "recommend?user=Hailey&n=3": "recommend Hailey -n 3",
@@ -86,7 +86,7 @@ def test_jobs_return_what_the_command_prints(empty, serve, printed, verb, name):
 def test_a_job_in_its_own_process(db, serve, monkeypatch):
     db.import_ratings([(f"u{u}", f"i{i}", 1 + u * i % 5) for u in range(30) for i in range(u % 9)])
     expected = [row.ndcg for row in db.evaluate(method="users")]
-    monkeypatch.setattr("tastesim.web.server.worker.APART_FROM", 2)
+    monkeypatch.setattr("tastesim.web.server.jobs.APART_FROM", 2)
     for name in ("train", "evaluate"):
         monkeypatch.setattr(db, name, None)  # so that this process cannot do the work
     client = serve(db)

@@ -9,6 +9,8 @@ from samples import clustered_ratings
 from tastesim.recommend.batch import BatchRecommendations
 from tastesim.web.api import dispatch
 
+SENT_TO_THREADS = dispatch._AFTER_A_SLOW_ONE
+
 
 @pytest.fixture
 def on_loop(monkeypatch):
@@ -34,8 +36,9 @@ def test_a_slow_question_moves_to_a_thread_with_the_same_answer(
         db.import_ratings(clustered_ratings(900, 60, 25))
         client, path = serve(db), "/api/recommend?user=u1&user=u2"
         monkeypatch.setattr(dispatch, "QUICK_SECONDS", 60)
-        while True not in on_loop:  # another test's slow question may still count
+        for _ in range(SENT_TO_THREADS + 1):  # another test's slow question may still count
             expected = client.get(path).raise_for_status().json()
+        assert on_loop[-1]
         on_loop.clear()
         monkeypatch.setattr(dispatch, "QUICK_SECONDS", 0)
         assert [client.get(path).json() for _ in range(3)] == [expected] * 3

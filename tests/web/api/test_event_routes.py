@@ -1,4 +1,4 @@
-from tastesim.web.api.schemas import MAX_BULK
+from tastesim.web.api.changes import MAX_BULK
 
 VIEW = {"user": "Ann", "item": 7, "kind": "view"}
 

@@ -9,8 +9,8 @@ import pytest
 from tastesim.overview.taste_map import MAP_USERS
 from tastesim.recommend.sql.metrics import metric_named
 from tastesim.web.pages.map_layout import layout, steadied
-from tastesim.web.pages.rendering import METRICS, in_column, number
-from tastesim.web.pages.stars import Picker, picker_for
+from tastesim.web.responses import METRICS, in_column, number
+from tastesim.web.stars import Picker, picker_for
 
 PAGES = [
     *("/", "/data", "/models", "/map", "/map?user=A", "/search?q=a", "/item?item=x"),

@@ -7,7 +7,7 @@ import pytest
 
 import tastesim
 from tastesim.web.app import PAGES
-from tastesim.web.server.config import server_config
+from tastesim.web.server.visitors import server_config
 
 HOST, GUEST = "sesame", "welcome"
 
@@ -85,7 +85,7 @@ def test_a_guest_changes_downloads_and_erases_their_own_person(server, seeded):
         "/api/event", json={"user": "Ann", "item": "Deadmau5", "kind": "play"}
     ).is_success
     assert len(ann.get("/download?user=Ann").text.splitlines()) == 3
-    assert ann.post("/forget", data={"user": "Ann"}).headers["location"] == "/me"
+    assert "Erased Ann and their 2 ratings" in ann.post("/forget", data={"user": "Ann"}).text
     assert not seeded.search("Ann")
     assert [guest.user_name for guest in seeded.guests()] == [None]
     assert "What is your name?" in ann.get("/me").text
@@ -124,7 +124,8 @@ def test_only_an_undo_removes_an_item(server, seeded):
         return ann.post("/change", data=fields, headers=json).json()["undo"]
 
     undo = undo_of("Typo")
-    ann.post("/change", data={**undo_of("Bare"), "added": undo["added"]})
+    assert ann.post("/change", data={**undo_of("Bare"), "added": "item"}).status_code == 422
+    ann.post("/change", data={"action": "unrate", "user": "Ann", "item": "Bare", "added": "item"})
     ann.post("/change", data=undo)
     assert [bool(seeded.search(each, items=True)) for each in ("Bare", "Typo")] == [True, False]
 
@@ -213,3 +214,92 @@ def test_the_join_screen_gives_an_address_that_phones_can_reach(empty, serve, mo
         page = host.get("/join", params={"address": f"http://{asked}:{port}/"}).text
         assert f">http://{shown}:{port}/#token={GUEST}<" in page
         assert HOST not in page
+
+
+@pytest.mark.parametrize("at", [0, "2020-01-01"])
+def test_a_guest_cannot_date_anything(server, seeded, at):
+    ann, pair = browser_for(server, GUEST, "Ann"), {"user": "Ann", "item": "Ungu", "at": at}
+    rating, event = {**pair, "rating": 4}, {**pair, "kind": "view"}
+    bodies = {"rate": rating, "rate_many": {"ratings": [rating]}}
+    bodies |= {"event": event, "event_many": {"events": [event]}}
+    assert {ann.post(f"/api/{name}", json=each).status_code for name, each in bodies.items()} == {
+        403
+    }
+    assert ann.post("/change", data={**rating, "action": "restore"}).status_code == 422
+    assert not seeded.ratings("Ann")
+
+
+@pytest.mark.parametrize("at", ["2021-03-04 05:06:07", None])
+def test_undo_brings_a_rating_back_with_its_date(db, serve, at):
+    db.seed()
+    ann = browser_for(serve(db, HOST, GUEST), GUEST, "Ann")
+    db.rate("Ann", "Phoenix", 4)
+    db.restore_rating("Ann", "Phoenix", 4, at)
+    stored = "SELECT rating, rated_at FROM named_ratings WHERE user_name = 'Ann'"
+    before = list(db.sql(stored))
+    assert (before[0][1] is None) == (at is None)
+    for change in ({"action": "unrate"}, {"rating": 2}):
+        fields = {"user": "Ann", "item": "Phoenix", **change}
+        undo = ann.post("/change", data=fields, headers={"Accept": "application/json"}).json()[
+            "undo"
+        ]
+        assert ann.post("/change", data={**undo, "at": "2001-01-01"}).status_code == 422
+        assert ann.post("/change", data=undo).status_code == 303
+        assert list(db.sql(stored)) == before
+
+
+def test_a_guest_keeps_to_the_stars_and_to_names_that_can_be_seen(server, seeded):
+    ann = browser_for(server, GUEST, "Ann")
+    assert [rate(ann, "Ann", rating=each) for each in (2.37, 2.5)] == [422, 200]
+    unseen = ["\u200b", "\u3164", "Sam\u200d", "\u202eSam", "a\nb", "Z" + "\u0489" * 9, "W" * 101]
+    guest = browser_for(server, GUEST)
+    for name in unseen:
+        assert rate(ann, "Ann", name) == 422, ascii(name)
+        assert guest.post("/claim", data={"name": name}).status_code == 422, ascii(name)
+    for name in ("Zoë", "李雷", "علی\u200cقلی", "👩\u200d🚀", "श्रीमती"):
+        assert rate(ann, "Ann", name) == 200, name
+    seeded.item("W" * 200)
+    assert rate(ann, "Ann", "W" * 200) == 200
+
+
+def test_with_events_a_guest_learns_of_no_other_person(empty, serve):
+    server = serve(empty, HOST, GUEST)
+    ann = browser_for(server, GUEST, "Ann")
+    others = [f"secret{n}" for n in range(3)]
+    empty.event_many((name, item, "purchase") for name in others for item in ("Mug", "Pills"))
+    empty.rate_many([("secret0", "Lamp", 5), ("secret9000", "Rug", 1)])
+    empty.event("Ann", "Mug", "purchase")
+    server.headers["Authorization"] = f"Bearer {GUEST}"
+    described = server.get("/openapi.json").json()["paths"]
+
+    def asked(sender, path, **values):
+        if path in described:  # the API refuses a parameter that it does not take
+            takes = {each["name"] for each in described[path]["get"].get("parameters", ())}
+            values = {name: value for name, value in values.items() if name in takes}
+        return sender.get(path, params=values)
+
+    for path in [path for verb, path in every_route(server) if verb == "GET"]:
+        for sender, item in ((ann, "Pills"), (ann, "Lamp"), (server, "Pills")):
+            for who in ({}, {"user": "Ann", "a": "Ann"}, {"user": "Ann", "method": "nearest"}):
+                said = asked(sender, path, item=item, q="secre", text="secre", kind="users", **who)
+                assert said.status_code < 500, path
+                assert "secret" not in said.text, path
+        if path in described and not {"user", "a"} & {
+            each["name"] for each in described[path]["get"].get("parameters", ())
+        }:
+            continue
+        if path in described or path in ("/person", "/why", "/download"):
+            other = asked(ann, path, user="secret0", a="Ann", b="secret0", item="Pills")
+            assert other.status_code == 403, path
+    for body in ({"user": "secret0"}, {"user": ["Ann", "secret0"]}, {"all": True}):
+        assert ann.post("/api/recommend", json=body).status_code == 403
+
+    assert ann.get("/api/recommend?user=Ann").json()["results"][0]["item_name"] == "Pills"
+    assert ann.get("/api/recommend?recent=Mug").status_code == 200
+    [together] = ann.get("/api/explain?user=Ann&item=Pills").json()["results"]
+    parts = empty.explain("Ann", "Pills")
+    assert together["contribution"] == pytest.approx(sum(row.contribution for row in parts))
+    for path in ("/", "/person?user=Ann", "/why?user=Ann&item=Pills", "/item?item=Mug", "/search"):
+        assert ann.get(path).status_code == 200, path
+    empty.event_many(("Ann", item, "purchase") for item in ("Pills", "Lamp"))
+    assert "secret" not in ann.get("/person?user=Ann&method=nearest").text

@@ -7,12 +7,14 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+import tastesim
 from fault_tools import state
-from tastesim.web.server.serve import listen
+from tastesim.web.server.serve import listen, serve
 
 
 @contextmanager
@@ -122,3 +124,29 @@ def test_scripts_keep_their_type_whatever_the_system_says(tmp_path):
     )
     with serving(env={"PYTHONPATH": str(tmp_path)}) as (_, client, _):
         assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_only_a_named_proxy_makes_the_cookie_secure_and_the_link_https(seeded):
+    options = ("--db", "web.db", "--proxy", "127.0.0.2")
+    forwarded = {"Host": "club.example", "X-Forwarded-Proto": "https"}
+    with serving(*options, env={"TASTESIM_TOKEN": "sesame"}) as (_, client, _):
+        for address, scheme in {"127.0.0.2": "https", "127.0.0.3": "http"}.items():
+            transport = httpx.HTTPTransport(local_address=address)
+            with httpx.Client(
+                base_url=client.base_url, transport=transport, headers=forwarded
+            ) as via:
+                cookie = via.post("/signin", data={"token": "sesame"}).headers["set-cookie"]
+                assert ("Secure" in cookie) == (scheme == "https")
+                page = via.get("/join", headers={"Authorization": "Bearer sesame"}).text
+                assert f">{scheme}://club.example/#token=" in page
+
+
+def test_a_proxy_is_named_by_its_address(run):
+    assert "is no IP address" in run("serve", "--port", 0, "--proxy", "nginx", code=1).stderr
+    assert os.listdir() == []
+
+
+def test_windows_refuses_workers(empty, monkeypatch):
+    monkeypatch.setattr("tastesim.web.server.serve.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(tastesim.TastesimError, match="On Windows the server runs as one process"):
+        serve(empty, "127.0.0.1", 0, print, workers=2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tastesim.database import Database
+from tastesim.errors import InputError
 
 _MOST_BUTTONS = 11
 
@@ -20,6 +21,15 @@ class Picker:
     def values(self) -> list[float]:
         count = round((self.high - self.low) / self.step)
         return [self.low + place * self.step for place in range(count + 1)]
+
+    def check(self, rating: float) -> None:
+        """Refuse a rating that the control does not offer."""
+        is_between_steps = self.step >= 0.5 and (rating - self.low) % self.step
+        if is_between_steps or not self.low <= rating <= self.high:
+            raise InputError(
+                f"Ratings here run from {self.low:g} to {self.high:g}, in steps of {self.step:g}.",
+                "Give one of those.",
+            )
 
 
 def picker_for(db: Database) -> Picker:
