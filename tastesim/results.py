@@ -177,7 +177,7 @@ class GroupRecommendation(Recommendation):
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
-    """`kind` says whether `source` is a user, an item, or the item's own popularity.
+    """`kind` says what `source` is: a user, a number of people, an item, or the item's popularity.
 
     Behind it is a `rating`, or an `event` of some kind. `because` says that in words.
     """

@@ -9,6 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _times_in_the_undo_log()
+    _take_names_out_of_stored_lists()
 
 
 def _times_in_the_undo_log() -> None:
@@ -22,3 +23,22 @@ def _times_in_the_undo_log() -> None:
     op.add_column("tastesim_undo_rows", sa.Column("at", sa.DateTime))
     op.execute(f"UPDATE tastesim_undo_rows SET at = {at} WHERE seconds > {-(2**62)}")
     op.execute("ALTER TABLE tastesim_undo_rows DROP COLUMN seconds")
+
+
+def _take_names_out_of_stored_lists() -> None:
+    """Only `nearest` now names a person in `because`, and only in a database with no events."""
+    op.drop_table("tastesim_reason_endings")
+    connection, schema = op.get_bind(), op.get_context().version_table_schema
+    has_events = connection.scalar(sa.text("SELECT 1 FROM events LIMIT 1"))
+    method, because = sa.column("method", sa.Text), sa.column("because", sa.Text)
+    unnamed = method.in_(["users", "nearest"] if has_events else ["users"])
+    # "30 rated it 5" would read as a count.
+    after_number = sa.func.ltrim(because, "0123456789.,-")
+    is_number = (method == "nearest") & (
+        after_number.like(" rated it %") | (after_number == " likes it")
+    )
+    for (_, name), checks in sa.inspect(connection).get_multi_check_constraints(schema).items():
+        if any((check["name"] or "").startswith("made_by_tastesim_") for check in checks):
+            lists = sa.table(name, sa.column("because"), schema=schema).update()
+            op.execute(lists.where(unnamed).values(because="from people with similar taste"))
+            op.execute(lists.where(is_number).values(because="user " + because))

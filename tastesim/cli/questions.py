@@ -89,7 +89,7 @@ def similar(call: Call, item: str, **options: Any) -> Answer[Any]:
 @command("Questions", "top -n 5", shows_sql=True)
 @parameters.of(ListOptions)
 def top(call: Call, **options: Any) -> Answer[Any]:
-    """The best rated items, damped by their number of ratings."""
+    """The best rated items, or in a shop the most popular."""
     return call.db.top(**options)
 
 

@@ -44,7 +44,15 @@ class Bulk(Base):
             >>> next(iter(db.recommend_all(n=1))).rank
             1
         """
-        return self._lists(users, engine, progress, options, mentions=False)
+        from tastesim.recommend.batch import BatchRecommendations
+
+        chosen = checked(RecommendOptions, options)
+        everyone = BatchRecommendations(self.store, users, chosen, usable(progress))
+        if engine is None:
+            return everyone
+        from tastesim.recommend.batch_trino import TrinoRecommendations
+
+        return TrinoRecommendations(everyone, str(engine))
 
     @takes(RecommendOptions)
     def recommend_into(
@@ -81,28 +89,8 @@ class Bulk(Base):
 
         if not isinstance(table, str):
             raise OptionError("The table's name must be text.")
-        lists = self._lists(users, engine, progress, options, mentions=True)
+        lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)
         return store_lists(self.store, lists, table, progress)
-
-    def _lists(
-        self,
-        users: Names | None,
-        engine: str | None,
-        progress: Progress,
-        options: RecommendOptions,
-        *,
-        mentions: bool,
-    ) -> Stream[Recommendation]:
-        from tastesim.recommend.batch import BatchRecommendations
-
-        chosen = checked(RecommendOptions, options)
-        everyone = BatchRecommendations(self.store, users, chosen, usable(progress))
-        everyone.mentions = mentions
-        if engine is None:
-            return everyone
-        from tastesim.recommend.batch_trino import TrinoRecommendations
-
-        return TrinoRecommendations(everyone, str(engine))
 
     def backup(
         self, target: Place, *, to_schema: str | None = None, progress: Progress = silent

@@ -229,7 +229,7 @@ class Questions(Base):
 
     @takes(ListOptions)
     def top(self, **options: Unpack[ListOptions]) -> Rows[TopItem]:
-        """The best rated items, damped by their number of ratings.
+        """The best rated items, or the most popular where events outnumber ratings.
 
         Returns:
             The best items first.

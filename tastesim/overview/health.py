@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Table, exists, func, select, union_all
 
 from tastesim.messages import Message, Placeholder, command, hint
+from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.storage.dialects import Expression, Query, ordered_join
 from tastesim.storage.names import name_keys
 from tastesim.storage.names.title_lookup import candidates
@@ -45,12 +46,10 @@ def check(connection: Connection, scale: Scale, *, has_fewer_users: bool) -> Hea
     twins = [*_near_duplicates(connection, users), *_near_duplicates(connection, items)]
     outliers, advice = _outliers(connection, scale)
     if alone:
-        advice.append(
-            Message(
-                f"Users who share no item with anyone have no neighbours: {_some(alone)}.",
-                command("ask", Placeholder("USER")) + " suggests what they should rate.",
-            )
-        )
+        cause = f"Users who share no item with anyone have no neighbours: {_some(alone)}."
+        asking = command("ask", Placeholder("USER")) + " suggests what they should rate."
+        is_shop = connection.scalar(select(LIVE_STATS.has_events))
+        advice.append(Message(cause, "They get popular items." if is_shop else asking))
     if constant:
         advice.append(
             f"Users who give everything one rating say little of their taste: {_some(constant)}."

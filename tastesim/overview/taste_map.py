@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Table, func, null, select, union, union_all
 
 from tastesim.memory import require_room
-from tastesim.recommend.context import NO_RATINGS, QueryContext
+from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.results import Rows, columns_of
 from tastesim.storage.dialects import Expression, Query, as_double
@@ -53,7 +53,9 @@ def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
     rows = Rows[Position]([], columns_of(Position), lambda: context.store.render(query))
     wanted = None if user_name is None else find_user(connection, user_name)
     if not found:
-        return rows.because("no-ratings", NO_RATINGS)
+        return rows.because(
+            "no-ratings", context.why_no_data() or "There is nobody to put on the map."
+        )
     fitted = len({row.user_name for row in found})
     if wanted and all(row.user_name != wanted.name for row in found):
         found += connection.execute(_opinions(select(users.c.id).where(users.c.id == wanted.id)))

@@ -13,7 +13,7 @@ from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
 from tastesim.recommend import recommend
-from tastesim.recommend.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext
+from tastesim.recommend.context import FILTERED_OUT, NEWCOMER, QueryContext
 from tastesim.recommend.model_cache import model_in_memory
 from tastesim.recommend.sql import global_stats, product
 from tastesim.recommend.sql.filters import Filters
@@ -78,9 +78,6 @@ def _has_unrated_users() -> Query:
 
 
 class BatchRecommendations(Stream[Recommendation]):
-    """With `mentions` set, each row of a batch ends with the user whom its reason names."""
-
-    mentions = False
     on_cluster = False
 
     def __init__(
@@ -125,7 +122,7 @@ class BatchRecommendations(Stream[Recommendation]):
     def _query(self, known: GlobalStats, covers: Callable[[Expression], Expression]) -> Query:
         def lists(scorer: Scorer, has_ratings: bool | None = None) -> Query:
             subjects = self._subjects(covers, has_ratings)
-            return recommendations(known, subjects, scorer, self.filters, mentions=self.mentions)
+            return recommendations(known, subjects, scorer, self.filters)
 
         if self.scorer == self.unrated:
             return lists(self.scorer)
@@ -165,9 +162,8 @@ class BatchRecommendations(Stream[Recommendation]):
         for rows in parts:
             found |= bool(rows)
             yield rows
-        extra = (None,) if self.mentions else ()
         if self._newcomers:
-            yield [(name, *astuple(row)[1:], *extra) for name, row in self._newcomers]
+            yield [(name, *astuple(row)[1:]) for name, row in self._newcomers]
         elif not found:
             self._explain_empty()
 
@@ -209,9 +205,7 @@ class BatchRecommendations(Stream[Recommendation]):
         sources = product.sources(known, subjects, scorer, model.channels)
         barred = barred_items(subjects, or_consumed=filters.only)
         allowed = product.allowed(known, subjects, scorer, filters, some=False)
-        listed = recommendations(
-            known, subjects, scorer, filters, mentions=self.mentions, own_rows=select(product.BEST)
-        )
+        listed = recommendations(known, subjects, scorer, filters, own_rows=select(product.BEST))
         snapshot.copy_for(self.store, context.connection, sources, barred, allowed, listed)
 
         def ranked() -> Iterator[Sequence[Sequence[Any]]]:
@@ -231,9 +225,9 @@ class BatchRecommendations(Stream[Recommendation]):
 
     def _explain_empty(self) -> None:
         with self.store.reading() as connection:
-            is_empty = QueryContext(self.store, connection).is_empty()
-        if is_empty:
-            self.reason, self.note = "no-ratings", NO_RATINGS
+            no_data = QueryContext(self.store, connection).why_no_data()
+        if no_data:
+            self.reason, self.note = "no-ratings", no_data
         elif self.filters != Filters() or self.parameters["skipped"]:
             self.reason, self.note = "filtered-out", FILTERED_OUT
         else:

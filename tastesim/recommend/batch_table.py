@@ -28,10 +28,7 @@ class Stored:
 def store_lists(
     store: Store, lists: Stream[Recommendation], name: str, progress: Progress
 ) -> Stored:
-    """Compute the lists first, so that other writers wait only while the rows are swapped.
-
-    Each row of `lists.batches()` ends with the user whom its reason names, if any.
-    """
+    """Compute the lists first, so that other writers wait only while the rows are swapped."""
 
     def user_names(connection: Connection) -> set[str]:
         return {user for (user,) in store.stream(connection, select(users.c.name))}
@@ -44,16 +41,14 @@ def store_lists(
     with store.reading() as connection:
         list_tables.free_name(store, connection, name)
         known, known_items = user_names(connection), all_items(connection)
-    rows, endings = 0, set[str]()
+    rows = 0
     with spooled(lists.batches()) as batches, store.writing() as connection:
         progress("Storing the lists", None)
         table = list_tables.emptied(store, connection, name)
         for batch in batches:
-            *columns, _ = zip(*batch, strict=True)
+            columns = zip(*batch, strict=True)
             store.insert_many(connection, table, dict(zip(lists.columns, columns, strict=True)))
-            endings |= {because[len(user) :] for *_, because, user in batch if user}
             rows += len(batch)
-        list_tables.keep_endings(connection, endings)
         for forgotten in known - user_names(connection):  # while the lists were computed
             rows -= list_tables.erase(connection, table, forgotten)
         for forgotten in known_items.keys() - all_items(connection).keys():

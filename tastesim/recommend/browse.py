@@ -8,7 +8,7 @@ from sqlalchemy import Integer, bindparam, select
 
 from tastesim.messages import command, hint, option
 from tastesim.options import Page
-from tastesim.recommend.context import NEWCOMER, NO_RATINGS, QueryContext, Subject
+from tastesim.recommend.context import NEWCOMER, QueryContext, Subject
 from tastesim.recommend.filters import BoundFilters
 from tastesim.recommend.search import matches
 from tastesim.recommend.sql import top_lists
@@ -31,7 +31,14 @@ _to_rate = lru_cache(maxsize=64)(top_lists.to_rate)
 def top(context: QueryContext, options: Mapping[str, Any]) -> Rows[TopItem]:
     bound = context.bound_filters(options)
     rows = context.filtered(TopItem, _top, bound, Page.within(options))
-    return _explained(context, rows, bound, "No item that has a rating is available.")
+    return _explained(
+        context,
+        rows,
+        bound,
+        context.in_words(
+            "No item that has a rating is available.", "No item that anyone has tried is available."
+        ),
+    )
 
 
 @lru_cache(maxsize=64)
@@ -59,15 +66,20 @@ def to_rate(context: QueryContext, user_name: str, options: Mapping[str, Any]) -
     [found] = bound.find(users, [user_name])
     user = Subject.stored(A_USER, found) if found else NEWCOMER
     rows = context.filtered(ItemToRate, _to_rate, bound, Page.within(options), **user.values)
-    return _explained(context, rows, bound, f"{user.label} has rated or hidden everything.")
+    return _explained(
+        context,
+        rows,
+        bound,
+        f"{user.label} has {context.in_words('rated', 'had')} or hidden everything.",
+    )
 
 
 def _explained(
     context: QueryContext, rows: Rows[Row], bound: BoundFilters, cause: str
 ) -> Rows[Row]:
     if not (rows or rows.reason):
-        if context.is_empty():
-            rows.because("no-ratings", NO_RATINGS)
+        if no_data := context.why_no_data():
+            rows.because("no-ratings", no_data)
         else:
             rows.because("nothing-new", cause, hint("add more items"))
     bound.note_unknown(rows)
@@ -91,9 +103,10 @@ def ratings_of(
     rows = context.page(Rating, query.limit(LAST - SKIPPED).offset(SKIPPED), page)
     if rows or rows.reason:
         return rows
-    return rows.because(
-        "no-ratings", "There is no such rating yet.", hint("add one with " + command("rate"))
+    advice = context.in_words(
+        hint("add one with " + command("rate")), "Events are not listed here."
     )
+    return rows.because("no-ratings", "There is no such rating yet.", advice)
 
 
 def hidden(context: QueryContext, user_name: str) -> Rows[Match]:

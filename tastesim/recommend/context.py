@@ -15,8 +15,8 @@ from tastesim.options import Page, method_name
 from tastesim.recommend.filters import BoundFilters, bind
 from tastesim.recommend.sql.again import AGAIN
 from tastesim.recommend.sql.filters import Filters
-from tastesim.recommend.sql.global_stats import LIVE_STATS
-from tastesim.recommend.sql.methods import REGISTRY, automatic_method, events_alone, is_trained
+from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
+from tastesim.recommend.sql.methods import REGISTRY, automatic_method, is_trained
 from tastesim.recommend.sql.metrics import METRICS, Metric, default_metric, metric_named
 from tastesim.recommend.sql.product import VERSION
 from tastesim.recommend.sql.subjects import A_USER, VISITOR_ID, Subjects
@@ -24,16 +24,14 @@ from tastesim.recommend.sql.terms import Scorer
 from tastesim.results import Rows, columns_of
 from tastesim.storage.dialects import Query
 from tastesim.storage.names.lookup import Named
-from tastesim.storage.schema.tables import item_totals
+from tastesim.storage.scale import has_ratings
+from tastesim.storage.schema.tables import item_totals, items
 from tastesim.storage.statements import fetch, prepared
 from tastesim.storage.store import Store
 
 Row = TypeVar("Row")
+Words = TypeVar("Words")
 AUTO: Mapping[str, Any] = {"method": "auto"}
-NO_RATINGS = Message(
-    "There are no ratings yet.",
-    hint("add some with " + command("import_ratings"), "with " + command("rate")),
-)
 FILTERED_OUT = Message("The filters leave nothing on the list.", hint("try with fewer"))
 
 
@@ -58,7 +56,7 @@ class _State(NamedTuple):
     automatic_unrated: str
     likes: bool
     trained: bool
-    events_alone: bool
+    has_events: bool
     model: tuple[Any, ...]  # as `product.VERSION`
 
 
@@ -66,7 +64,7 @@ class _State(NamedTuple):
 def _state_query() -> Query:
     methods = automatic_method(true()), automatic_method(false())
     return prepared(
-        select(*methods, LIVE_STATS.likes, is_trained("items"), events_alone(), *VERSION)
+        select(*methods, LIVE_STATS.likes, is_trained("items"), LIVE_STATS.has_events, *VERSION)
     )
 
 
@@ -125,9 +123,37 @@ class QueryContext:
             return rows.because("filtered-out", FILTERED_OUT)
         return rows
 
-    def is_empty(self) -> bool:
-        """Whether there is no rating, and no event that counts."""
-        return self.connection.scalar(select(item_totals.c.item_id).limit(1)) is None
+    def why_no_data(self) -> Message | None:
+        """None once there is a rating, or an event that counts."""
+        if self.connection.scalar(select(item_totals.c.item_id).limit(1)) is not None:
+            return None
+        if self.state().has_events:
+            return Message(
+                "No event counts yet.", hint("see their weights with " + command("kinds"))
+            )
+        ways = ["add some with " + command("import_ratings")]
+        if (
+            self.connection.scalar(select(items.c.id).limit(1)) is None
+        ):  # A catalogue may be a shop's.
+            ways.append("with " + command("rate"))
+        return Message("There are no ratings or events yet.", hint(*ways))
+
+    def in_words(self, for_ratings: Words, for_events: Words) -> Words:
+        """The wording that suits the data, so that a shop is not told about ratings."""
+        return for_events if self.state().has_events else for_ratings
+
+    def compares_events(self, metric: str | None, *, unrated: bool = False) -> bool:
+        """Whether tastes are compared by likes and events, and not by ratings alone.
+
+        A metric that needs ratings gets them, if there are any. `unrated` says that the user or
+        the item in question has none.
+        """
+        state = self.state()
+        if state.likes or (state.has_events and not self.connection.scalar(select(has_ratings(1)))):
+            return True
+        if metric is not None and not metric_named(str(metric)).suits_likes:
+            return False
+        return unrated or bool(state.has_events and self.connection.scalar(select(mostly_events())))
 
     def has_ratings(self, subject: Subject) -> bool:
         return bool(fetch(self.connection, _rated_query(subject.subjects), subject.values)[0][0])
@@ -145,7 +171,7 @@ class QueryContext:
         has_recent = any(user.subjects.recent is not None for user in users)
         name = asked if asked != "auto" else "nearest" if given else state.automatic
         if (asked == "auto" and not given and name != state.automatic_unrated) and (
-            has_recent or state.events_alone or not all(map(self.has_ratings, users))
+            has_recent or not all(map(self.has_ratings, users))
         ):
             name = state.automatic_unrated
         method = AGAIN if options.get("again") else REGISTRY[name]
@@ -163,7 +189,7 @@ class QueryContext:
         discovery = options.get("discovery") or 0
         if not method.options:
             return Scorer(method.name, discovery=discovery)
-        implicit = bool(state.likes or state.events_alone or has_recent)
+        implicit = has_recent or self.compares_events(options.get("metric"))
         return Scorer(
             name,
             self.metric(options.get("metric"), implicit),

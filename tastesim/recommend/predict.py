@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from tastesim.errors import InputError, NotEnoughDataError, NotTrainedError, OptionError
 from tastesim.messages import Message, command, hint, remarks
-from tastesim.recommend.context import NO_RATINGS, QueryContext
+from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.methods import is_trained
 from tastesim.recommend.sql.predictors import one_pair, predictions
@@ -23,6 +23,9 @@ PREDICTORS = ("default", "baseline", "neighbors", "trained", "slope-one")
 ONLY_LIKES = Message(
     "This database holds likes or events, so there is no rating to predict.",
     hint("rank items with " + command("recommend"), "score one with " + command("explain")),
+)
+_NO_RATINGS = Message(
+    "There are no ratings yet.", hint("add some with " + command("import_ratings"))
 )
 _TRAINING = command("train", predictor=True)
 
@@ -50,11 +53,11 @@ def choose(connection: Connection, method: str) -> tuple[str, list[str]]:
     name = str(method).strip().lower()
     if name not in (*PREDICTORS, "auto"):
         raise OptionError(f"There is no predictor {quoted(name)}. Use {', '.join(PREDICTORS)}.")
-    likes, rated, trained = connection.execute(_state()).one()
+    likes, has_events, rated, trained = connection.execute(_state()).one()
     if likes:
         raise InputError(ONLY_LIKES)
     if not rated:
-        raise NotEnoughDataError(NO_RATINGS)
+        raise NotEnoughDataError(ONLY_LIKES if has_events else _NO_RATINGS)
     if name == "trained" and not trained:
         raise NotTrainedError("That predictor needs a model.", "Run " + _TRAINING + ".")
     if name not in ("default", "auto"):
@@ -81,7 +84,7 @@ def predict(context: QueryContext, user_name: str, item_name: str, method: str) 
 
 @cache
 def _state() -> Query:
-    return select(LIVE_STATS.likes, has_ratings(1), is_trained("predictor"))
+    return select(LIVE_STATS.likes, LIVE_STATS.has_events, has_ratings(1), is_trained("predictor"))
 
 
 @cache

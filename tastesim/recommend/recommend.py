@@ -9,7 +9,7 @@ from sqlalchemy import select
 from tastesim.errors import InputError, OptionError
 from tastesim.messages import command, hint, option
 from tastesim.options import MAX_NAMES, Page, finite_rating, names_in
-from tastesim.recommend.context import FILTERED_OUT, NEWCOMER, NO_RATINGS, QueryContext, Subject
+from tastesim.recommend.context import FILTERED_OUT, NEWCOMER, QueryContext, Subject
 from tastesim.recommend.filters import BoundFilters
 from tastesim.recommend.model_cache import model_in_memory
 from tastesim.recommend.similarity import why_alone
@@ -146,16 +146,14 @@ def _why_empty(
         return context.connection.scalar(query.limit(1), user.values)
 
     subjects, name = user.subjects, user.label
-    if context.is_empty():
-        return rows.because("no-ratings", NO_RATINGS)
+    if no_data := context.why_no_data():
+        return rows.because("no-ratings", no_data)
     if method_of(scorer).repeats:
         cause = f"{name} has not liked or consumed anything that can be listed."
         return rows.because("nothing-new", cause, hint("leave " + option("again", True) + " out"))
     offered = select(items.c.id.label("item_id"))
-    cause, advice = (
-        f"{name} has rated everything.",
-        hint("add more items", "other people's ratings"),
-    )
+    cause = f"{name} has {context.in_words('rated', 'had')} everything."
+    advice = hint("add more items", context.in_words("other people's ratings", "more events"))
     if scorer.method == "nearest":
         terms = nearest(LIVE_STATS, subjects, scorer)
         sources = select(users.c.name).join(terms.sources, terms.sources.c.source_id == users.c.id)
@@ -163,13 +161,13 @@ def _why_empty(
         if closest is None:
             least = scorer.min_shared or 1
             return rows.because(*why_alone(context, user, scorer.metric, least, scorer.implicit))
-        (edges,) = terms.edges
+        edges = terms.edges
         offered = select(edges.target.label("item_id")).select_from(edges.rows).where(edges.liked)
         offered = offered.where(edges.target.is_not(None))
-        who = (
-            f"{closest}, the closest person," if scorer.k == 1 else f"the {scorer.k} closest people"
-        )
-        cause = f"{name} has already rated everything that {who} rated."
+        one = context.in_words(f"{closest}, the closest person,", "the closest person")
+        who = one if scorer.k == 1 else f"the {scorer.k} closest people"
+        had = context.in_words("rated", "had")
+        cause = f"{name} has already {had} everything that {who} {had}."
         more = option("k", max(3, scorer.k * 2))
         advice = hint("try more neighbours with " + more, option("method", "users"))
     on_offer, own = offered.subquery(), subjects.interests(LIVE_STATS, "consumed").subquery()
@@ -199,12 +197,12 @@ def explain(
         return rows.because("no-ratings", f"{user.label} has not liked or consumed {item.label}.")
     if not rows and scorer.method == "nearest":
         advice = hint("try " + option("k", 3), option("method", "users"))
-        return rows.because(
-            "no-overlap", f"Nobody close to {user.label} rated {item.label}.", advice
-        )
+        cause = f"Nobody close to {user.label} {context.in_words('rated', 'had')} {item.label}."
+        return rows.because("no-overlap", cause, advice)
     if not rows:
-        advice = hint("try " + command("rate"))
-        return rows.because("no-ratings", f"Nobody has rated {item.label}.", advice)
+        did, adding = context.in_words(("rated", "rate"), ("tried", "event"))
+        advice = hint("try " + command(adding))
+        return rows.because("no-ratings", f"Nobody has {did} {item.label}.", advice)
     if rows[0].method != scorer.method:
         rows.note = (
             f"Nothing in the {scorer.method} method speaks for {item.label}, "

@@ -96,13 +96,8 @@ def compare(context: QueryContext, a: str, b: str, metric_name: str | None) -> C
 
 def _metric_for(context: QueryContext, subject: Subject, name: str | None) -> tuple[Metric, bool]:
     """The metric, and whether it reads events: it does where there is no rating to go by."""
-    state = context.state()
-    if state.likes or state.events_alone:
-        return context.metric(name, likes=True), True
-    metric = context.metric(name, likes=False)
-    if (name is None or metric.suits_likes) and not context.has_ratings(subject):
-        return context.metric(name, likes=True), True
-    return metric, False
+    implicit = context.compares_events(name, unrated=not context.has_ratings(subject))
+    return context.metric(name, likes=implicit), implicit
 
 
 def closest_users(context: QueryContext, name: str, options: Mapping[str, Any]) -> Rows[Neighbor]:
@@ -181,22 +176,31 @@ def why_alone(
             neighbors.measured(LIVE_STATS, subjects, metric, min_shared=least, implicit=implicit)
         )
 
-    if not holds_rows(subjects.interests(LIVE_STATS) if implicit else subjects.rated()):
-        return "no-ratings", f"{name} has no ratings yet.", hint("add some with " + command("rate"))
+    rated, ratings = context.in_words(
+        ("rated", "ratings"), ("had", "users" if of_items else "items")
+    )
+    if not holds_rows(subjects.interests(LIVE_STATS)):
+        what, adding = context.in_words(("ratings", "rate"), ("events or ratings", "event"))
+        return "no-ratings", f"{name} has no {what} yet.", hint("add some with " + command(adding))
+    if not (implicit or holds_rows(subjects.rated())):
+        cause = f"{name} has no ratings yet, and {metric.name} does not read events."
+        return (
+            "no-ratings",
+            cause,
+            hint("try " + command("similar" if of_items else "recommend", name)),
+        )
     if not shares(1):
         if of_items:
-            cause = f"Nobody who rated {name} rated anything else."
+            cause = f"Nobody who {rated} {name} {rated} anything else."
             return "no-overlap", cause, hint("try " + command("top"))
-        advice = hint(
-            "rate something that others know",
-            "see what " + command("ask", name) + " suggests",
-            "try " + option("method", "popular"),
-        )
-        return "no-overlap", f"{name} shares no rated item with anyone.", advice
+        more = ["rate something that others know", "see what " + command("ask", name) + " suggests"]
+        advice = hint(*context.in_words(more, []), "try " + option("method", "popular"))
+        item = "item" if implicit and context.state().has_events else "rated item"
+        return "no-overlap", f"{name} shares no {item} with anyone.", advice
     if not shares(min_shared):
         others = "No item shares" if of_items else "Nobody shares"
         advice = hint("try a lower " + option("min_shared"))
-        return "no-overlap", f"{others} {min_shared} ratings with {name}.", advice
+        return "no-overlap", f"{others} {min_shared} {ratings} with {name}.", advice
     cause = (
         f"{metric.name} finds nothing close to {name}: the shared ratings are too few, too even or "
         "opposed."

@@ -14,16 +14,15 @@ from sqlalchemy import (
     case,
     func,
     inspect,
-    literal,
     select,
 )
 
 from tastesim.errors import ConflictError, OptionError
 from tastesim.messages import hint
 from tastesim.storage.names.name_keys import Named
-from tastesim.storage.reason_words import relabelled
+from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, relabelled
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.tables import event_kinds, items, metadata, reason_endings
+from tastesim.storage.schema.tables import event_kinds, items, metadata
 from tastesim.storage.store import VIEWS, Store
 from tastesim.text import printable, quoted
 
@@ -85,12 +84,6 @@ def emptied(store: Store, connection: Connection, name: str) -> Table:
     return table
 
 
-def keep_endings(connection: Connection, endings: set[str]) -> None:
-    """Note what follows a user's name in the reasons that were stored."""
-    for ending in sorted(endings - {*connection.scalars(select(reason_endings))}):
-        connection.execute(reason_endings.insert().values(ending=ending))
-
-
 def forget(connection: Connection, user_name: str, schema: str | None) -> None:
     """Take a user's name out of every output."""
     for name in own_outputs(connection, schema):
@@ -99,9 +92,18 @@ def forget(connection: Connection, user_name: str, schema: str | None) -> None:
 
 def erase(connection: Connection, table: Table, user_name: str) -> int:
     """Take a user's name out of one output. Returns how many rows were theirs."""
-    naming = select(literal(user_name, Text) + reason_endings.c.ending)
-    anonymous = "someone" + func.substr(table.c.because, len(user_name) + 1, type_=Text)
-    connection.execute(table.update().where(table.c.because.in_(naming)).values(because=anonymous))
+    because = table.c.because
+    for label in (user_name, BEFORE_NUMBER + user_name):
+        opening = func.substr(because, 1, len(label))
+        ending = func.substr(because, len(label) + 1, type_=Text)
+        # The whole ending must fit, or forgetting Sam would change "Sam Smith rated it 4".
+        is_rating = func.rtrim(ending, NUMBER_SIGNS) == " rated it "
+        names_them = (
+            table.c.method == "nearest",
+            opening == label,
+            is_rating | (ending == " likes it"),
+        )
+        connection.execute(table.update().where(*names_them).values(because="someone" + ending))
     return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount
 
 

@@ -1,7 +1,10 @@
-"""The words around an item in `because`, for building a reason and for mending a stored one."""
+"""The words around a person or an item in `because`, to build a reason or mend a stored one."""
 
 import re
 from collections.abc import Iterable
+
+BEFORE_NUMBER = "user "  # It goes before a name that has only these signs:
+NUMBER_SIGNS = "0123456789.,-"
 
 # The words before and after the item. Kinds of one's own read as "your download of Teapot".
 PAST = {
@@ -21,7 +24,7 @@ PAST = {
 def relabelled(because: str, old: str, new: str, kinds: Iterable[str]) -> str:
     """The reason with `new` for its item, if that is `old`: "Rocky" is not in "you like Rocky 2".
 
-    The forms are those of `you_did` and `like_what` in `scoring/`.
+    The forms are those of `you_did` and `like_what` in `recommend/sql/`.
     """
     kind = "|".join([*map(re.escape, kinds), r"\S+"])
     did = "|".join(verb + rest for verb, rest in PAST.values())

@@ -50,8 +50,8 @@ def test_a_forgotten_user_leaves_the_table(bands):
     def mentions(name):
         return [row for row in bands.sql("SELECT * FROM picks") if name in f"{row[0]} {row[-1]}"]
 
-    bands.recommend_into("picks", method="users")
-    neighbor = bands.recommend("Hailey", method="users")[0].because.split()[0]
+    bands.recommend_into("picks")
+    neighbor = "Veronica"
     assert "Hailey" in {row[0] for row in mentions(neighbor)}
     for name in (neighbor, "Hailey"):
         bands.forget(name)
@@ -81,17 +81,16 @@ def test_show_sql_writes_nothing_and_stray_options_are_refused(bands, place, run
         assert "--all" in run("recommend", "Sam", option, "x", "--db", place, code=2).stderr
 
 
-def test_forget_takes_just_that_name_out_of_every_kind_of_reason(db):
-    db.kinds("download", 1)
-    for name, kind in (("Sam", "download"), ("Sam Smith", "purchase"), ("Sam bought", "cart")):
-        db.event_many([(name, f"{name} 1", kind), (name, f"{name} 2", kind)])
-        db.event(f"fan of {name}", f"{name} 1", "purchase")
+def test_forget_takes_just_that_name_out_of_the_reasons(db):
+    names = ["30", "Sam", "Sam Smith", "Sam rated it 4"]
+    for name in names:
+        db.rate_many([(name, f"{name} 1", 4), (name, f"{name} 2", 2.5)])
+        db.rate(f"fan of {name}", f"{name} 1", 4)
     db.recommend_into("picks", n=1)
-    reasons = "SELECT because FROM picks WHERE user_name LIKE 'fan%' ORDER BY user_name"
-    others = {("Sam Smith bought it",), ("Sam bought put it in the cart",)}
-    assert set(db.sql(reasons)) == {("Sam's download of it",), *others}
     db.forget("Sam")
-    assert set(db.sql(reasons)) == {("someone's download of it",), *others}
+    db.forget("30")
+    reasons = db.sql("SELECT because FROM picks WHERE user_name LIKE 'fan%' ORDER BY user_name")
+    assert reasons == [(f"{who} rated it 2.5",) for who in ("someone", "someone", *names[2:])]
 
 
 def test_an_erased_or_merged_item_leaves_the_reasons(db):

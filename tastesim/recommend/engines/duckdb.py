@@ -30,6 +30,7 @@ from tastesim.errors import StorageError
 from tastesim.formats import to_json
 from tastesim.memory import is_limited
 from tastesim.messages import hint, option
+from tastesim.recommend.sql.interests import is_return
 from tastesim.storage.arrays import read_columns, read_ratings
 from tastesim.storage.dialects import (
     DuckDB,
@@ -40,7 +41,13 @@ from tastesim.storage.dialects import (
     parts_of,
     render,
 )
-from tastesim.storage.schema.tables import event_interests, metadata, ratings, settings
+from tastesim.storage.schema.tables import (
+    event_interests,
+    event_totals,
+    metadata,
+    ratings,
+    settings,
+)
 from tastesim.storage.schema.totals import TOTALS, summed
 from tastesim.storage.store import Store
 
@@ -101,6 +108,9 @@ class Snapshot:
                 times = select(_copied(ratings.c.rated_at)).order_by(*ratings.primary_key)
                 columns |= read_columns(store, connection, times)
             self.load(table, columns)
+        elif table is event_totals:  # Lists read only which pairs were returned.
+            returned = select(*table.primary_key).where(is_return(table))
+            self.load(table, read_columns(store, connection, returned))
         else:
             self.load(table, read_columns(store, connection, query))
 

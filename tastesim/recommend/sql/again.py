@@ -56,7 +56,7 @@ def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     )
     had = materialized(sources, "had")
     edges = Edges(had, had.c.source_id, had.c.strength, had.c.liked, had.c.rating, had.c.kind)
-    return ScoreTerms(subjects, items, had, (edges,))
+    return ScoreTerms(subjects, items, had, edges)
 
 
 def _one_if(test: Expression) -> Expression:

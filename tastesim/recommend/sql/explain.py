@@ -7,8 +7,10 @@ from sqlalchemy import (
     Integer,
     Text,
     bindparam,
+    case,
     cast,
     exists,
+    false,
     func,
     literal,
     null,
@@ -18,25 +20,27 @@ from sqlalchemy import (
 
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.interests import stored_interests
-from tastesim.recommend.sql.methods import method_of, terms_for
-from tastesim.recommend.sql.reasons import NamedSource, they_did, you_did
+from tastesim.recommend.sql.methods import REGISTRY, method_of, terms_for
+from tastesim.recommend.sql.reasons import NamedSource, people, person, they_did, you_did
 from tastesim.recommend.sql.subjects import Subjects, comparable
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms
+from tastesim.results import Contribution, columns_of
 from tastesim.storage.dialects import Expression, Query, ordered_join
-from tastesim.storage.schema.tables import item_totals, users
+from tastesim.storage.schema.tables import item_totals, items, users
 
 ITEM = bindparam("item", type_=Integer)
-_NO_TEXT = cast(null(), Text)
+_NO_TEXT, _NO_RATING = cast(null(), Text), cast(null(), Double)
 
 
 def explanation(subjects: Subjects, scorer: Scorer) -> Query:
+    """An item that the method does not speak for is explained by its popularity, if that fills."""
     terms = terms_for(LIVE_STATS, subjects, scorer)
-    parts, unscored = [], []
+    parts, is_unscored = [], []
     if terms is not None:
         outcome = _outcome(scorer, terms)
-        parts, unscored = _by_method(scorer, terms, outcome), [~exists().select_from(outcome)]
+        parts, is_unscored = _by_method(scorer, terms, outcome), [~exists().select_from(outcome)]
     if method_of(scorer).filled:
-        parts += [part.where(*unscored) for part in _by_popularity(scorer)]
+        parts.append(_by_people(_popularity_terms(scorer), "popular").where(*is_unscored))
     every = union_all(*parts).subquery("every_term")
     return select(*list(every.c)[:-1]).order_by(
         comparable(every.c.contribution).desc(), every.c.source_id
@@ -44,22 +48,21 @@ def explanation(subjects: Subjects, scorer: Scorer) -> Query:
 
 
 def _row(
-    source: FromClause, rating: Expression, event: Expression, contribution: Expression, method: str
+    source: Expression,
+    contribution: Expression,
+    kind: Expression,
+    method: str,
+    because: Expression,
+    source_id: Expression,
+    *,
+    rating: Expression = _NO_RATING,
+    event: Expression = _NO_TEXT,
+    title: Expression = _NO_TEXT,
 ) -> Query:
-    title = source.c.get("title")
-    label = source.c.name if title is None else func.coalesce(title, source.c.name)
-    phrase = they_did if title is None else you_did
-    return select(
-        source.c.name.label("source"),
-        rating.label("rating"),
-        contribution.label("contribution"),
-        literal("user" if title is None else "item").label("kind"),
-        (_NO_TEXT if title is None else title).label("title"),
-        literal(method).label("method"),
-        event.label("event"),
-        phrase(LIVE_STATS, NamedSource(source, label, rating, event)).label("because"),
-        source.c.id.label("source_id"),
-    )
+    """The columns of `Contribution`, and then the `source_id` that breaks ties."""
+    values = source, rating, contribution, kind, title, literal(method), event, because, source_id
+    names = *columns_of(Contribution), "source_id"
+    return select(*(value.label(name) for name, value in zip(names, values, strict=True)))
 
 
 def _outcome(scorer: Scorer, terms: ScoreTerms) -> CTE:
@@ -74,32 +77,65 @@ def _outcome(scorer: Scorer, terms: ScoreTerms) -> CTE:
 
 
 def _by_method(scorer: Scorer, terms: ScoreTerms, outcome: CTE) -> list[Query]:
-    source = terms.source_table.alias("source")
-    is_source = source.c.id == terms.sources.c.source_id
-    parts = [
-        _row(source, edges.rating, edges.kind, edges.term * outcome.c.factor, scorer.method)
-        .select_from(ordered_join(ordered_join(edges.rows, outcome), source, is_source))
+    edges, method = terms.edges, scorer.method
+    each = (
+        select(terms.sources.c.source_id, edges.rating.label("rating"), edges.kind.label("event"))
+        .add_columns((edges.term * outcome.c.factor).label("contribution"))
+        .select_from(ordered_join(edges.rows, outcome))
         .where(edges.target == ITEM)
-        for edges in terms.edges
-    ]
+        .subquery("each_term")
+    )
+    parts = [_by_people(each, method) if method_of(scorer).by_people else _by_items(each, method)]
     for name in terms.bonuses:
-        row = select(literal(name), cast(null(), Double), outcome.c[name] * outcome.c.factor)
-        row = row.add_columns(literal(name), _NO_TEXT, literal(scorer.method), _NO_TEXT)
-        parts.append(
-            row.add_columns(literal(f"its {name}"), literal(0)).where(outcome.c[name] != 0)
-        )
+        bonus, because = outcome.c[name] * outcome.c.factor, literal(f"its {name}")
+        row = _row(literal(name), bonus, literal(name), method, because, literal(0))
+        parts.append(row.where(outcome.c[name] != 0))
     return parts
 
 
-def _by_popularity(scorer: Scorer) -> list[Query]:
+def _by_items(terms: FromClause, method: str) -> Query:
+    """A row for each of the user's own items."""
+    term, label = terms.c, func.coalesce(items.c.title, items.c.name)
+    because = you_did(LIVE_STATS, NamedSource(items, label, term.rating, term.event))
+    details = {"rating": term.rating, "event": term.event, "title": items.c.title}
+    row = _row(
+        items.c.name, term.contribution, literal("item"), method, because, items.c.id, **details
+    )
+    return row.select_from(ordered_join(terms, items, items.c.id == term.source_id))
+
+
+def _by_people(terms: FromClause, method: str) -> Query:
+    """A row for each person who may be named. The others are counted by what they did."""
+    may_name = ~LIVE_STATS.has_events if REGISTRY[method].names_people else false()
+    term = select(terms, case((may_name, terms.c.source_id)).label("named_id")).subquery().c
+    alike = term.named_id, term.rating, term.event
+    sums = func.count().label("people"), func.sum(term.contribution).label("contribution")
+    first = func.min(term.source_id).label("source_id")
+    groups = select(*alike, *sums, first).group_by(*alike).subquery("alike")
+    group, name = groups.c, users.c.name
+    counted = people(group.people, similar=method != "popular")
+    did = they_did(LIVE_STATS, group.people, group.rating, group.event, mean=False)
+    return _row(
+        func.coalesce(name, counted),
+        group.contribution,
+        case((name.is_(None), "people"), else_="user"),
+        method,
+        func.coalesce(person(name), counted, type_=Text).concat(did),
+        group.source_id,
+        rating=group.rating,
+        event=group.event,
+    ).outerjoin_from(groups, users, users.c.id == group.named_id)
+
+
+def _popularity_terms(scorer: Scorer) -> FromClause:
     parts = []
     for side in stored_interests(LIVE_STATS, "fan"):
-        pair = side.table.c
-        rows = ordered_join(side.table, users, users.c.id == pair.user_id)
+        pair, rows = side.table.c, side.table
         share = side.opinion if "rating" in pair else side.interest
         if scorer.discovery:
             rows = ordered_join(rows, item_totals, item_totals.c.item_id == pair.item_id)
             share *= scorer.obscurity(item_totals)
-        row = _row(users, side.rating, side.kind, share, "popular")
-        parts.append(row.select_from(rows).where(pair.item_id == ITEM))
-    return parts
+        did = side.rating.label("rating"), side.kind.label("event")
+        part = select(pair.user_id.label("source_id"), *did, share.label("contribution"))
+        parts.append(part.select_from(rows).where(pair.item_id == ITEM))
+    return union_all(*parts).subquery("each_fan")

@@ -8,7 +8,7 @@ from sqlalchemy import Double, FromClause, case, cast, func, literal, null, sele
 
 from tastesim.storage.dialects import Expression, Query, as_double, constant, materialized
 from tastesim.storage.scale import scale_low, scale_span
-from tastesim.storage.schema.tables import item_totals, settings, user_totals
+from tastesim.storage.schema.tables import events, item_totals, settings, user_totals
 
 SPARSE_BELOW = 10  # mean items per user; between MovieTweetings and MovieLens
 USERS_COUNTED = 10_000  # for that mean, so that a list's cost does not grow with the rest
@@ -19,6 +19,7 @@ class GlobalStats:
     """Subqueries, so that an answer is always current, or a batch's constants."""
 
     likes: Expression
+    has_events: Expression
     low: Expression
     span: Expression  # NULL where all ratings are equal, as in like-only data
     mean: Expression
@@ -62,6 +63,7 @@ def _live() -> GlobalStats:
     sparse = one(materialized(density, "density").c.sparse)
     return GlobalStats(
         likes=one(settings.c.likes),
+        has_events=select(events.c.id).correlate(None).exists(),
         low=scale_low(),
         span=scale_span(),
         mean=one(func.sum(item_totals.c.total) / func.sum(rated)),
@@ -72,3 +74,13 @@ def _live() -> GlobalStats:
 
 
 LIVE_STATS = _live()
+
+
+def mostly_events() -> Expression:
+    """Whether more pairs have events than have a rating, as in a shop with a few reviews.
+
+    Questions that usually go by ratings alone then go by both.
+    """
+    event_pairs = select(func.sum(item_totals.c.event_pairs)).correlate(None).scalar_subquery()
+    rated = select(settings.c.stored_ratings).correlate(None).scalar_subquery()
+    return case((LIVE_STATS.has_events, func.coalesce(event_pairs, 0)), else_=0) > rated

@@ -21,8 +21,8 @@ from sqlalchemy import (
 )
 
 from tastesim.recommend.sql.filters import Filters
-from tastesim.recommend.sql.global_stats import LIVE_STATS
-from tastesim.recommend.sql.interests import is_liked
+from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
+from tastesim.recommend.sql.interests import is_liked, is_return
 from tastesim.recommend.sql.methods import method_of, terms_for
 from tastesim.recommend.sql.ranking import (
     LAST,
@@ -48,7 +48,13 @@ from tastesim.storage.dialects import (
     ordered_join,
 )
 from tastesim.storage.scale import has_ratings
-from tastesim.storage.schema.tables import event_interests, hidden_items, item_totals, items
+from tastesim.storage.schema.tables import (
+    event_interests,
+    event_totals,
+    hidden_items,
+    item_totals,
+    items,
+)
 
 # Chosen, not tuned: no public data set says what groups went on to like.
 HATED_BELOW = 0.3 - 1e-9  # the mean interest of a member's neighbours
@@ -162,7 +168,10 @@ def _fits(scorer: Scorer, own_rows: Query | None) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
     own = MEMBERS.interests(LIVE_STATS, "consumed").subquery("of_members")
     had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~is_liked(own.c.interest))
-    parts = [had.where(own.c.consumed)]
+    returned = _opinions(event_totals.c.item_id, None, vetoes=true()).where(
+        MEMBERS.covers(event_totals.c.user_id), is_return(event_totals)
+    )
+    parts = [had.where(own.c.consumed), returned]
     terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
     if terms is not None:
         own_rows = scored(LIVE_STATS, scorer, terms, Filters()) if own_rows is None else own_rows
@@ -200,13 +209,13 @@ def _searched(scorer: Scorer) -> Subjects:
     """
     if not method_of(scorer).needs_model:
         return MEMBERS
-    is_small = has_ratings(1) & ~has_ratings(VETO_BESIDE_MODEL_BELOW) & ~LIVE_STATS.likes
+    is_small = ~has_ratings(VETO_BESIDE_MODEL_BELOW) & ~LIVE_STATS.likes & ~mostly_events()
     return replace(MEMBERS, covers=lambda key: is_small & MEMBERS.covers(key))
 
 
 def _by_neighbors(people: ScoreTerms, *, can_suit: bool) -> Query:
     """Whether a member's neighbours on average like an item that is new to them, or hate it."""
-    (edges,), source = people.edges, people.sources.c
+    edges, source = people.edges, people.sources.c
     mean = func.sum(source.strength * edges.interest) / func.sum(source.strength)
     means = (
         select(source.subject_id, edges.target.label("item_id"), mean.label("mean"))

@@ -7,7 +7,7 @@ reads each in turn.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Double, FromClause, Text, case, cast, null, true
+from sqlalchemy import Double, FromClause, Text, case, cast, null, select, true
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.storage.dialects import Expression, constant, epoch_seconds, greatest, least
@@ -67,6 +67,16 @@ def stored_interests(stats: GlobalStats, name: str) -> tuple[Interests, Interest
         of_ratings(stats, tables.ratings.alias(f"{name}_ratings")),
         of_events(tables.event_interests.alias(f"{name}_events")),
     )
+
+
+def is_return(totals: FromClause) -> Expression:
+    """Whether a row of `event_totals` takes back something that was consumed, as a refund does.
+
+    After a full refund the item no longer counts as consumed, but the user does not want it again.
+    """
+    kind, cancelled = tables.event_kinds.alias("return_kind"), tables.event_kinds.alias("cancelled")
+    kinds = select(kind.c.kind).join_from(kind, cancelled, cancelled.c.kind == kind.c.cancels)
+    return totals.c.kind.in_(kinds.where(cancelled.c.consumes))
 
 
 def pairs_in(totals: FromClause) -> Expression:

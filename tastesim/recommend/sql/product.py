@@ -82,7 +82,7 @@ def _per_item(scorer: Scorer) -> FromClause:
 @lru_cache(maxsize=16)
 def _weights(scorer: Scorer) -> Weights | None:
     terms = _terms(LIVE_STATS, A_USER, scorer)
-    return terms.edges[0].weights if len(terms.edges) == 1 and terms.per_item is not None else None
+    return terms.edges.weights if terms.per_item is not None else None
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def sources(
 ) -> Query:
     """After the subject's key: `source_id`, `liked` as 0 or 1, and the channels' strengths."""
     terms = _terms(stats, subjects, replace(scorer, ordered=any(channels)))
-    (edges,) = terms.edges
+    edges = terms.edges
     assert edges.weights is not None
     # They are read once here, so they are not worth materialising.
     assert isinstance(terms.sources.element, Select)

@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlalchemy import (
     CTE,
-    BigInteger,
     CompoundSelect,
     Double,
     FromClause,
@@ -23,10 +22,10 @@ from sqlalchemy import (
 
 from tastesim.recommend.sql.filters import Filters
 from tastesim.recommend.sql.global_stats import GlobalStats
-from tastesim.recommend.sql.interests import is_liked, pairs_in, stored_interests
+from tastesim.recommend.sql.interests import is_liked, is_return, pairs_in, stored_interests
 from tastesim.recommend.sql.methods import method_of
 from tastesim.recommend.sql.subjects import Subjects, comparable
-from tastesim.recommend.sql.terms import Scorer, ScoreTerms
+from tastesim.recommend.sql.terms import Scorer, ScoreTerms, evidence
 from tastesim.storage.dialects import Expression, Query, as_double, constant
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import hidden_items, item_totals, items, user_totals, users
@@ -43,12 +42,17 @@ def _barring(subjects: Subjects, or_consumed: bool) -> list[tuple[FromClause, li
     barring: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
     if not or_consumed:
         acted = tables.event_interests.alias("consumed")
-        barring += [(subjects.ratings.alias("seen"), []), (acted, [acted.c.consumed])]
+        returned = tables.event_totals.alias("returned")
+        barring += [
+            (subjects.ratings.alias("seen"), []),
+            (acted, [acted.c.consumed]),
+            (returned, [is_return(returned)]),
+        ]
     return barring
 
 
 def barred_items(subjects: Subjects, *, or_consumed: bool = False) -> CompoundSelect[Any]:
-    """After the subject's key, the `item_id` of what is hidden, recent, rated or consumed."""
+    """The `item_id` of the items that are hidden, recent, rated, consumed or returned."""
     parts = [
         select(table.c.user_id.label("subject_id"), table.c.item_id).where(
             subjects.covers(table.c.user_id), *tests
@@ -111,7 +115,7 @@ def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filte
     sums, any_item = scores.sums, filters.only or method.repeats
     tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
     tests += item_tests(stats, subjects, scorer, filters, sums.c.item_id)
-    columns = [sums.c.item_id, scores.score.label("score"), sums.c.strongest]
+    columns = [sums.c.item_id, scores.score.label("score"), *evidence(sums)]
     return select(*subjects.keys(sums), *columns).select_from(scores.rows).where(*tests)
 
 
@@ -173,8 +177,10 @@ def candidates(
         if own is not None:
             others = _not_among(subjects, fill, own).subquery("others")
             fill = best(select(others), early).cte("fill")
-        no_source = cast(null(), BigInteger).label("strongest")
-        parts.append(select(fill, no_source, literal(1).label("filled")))
+        blanks = [
+            cast(null(), c.type).label(c.name) for c in ([] if own is None else evidence(own))
+        ]
+        parts.append(select(fill, *blanks, literal(1).label("filled")))
     if filters.caps:
         capped = []
         for count in range(1, len(parts) + 1):
@@ -216,7 +222,7 @@ def ranked(
         chosen.c.item_id,
         chosen.c.score,
         method_label(scorer, chosen.c.filled),
-        chosen.c.strongest,
+        *evidence(chosen),
     )
     if subjects.id is not None:
         return listed
@@ -269,11 +275,10 @@ def _not_among(subjects: Subjects, popular: CTE, own: CTE) -> Query:
 
 
 def _seen_counts(subjects: Subjects) -> Query:
-    hidden = (
-        select(hidden_items.c.user_id, func.count().label("hidden"))
-        .group_by(hidden_items.c.user_id)
-        .subquery("hidden_counts")
-    )
+    """For each user, a number that their barred items cannot exceed."""
+    returned = select(tables.event_totals.c.user_id).where(is_return(tables.event_totals))
+    both = union_all(select(hidden_items.c.user_id), returned).subquery("hidden_or_returned")
+    hidden = select(both, func.count().label("hidden")).group_by(both.c.user_id).subquery("others")
     seen = func.coalesce(pairs_in(user_totals), 0) + func.coalesce(hidden.c.hidden, 0)
     return (
         select(users.c.id.label("subject_id"), seen.label("seen"))

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Double, FromClause, case, func, literal, select
+from sqlalchemy import Double, FromClause, Text, and_, case, func, literal, select
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT, pairs_in
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, number_text
-from tastesim.storage.reason_words import PAST
+from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, PAST
 from tastesim.storage.schema import tables
+from tastesim.storage.schema.tables import event_interests
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,26 +53,45 @@ def which_you_did(stats: GlobalStats, source: NamedSource) -> Expression:
     )
 
 
-def they_did(stats: GlobalStats, source: NamedSource) -> Expression:
-    """Such as "Sam rated it 4". It opens with the name, which `forget` relies on."""
-    kind = source.kind
-    own_kind = literal("'s ").concat(kind).concat(" of it")
-    return source.label.concat(
-        case(
-            (kind.is_not(None), func.coalesce(_did(kind, literal("it")), own_kind)),
-            (stats.likes, " likes it"),
-            else_=literal(" rated it ").concat(number_text(source.rating)),
-        )
+def they_did(
+    stats: GlobalStats,
+    count: Expression,
+    rating: Expression,
+    kind: Expression | None = None,
+    *,
+    mean: bool,
+) -> Expression:
+    """What follows `count` people, such as " bought it". With `mean`, `rating` is their mean.
+
+    Where they did different things, both `rating` and `kind` are NULL.
+    """
+    rated = literal(" rated it ").concat(number_text(rating))
+    if mean:
+        # The floor() that SQLAlchemy gives SQLite cannot take a NULL.
+        tenths = func.floor(func.coalesce(rating, 0) * 10 + constant(0.500001), type_=Double)
+        average = " rated it " + number_text(tenths / constant(10)) + " on average"
+        rated = case((count == 1, rated), else_=average)
+    phrase = case(
+        (rating.is_(None), " showed interest"),
+        (stats.likes, case((count == 1, " likes it"), else_=" like it")),
+        else_=rated,
     )
+    if kind is None:
+        return phrase
+    own_kind = literal(" (").concat(kind).concat(")")
+    return func.coalesce(_did(kind, literal("it")), own_kind, phrase, type_=Text)
 
 
-def _with_pair(
-    rows: FromClause, label: Expression, user_id: Expression, item_id: Expression
-) -> NamedSource:
-    rated, acted = tables.ratings.alias("its_rating"), tables.event_interests.alias("its_events")
-    for table in (rated, acted):
-        rows = rows.outerjoin(table, (table.c.user_id == user_id) & (table.c.item_id == item_id))
-    return NamedSource(rows, label, rated.c.rating, acted.c.kind)
+def people(count: Expression, *, similar: bool = False) -> Expression:
+    """Such as "3 people with similar taste"."""
+    counted = as_text(count).concat(case((count == 1, " person"), else_=" people"))
+    return counted.concat(" with similar taste") if similar else counted
+
+
+def person(name: Expression) -> Expression:
+    """A name that is a number becomes "user 30", since "30 rated it 5" would read as a count."""
+    is_number = func.ltrim(name, NUMBER_SIGNS) == ""
+    return case((is_number, literal(BEFORE_NUMBER).concat(name)), else_=name)
 
 
 def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedSource:
@@ -80,33 +100,58 @@ def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedS
     named = rows.outerjoin(item, item.c.id == rows.c.source_id)
     label = func.coalesce(item.c.title, item.c.name)
     if subjects.is_stored:
-        return _with_pair(named, label, subjects.of(rows), rows.c.source_id)
+        rated, acted = tables.ratings.alias("its_rating"), event_interests.alias("its_events")
+        for table in (rated, acted):
+            is_pair = (table.c.user_id == subjects.of(rows)) & (table.c.item_id == rows.c.source_id)
+            named = named.outerjoin(table, is_pair)
+        return NamedSource(named, label, rated.c.rating, acted.c.kind)
     own = subjects.interests(stats, "kind").subquery("own_interests")
     joined = named.outerjoin(own, own.c.item_id == rows.c.source_id)
     return NamedSource(joined, label, own.c.rating, own.c.kind)
 
 
-def by_neighbor(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
-    user = tables.users.alias("source")
-    named = rows.outerjoin(user, user.c.id == rows.c.source_id)
-    source = _with_pair(named, user.c.name, rows.c.source_id, rows.c.item_id)
-    return select(rows, they_did(stats, source).label("because")).select_from(source.rows)
+def _similar_people(stats: GlobalStats, rows: FromClause) -> Expression:
+    did = they_did(stats, rows.c.people, rows.c.their_rating, rows.c.their_kind, mean=True)
+    return people(rows.c.people, similar=True).concat(did)
+
+
+def by_similar_people(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
+    """Such as "3 people with similar taste bought it"."""
+    return select(rows, _similar_people(stats, rows).label("because"))
+
+
+def by_nearest_person(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
+    """Such as "Sam rated it 4". A database with events holds customers, who are never named."""
+    user, rated = tables.users.alias("source"), tables.ratings.alias("its_rating")
+    did = they_did(stats, literal(1), rated.c.rating, mean=False)
+    because = case(
+        (stats.has_events, _similar_people(stats, rows)), else_=person(user.c.name).concat(did)
+    )
+    return (
+        select(rows, because.label("because"))
+        .outerjoin_from(rows, user, user.c.id == rows.c.source_id)
+        .outerjoin(rated, (rated.c.user_id == user.c.id) & (rated.c.item_id == rows.c.item_id))
+    )
 
 
 def by_popularity(stats: GlobalStats, totals: FromClause) -> Expression:
-    """From an outer join to `item_totals`."""
-    count, total, everyone = totals.c.ratings, totals.c.total, pairs_in(totals)
-    # Never NULL, which the floor() that SQLAlchemy gives SQLite cannot take.
-    mean = func.coalesce(total / func.nullif(as_double(count), 0, type_=Double), 0, type_=Double)
-    tenths = func.floor(mean * 10 + constant(0.500001), type_=Double)
-    phrase = case(
-        (
-            totals.c.event_pairs > 0,
-            case((everyone == 1, " person"), else_=" people").concat(" showed interest"),
-        ),
-        (stats.likes & (count == 1), " person likes it"),
-        (stats.likes, " people like it"),
-        (count == 1, " person rated it " + number_text(total)),
-        else_=" people rated it " + number_text(tenths / constant(10)) + " on average",
-    )
-    return func.coalesce(as_text(everyone).concat(phrase), "new: nobody has tried it yet")
+    """Such as "31 people rated it 4.2 on average". `totals` is an outer join to `item_totals`."""
+    row, count = totals.c, pairs_in(totals)
+    mean = case((row.event_pairs == 0, row.total / as_double(row.ratings)))
+    did = they_did(stats, count, mean, mean=True)
+    return func.coalesce(people(count).concat(did), "new: nobody has tried it yet")
+
+
+def with_own_use(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
+    """Under `only`, a list may hold a rated or consumed item. Its reason is "you bought it"."""
+    rated, acted = subjects.ratings.alias("own_rating"), event_interests.alias("own_events")
+    joined = rows
+    for table, tests in ((rated, []), (acted, [acted.c.consumed])):
+        is_pair = [table.c.user_id == subjects.of(rows), table.c.item_id == rows.c.item_id]
+        joined = joined.outerjoin(table, and_(*is_pair, *tests))
+    is_new = rated.c.item_id.is_(None) & acted.c.item_id.is_(None)
+    own = you_did(stats, NamedSource(joined, literal("it"), rated.c.rating, acted.c.kind))
+    return select(
+        *(column for column in rows.c if column.name != "because"),
+        case((is_new, rows.c.because), else_=own).label("because"),
+    ).select_from(joined)

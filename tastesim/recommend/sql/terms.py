@@ -12,12 +12,14 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import Any
 
 from sqlalchemy import (
     CTE,
     BigInteger,
     Double,
     FromClause,
+    Label,
     Table,
     case,
     cast,
@@ -141,7 +143,7 @@ def term_of(strongest: Expression) -> Expression:
     return as_double(strongest - strongest % _IDS) / constant(IDS * STEPS)
 
 
-def _packed(term: Expression, source_id: Expression) -> Expression:
+def _strongest_key(term: Expression, source_id: Expression) -> Expression:
     low, high = map(constant, TERM_RANGE)
     steps = cast(comparable(least(greatest(term, low), high)), BigInteger)
     return steps * _IDS + (_IDS - 1 - source_id)
@@ -174,7 +176,7 @@ class ScoreTerms:
     subjects: Subjects
     source_table: Table
     sources: CTE
-    edges: tuple[Edges, ...]
+    edges: Edges
     per_item: FromClause | None = None
     factor: Expression | None = None
     bonuses: Mapping[str, Expression] = field(default_factory=dict)
@@ -204,19 +206,21 @@ class ScoreTerms:
         return Scores(sums, rows, in_favour, factor, total * factor)
 
     def _summed(self, only: Expression | None) -> Query:
-        subjects, sources = self.subjects, self.sources
-        parts: list[Query] = []
-        for edges in self.edges:
-            prominence = edges.term if edges.prominence is None else edges.prominence
-            part: Query = select(
-                *subjects.keys(sources),
-                edges.target.label("item_id"),
-                edges.term.label("term"),
-                case((edges.liked, _packed(prominence, sources.c.source_id))).label("packed"),
-                (sources.c.strength if self.averaged else literal(0)).label("extra"),
-            )
-            parts.append(part.select_from(edges.rows))
-        if self.fallback_items is not None:
+        """The terms, added up for each item, or for the item `only`."""
+        subjects, sources, edges = self.subjects, self.sources, self.edges
+        prominence = edges.term if edges.prominence is None else edges.prominence
+        key = case((edges.liked, _strongest_key(prominence, sources.c.source_id)))
+        each: Query = select(
+            *subjects.keys(sources),
+            edges.target.label("item_id"),
+            edges.term.label("term"),
+            key.label("strongest"),
+            (sources.c.strength if self.averaged else literal(0)).label("extra"),
+        ).select_from(edges.rows)
+        if self.source_table is users:
+            each = each.add_columns(edges.rating.label("rating"), edges.kind.label("kind"))
+        parts = [each]
+        if self.fallback_items is not None:  # Each gets a term of 0, so that it is reached.
             alone = self.fallback_items.subquery("fallback_items")
             part = select(alone.c.item_id, constant(0), cast(null(), BigInteger), literal(1))
             if subjects.id is None:
@@ -224,15 +228,33 @@ class ScoreTerms:
                 part = part.join_from(users, alone, true()).where(subjects.covers(users.c.id))
             parts.append(part)
         if only is not None:
-            parts = [part.where(list(part.selected_columns)[-4] == only) for part in parts]
+            parts = [part.where(part.selected_columns.item_id == only) for part in parts]
         terms = union_all(*parts).subquery("terms")
-        keys = [*subjects.keys(terms), terms.c.item_id]
-        sums = [func.sum(terms.c.term).label("total"), func.max(terms.c.packed).label("strongest")]
+        keys, row = [*subjects.keys(terms), terms.c.item_id], terms.c
+        sums = [func.sum(row.term).label("total"), func.max(row.strongest).label("strongest")]
         if self.averaged or self.fallback_items is not None:
-            sums.append(
-                func.sum(terms.c.extra).label("strength" if self.averaged else "is_fallback")
-            )
+            sums.append(func.sum(row.extra).label("strength" if self.averaged else "is_fallback"))
+        if self.source_table is users:
+            sums += _what_people_did(terms)
         return select(*keys, *sums).group_by(*keys)
+
+
+def _what_people_did(terms: FromClause) -> list[Label[Any]]:
+    """How many people speak for an item, and the kind of event or mean rating that all share."""
+    speaks = terms.c.strongest.is_not(None)
+    kind, rating = case((speaks, terms.c.kind)), case((speaks, terms.c.rating))
+    people, with_events = func.count(terms.c.strongest), func.count(kind)
+    is_one_kind = (with_events == people) & (func.min(kind) == func.max(kind))
+    return [
+        people.label("people"),
+        case((is_one_kind, func.max(kind))).label("their_kind"),
+        case((with_events == 0, func.avg(rating, type_=Double))).label("their_rating"),
+    ]
+
+
+def evidence(rows: FromClause) -> list[Expression]:
+    """The columns that travel with a score from its sum to its reason."""
+    return [c for c in rows.c if c.name in ("strongest", "people", "their_kind", "their_rating")]
 
 
 Reason = Callable[[GlobalStats, Subjects, FromClause], Query]
@@ -251,6 +273,7 @@ class Method:
         reason: Words a row's `because`.
         needs_model: Whether `train` must have run.
         by_people: Whether its sources are other users, and not the user's own items.
+        names_people: Whether reasons may name those users. With events stored, they never do.
         filled: Whether popular items make up a short list.
         repeats: Whether it lists what the user has consumed, in place of what is new.
         options: Those of `metric`, `k` and `min_shared` that it reads.
@@ -264,6 +287,7 @@ class Method:
     reason: Reason | None = None
     needs_model: bool = False
     by_people: bool = False
+    names_people: bool = False
     filled: bool = True
     repeats: bool = False
     options: tuple[str, ...] = ()

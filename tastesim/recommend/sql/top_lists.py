@@ -3,7 +3,7 @@
 from sqlalchemy import FromClause, Integer, case, func, select
 
 from tastesim.recommend.sql.filters import Filters
-from tastesim.recommend.sql.global_stats import LIVE_STATS
+from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
 from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.metrics import METRICS, Metric
 from tastesim.recommend.sql.neighbors import measured, ranked_neighbors
@@ -11,7 +11,6 @@ from tastesim.recommend.sql.ranking import LAST, SKIPPED, is_new, popular_items
 from tastesim.recommend.sql.subjects import A_USER, Subjects, comparable
 from tastesim.recommend.sql.terms import Scorer
 from tastesim.storage.dialects import Expression, Query, as_double, ordered_join
-from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import item_totals, items, users
 
 
@@ -48,13 +47,13 @@ def similarities(
 def top(filters: Filters, last: Expression | None = LAST) -> Query:
     """Mean ratings, drawn toward the overall mean by as many ratings as an average item has.
 
-    With likes, or with events alone, the score is popularity.
+    With likes, or with more events than ratings, the score is popularity.
     """
     stats, row = LIVE_STATS, item_totals.c
     damped = (row.total + stats.mean_raters * stats.mean) / (
         as_double(row.ratings) + stats.mean_raters
     )
-    is_counted = stats.span.is_(None) | ~has_ratings(1)
+    is_counted = stats.span.is_(None) | mostly_events()
     scores = select(
         row.item_id,
         case((is_counted, stats.popularity(item_totals)), else_=damped).label("score"),

@@ -7,8 +7,8 @@ from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_c
 from tastesim.list_options import TRENDING_DAYS
 from tastesim.recommend.sql import learned_similarity, top_lists
 from tastesim.recommend.sql.filters import Filters
-from tastesim.recommend.sql.global_stats import LIVE_STATS
-from tastesim.recommend.sql.methods import REGISTRY, automatic_method, events_alone, terms_for
+from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
+from tastesim.recommend.sql.methods import REGISTRY, automatic_method, terms_for
 from tastesim.recommend.sql.metrics import default_metric
 from tastesim.recommend.sql.neighbors import all_distances
 from tastesim.recommend.sql.ranking import candidates, method_label, ranked
@@ -83,7 +83,7 @@ def _for_each_user(
     """Each user's name, joined to their rows by the method that `auto` stands for."""
     subjects, subject = _subject(USERS), users.alias("subject")
     method = automatic_method(exists().where(ratings.c.user_id == subjects.id))
-    by_likes = (method == "nearest") & (LIVE_STATS.likes | events_alone())
+    by_likes = (method == "nearest") & (LIVE_STATS.likes | mostly_events())
     choice = case((by_likes, "nearest_by_likes"), else_=method)
     lists = {name: build(subjects, scorer) for name, scorer in _SCORERS.items()}
     joined, row = for_each_row(dialect, subject, choice, lists)

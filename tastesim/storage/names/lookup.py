@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table, bindparam
+from sqlalchemy import Connection, Insert, Table, bindparam, select
 
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.messages import command, hint
@@ -19,7 +19,7 @@ from tastesim.storage.names.suggestions import SUGGESTIONS, closest, did_you_mea
 from tastesim.storage.names.title_lookup import by_title, candidates, titled, years_of
 from tastesim.storage.names.titles import Title
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.tables import items, users
+from tastesim.storage.schema.tables import events, items, users
 from tastesim.storage.statements import fetch, prepared
 from tastesim.text import checked_name, folded, quoted
 
@@ -190,6 +190,7 @@ def _unknown(connection: Connection, table: Table, name: str) -> InputError:
         advice = f"That is the name of one of the {other.name}."
     else:
         search = command("search", items=True) if table is items else command("search")
-        advice = hint("find names with " + search, "add one with " + command("rate"))
+        adding = "event" if connection.scalar(select(events.c.id).limit(1)) else "rate"
+        advice = hint("find names with " + search, "add one with " + command(adding))
     cause = f"There is no {kind_of(table)} named {quoted(name)}."
     return UnknownNameError(cause, advice, suggestions=suggestions)

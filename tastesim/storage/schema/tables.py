@@ -409,13 +409,6 @@ def renew_version(random_integer: str) -> str:
     return f"UPDATE {models} SET version = {random_integer} WHERE name = 'items'"
 
 
-# What has followed a user's name in a stored `because`. With it, `forget` tells a reason that
-# names Sam from one that names Sam Smith, whatever its words are.
-reason_endings = Table(
-    "tastesim_reason_endings", metadata, Column("ending", Text, primary_key=True)
-)
-
-
 sessions = Table(
     "tastesim_sessions",
     metadata,

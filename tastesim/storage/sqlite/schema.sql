@@ -286,12 +286,6 @@ CREATE TABLE tastesim_questionnaire (
 );
 
 
-CREATE TABLE tastesim_reason_endings (
-	ending TEXT NOT NULL, 
-	PRIMARY KEY (ending)
-);
-
-
 CREATE TABLE tastesim_released (
 	user_id INTEGER NOT NULL, 
 	PRIMARY KEY (user_id), 
@@ -524,27 +518,36 @@ SELECT subject.name AS user_name, CAST(json_extract(listed.value, '$[0]') AS INT
 FROM items
 WHERE items.id = CAST(json_extract(listed.value, '$[1]') AS INTEGER)) AS item_name, (SELECT items.title
 FROM items
-WHERE items.id = CAST(json_extract(listed.value, '$[1]') AS INTEGER)) AS title, CAST(json_extract(listed.value, '$[2]') AS DOUBLE) AS score, CAST(json_extract(listed.value, '$[3]') AS VARCHAR) AS method, CAST(json_extract(listed.value, '$[5]') AS TEXT) AS because
+WHERE items.id = CAST(json_extract(listed.value, '$[1]') AS INTEGER)) AS title, CAST(json_extract(listed.value, '$[2]') AS DOUBLE) AS score, CAST(json_extract(listed.value, '$[3]') AS VARCHAR) AS method, CAST(json_extract(listed.value, '$[4]') AS TEXT) AS because
 FROM users AS subject JOIN json_each(CASE CASE WHEN (coalesce((SELECT tastesim_settings.method
 FROM tastesim_settings), CASE WHEN ((SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) < 100 AND (SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) + (SELECT count(*) AS count_1
 FROM (SELECT 1 AS anon_2
 FROM event_interests
- LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (EXISTS (SELECT *
+ LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) >= (SELECT count(*) AS count_1
+FROM (SELECT 1 AS anon_2
+FROM event_interests
+ LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
 WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
-FROM tastesim_settings) OR (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < 1 AND (EXISTS (SELECT event_interests.user_id, event_interests.item_id, event_interests.interest, event_interests.consumed, event_interests.kind, event_interests.latest_at
-FROM event_interests)))) THEN 'nearest_by_likes' ELSE coalesce((SELECT tastesim_settings.method
+FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
+FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings))) THEN 'nearest_by_likes' ELSE coalesce((SELECT tastesim_settings.method
 FROM tastesim_settings), CASE WHEN ((SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) < 100 AND (SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) + (SELECT count(*) AS count_1
 FROM (SELECT 1 AS anon_2
 FROM event_interests
- LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (EXISTS (SELECT *
+ LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) >= (SELECT count(*) AS count_1
+FROM (SELECT 1 AS anon_2
+FROM event_interests
+ LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
 WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
 FROM tastesim_models
@@ -567,14 +570,14 @@ neighbors AS MATERIALIZED
 (SELECT closest.other_id AS source_id, 1.0e0 AS strength
 FROM closest),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest, sum(terms.extra) AS strength
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, sum(terms.extra) AS strength, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT theirs.item_id AS item_id, neighbors.strength * theirs.rating AS term, CASE WHEN 1 THEN CAST(round(min(max(2 + coalesce((neighbors.strength * theirs.rating) / (nullif(max(abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)), abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings) + coalesce((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, neighbors.strength AS extra
+FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, neighbors.strength AS extra, theirs.rating AS rating, CAST(NULL AS TEXT) AS kind
 FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached
 WHERE NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -582,26 +585,31 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id)) ORDER BY round(reached.total * (1.0e0 / (reached.strength + 0.0)) * 1000000000) DESC, reached.item_id
  LIMIT 100 OFFSET 0),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
 FROM own_rows
  LIMIT 100 OFFSET 0),
 listed AS
-(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'nearest' END AS method, candidates.strongest AS strongest
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'nearest' END AS method, candidates.strongest AS strongest, candidates.people AS people, candidates.their_kind AS their_kind, candidates.their_rating AS their_rating
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS candidates)
- SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.source_id, found.because)) AS json_group_array_1
-FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, reasons.source_id AS source_id, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.event_pairs > 0) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_totals.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_totals.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_totals.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_totals.total / (nullif(CAST(its_totals.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, source.name || CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, '''s ' || its_events.kind || ' of it') WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' likes it' ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END AS because
-FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
-FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = sourced.source_id AND its_rating.item_id = sourced.item_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = sourced.source_id AND its_events.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'users' THEN (WITH density AS MATERIALIZED
+ SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_1
+FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
+FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.people AS people, sourced.their_kind AS their_kind, sourced.their_rating AS their_rating, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN CAST(sourced.people AS VARCHAR) || CASE WHEN (sourced.people = 1) THEN ' person' ELSE ' people' END || ' with similar taste' || coalesce(CASE sourced.their_kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE sourced.their_kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, ' (' || sourced.their_kind || ')', CASE WHEN (sourced.their_rating IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (sourced.people = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (sourced.people = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', sourced.their_rating), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(sourced.their_rating, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END) ELSE CASE WHEN (ltrim(source.name, '0123456789.,-') = '') THEN 'user ' || source.name ELSE source.name END || CASE WHEN (its_rating.rating IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (1 = 1) THEN ' likes it' ELSE ' like it' END ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END AS because
+FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, listed.people AS people, listed.their_kind AS their_kind, listed.their_rating AS their_rating, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
+FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = source.id AND its_rating.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'users' THEN (WITH density AS MATERIALIZED
 (SELECT coalesce(avg(counted.pairs), 0) < 10 AS sparse
 FROM (SELECT user_totals.ratings + user_totals.event_pairs AS pairs
 FROM user_totals ORDER BY user_totals.user_id
@@ -654,17 +662,17 @@ FROM density) THEN 3 ELSE 2 END)) OVER () + 0.0) AS strength
 FROM closest
 WHERE round(closest.value * 1000000000) > 0),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT coalesce(their_ratings.item_id, their_events.item_id) AS item_id, neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0) AS term, CASE WHEN (coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, 0 AS extra
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
 FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_3) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
 WHERE reached.total > 1e-12 AND reached.strongest >= 0 AND NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -672,7 +680,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id)) ORDER BY round(reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) * 1000000000) DESC, reached.item_id
  LIMIT 100 OFFSET 0),
@@ -706,7 +718,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
  LIMIT 100 OFFSET 0),
 fill AS
 (SELECT others.item_id AS item_id, others.score AS score
@@ -717,22 +733,21 @@ FROM own_rows) AS offers GROUP BY offers.item_id
 HAVING max(offers.is_own) = 0) AS others ORDER BY round(others.score * 1000000000) DESC, others.item_id
  LIMIT 100 OFFSET 0),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
-FROM own_rows UNION ALL SELECT fill.item_id AS item_id, fill.score AS score, CAST(NULL AS BIGINT) AS strongest, 1 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
+FROM own_rows UNION ALL SELECT fill.item_id AS item_id, fill.score AS score, CAST(NULL AS BIGINT) AS strongest, CAST(NULL AS INTEGER) AS people, CAST(NULL AS TEXT) AS their_kind, CAST(NULL AS DOUBLE) AS their_rating, 1 AS filled
 FROM fill
  LIMIT 100 OFFSET 0),
 listed AS
-(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'users' END AS method, candidates.strongest AS strongest
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'users' END AS method, candidates.strongest AS strongest, candidates.people AS people, candidates.their_kind AS their_kind, candidates.their_rating AS their_rating
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS candidates)
- SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.source_id, found.because)) AS json_group_array_2
-FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, reasons.source_id AS source_id, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.event_pairs > 0) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_totals.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_totals.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_totals.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_totals.total / (nullif(CAST(its_totals.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, source.name || CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, '''s ' || its_events.kind || ' of it') WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' likes it' ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END AS because
-FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
-FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = sourced.source_id AND its_rating.item_id = sourced.item_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = sourced.source_id AND its_events.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'items' THEN (WITH sources AS MATERIALIZED
+ SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_2
+FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
+FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.people AS people, sourced.their_kind AS their_kind, sourced.their_rating AS their_rating, sourced.source_id AS source_id, sourced.term AS term, CAST(sourced.people AS VARCHAR) || CASE WHEN (sourced.people = 1) THEN ' person' ELSE ' people' END || ' with similar taste' || coalesce(CASE sourced.their_kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE sourced.their_kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, ' (' || sourced.their_kind || ')', CASE WHEN (sourced.their_rating IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (sourced.people = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (sourced.people = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', sourced.their_rating), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(sourced.their_rating, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END) AS because
+FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, listed.people AS people, listed.their_kind AS their_kind, listed.their_rating AS their_rating, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
+FROM listed) AS sourced) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'items' THEN (WITH sources AS MATERIALIZED
 (SELECT own_items.source_id AS source_id, own_items.liked AS liked, own_items.rating AS rating, own_items.kind AS kind, own_items.strength AS strength, own_items.latest AS latest, own_items.recent AS recent, own_items.lasting AS lasting
 FROM (SELECT unordered.source_id AS source_id, unordered.liked AS liked, unordered.rating AS rating, unordered.kind AS kind, (unordered.liking * unordered.pairs) / ((unordered.pairs + 20.0e0) + 0.0) AS strength, 0.0e0 AS latest, 0.0e0 AS recent, 0.0e0 AS lasting
 FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
@@ -763,8 +778,8 @@ WHERE (SELECT item_curve.ordered
 FROM item_curve)) AS ordered
 WHERE ordered.newer < 200) AS own_items),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest, sum(terms.extra) AS is_fallback
-FROM (SELECT item_weights.target_id AS item_id, sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight AS term, CASE WHEN sources.liked THEN CAST(round(min(max(sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight, (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - sources.source_id) END AS packed, 0 AS extra
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, sum(terms.extra) AS is_fallback
+FROM (SELECT item_weights.target_id AS item_id, sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight AS term, CASE WHEN sources.liked THEN CAST(round(min(max(sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight, (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - sources.source_id) END AS strongest, 0 AS extra
 FROM sources CROSS JOIN item_weights ON item_weights.source_id = sources.source_id UNION ALL SELECT fallback_items.item_id AS item_id, 0.0e0, CAST(NULL AS BIGINT) AS anon_7, 1 AS anon_8
 FROM (SELECT item_priors.item_id AS item_id
 FROM item_priors
@@ -778,7 +793,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id)) AND NOT (EXISTS (SELECT judged.item_id
 FROM item_totals AS judged
@@ -822,7 +841,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
  LIMIT 100 OFFSET 0),
 fill AS
 (SELECT others.item_id AS item_id, others.score AS score
@@ -841,17 +864,14 @@ listed AS
 (SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'items' END AS method, candidates.strongest AS strongest
 FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
 FROM chosen) AS candidates)
- SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.source_id, found.because)) AS json_group_array_3
-FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, reasons.source_id AS source_id, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.event_pairs > 0) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_totals.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_totals.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_totals.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_totals.total / (nullif(CAST(its_totals.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
+ SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_3
+FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
 FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN its_model.is_new THEN 'like ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend)) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN ((sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND its_model.trend > its_model.prior) THEN 'trending: ' || coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.event_pairs > 0) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_counts.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_counts.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_counts.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_counts.total / (nullif(CAST(its_counts.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') WHEN (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) THEN coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.event_pairs > 0) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_counts.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_counts.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_counts.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_counts.total / (nullif(CAST(its_counts.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') WHEN (sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN ((sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND its_model.trend > its_model.prior) THEN 'trending: ' || coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') WHEN (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) THEN coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') WHEN (sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END ELSE 'goes with several of your items' END AS because
 FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
 FROM listed) AS sourced LEFT OUTER JOIN items AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = subject.id AND its_rating.item_id = sourced.source_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = subject.id AND its_events.item_id = sourced.source_id LEFT OUTER JOIN item_priors AS its_model ON its_model.item_id = sourced.item_id LEFT OUTER JOIN item_totals AS its_counts ON its_counts.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'popular' THEN (WITH most_popular AS
@@ -876,22 +896,24 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) ORDER BY round(offered.score * 1000000000) DESC, offered.item_id
  LIMIT 100 OFFSET 0),
 chosen AS
-(SELECT most_popular.item_id AS item_id, most_popular.score AS score, CAST(NULL AS BIGINT) AS strongest, 1 AS filled
+(SELECT most_popular.item_id AS item_id, most_popular.score AS score, 1 AS filled
 FROM most_popular
  LIMIT 100 OFFSET 0),
 listed AS
-(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'popular' END AS method, candidates.strongest AS strongest
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'popular' END AS method
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.filled AS filled
 FROM chosen) AS candidates)
- SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.source_id, found.because)) AS json_group_array_4
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, CASE WHEN (abs(sourced.score) < 1000) THEN round(sourced.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE sourced.score END AS score, sourced.method AS method, sourced.source_id AS source_id, coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.event_pairs > 0) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_totals.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_totals.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_totals.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_totals.total / (nullif(CAST(its_totals.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') AS because
-FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
-FROM listed) AS sourced LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = sourced.item_id) AS found) WHEN 'nearest_by_likes' THEN (WITH mine AS
+ SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_4
+FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, CASE WHEN (abs(listed.score) < 1000) THEN round(listed.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE listed.score END AS score, listed.method AS method, coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') AS because
+FROM listed LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = listed.item_id) AS found) WHEN 'nearest_by_likes' THEN (WITH mine AS
 (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
@@ -923,17 +945,17 @@ neighbors AS MATERIALIZED
 (SELECT closest.other_id AS source_id, 1.0e0 AS strength
 FROM closest),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT coalesce(their_ratings.item_id, their_events.item_id) AS item_id, neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) AS term, CASE WHEN (coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, 0 AS extra
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
 FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_10) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
 WHERE reached.total > 1e-12 AND reached.strongest >= 0 AND NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -941,26 +963,31 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id)) ORDER BY round(reached.total * 1000000000) DESC, reached.item_id
  LIMIT 100 OFFSET 0),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
 FROM own_rows
  LIMIT 100 OFFSET 0),
 listed AS
-(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'nearest' END AS method, candidates.strongest AS strongest
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+(SELECT row_number() OVER (ORDER BY candidates.filled, round(candidates.score * 1000000000) DESC, candidates.item_id) AS rank, candidates.item_id AS item_id, candidates.score AS score, CASE WHEN (candidates.filled = 1) THEN 'popular' ELSE 'nearest' END AS method, candidates.strongest AS strongest, candidates.people AS people, candidates.their_kind AS their_kind, candidates.their_rating AS their_rating
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS candidates)
- SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.source_id, found.because)) AS json_group_array_5
-FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, reasons.source_id AS source_id, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.event_pairs > 0) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || ' showed interest' WHEN ((SELECT tastesim_settings.likes
-FROM tastesim_settings) AND its_totals.ratings = 1) THEN ' person likes it' WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' people like it' WHEN (its_totals.ratings = 1) THEN ' person rated it ' || rtrim(rtrim(printf('%.4f', its_totals.total), '0'), '.') ELSE ' people rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(its_totals.total / (nullif(CAST(its_totals.ratings AS DOUBLE), 0) + 0.0), 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, source.name || CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, '''s ' || its_events.kind || ' of it') WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ' likes it' ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END AS because
-FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
-FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = sourced.source_id AND its_rating.item_id = sourced.item_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = sourced.source_id AND its_events.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) END) AS listed ON 1 = 1;
+ SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_5
+FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
+FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.people AS people, sourced.their_kind AS their_kind, sourced.their_rating AS their_rating, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN CAST(sourced.people AS VARCHAR) || CASE WHEN (sourced.people = 1) THEN ' person' ELSE ' people' END || ' with similar taste' || coalesce(CASE sourced.their_kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || 'it' || CASE sourced.their_kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, ' (' || sourced.their_kind || ')', CASE WHEN (sourced.their_rating IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (sourced.people = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (sourced.people = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', sourced.their_rating), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(sourced.their_rating, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END) ELSE CASE WHEN (ltrim(source.name, '0123456789.,-') = '') THEN 'user ' || source.name ELSE source.name END || CASE WHEN (its_rating.rating IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN CASE WHEN (1 = 1) THEN ' likes it' ELSE ' like it' END ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END AS because
+FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, listed.people AS people, listed.their_kind AS their_kind, listed.their_rating AS their_rating, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
+FROM listed) AS sourced LEFT OUTER JOIN users AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = source.id AND its_rating.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) END) AS listed ON 1 = 1;
 
 
 CREATE VIEW scores AS
@@ -973,20 +1000,29 @@ FROM tastesim_settings) < 100 AND (SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) + (SELECT count(*) AS count_1
 FROM (SELECT 1 AS anon_2
 FROM event_interests
- LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (EXISTS (SELECT *
+ LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) >= (SELECT count(*) AS count_1
+FROM (SELECT 1 AS anon_2
+FROM event_interests
+ LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
 WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
-FROM tastesim_settings) OR (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < 1 AND (EXISTS (SELECT event_interests.user_id, event_interests.item_id, event_interests.interest, event_interests.consumed, event_interests.kind, event_interests.latest_at
-FROM event_interests)))) THEN 'nearest_by_likes' ELSE coalesce((SELECT tastesim_settings.method
+FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
+FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings))) THEN 'nearest_by_likes' ELSE coalesce((SELECT tastesim_settings.method
 FROM tastesim_settings), CASE WHEN ((SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) < 100 AND (SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings) + (SELECT count(*) AS count_1
 FROM (SELECT 1 AS anon_2
 FROM event_interests
- LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (EXISTS (SELECT *
+ LIMIT 100 OFFSET 0) AS anon_1) < 100 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) >= (SELECT count(*) AS count_1
+FROM (SELECT 1 AS anon_2
+FROM event_interests
+ LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
 WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
 FROM tastesim_models
@@ -1009,14 +1045,14 @@ neighbors AS MATERIALIZED
 (SELECT closest.other_id AS source_id, 1.0e0 AS strength
 FROM closest),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest, sum(terms.extra) AS strength
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, sum(terms.extra) AS strength, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT theirs.item_id AS item_id, neighbors.strength * theirs.rating AS term, CASE WHEN 1 THEN CAST(round(min(max(2 + coalesce((neighbors.strength * theirs.rating) / (nullif(max(abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)), abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings) + coalesce((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, neighbors.strength AS extra
+FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, neighbors.strength AS extra, theirs.rating AS rating, CAST(NULL AS TEXT) AS kind
 FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached
 WHERE NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -1024,15 +1060,19 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id))),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
 FROM own_rows)
  SELECT json_group_array(json_array(found.item_id, json(printf('%!.17g', found.score)), found.method)) AS json_group_array_1
 FROM (SELECT anon_3.item_id AS item_id, CASE WHEN (abs(anon_3.score) < 1000) THEN round(anon_3.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE anon_3.score END AS score, CASE WHEN (anon_3.filled = 1) THEN 'popular' ELSE 'nearest' END AS method
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS anon_3) AS found) WHEN 'users' THEN (WITH density AS MATERIALIZED
 (SELECT coalesce(avg(counted.pairs), 0) < 10 AS sparse
 FROM (SELECT user_totals.ratings + user_totals.event_pairs AS pairs
@@ -1086,17 +1126,17 @@ FROM density) THEN 3 ELSE 2 END)) OVER () + 0.0) AS strength
 FROM closest
 WHERE round(closest.value * 1000000000) > 0),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT coalesce(their_ratings.item_id, their_events.item_id) AS item_id, neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0) AS term, CASE WHEN (coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, 0 AS extra
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
 FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_4) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
 WHERE reached.total > 1e-12 AND reached.strongest >= 0 AND NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -1104,7 +1144,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id))),
 most_popular AS
@@ -1137,7 +1181,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1))),
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1)))),
 fill AS
 (SELECT others.item_id AS item_id, others.score AS score
 FROM (SELECT offers.item_id AS item_id, max(offers.score) AS score
@@ -1146,12 +1194,12 @@ FROM most_popular UNION ALL SELECT own_rows.item_id AS item_id, own_rows.score A
 FROM own_rows) AS offers GROUP BY offers.item_id
 HAVING max(offers.is_own) = 0) AS others),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
-FROM own_rows UNION ALL SELECT fill.item_id AS item_id, fill.score AS score, CAST(NULL AS BIGINT) AS strongest, 1 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
+FROM own_rows UNION ALL SELECT fill.item_id AS item_id, fill.score AS score, CAST(NULL AS BIGINT) AS strongest, CAST(NULL AS INTEGER) AS people, CAST(NULL AS TEXT) AS their_kind, CAST(NULL AS DOUBLE) AS their_rating, 1 AS filled
 FROM fill)
  SELECT json_group_array(json_array(found.item_id, json(printf('%!.17g', found.score)), found.method)) AS json_group_array_2
 FROM (SELECT anon_6.item_id AS item_id, CASE WHEN (abs(anon_6.score) < 1000) THEN round(anon_6.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE anon_6.score END AS score, CASE WHEN (anon_6.filled = 1) THEN 'popular' ELSE 'users' END AS method
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS anon_6) AS found) WHEN 'items' THEN (WITH sources AS MATERIALIZED
 (SELECT own_items.source_id AS source_id, own_items.liked AS liked, own_items.rating AS rating, own_items.kind AS kind, own_items.strength AS strength, own_items.latest AS latest, own_items.recent AS recent, own_items.lasting AS lasting
 FROM (SELECT unordered.source_id AS source_id, unordered.liked AS liked, unordered.rating AS rating, unordered.kind AS kind, (unordered.liking * unordered.pairs) / ((unordered.pairs + 20.0e0) + 0.0) AS strength, 0.0e0 AS latest, 0.0e0 AS recent, 0.0e0 AS lasting
@@ -1183,8 +1231,8 @@ WHERE (SELECT item_curve.ordered
 FROM item_curve)) AS ordered
 WHERE ordered.newer < 200) AS own_items),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest, sum(terms.extra) AS is_fallback
-FROM (SELECT item_weights.target_id AS item_id, sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight AS term, CASE WHEN sources.liked THEN CAST(round(min(max(sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight, (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - sources.source_id) END AS packed, 0 AS extra
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, sum(terms.extra) AS is_fallback
+FROM (SELECT item_weights.target_id AS item_id, sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight AS term, CASE WHEN sources.liked THEN CAST(round(min(max(sources.strength * item_weights.weight + sources.latest * item_weights.latest_weight + sources.recent * item_weights.recent_weight + sources.lasting * item_weights.lasting_weight, (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - sources.source_id) END AS strongest, 0 AS extra
 FROM sources CROSS JOIN item_weights ON item_weights.source_id = sources.source_id UNION ALL SELECT fallback_items.item_id AS item_id, 0.0e0, CAST(NULL AS BIGINT) AS anon_9, 1 AS anon_10
 FROM (SELECT item_priors.item_id AS item_id
 FROM item_priors
@@ -1198,7 +1246,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id)) AND NOT (EXISTS (SELECT judged.item_id
 FROM item_totals AS judged
@@ -1241,7 +1293,11 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1))),
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1)))),
 fill AS
 (SELECT others.item_id AS item_id, others.score AS score
 FROM (SELECT offers.item_id AS item_id, max(offers.score) AS score
@@ -1278,13 +1334,17 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = offered.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = offered.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1))),
+WHERE consumed.user_id = subject.id AND consumed.item_id = offered.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = offered.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1)))),
 chosen AS
-(SELECT most_popular.item_id AS item_id, most_popular.score AS score, CAST(NULL AS BIGINT) AS strongest, 1 AS filled
+(SELECT most_popular.item_id AS item_id, most_popular.score AS score, 1 AS filled
 FROM most_popular)
  SELECT json_group_array(json_array(found.item_id, json(printf('%!.17g', found.score)), found.method)) AS json_group_array_4
 FROM (SELECT anon_13.item_id AS item_id, CASE WHEN (abs(anon_13.score) < 1000) THEN round(anon_13.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE anon_13.score END AS score, CASE WHEN (anon_13.filled = 1) THEN 'popular' ELSE 'popular' END AS method
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.filled AS filled
 FROM chosen) AS anon_13) AS found) WHEN 'nearest_by_likes' THEN (WITH mine AS
 (SELECT own.item_id AS item_id, own.opinion AS opinion
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
@@ -1317,17 +1377,17 @@ neighbors AS MATERIALIZED
 (SELECT closest.other_id AS source_id, 1.0e0 AS strength
 FROM closest),
 reached AS
-(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.packed) AS strongest
+(SELECT terms.item_id AS item_id, sum(terms.term) AS total, max(terms.strongest) AS strongest, count(terms.strongest) AS people, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = count(terms.strongest) AND min(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END)) THEN max(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) END AS their_kind, CASE WHEN (count(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.kind END) = 0) THEN avg(CASE WHEN (terms.strongest IS NOT NULL) THEN terms.rating END) END AS their_rating
 FROM (SELECT coalesce(their_ratings.item_id, their_events.item_id) AS item_id, neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) AS term, CASE WHEN (coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS packed, 0 AS extra
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
 FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_14) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
 own_rows AS
-(SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest
+(SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
 WHERE reached.total > 1e-12 AND reached.strongest >= 0 AND NOT (EXISTS (SELECT *
 FROM hidden_items
@@ -1335,15 +1395,19 @@ WHERE hidden_items.user_id = subject.id AND hidden_items.item_id = reached.item_
 FROM ratings AS seen
 WHERE seen.user_id = subject.id AND seen.item_id = reached.item_id)) AND NOT (EXISTS (SELECT *
 FROM event_interests AS consumed
-WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT item_attributes.item_id
+WHERE consumed.user_id = subject.id AND consumed.item_id = reached.item_id AND consumed.consumed = 1)) AND NOT (EXISTS (SELECT *
+FROM event_totals AS returned
+WHERE returned.user_id = subject.id AND returned.item_id = reached.item_id AND returned.kind IN (SELECT return_kind.kind
+FROM event_kinds AS return_kind JOIN event_kinds AS cancelled ON cancelled.kind = return_kind.cancels
+WHERE cancelled.consumes = 1))) AND NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = reached.item_id))),
 chosen AS
-(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, 0 AS filled
+(SELECT own_rows.item_id AS item_id, own_rows.score AS score, own_rows.strongest AS strongest, own_rows.people AS people, own_rows.their_kind AS their_kind, own_rows.their_rating AS their_rating, 0 AS filled
 FROM own_rows)
  SELECT json_group_array(json_array(found.item_id, json(printf('%!.17g', found.score)), found.method)) AS json_group_array_5
 FROM (SELECT anon_15.item_id AS item_id, CASE WHEN (abs(anon_15.score) < 1000) THEN round(anon_15.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE anon_15.score END AS score, CASE WHEN (anon_15.filled = 1) THEN 'popular' ELSE 'nearest' END AS method
-FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.filled AS filled
+FROM (SELECT chosen.item_id AS item_id, chosen.score AS score, chosen.strongest AS strongest, chosen.people AS people, chosen.their_kind AS their_kind, chosen.their_rating AS their_rating, chosen.filled AS filled
 FROM chosen) AS anon_15) AS found) END) AS listed ON 1 = 1;
 
 
@@ -1406,19 +1470,25 @@ SELECT listed.rank, items.name AS item_name, items.title, listed.score
 FROM (SELECT row_number() OVER (ORDER BY round(allowed.score * 1000000000) DESC, allowed.item_id) AS rank, allowed.item_id AS item_id, allowed.score AS score, allowed.ratings AS ratings
 FROM (SELECT scores.item_id AS item_id, scores.score AS score, scores.ratings AS ratings
 FROM (SELECT item_totals.item_id AS item_id, CASE WHEN ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) IS NULL OR (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < 1) THEN coalesce((item_totals.total - CAST(item_totals.ratings AS DOUBLE) * (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
+FROM tastesim_settings) IS NULL OR CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
+FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings)) THEN coalesce((item_totals.total - CAST(item_totals.ratings AS DOUBLE) * (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), CAST(item_totals.ratings AS DOUBLE)) + item_totals.interest ELSE (item_totals.total + (SELECT avg(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) AS avg_1
 FROM item_totals) * (SELECT sum(item_totals.total) / (sum(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) + 0.0) AS anon_1
 FROM item_totals)) / ((CAST(item_totals.ratings AS DOUBLE) + (SELECT avg(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) AS avg_1
 FROM item_totals)) + 0.0) END AS score, CASE WHEN ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) IS NULL OR (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < 1) THEN item_totals.ratings + item_totals.event_pairs ELSE item_totals.ratings END AS ratings
+FROM tastesim_settings) IS NULL OR CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
+FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings)) THEN item_totals.ratings + item_totals.event_pairs ELSE item_totals.ratings END AS ratings
 FROM item_totals
 WHERE (SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) IS NULL OR (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < 1 OR item_totals.ratings > 0) AS scores
+FROM tastesim_settings) IS NULL OR CASE WHEN (EXISTS (SELECT events.id
+FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
+FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) OR item_totals.ratings > 0) AS scores
 WHERE NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
 WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0') AND item_attributes.item_id = scores.item_id))) AS allowed) AS listed CROSS JOIN items ON items.id = listed.item_id ORDER BY listed.rank;

@@ -91,6 +91,9 @@ def test_contributions_add_up_to_the_score(films, how):
             if row.because.startswith(("u", "you")):  # it names a user or an item
                 liked = [t for t in terms if t.rating and (t.rating >= 3 or films.scale().likes)]
                 assert row.because == (terms if row.method == "nearest" else liked)[0].because
+            elif row.method == "users":  # it counts the neighbours who like the item
+                fans = [t for t in terms if t.rating >= 3 or films.scale().likes]
+                assert int(row.because.split()[0]) == sum(int(t.source.split()[0]) for t in fans)
             else:
                 assert row.method in ("items", "popular")
 

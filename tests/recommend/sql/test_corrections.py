@@ -51,7 +51,7 @@ def test_a_low_rating_is_never_the_reason(db):
     assert "you rated i1 3" in reasons
     assert not any("i0" in reason for reason in reasons)
     for row in db.recommend("u0", method="users", n=99):
-        assert row.method == "popular" or float(row.because.split()[-1]) >= 3
+        assert row.method == "popular" or float(row.because.split("rated it")[1].split()[0]) >= 3
 
 
 def test_similar_leaves_out_what_the_same_people_rated_the_other_way(bands):

@@ -47,10 +47,11 @@ def test_lists_equal_the_oracle_under_inserts_and_deletes(db, seed, monkeypatch)
         log, rated = db.sql("SELECT * FROM named_events"), {row[:2] for row in ratings}
         acted = interests_of(db.sql("SELECT * FROM event_kinds"), log, rated)
         pairs = oracle.interests(oracle.nested(ratings), [(*k, *v[:2]) for k, v in acted.items()])
-        everyone = []
+        everyone, returned = [], {row[:2] for row in log if row[2] == "refund"}
         for user in users:
             for method, found in (("popular", {}), ("users", oracle.by_users(pairs, user, users))):
                 expected = oracle.listed(pairs, user, items, method, found)
+                expected = [row for row in expected if (user, row[0]) not in returned]
                 rows = db.recommend(user, method=method, n=99)
                 assert scores(rows) == [row[:2] for row in expected], (method, user)
                 assert [row.method for row in rows] == [row[2] for row in expected]

@@ -75,6 +75,26 @@ def test_it_upgrades_whole_and_gives_the_same_lists(place, kind):
         assert db.recommend("Newcomer", method="items")
 
 
+def test_stored_lists_lose_the_names_that_reasons_no_longer_give(place):
+    restore(place)
+    run_sql(
+        place,
+        "DELETE FROM picks; INSERT INTO picks VALUES "
+        "('u0', 1, 'i1', NULL, 1, 'users', 'ann@shop.example rated it 5'), "
+        "('u0', 2, 'i2', NULL, 1, 'popular', '30 people rated it 5 on average'), "
+        "('u1', 1, 'i1', NULL, 1, 'nearest', '30 rated it 5'), "
+        "('u1', 2, 'i2', NULL, 1, 'nearest', '50 Cent rated it 5')",
+    )
+    with tastesim.Database(place) as db:
+        db.upgrade()
+        assert [why for (why,) in db.sql("SELECT because FROM picks ORDER BY user_name, rank")] == [
+            "from people with similar taste",
+            "30 people rated it 5 on average",
+            "user 30 rated it 5",
+            "50 Cent rated it 5",
+        ]
+
+
 def test_users_own_views_are_kept(place):
     restore(place)
     run_sql(

@@ -260,7 +260,7 @@ def test_every_page_suits_events(db, serve):
     db.event_many([("A", "x", "view"), ("B", "x", "purchase"), ("B", "y", "purchase")])
     client = serve(db)
     assert {path: client.get(path).status_code for path in PAGES} == dict.fromkeys(PAGES, 200)
-    assert "B bought it" in words(client.get("/person?user=A"))
+    assert "1 person with similar taste bought it" in words(client.get("/person?user=A"))
     assert "purchase" in words(client.get("/person?user=B")).partition("Latest events")[2]
     assert "Trending" in words(client.get("/"))
     assert len(client.get("/download?user=B&events=true").text.splitlines()) == 3

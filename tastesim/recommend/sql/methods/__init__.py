@@ -9,7 +9,6 @@ from tastesim.recommend.sql.again import AGAIN
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms
-from tastesim.storage import scale
 from tastesim.storage.dialects import Expression
 from tastesim.storage.schema import tables
 
@@ -34,11 +33,6 @@ def is_trained(model: str) -> Expression:
     return exists().where(tables.models.c.name == model)
 
 
-def events_alone() -> Expression:
-    """Whether there are events that count, and no ratings."""
-    return ~scale.has_ratings(1) & select(tables.event_interests).correlate(None).exists()
-
-
 def automatic_method(has_ratings: Expression) -> Expression:
     """What `auto` stands for, for a user who has ratings or not.
 
@@ -50,6 +44,8 @@ def automatic_method(has_ratings: Expression) -> Expression:
     rated = select(row.stored_ratings).correlate(None).scalar_subquery()
     is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
     by_data = case(
-        (is_small & has_ratings, "nearest"), (is_trained("items"), "items"), else_="users"
+        (is_small & (rated >= event_pairs) & has_ratings, "nearest"),
+        (is_trained("items"), "items"),
+        else_="users",
     )
     return func.coalesce(select(row.method).correlate(None).scalar_subquery(), by_data)

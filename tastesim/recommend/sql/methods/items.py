@@ -30,7 +30,7 @@ def items(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
         subjects,
         item_names,
         sources,
-        (weighted(sources, item_weights, edge.source_id, edge.target_id, *products),),
+        weighted(sources, item_weights, edge.source_id, edge.target_id, *products),
         item_priors,
         factor=item.factor,
         bonuses={"popularity": item.prior, "trend": item.trend},

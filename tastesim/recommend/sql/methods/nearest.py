@@ -6,7 +6,7 @@ from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import of_ratings
 from tastesim.recommend.sql.neighbor_edges import their_interests
 from tastesim.recommend.sql.neighbors import closest, measured
-from tastesim.recommend.sql.reasons import by_neighbor
+from tastesim.recommend.sql.reasons import by_nearest_person
 from tastesim.recommend.sql.subjects import Subjects, comparable
 from tastesim.recommend.sql.terms import Edges, Method, Scorer, ScoreTerms
 from tastesim.storage.dialects import constant, greatest, materialized, ordered_join
@@ -21,7 +21,7 @@ def nearest(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerm
     sources = _neighbors(stats, subjects, scorer)
     if scorer.implicit:
         edges = their_interests(stats, sources, lambda interest: interest)
-        return ScoreTerms(subjects, users, sources, (edges,), per_item=item_totals)
+        return ScoreTerms(subjects, users, sources, edges, per_item=item_totals)
     theirs = of_ratings(stats, ratings.alias("theirs"))
     term = sources.c.strength * theirs.rating
     largest = greatest(func.abs(stats.low), func.abs(stats.low + func.coalesce(stats.span, 0)))
@@ -35,7 +35,7 @@ def nearest(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerm
         interest=theirs.interest,
         prominence=2 + func.coalesce(term / func.nullif(largest, 0, type_=Double), 0),
     )
-    return ScoreTerms(subjects, users, sources, (edges,), averaged=True)
+    return ScoreTerms(subjects, users, sources, edges, averaged=True)
 
 
 def _neighbors(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> CTE:
@@ -65,7 +65,8 @@ METHOD = Method(
     "Nearest person",
     position=1,
     terms=nearest,
-    reason=by_neighbor,
+    reason=by_nearest_person,
+    names_people=True,
     by_people=True,
     filled=False,
     options=("metric", "k", "min_shared"),

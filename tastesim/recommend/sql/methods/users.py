@@ -11,7 +11,7 @@ from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.metrics import affinity
 from tastesim.recommend.sql.neighbor_edges import their_interests
 from tastesim.recommend.sql.neighbors import closest, measured
-from tastesim.recommend.sql.reasons import by_neighbor
+from tastesim.recommend.sql.reasons import by_similar_people
 from tastesim.recommend.sql.subjects import Subjects, comparable
 from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms
 from tastesim.storage.dialects import as_double, constant, materialized
@@ -36,7 +36,7 @@ def users(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
     edges = their_interests(stats, sources, lambda z: func.power(z, constant(1.5), type_=Double))
     raters = as_double(pairs_in(tables.item_totals))
     factor = func.power(raters, constant(-0.1), type_=Double)
-    return ScoreTerms(subjects, tables.users, sources, (edges,), tables.item_totals, factor)
+    return ScoreTerms(subjects, tables.users, sources, edges, tables.item_totals, factor)
 
 
 METHOD = Method(
@@ -44,7 +44,7 @@ METHOD = Method(
     "Many people",
     position=2,
     terms=users,
-    reason=by_neighbor,
+    reason=by_similar_people,
     by_people=True,
     tuning={"neighbors": (20, 50, 400)},
 )
