@@ -23,13 +23,26 @@ MAX_TAGS = 50
 _ALL = 2**31 - 1  # more rows than any list has, and an integer on every engine
 
 
-def finite_rating(value: Any) -> float:
+def as_number(value: Any) -> float:
+    """`value` as a number, or NaN if it is none. `float` alone would take True, b"1" and "1_0"."""
+    if isinstance(value, bool | bytes) or (isinstance(value, str) and "_" in value):
+        return math.nan
     try:
-        number = math.nan if isinstance(value, bool) or "_" in str(value) else float(value)
+        return float(value)
     except (TypeError, ValueError, OverflowError):
-        number = math.nan
+        return math.nan
+
+
+def quoted_value(value: object) -> str:
+    """A caller's value, for a message. Python refuses to print a very large whole number."""
+    is_huge = isinstance(value, int) and value.bit_length() > 200
+    return "that is so large" if is_huge else quoted(str(value))
+
+
+def finite_rating(value: Any) -> float:
+    number = as_number(value)
     if not abs(number) <= MAX_RATING:
-        shown = "that is so large" if isinstance(value, int) and value > 1 else quoted(str(value))
+        shown = quoted_value(value)
         raise InputError(
             f"The rating {shown} is not a finite number of at most {MAX_RATING:,.0f} in size. "
             "Give one such as 4 or 3.5, with a point for decimals."

@@ -1,9 +1,9 @@
-"""Mending names: joining two users or two items, and erasing an item."""
+"""Joining two users or two items, and erasing one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Connection, Table, exists, func, select
+from sqlalchemy import Connection, Table, exists, func, select
 
 from tastesim.catalog import undo_log
 from tastesim.catalog.items import CatalogChanges, read_details, write_catalog
@@ -17,7 +17,7 @@ from tastesim.storage.schema.tables import events, hidden_items, item_marks, ite
 from tastesim.storage.store import Store
 from tastesim.text import checked_name, counted, quoted
 
-_TOLD = 5  # clashes in the message; the result has them all
+_CLASHES_SHOWN = 5  # in the message; the result has them all
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +33,11 @@ class Merge:
 
 
 def _to_remove(connection: Connection, table: Table, name: str) -> Named:
-    """Only by its very name or title: run twice, a looser match would remove a second item."""
+    """Match only the exact name or title. If the command ran twice, a looser match would remove a
+    second item.
+    """
     found, name = lookup.find(connection, table, name), checked_name(name)
-    if name not in (found.name, found.name.removesuffix(".0"), found.title):
+    if table is items and name not in (found.name, found.name.removesuffix(".0"), found.title):
         raise UnknownNameError(
             f"There is no item named {quoted(name)}, so nothing was changed.",
             f"If you mean {quoted(found.label)}, give its name: {quoted(found.name)}.",
@@ -44,39 +46,42 @@ def _to_remove(connection: Connection, table: Table, name: str) -> Named:
     return found
 
 
-def is_stored(connection: Connection, name: str, *, is_item: bool) -> bool:
-    """Whether a user has this very name, or an item this very name or title."""
-    if not is_item:
-        return lookup.match(connection, users, name) is not None
-    name = checked_name(name, "item name")
-    rows = title_lookup.candidates(connection, items, [name])
-    return name in {row.title for row in rows} or bool(
-        lookup.exact_matches(connection, items, [name])
+def _is_stored(connection: Connection, table: Table, name: str) -> bool:
+    """Whether a row has this very name or title."""
+    titles = (row.title for row in title_lookup.candidates(connection, table, [name]))
+    return bool(lookup.exact_matches(connection, table, [name])) or name in titles
+
+
+def _count_rows(connection: Connection, table: Table, owner: Named) -> tuple[int, int, str]:
+    """How many ratings and events a user or an item has, and that in words."""
+    key = f"{lookup.kind_of(table)}_id"
+    rated, used = (
+        connection.execute(select(func.count()).where(each.c[key] == owner.id)).scalar_one()
+        for each in (ratings, events)
     )
+    words = [counted(rated, "rating")] if rated or not used else []
+    words += [counted(used, "event")] if used else []
+    return rated, used, " and ".join(words)
 
 
-def nothing_erased(name: str, *, is_item: bool) -> Change:
-    name, kind = checked_name(name), "item" if is_item else "user"
-    message = f"There is no {kind} named {quoted(name)}, so nothing was erased."
-    user_name, item_name = ("", name) if is_item else (name, None)
-    return Change("forget", user_name, item_name, None, None, False, message)
-
-
-def _count(connection: Connection, owner: Column[int], of: Named) -> int:
-    return connection.execute(select(func.count()).where(owner == of.id)).scalar_one()
-
-
-def erase_item(store: Store, connection: Connection, name: str) -> Change:
-    item = _to_remove(connection, items, name)
-    rated, used = (_count(connection, table.c.item_id, item) for table in (ratings, events))
-    connection.execute(items.delete().where(items.c.id == item.id))
-    _mend_lists(store, connection, items, item, None)
-    message = f"Erased {item.label} and its {_rows(rated, used)}."
-    return Change("forget", "", item.name, None, None, True, message)
-
-
-def _rows(rated: int, used: int) -> str:
-    return counted(rated, "rating") + (f" and {counted(used, 'event')}" if used else "")
+def forget(
+    store: Store, connection: Connection, table: Table, name: str, *, ignore_unknown: bool
+) -> Change:
+    kind = lookup.kind_of(table)
+    try:
+        gone = _to_remove(connection, table, name)
+    except UnknownNameError:
+        name, changed = checked_name(name), False
+        if not ignore_unknown or _is_stored(connection, table, name):  # a title of several items
+            raise
+        message = f"There is no {kind} named {quoted(name)}, so nothing was erased."
+    else:
+        name, changed, (*_, rows) = gone.name, True, _count_rows(connection, table, gone)
+        connection.execute(table.delete().where(table.c.id == gone.id))
+        _mend_lists(store, connection, table, gone, None)
+        message = f"Erased {gone.label} and {'their' if table is users else 'its'} {rows}."
+    user_name, item_name = (name, None) if table is users else ("", name)
+    return Change("forget", user_name, item_name, None, None, changed, message)
 
 
 def merge(
@@ -86,7 +91,7 @@ def merge(
     if new_name == old.name:
         raise InputError(f"Both names are {quoted(new_name)}.", "Give two different names.")
     key = f"{lookup.kind_of(table)}_id"
-    rated, used = (_count(connection, each.c[key], old) for each in (ratings, events))
+    rated, used, rows = _count_rows(connection, table, old)
     dropped: list[str] = []
     if new := _other_named(connection, table, old, new_name):
         done = f"Merged {old.label} into {new.label}"
@@ -104,14 +109,14 @@ def merge(
         name_keys.renew(connection, table)
         done = f"Renamed {old.name} to {new.name}"
     _mend_lists(store, connection, table, old, new)
-    told = [f"{done}, with {_rows(rated, used)}.", *dropped[:_TOLD]]
-    if len(dropped) > _TOLD:
-        told.append(f"Dropped {len(dropped) - _TOLD:,} more values in the same way.")
+    told = [f"{done}, with {rows}.", *dropped[:_CLASHES_SHOWN]]
+    if len(dropped) > _CLASHES_SHOWN:
+        told.append(f"Dropped {len(dropped) - _CLASHES_SHOWN:,} more values in the same way.")
     return Merge(old.name, new.name, rated, used, tuple(dropped), " ".join(told))
 
 
 def _other_named(connection: Connection, table: Table, old: Named, name: str) -> Named | None:
-    """`lookup.match` but for `old`, whose name may well be a spelling of the other's title."""
+    """Like `lookup.match`, but never `old`, whose name is often a spelling of the other's title."""
     found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
     if table is items and not found:
         others = [row for row in title_lookup.candidates(connection, table, [name]) if row != old]
@@ -120,7 +125,7 @@ def _other_named(connection: Connection, table: Table, old: Named, name: str) ->
 
 
 def _move(connection: Connection, table: Table, key: str, old: Named, new: Named) -> None:
-    """Give `new` each row of `old` that it lacks. The others go with their owner."""
+    """Give `new` each row of `old` that it lacks. The rest are deleted with `old`."""
     moving = table.update().where(table.c[key] == old.id).values({key: new.id})
     if table.c[key].primary_key:
         theirs = table.alias()
@@ -182,7 +187,7 @@ def _merge_details(store: Store, connection: Connection, old: Named, new: Named)
 def _mend_lists(
     store: Store, connection: Connection, owners: Table, old: Named, new: Named | None
 ) -> None:
-    """In the tables of `recommend_into`, put `new` in the place of `old` where it has no place."""
+    """Take `old` out of the tables of `recommend_into`. `new` gets its rows, unless it has some."""
     for name in list_tables.own_outputs(connection, store.schema):
         table = list_tables.output_table(name)
         column, other = f"{lookup.kind_of(owners)}_name", table.alias()

@@ -5,17 +5,7 @@ from importlib import import_module
 from tastesim.cli.command import cli, main
 
 # Importing a module adds its commands, and help lists them in this order.
-for _module in (
-    "transfer",
-    "serve",
-    "recommend",
-    "questions",
-    "changes",
-    "catalog",
-    "learning",
-    "upkeep",
-    "backup",
-):
+for _module in ("transfer", "serve", "recommend", "questions", "changes", "learning", "upkeep"):
     import_module(f"{__name__}.{_module}")
 
 __all__ = ["cli", "main"]

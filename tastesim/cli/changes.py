@@ -1,13 +1,13 @@
-"""Commands that change ratings, events and users."""
+"""Commands that change ratings, events, users and items."""
 
 from typing import Any
 
 import click
 
 from tastesim.cli.command import Call, command
-from tastesim.cli.names import require_new
 from tastesim.cli.output import Output, output_of
-from tastesim.options import finite_rating
+from tastesim.errors import ConflictError, OptionError
+from tastesim.messages import hint, option
 from tastesim.results import Answer, Change
 from tastesim.text import quoted
 
@@ -25,13 +25,12 @@ _at = click.option(
 @click.argument("rating", required=False)
 @_at
 @_new
-def rate(call: Call, user: str, item: str, rating: str | None, at: str | None, new: bool) -> Output:
+def rate(call: Call, user: str, item: str, new: bool, **given: Any) -> Output:
     """Store a rating. Unknown names are added. A like needs no RATING."""
-    number = None if rating is None else finite_rating(rating)
     if not new:
-        require_new(call, user, item)
-    change = call.db.rate(user, item, number, at)
-    return _with_slips(call, change, " `tastesim unrate` takes a rating back.")
+        _refuse_case_twins(call, user=user, item=item)
+    change = call.db.rate(user, item, **given)
+    return _with_typo_hints(call, change, " `tastesim unrate` takes a rating back.")
 
 
 @command(
@@ -52,8 +51,8 @@ def rate(call: Call, user: str, item: str, rating: str | None, at: str | None, n
 def event(call: Call, user: str, item: str, new: bool, **given: Any) -> Output:
     """Store a view, a purchase or another event. Unknown names are added."""
     if not new:
-        require_new(call, user, item)
-    return _with_slips(call, call.db.event(user, item, **given))
+        _refuse_case_twins(call, user=user, item=item)
+    return _with_typo_hints(call, call.db.event(user, item, **given))
 
 
 @command(
@@ -76,8 +75,20 @@ def kinds(call: Call, **given: Any) -> Answer[Any]:
     return call.db.kinds(**given)
 
 
-def _with_slips(call: Call, change: Change, way_back: str = "") -> Output:
-    """A name that was added may be a slip of the hand."""
+def _refuse_case_twins(call: Call, **names: str) -> None:
+    """Stop a write that would add a user or an item that differs from a stored one only in case."""
+    for kind, name in names.items():
+        if twins := call.db.case_twins(name, items=kind == "item"):
+            stored = " or ".join(map(quoted, twins[:5]))
+            raise ConflictError(
+                f"There is no {kind} named {quoted(name)}, but there is {stored}, so nothing was "
+                "changed.",
+                hint("type that name", f"add another {kind} with " + option("new", True)),
+            )
+
+
+def _with_typo_hints(call: Call, change: Change, way_back: str = "") -> Output:
+    """Say so if a name that the write added looks like a typo of a stored one."""
     lines = [change.message]
     for name, is_item in ((change.user_name, False), (change.item_name, True)):
         if name in change.added and (meant := call.db.lookalikes(name, items=is_item)):
@@ -116,3 +127,44 @@ def unhide(call: Call, user: str, item: str) -> Output:
 def forget(call: Call, name: str, **given: bool) -> Output:
     """Erase a user, or an item, with all their rows."""
     return output_of(call.db.forget(name, **given))
+
+
+@command(
+    "Changes",
+    'item mug-7 --title "Red mug" --tag Kitchen --set price=2.5',
+    "item mug-7 --set available=no",
+    creates=True,
+)
+@click.argument("name")
+@click.option("--title", metavar="T", help='Its title. "" clears it.')
+@click.option("--tag", multiple=True, metavar="T", help="Add this tag. Repeats.")
+@click.option("--untag", multiple=True, metavar="T", help="Take this tag off. Repeats.")
+@click.option(
+    "--set",
+    "pairs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="An attribute; NAME= clears. Repeats.",
+)
+@_new
+def item(call: Call, name: str, pairs: tuple[str, ...], new: bool, **options: Any) -> Output:
+    """Add an item, or show or change its title, tags and attributes."""
+    values: dict[str, str] = {}
+    for pair in pairs:
+        attribute, sign, value = pair.partition("=")
+        if not sign:
+            raise OptionError(f"{quoted(pair)} is not NAME=VALUE.", "Write it as in price=2.5.")
+        if values.setdefault(attribute, value) != value:
+            raise OptionError(f"{quoted(attribute)} is given two values.", "Keep one.")
+    if not new:
+        _refuse_case_twins(call, item=name)
+    return output_of(call.db.item(name, set=values, **options))
+
+
+@command("Changes", "merge hailey Hailey", 'merge "The Strokes (band)" "The Strokes" --items')
+@click.argument("old")
+@click.argument("new")
+@click.option("--items", is_flag=True, help="OLD and NEW are items.")
+def merge(call: Call, old: str, new: str, items: bool) -> Output:
+    """Move one name's rows to another, and remove the first."""
+    return output_of(call.db.merge(old, new, items=items))

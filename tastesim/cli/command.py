@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from tastesim import __version__, memory
-from tastesim.cli.names import ask
+from tastesim.cli.output import Output, for_reading, show
+from tastesim.cli.progress_bar import ProgressBar
 from tastesim.cli.wording import COMMAND_LINE
-from tastesim.errors import OptionError, TastesimError
+from tastesim.errors import OptionError, TastesimError, UnknownNameError
 from tastesim.messages import worded
 
 if TYPE_CHECKING:
-    from tastesim.cli.output import Output
     from tastesim.database import Database
     from tastesim.progress import Progress
     from tastesim.results import Answer
@@ -33,6 +33,11 @@ Decorator = Callable[[Function], Function]
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&]+")
 _NO_MEMORY = "The memory ran out. Free some, raise any limit on it, or ask for less."
 SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
+
+# The parameters of questions that hold names. With --items, `a` and `b` name items.
+_USERS = ("user", "users")
+_ITEMS = ("item", "exclude", "only", "recent", "given")
+_EITHER = ("a", "b")
 
 
 def options(*decorators: Decorator) -> Decorator:
@@ -90,6 +95,8 @@ def cli(**_: str | None) -> None:
 
 @dataclass(frozen=True)
 class Call:
+    """One run of a command."""
+
     place: str
     schema: str | None
     creates: bool
@@ -124,8 +131,6 @@ def command(
 
     def register(function: Callable[..., Answer[Any] | Output | None]) -> click.Command:
         def run(show_sql: bool = False, **given: Any) -> None:
-            from tastesim.cli import output, progress_bar
-
             outer = click.get_current_context().find_root().params
             db, schema, style = (
                 outer.get(key) if (value := given.pop(key)) is None else value
@@ -135,12 +140,12 @@ def command(
             if place.startswith("postgres"):
                 schema = schema or os.environ.get("TASTESIM_SCHEMA")
             create = creates(given) if callable(creates) else creates
-            with ExitStack() as cleanup, progress_bar.ProgressBar() as progress:
+            with ExitStack() as cleanup, ProgressBar() as progress:
                 call = Call(place, schema, create, progress, style or "table", cleanup)
                 is_question = section == "Questions"
-                result = ask(function, call, given) if is_question else function(call, **given)
+                result = _ask(function, call, given) if is_question else function(call, **given)
                 if result is not None:
-                    output.show(result, "sql" if show_sql else style or "table", progress)
+                    show(result, "sql" if show_sql else style or "table", progress)
 
         made = _shared(run)
         if shows_sql:
@@ -157,6 +162,41 @@ def command(
         )(made)
 
     return register
+
+
+def _ask(question: Function, call: Call, given: dict[str, Any]) -> Any:
+    """If a name is unknown, ask once more with the stored names that the person probably meant.
+
+    Python and HTTP take only exact names.
+    """
+    try:
+        return question(call, **given)
+    except UnknownNameError:
+        meant = {key: _resolved(call, given, key) for key in given}
+        if meant == given:
+            raise
+    return question(call, **meant)
+
+
+def _resolved(call: Call, given: dict[str, Any], key: str) -> Any:
+    value = given[key]
+    if not value or key not in (*_USERS, *_ITEMS, *_EITHER):
+        return value
+    has_ratings = key == "given" or (key == "users" and given.get("given"))  # --given A=1 B=2
+    is_item = key in _ITEMS or has_ratings or (key in _EITHER and given.get("items"))
+
+    def resolved(text: str) -> str:
+        name, sign, rating = text.rpartition("=") if has_ratings else (text, "", "")
+        try:
+            found = call.db.resolve(name, items=bool(is_item)) if name else None
+        except UnknownNameError:  # the question knows whether that is an error
+            return text
+        if found is None or found.note is None:
+            return text
+        print(for_reading(found.note, sys.stderr), file=sys.stderr)
+        return found.name + sign + rating
+
+    return resolved(value) if isinstance(value, str) else tuple(map(resolved, value))
 
 
 @contextmanager
@@ -179,7 +219,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # importing libraries makes many objects and no garbage
+    gc.set_threshold(100_000)  # collect seldom, since imports make many objects that stay
     if memory.is_limited():
         sys.meta_path.insert(0, memory.RoomCheck)
     for name in ("stdin", "stdout", "stderr"):
@@ -205,23 +245,23 @@ def main() -> None:
         _fail(worded(error.message, COMMAND_LINE), 2 if isinstance(error, OptionError) else 1)
     except MemoryError:
         _fail(_NO_MEMORY, 1)
-    except RuntimeError:  # as for a thread that finds no room for its stack
+    except RuntimeError:  # raised when there is no memory left to start a thread
         if not memory.is_limited():
             raise
         _fail(_NO_MEMORY, 1)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python flushes again as it exits
+        # Python flushes stdout again as it exits, which would fail in the same way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         _fail(f"{error.strerror or error}. Check the disk and the paths, then try again.", 1)
-    gc.freeze()  # or Python searches them all once more as it exits
+    gc.freeze()  # skip the garbage collection that Python would run as it exits
     sys.exit(code)
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    message = _PASSWORD.sub(r"\1\2***", message)  # Click repeats a stray argument, a URL too
-    from tastesim.cli.output import for_reading
-
+    # Click's errors repeat a stray argument, which may be a URL with a password in it.
+    message = _PASSWORD.sub(r"\1\2***", message)
     with suppress(OSError):
         print(for_reading(f"Error: {message}", sys.stderr), file=sys.stderr)
     sys.exit(code)

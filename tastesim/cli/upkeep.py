@@ -67,3 +67,11 @@ def sql(call: Call, statement: str, write: bool) -> Answer[Any]:
 def upgrade(call: Call) -> Output:
     """Bring an older database up to date, after a backup."""
     return output_of(call.db.upgrade())
+
+
+@command("Upkeep", "backup copy.db", "backup postgresql://me@localhost/shop --to-schema tastesim")
+@click.argument("target", type=click.Path(readable=False), metavar="FILE_OR_URL")
+@click.option("--to-schema", metavar="NAME", help="The schema of the copy, on PostgreSQL.")
+def backup(call: Call, target: str, to_schema: str | None) -> Output:
+    """Copy the whole database to a new file or an empty server database."""
+    return output_of(call.db.backup(target, to_schema=to_schema, progress=call.progress))

@@ -25,14 +25,16 @@ def flag(name: str) -> str:
 
 
 class CommandLineWording(Wording):
-    def option(self, term: OptionTerm) -> str:
+    def option(self, term: OptionTerm) -> str | None:
+        if term.name == "create":  # only Python has it: a command that writes creates by itself
+            return None
         values = (_typed(value) for value in term.values if value is not True)
         if term.name in _REPEATED and term.values:
             return " ".join(f"{flag(term.name)} {value}" for value in values)
         return " ".join([flag(term.name), *values])
 
     def command(self, term: CommandTerm) -> str:
-        words = [*map(_typed, term.arguments), *map(self.option, term.options)]
+        words = [*map(_typed, term.arguments), *filter(None, map(self.option, term.options))]
         return f"`{' '.join(['tastesim', _COMMANDS.get(term.name, term.name), *words])}`"
 
 

@@ -5,19 +5,24 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
-from sqlalchemy import Dialect
+from sqlalchemy import Dialect, Table
 
 from tastesim.errors import OptionError
 from tastesim.messages import option
 from tastesim.recommend.context import QueryContext
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import Place, store_at
+from tastesim.storage.schema import tables
 
 
 def views(dialect: Dialect) -> Mapping[str, Query]:
     from tastesim.recommend.sql.views import view_definitions
 
     return view_definitions(dialect)
+
+
+def table_of(items: bool) -> Table:
+    return tables.items if items else tables.users
 
 
 class Base:

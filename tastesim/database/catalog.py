@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tastesim.catalog import items, merging
 from tastesim.catalog.items import Item, ItemChange, ItemEdit
 from tastesim.catalog.merging import Merge
-from tastesim.database.base import Base
+from tastesim.database.base import Base, table_of
 from tastesim.model.new_items import link_new_items
 from tastesim.options import MAX_NAMES, MAX_TAGS, Page, names_in
 from tastesim.recommend import search
@@ -58,7 +58,7 @@ class CatalogMethods(Base):
             >>> db.resolve("hailey").name
             'Hailey'
         """
-        table = (ITEMS if items else USERS).names
+        table = table_of(items)
         with self.store.reading() as connection:
             found, is_loose = lookup.resolve(connection, table, text)
         note = f"Taking {quoted(str(text))} to mean {quoted(found.label)}." if is_loose else None
@@ -111,7 +111,7 @@ class CatalogMethods(Base):
             ['Phoenix']
         """
         with self.store.reading() as connection:
-            return lookup.lookalikes(connection, (ITEMS if items else USERS).names, name)
+            return lookup.lookalikes(connection, table_of(items), name)
 
     def case_twins(self, name: str, *, items: bool = False) -> list[str]:
         """For a name that a write would add, the stored names that differ only in case.
@@ -133,7 +133,7 @@ class CatalogMethods(Base):
         if self.store.revision() is None:  # a write that is then refused must create nothing
             return []
         with self.store.reading() as connection:
-            return lookup.case_twins(connection, (ITEMS if items else USERS).names, name)
+            return lookup.case_twins(connection, table_of(items), name)
 
     def item(
         self,
@@ -224,9 +224,7 @@ class CatalogMethods(Base):
             'Merged hailey into Hailey, with 1 rating.'
         """
         with self.store.writing() as connection:
-            return merging.merge(
-                self.store, connection, (ITEMS if items else USERS).names, old, new
-            )
+            return merging.merge(self.store, connection, table_of(items), old, new)
 
     def attributes(self) -> Rows[Attribute]:
         """The attributes that items have.

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from tastesim.catalog import merging
-from tastesim.database.base import Base
+from tastesim.database.base import Base, table_of
 from tastesim.errors import StorageError
 from tastesim.messages import Message, command, hint
 from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import writes
-from tastesim.storage.given_rows import Time, checked_ratings
+from tastesim.storage.writes import Time, checked_ratings
 from tastesim.text import checked_name
 
 
@@ -141,11 +141,11 @@ class Changes(Base):
             'Erased Hailey and their 5 ratings.'
         """
         with self.store.writing() as connection:
-            if ignore_unknown and not merging.is_stored(connection, user, is_item=items):
-                return merging.nothing_erased(user, is_item=items)
-            if items:
-                return merging.erase_item(self.store, connection, user)
-            change = writes.forget(connection, user, self.store.schema)
+            change = merging.forget(
+                self.store, connection, table_of(items), user, ignore_unknown=ignore_unknown
+            )
+        if items or not change.changed:
+            return change
         try:
             if self.store.erase_traces():
                 return change

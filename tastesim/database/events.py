@@ -8,8 +8,8 @@ from tastesim.errors import OptionError
 from tastesim.messages import option
 from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import events
-from tastesim.storage.events import EventKind
-from tastesim.storage.given_rows import Time, checked_events, kind_name
+from tastesim.storage.events import EventKind, checked_events, kind_name
+from tastesim.storage.writes import Time
 
 __all__ = ["EventKind", "Events"]
 

@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, Connection, Integer, Table, literal, select, union_all
+from sqlalchemy import Connection, Table, literal, select, union_all
 
-from tastesim.evaluation.history import History, pair_keys
-from tastesim.evaluation.ranking_metrics import Lists, RankingMetrics
-from tastesim.evaluation.splits import Split, divide, split_named
+from tastesim.evaluation.metrics import Lists, RankingMetrics
+from tastesim.evaluation.splits import History, Split, divide, pair_keys, split_named
 from tastesim.list_options import TRENDING_DAYS, RecommendOptions, checked
 from tastesim.messages import Message, command, hint, option
 from tastesim.model.train import train
@@ -34,6 +33,7 @@ from tastesim.storage.backup import back_up
 from tastesim.storage.bulk_writes import remove_events
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import store_at
+from tastesim.storage.row_batches import delete_owned
 from tastesim.storage.schema import scale_rules, tables
 from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.store import Store
@@ -105,19 +105,17 @@ class Evaluator:
                 remove_events(self.copy, connection, event_ids)
                 connection.execute(scale_rules.reopen())
                 bulk_writes.renew(self.copy, connection)
-        # That an item is in the catalogue at all tells of the future, and so does its stock.
-        unused = tables.items.delete().where(tables.items.c.id.not_in(_USED_ITEMS))
+        # An item that only held-out rows mention would give the future away, and so would today's
+        # stock. A split by date also drops the items that have no row at all.
+        suspects = history.item
         if split.kind == "date":
-            connection.execute(unused)
-        elif lost := np.setdiff1d(distinct(history.item), history.item[~split.removed]).tolist():
-            with bulk_writes.staged(
-                self.copy, connection, [{"id": lost}], Column("id", Integer)
-            ) as ids:
-                connection.execute(unused.where(tables.items.c.id.in_(select(ids))))
+            suspects = np.fromiter(connection.scalars(select(tables.items.c.id)), np.int32)
+        unseen = np.setdiff1d(distinct(suspects), distinct(history.item[~split.removed]))
+        delete_owned(connection, tables.items, unseen.tolist())
         if split.kind != "test":
             attributes = tables.item_attributes
             connection.execute(attributes.delete().where(attributes.c.name == AVAILABLE))
-        if split.kind == "random":  # rows on both sides of each gap: there is no next to predict
+        if split.kind == "random":  # the held-out rows are not the latest, so order misleads
             connection.execute(tables.settings.update().values(recency=False))
 
     def configure(self, settings: Mapping[str, Any]) -> None:
@@ -152,7 +150,7 @@ class Evaluator:
             in_order = select(trend.item_id).order_by(*best_first(trend.score, trend.item_id))
             head = np.fromiter(connection.scalars(in_order), np.int32)
         users = np.unique(popular.user)
-        # Each user needs only enough of the head to get past what they have seen.
+        # A user needs only the first n trending items, and one more for each that they have seen.
         lengths = (
             np.diff(np.searchsorted(seen >> 32, [users, users + 1]), axis=0)[0] + self.metrics.n
         )
@@ -199,9 +197,6 @@ class Evaluator:
     def _pairs(self, connection: Connection, *queries: Query) -> NDArray[np.int64]:
         every = select(union_all(*queries).subquery())
         return distinct(pair_keys(*read_columns(self.copy, connection, every).values()))
-
-
-_USED_ITEMS = select(tables.item_totals.c.item_id)
 
 
 def _consumed() -> tuple[Query, Query]:

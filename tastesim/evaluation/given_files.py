@@ -9,9 +9,17 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from tastesim.errors import InputError
-from tastesim.evaluation.history import CONSUMED, LIKED, UNDATED, History, Mask, pair_keys
-from tastesim.evaluation.ranking_metrics import Lists
-from tastesim.evaluation.splits import HeldOut, Split
+from tastesim.evaluation.metrics import Lists
+from tastesim.evaluation.splits import (
+    CONSUMED,
+    LIKED,
+    UNDATED,
+    HeldOut,
+    History,
+    Mask,
+    Split,
+    pair_keys,
+)
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import RatingBatch
 from tastesim.importing.sources import open_pairs, open_ratings

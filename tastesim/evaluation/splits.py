@@ -1,4 +1,4 @@
-"""Which rows a method may learn from, and which are held out to judge it."""
+"""A database's history, and which of its rows a method may learn from or is judged on."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,19 +7,99 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Connection, Double, case, func, literal, select
 
 from tastesim.errors import InputError, OptionError
-from tastesim.evaluation.history import LIKED, UNDATED, History, Mask
 from tastesim.messages import Message, hint, option
-from tastesim.storage.arrays import distinct
+from tastesim.storage.arrays import distinct, read_columns
+from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
+from tastesim.storage.schema.tables import event_interests, events, ratings
+from tastesim.storage.store import Store
 from tastesim.text import quoted
+
+Mask = NDArray[np.bool_]
+UNDATED = -1e15  # before any date
+LIKED, CONSUMED = 1, 2  # the outcomes of a pair's events: some interest, or also a purchase
+_NEUTRAL = constant(0.5)  # an interest above this is a liking
+
+
+def pair_keys(users: NDArray[Any], items: NDArray[Any]) -> NDArray[np.int64]:
+    """One number for each pair."""
+    return np.asarray((users.astype(np.int64) << 32) + items)
+
+
+def _compact(column: NDArray[Any]) -> NDArray[Any]:
+    """A column of one value, as where there are no times or no events, needs no memory."""
+    is_one_value = len(column) > 0 and (column == column[0]).all()
+    return np.broadcast_to(column[0], len(column)) if is_one_value else column
+
+
+@dataclass(frozen=True)
+class History:
+    """One entry for each rating, and then for each event."""
+
+    user: NDArray[np.int32]
+    item: NDArray[np.int32]
+    time: NDArray[np.float64]  # seconds since 1970, or UNDATED
+    rating: NDArray[np.float64]  # NaN for an event
+    event_id: NDArray[np.int32]  # 0 for a rating
+    outcome: NDArray[np.int32]  # for an event's pair: CONSUMED, LIKED or 0
+
+    @classmethod
+    def read(cls, store: Store, connection: Connection) -> Self:
+        def time(column: Expression) -> Expression:
+            seconds = as_double(epoch_seconds(column))
+            return func.coalesce(seconds, constant(UNDATED), type_=Double).label("time")
+
+        pair = event_interests.c
+        outcome = case(
+            (pair.interest > _NEUTRAL, case((pair.consumed, CONSUMED), else_=LIKED)), else_=0
+        )
+        same_pair = (pair.user_id == events.c.user_id) & (pair.item_id == events.c.item_id)
+        queries = (
+            select(ratings.c.user_id, ratings.c.item_id, time(ratings.c.rated_at), ratings.c.rating)
+            .add_columns(literal(0).label("id"), literal(0).label("outcome"))
+            .order_by(ratings.c.user_id, ratings.c.item_id),
+            select(events.c.user_id, events.c.item_id, time(events.c.occurred_at))
+            .add_columns(constant(0).label("rating"), events.c.id, outcome.label("outcome"))
+            .outerjoin_from(events, event_interests, same_pair),
+        )
+        rated, done = (read_columns(store, connection, query) for query in queries)
+        done["rating"][:] = np.nan
+        return cls(*(_compact(np.concatenate([rated[name], done[name]])) for name in rated))
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    @property
+    def pair(self) -> NDArray[np.int64]:
+        """Computed at each use, so that it takes no memory while models train."""
+        return pair_keys(self.user, self.item)
+
+    def raters(self, rows: Mask | slice) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The items of these rows, and how many users each has."""
+        items, counts = np.unique(distinct(self.pair[rows]) & 0xFFFFFFFF, return_counts=True)
+        return items, counts
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether most rows have a time."""
+        return bool(2 * np.count_nonzero(self.time > UNDATED) > len(self))
+
+    @property
+    def noun(self) -> str:
+        """What a row is called."""
+        if not self.event_id.any():
+            return "rating"
+        return "event" if self.event_id.all() else "row"
+
 
 SPLITS = ("auto", "random", "next", "time")
 HELD_OUT = 0.2
-TRUSTED_FROM = 20  # users; a bootstrap of fewer is too sure of itself
+TRUSTED_FROM = 20  # users; with fewer, the bootstrap's range is too narrow
 PLENTY = 200  # users; with so many, `auto` holds out only half as much
 SAMPLED_FROM = 200_000  # rows; past this, scoring everyone takes minutes
-SAMPLED_FROM_OVERLAPS = 25_000_000  # pairs of users who share an item, as a bestseller makes
+SAMPLED_FROM_OVERLAPS = 25_000_000  # pairs of users who share an item; a bestseller makes many
 SAMPLE = 1_000  # users
 _DAY = 86_400
 
@@ -113,7 +193,7 @@ def _at_random(history: History, seed: int, why: str = "") -> Split:
 
 
 def _newest_of_each(history: History, kind: str, seed: int) -> Split:
-    """Items go by when the user first met them. The seed decides between equal times."""
+    """Order each user's items by the time of their first row. The seed breaks ties."""
     pairs, pair = np.unique(history.pair, return_inverse=True)
     met = np.full(len(pairs), np.inf)
     np.minimum.at(met, pair, history.time)
@@ -124,7 +204,7 @@ def _newest_of_each(history: History, kind: str, seed: int) -> Split:
     taken = (counts > 1) if kind == "next" else np.round(HELD_OUT * counts)
     held = np.zeros(len(pairs), bool)
     held[newest_first] = np.arange(len(pairs)) - starts[user] < taken[user]
-    # Repeats of older items that came after those are the future too.
+    # Any later row of the user's, such as a repeat of an older item, is held out too.
     cut = np.full(len(counts), np.inf)
     np.minimum.at(cut, user[held], met[held])
     is_later = (history.time > cut[user[pair]]) & (cut[user[pair]] > UNDATED)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tastesim.evaluation.evaluator import Evaluator, HoldOutOptions, private_copy, steps
 from tastesim.evaluation.measurements import Trial, Tuning
-from tastesim.evaluation.ranking_metrics import ListQuality, paired_difference
+from tastesim.evaluation.metrics import ListQuality, paired_difference
 from tastesim.evaluation.splits import TRUSTED_FROM
 from tastesim.messages import Message, command
 from tastesim.model.train import train

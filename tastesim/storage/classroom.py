@@ -12,7 +12,6 @@ from sqlalchemy import Connection, Table, Text, cast, exists, or_, select, text
 from tastesim.errors import ConflictError, InputError, UnknownNameError
 from tastesim.results import Change
 from tastesim.storage.dialects import Expression, Query, ordered_join
-from tastesim.storage.given_rows import checked_ratings
 from tastesim.storage.names.lookup import (
     Named,
     case_twins,
@@ -32,7 +31,7 @@ from tastesim.storage.schema.tables import (
     users,
 )
 from tastesim.storage.store import Store
-from tastesim.storage.writes import now, rate
+from tastesim.storage.writes import checked_ratings, now, rate
 from tastesim.text import quoted
 
 _ABOUT = {

@@ -1,5 +1,6 @@
-"""The kinds of event, as `kinds` shows and sets them."""
+"""Storing events, and the kinds of event that a database knows."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
@@ -10,10 +11,10 @@ from sqlalchemy import Connection, Table, func, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Placeholder, command, hint
+from tastesim.options import as_number, quoted_value
 from tastesim.results import Change
 from tastesim.storage import bulk_writes
 from tastesim.storage.bulk_writes import add_events
-from tastesim.storage.given_rows import Event, number, shown
 from tastesim.storage.names import name_keys
 from tastesim.storage.names.lookup import Named, add_all, match_all
 from tastesim.storage.schema.tables import (
@@ -26,8 +27,12 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
-from tastesim.storage.writes import Found, change_of, now
-from tastesim.text import quoted
+from tastesim.storage.writes import Found, change_of, checked_time, fields_of, latest_time, now
+from tastesim.text import checked_name, clean_name, quoted
+
+MAX_AMOUNT = 1e9
+Event = tuple[str, str, str, float, str | None]
+"""User, item, kind, amount, and the time as it is stored, or None for now."""
 
 BUILT_IN: dict[str, str | None] = {
     **dict.fromkeys(("view", "click", "cart", "wishlist", "purchase", "watch", "play", "read")),
@@ -71,6 +76,13 @@ def names(connection: Connection) -> Sequence[str]:
     return [kind for (kind,) in fetch(connection, _NAMES)]
 
 
+def kind_name(kind: object) -> str:
+    """The stored form of a kind's name."""
+    if not isinstance(kind, str):
+        raise InputError("The kind of event is missing or is not text.", "Give one such as view.")
+    return clean_name(kind, "kind of event").lower()
+
+
 def require_among(kinds: Iterable[str], known: Collection[str]) -> None:
     for kind in dict.fromkeys(kinds):
         if kind not in known:
@@ -92,12 +104,13 @@ def set_kind(store: Store, kind: str, weight: object, consumes: bool | None) -> 
             f"{quoted(kind)} cannot name a kind of event.",
             f"Give up to {MAX_KIND_LENGTH} letters, digits or _, other than rating, as in share.",
         )
-    if not abs(number(weight)) <= MAX_WEIGHT:
+    if not abs(as_number(weight)) <= MAX_WEIGHT:
         raise InputError(
-            f"The weight {shown(weight)} is not a number from -{MAX_WEIGHT} to {MAX_WEIGHT}.",
+            f"The weight {quoted_value(weight)} is not a number "
+            f"from -{MAX_WEIGHT} to {MAX_WEIGHT}.",
             "Give one such as 0.5, which is half a purchase.",
         )
-    values = {"weight": number(weight)} | ({} if consumes is None else {"consumes": consumes})
+    values = {"weight": as_number(weight)} | ({} if consumes is None else {"consumes": consumes})
     with store.writing() as connection:
         if cancelled := connection.scalar(select(_ROW.cancels).where(_ROW.kind == kind)):
             raise ConflictError(
@@ -108,8 +121,35 @@ def set_kind(store: Store, kind: str, weight: object, consumes: bool | None) -> 
             connection.execute(event_kinds.insert(), {"kind": kind, **values})
 
 
-# SQLite's triggers go row by row, and from 200 rows it is quicker to set them aside. PostgreSQL's
-# take a whole statement, and to set them aside keeps other writers waiting.
+def checked_events(rows: object) -> list[Event]:
+    latest, fields = latest_time(), ("user", "item", "kind", "amount", "at")
+    return [
+        (
+            checked_name(user, "user name"),
+            checked_name(item, "item name"),
+            kind_name(kind),
+            1.0 if amount is None else _amount(amount),
+            checked_time(at, latest),
+        )
+        for user, item, kind, amount, at in fields_of(rows, fields, 3)
+    ]
+
+
+def _amount(value: object) -> float:
+    amount = as_number(value)
+    if 0 <= amount <= MAX_AMOUNT:
+        return amount
+    raise InputError(
+        f"The amount {quoted_value(value)} is not a finite number from 0 to {MAX_AMOUNT:,.0f}.",
+        "To take something back, add a refund or a remove_from_cart with a positive amount."
+        if -math.inf < amount < 0
+        else "Give one such as 2 or 1.5.",
+    )
+
+
+# From this many rows on, it is quicker to turn the triggers off and update the totals afterwards.
+# SQLite's triggers run for each row. PostgreSQL's run once for a statement, and turning them off
+# keeps other writers waiting.
 _BULK_FROM = {"sqlite": 200, "postgresql": 10_000}
 
 

@@ -1,27 +1,106 @@
-"""Small writes: ratings, hidden items and users. Names are exact, as `lookup` takes them."""
+"""Single writes of ratings and hidden items, and the checks on the rows that a program gives."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from numbers import Real
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, func, select, text
+from sqlalchemy import Connection, Table, bindparam, select, text
 
 from tastesim.errors import InputError, OptionError
 from tastesim.messages import hint
+from tastesim.options import finite_rating, quoted_value
 from tastesim.results import Change
-from tastesim.storage import bulk_writes, list_tables
+from tastesim.storage import bulk_writes
 from tastesim.storage.dialects import Expression
-from tastesim.storage.given_rows import Rating
 from tastesim.storage.names.lookup import Named, add_all, find_item, find_user
 from tastesim.storage.scale import SET_SCALE, inlier_range, read_scale
 from tastesim.storage.schema.scale_rules import STORED_FROM
-from tastesim.storage.schema.tables import events, hidden_items, items, ratings, users
+from tastesim.storage.schema.tables import hidden_items, items, ratings, users
 from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
-from tastesim.text import counted
+from tastesim.text import checked_name
 
+Time = datetime | date | str | float
+Rating = tuple[str, str, float | None, str | None]
+"""User, item, the rating or None for a like, and the time as it is stored or None for now."""
 Found = tuple[Named, bool]
 """A user or an item, and whether this write added it."""
+
+
+def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Sequence[Any]]:
+    """Each row's values for `names`, from a tuple or a mapping. Those left out are None."""
+    shape = f"tuples or dicts of {', '.join(names)}"
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError("The rows are not a list.", f"Give a list of {shape}.")
+    for number, row in enumerate(rows, 1):
+        if type(row) is not tuple:
+            if isinstance(row, Mapping):
+                row = tuple(map(row.get, names)) if row.keys() <= {*names} else ()
+            else:
+                is_row = isinstance(row, Iterable) and not isinstance(row, str | bytes)
+                row = tuple(row) if is_row else ()
+        if not required <= len(row) <= len(names):
+            raise InputError(
+                f"Row {number:,} is not of the right form.",
+                f"Give {shape}, with at least the first {required}.",
+            )
+        yield row + (None,) * (len(names) - len(row))
+
+
+def checked_ratings(rows: object) -> list[Rating]:
+    latest = latest_time()
+    return [
+        (
+            checked_name(user, "user name"),
+            checked_name(item, "item name"),
+            None if rating is None else finite_rating(rating),
+            checked_time(at, latest),
+        )
+        for user, item, rating, at in fields_of(rows, ("user", "item", "rating", "at"), 2)
+    ]
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+
+
+def latest_time() -> datetime:
+    """A day ahead, which leaves room for a wrong clock or a time zone that was left out."""
+    return now() + timedelta(days=1)
+
+
+def checked_time(value: object, latest: datetime) -> str | None:
+    """A caller's time as it is stored: as text, in UTC."""
+    if value is None:
+        return None
+    try:
+        moment = _moment(value)
+        if moment.tzinfo:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"The time {quoted_value(value)} is no time.",
+            "Give one such as 2024-03-09 or 2024-03-09 18:02:11, or the seconds since 1970.",
+        ) from None
+    if moment > latest:
+        raise InputError(
+            f"The time {quoted_value(value)} is more than a day in the future.",
+            "Give the time at which it happened, or leave it out to use the present time.",
+        )
+    return moment.isoformat(" ", "seconds")
+
+
+def _moment(value: Any) -> datetime:
+    if isinstance(value, datetime) and value == value:  # false for pandas' missing time, NaT
+        return value
+    if isinstance(value, str):
+        # Up to eight digits are a date such as 20240309, or a mistake, and not seconds since 1970.
+        if len(value) <= 8 or not value.replace(".", "", 1).isdigit():
+            return datetime.fromisoformat(value.strip())
+    elif isinstance(value, bool) or not isinstance(value, Real):
+        return datetime.fromisoformat(str(value))  # a date, or NumPy's time
+    return datetime(1970, 1, 1) + timedelta(seconds=float(value))
 
 
 def _is_pair(table: Table) -> Expression:
@@ -29,16 +108,12 @@ def _is_pair(table: Table) -> Expression:
 
 
 _STORED_RATING = select(ratings.c.rating).where(_is_pair(ratings))
-# As text, which both stores take, and which leaves the time in the form that is stored.
+# Plain text, since SQLAlchemy builds an upsert for one dialect only, and would reformat the time.
 _SET_RATING = text(
     "INSERT INTO ratings (user_id, item_id, rating, rated_at) VALUES (:user, :item, :rating, :at) "
     "ON CONFLICT (user_id, item_id) "
     "DO UPDATE SET rating = excluded.rating, rated_at = excluded.rated_at"
 )
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 
 
 def missing_rating() -> OptionError:
@@ -57,13 +132,12 @@ def change_of(
     rating: float | None = None,
     previous: float | None = None,
 ) -> Change:
-    """What a write did that may have added its user or its item."""
+    """The result of a write that may have added its user or its item."""
     added: tuple[str, ...] = ()
-    if user[1] or item[1]:
-        for (row, is_new), kind in ((user, "user"), (item, "item")):
-            if is_new:
-                added += (row.name,)
-                message += f" Added {row.name} as a new {kind}."
+    for (row, is_new), kind in ((user, "user"), (item, "item")):
+        if is_new:
+            added += (row.name,)
+            message += f" Added {row.name} as a new {kind}."
     changed = rating is None or rating != previous
     return Change(action, user[0].name, item[0].name, rating, previous, changed, message, added)
 
@@ -92,10 +166,8 @@ def rate(store: Store, connection: Connection, rows: Sequence[Rating]) -> list[C
         changes.append(change_of("rate", user, item, message, rating, previous))
     if len(latest) > 1 and not (scale.likes or scale.configured or scale.accepted):
         _rate_first(store, connection, [*latest.values()])
-    elif len(latest) > 1:
-        connection.execute(_SET_RATING, [*latest.values()])
     elif latest:
-        fetch(connection, _SET_RATING, *latest.values())
+        connection.execute(_SET_RATING, [*latest.values()])
     return changes
 
 
@@ -104,7 +176,7 @@ def _stored_rating(connection: Connection, pair: dict[str, int]) -> float | None
 
 
 def _rate_first(store: Store, connection: Connection, rows: list[dict[str, Any]]) -> None:
-    """Ratings that may settle the scale do so together, as an import's do."""
+    """Store ratings while the scale is not yet fixed. All of them together decide it."""
     stored = connection.scalars(select(ratings.c.rating).limit(STORED_FROM)).all()
     values = [row["rating"] for row in rows]
     low, high = inlier_range([*stored, *values], len(stored) + len(values))
@@ -113,7 +185,8 @@ def _rate_first(store: Store, connection: Connection, rows: list[dict[str, Any]]
             f"The rating {far[0]:g} lies far from the rest, which run from {low:g} to {high:g}.",
             hint("correct it", "set the scale with " + SET_SCALE),
         )
-    # SQLite's triggers would settle it on the first fifty. PostgreSQL's wait for the commit.
+    # SQLite's triggers would fix the scale as soon as there are enough ratings, halfway through
+    # these rows. PostgreSQL's wait for the commit.
     settles = len(stored) < STORED_FROM < len(stored) + len(values)
     if settles and connection.dialect.name == "sqlite":
         with bulk_writes.without_triggers(store, connection):
@@ -147,17 +220,3 @@ def set_hidden(connection: Connection, user_name: str, item_name: str, *, hidden
     return Change(
         "hide" if hidden else "unhide", user.name, item.name, None, None, changed, message
     )
-
-
-def forget(connection: Connection, user_name: str, schema: str | None) -> Change:
-    user = find_user(connection, user_name)
-    rated, logged = (
-        connection.scalar(select(func.count()).where(table.c.user_id == user.id)) or 0
-        for table in (ratings, events)
-    )
-    connection.execute(users.delete().where(users.c.id == user.id))
-    list_tables.forget(connection, user.name, schema)
-    erased = [counted(rated, "rating")] if rated or not logged else []
-    erased += [counted(logged, "event")] if logged else []
-    message = f"Erased {user.name} and their {' and '.join(erased)}."
-    return Change("forget", user.name, None, None, None, True, message)

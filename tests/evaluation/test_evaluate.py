@@ -13,8 +13,8 @@ import pytest
 import tastesim
 from samples import clustered_ratings
 from tastesim.evaluation import splits
-from tastesim.evaluation.history import History
-from tastesim.evaluation.ranking_metrics import ListQuality, paired_difference
+from tastesim.evaluation.metrics import ListQuality, paired_difference
+from tastesim.evaluation.splits import History
 
 ROWS = clustered_ratings(users=90, each=16)
 TRAINING = [row for place, row in enumerate(ROWS) if place % 5]

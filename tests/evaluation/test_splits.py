@@ -55,6 +55,7 @@ def recall(db, method, wanted):
 
 def test_a_date_measures_what_the_database_of_that_day_would_have_listed():
     log, methods = shop_log(), ["popular", "users", "items"]
+    log += [("u1", "returned", kind, "2024-01-05 10:00:00") for kind in ("purchase", "refund")]
     with stored(log) as whole, stored([row for row in log if row[3] < CUT]) as then:
         wanted = ({row[:2] for row in log if row[3] >= CUT} & bought(whole)) - bought(then)
         whole.train()

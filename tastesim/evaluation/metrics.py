@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from tastesim.evaluation.history import History, pair_keys
-from tastesim.evaluation.splits import TRUSTED_FROM, Split
+from tastesim.evaluation.splits import TRUSTED_FROM, History, Split, pair_keys
 from tastesim.storage.arrays import is_in
 
 LIKED_FROM = 0.75  # of the way up the training ratings' range
