@@ -3,7 +3,7 @@
 from tastesim.catalog.items import Item, ItemChange
 from tastesim.catalog.merging import Merge
 from tastesim.database.catalog import Attribute, ResolvedName
-from tastesim.evaluation.measurements import Evaluation, Measurement, Trial, Tuning, Verdict
+from tastesim.evaluation import Evaluation, Measurement, Trial, Tuning, Verdict
 from tastesim.importing.exporting import Export, ExportReport
 from tastesim.importing.load.import_report import ImportReport, SeedReport
 from tastesim.importing.load.undo import LastImport, UndoReport

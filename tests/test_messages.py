@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tastesim
 from tastesim import NotTrainedError
-from tastesim.cli.wording import COMMAND_LINE
+from tastesim.cli.output import COMMAND_LINE
 from tastesim.messages import Message, Placeholder, Wording, command, hint, option, worded
 from tastesim.results import Setting
 

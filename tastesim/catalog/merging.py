@@ -10,7 +10,7 @@ from tastesim.catalog.items import CatalogChanges, read_details, write_catalog
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.results import Change
 from tastesim.storage import list_tables
-from tastesim.storage.names import lookup, name_keys, title_lookup
+from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.schema.tables import events, hidden_items, item_marks, items, ratings, users
@@ -48,7 +48,7 @@ def _to_remove(connection: Connection, table: Table, name: str) -> Named:
 
 def _is_stored(connection: Connection, table: Table, name: str) -> bool:
     """Whether a row has this very name or title."""
-    titles = (row.title for row in title_lookup.candidates(connection, table, [name]))
+    titles = (row.title for row in lookup.candidates(connection, table, [name]))
     return bool(lookup.exact_matches(connection, table, [name])) or name in titles
 
 
@@ -119,8 +119,8 @@ def _other_named(connection: Connection, table: Table, old: Named, name: str) ->
     """Like `lookup.match`, but never `old`, whose name is often a spelling of the other's title."""
     found = [row for row in lookup.exact_matches(connection, table, [name]).values() if row != old]
     if table is items and not found:
-        others = [row for row in title_lookup.candidates(connection, table, [name]) if row != old]
-        found = title_lookup.titled(connection, [name], others).get(name, [])
+        others = [row for row in lookup.candidates(connection, table, [name]) if row != old]
+        found = lookup.titled(connection, [name], others).get(name, [])
     return lookup.only(table, name, found)
 
 

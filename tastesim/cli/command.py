@@ -17,9 +17,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from tastesim import __version__, memory
-from tastesim.cli.output import Output, for_reading, show
-from tastesim.cli.progress_bar import ProgressBar
-from tastesim.cli.wording import COMMAND_LINE
+from tastesim.cli.output import COMMAND_LINE, Output, ProgressBar, for_reading, show
 from tastesim.errors import OptionError, TastesimError, UnknownNameError
 from tastesim.messages import worded
 

@@ -1,20 +1,120 @@
-"""Printing an answer: rows to stdout, notes to stderr."""
+"""What the terminal shows: rows on stdout, and notes and progress on stderr."""
 
 import io
+import shlex
 import shutil
 import sys
 import textwrap
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from tastesim.cli.progress_bar import ProgressBar
-from tastesim.cli.wording import COMMAND_LINE
 from tastesim.formats import as_text, write_csv, write_json
-from tastesim.messages import worded
+from tastesim.messages import CommandTerm, OptionTerm, Wording, worded
 from tastesim.results import Answer, Rows
 from tastesim.text import printable
+
+_COMMANDS = {
+    "import_ratings": "import",
+    "import_catalog": "import --catalog",
+    "recommend_all": "recommend --all",
+    "recommend_into": "recommend --all --into",
+    "predict_pairs": "predict --pairs",
+    "rate_many": "rate",
+    "event_many": "event",
+}
+"""Those that are not named as their `Database` method is."""
+
+_REPEATED = ("ignore_cols", "keep_cols", "words")
+"""Options that are given once for each value."""
+
+
+def flag(name: str) -> str:
+    """The option for a Python keyword."""
+    return "-n" if name == "n" else "--" + name.replace("_cols", "_col").replace("_", "-")
+
+
+class CommandLineWording(Wording):
+    def option(self, term: OptionTerm) -> str | None:
+        if term.name == "create":  # only Python has it: a command that writes creates by itself
+            return None
+        values = (_typed(value) for value in term.values if value is not True)
+        if term.name in _REPEATED and term.values:
+            return " ".join(f"{flag(term.name)} {value}" for value in values)
+        return " ".join([flag(term.name), *values])
+
+    def command(self, term: CommandTerm) -> str:
+        words = [*map(_typed, term.arguments), *filter(None, map(self.option, term.options))]
+        return f"`{' '.join(['tastesim', _COMMANDS.get(term.name, term.name), *words])}`"
+
+
+def _typed(value: object) -> str:
+    text = str(value)
+    if type(value) is not str or shlex.quote(text) == text:
+        return text
+    # Every shell takes double quotes, as long as they hold nothing that one would expand.
+    return shlex.quote(text) if set(text) & set('"$`\\!') else f'"{text}"'
+
+
+COMMAND_LINE = CommandLineWording()
+
+
+if TYPE_CHECKING:
+    import rich.progress
+
+SHOWN_AFTER = 0.7  # seconds
+
+
+class ProgressBar:
+    """A `Progress`. A command that reports no steps still gets a spinner."""
+
+    def __init__(self) -> None:
+        self._step: tuple[str, float | None] = ("Working", None)
+        self._display: rich.progress.Progress | None = None
+        self._timer = threading.Timer(SHOWN_AFTER, self._start)
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._timer.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def __call__(self, step: str, done: float | None) -> None:
+        self._step = (step, done)
+        if display := self._display:
+            task = display.tasks[0]
+            task.total = None if done is None else 1
+            display.update(task.id, description=printable(step), completed=done or 0)
+
+    def stop(self) -> None:
+        self._timer.cancel()
+        if self._timer.is_alive():
+            self._timer.join()
+        if self._display:
+            self._display.stop()
+            self._display = None
+
+    def _start(self) -> None:
+        from rich import console, progress
+
+        display = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=console.Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        display.add_task("", total=None)
+        display.start()
+        self._display = display
+        self(*self._step)
+
 
 RICH_UP_TO = 300  # rows; rich lays out only a few hundred a second
 _ALIGNED_BY = 5_000  # rows

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tastesim.cli.command import Decorator, options
-from tastesim.cli.wording import flag
+from tastesim.cli.output import flag
 from tastesim.list_options import Option, PageOptions, records
 
 

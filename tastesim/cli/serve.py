@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import click
 
 from tastesim.cli.command import Call, command
-from tastesim.cli.output import output_of, show
-from tastesim.cli.progress_bar import ProgressBar
+from tastesim.cli.output import ProgressBar, output_of, show
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,7 @@ from typing import Any, cast
 import click
 
 from tastesim.cli.command import Call, Decorator, command, options
-from tastesim.cli.output import Output, output_of
-from tastesim.cli.progress_bar import ProgressBar
-from tastesim.cli.wording import COMMAND_LINE, flag
+from tastesim.cli.output import COMMAND_LINE, Output, ProgressBar, flag, output_of
 from tastesim.errors import OptionError
 from tastesim.importing.import_options import IMPORT_OPTIONS, ImportOption
 from tastesim.messages import CommandTerm, hint, option, worded

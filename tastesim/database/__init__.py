@@ -3,7 +3,6 @@
 from tastesim.database.bulk import Bulk
 from tastesim.database.catalog import CatalogMethods
 from tastesim.database.changes import Changes
-from tastesim.database.events import Events
 from tastesim.database.learning import Learning
 from tastesim.database.overview import Overview
 from tastesim.database.questions import Questions
@@ -14,13 +13,23 @@ from tastesim.overview.summaries import State
 from tastesim.recommend.sql.methods import REGISTRY as METHOD_RECORDS
 from tastesim.recommend.sql.metrics import DISTANCES, METRIC_NAMES
 from tastesim.storage.classroom import Lesson
+from tastesim.storage.events import EventKind
 from tastesim.storage.opening import Place
 
-__all__ = ["DISTANCES", "METHOD_RECORDS", "METRIC_NAMES", "Database", "Lesson", "State", "connect"]
+__all__ = [
+    "DISTANCES",
+    "METHOD_RECORDS",
+    "METRIC_NAMES",
+    "Database",
+    "EventKind",
+    "Lesson",
+    "State",
+    "connect",
+]
 
 
 class Database(
-    Questions, Changes, Events, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
+    Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
 ):
     """A database, which threads may share. It opens at first use; `connect` opens it now."""
 

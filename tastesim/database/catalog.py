@@ -13,8 +13,8 @@ from tastesim.recommend import search
 from tastesim.recommend.sql.subjects import ITEMS, USERS
 from tastesim.results import Match, Rows, columns_of
 from tastesim.storage import attributes
+from tastesim.storage.attributes import all_tags
 from tastesim.storage.names import lookup
-from tastesim.storage.tags import all_tags
 from tastesim.text import checked_name, quoted
 
 __all__ = ["Attribute", "CatalogMethods", "Item", "ItemChange", "Merge", "ResolvedName"]

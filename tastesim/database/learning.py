@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tastesim.database.base import Base
-from tastesim.evaluation.measurements import Evaluation, Tuning
+from tastesim.evaluation import Evaluation, Tuning
 from tastesim.memory import require_room
 from tastesim.options import Names
 from tastesim.progress import Progress, silent, usable

@@ -10,9 +10,9 @@ import numpy as np
 from sqlalchemy import select
 
 from tastesim.errors import InputError, LimitError, OptionError
+from tastesim.evaluation import Evaluation, Measurement, Verdict
 from tastesim.evaluation.evaluator import Evaluator, HoldOutOptions, private_copy, steps
 from tastesim.evaluation.given_files import GivenFiles
-from tastesim.evaluation.measurements import Evaluation, Measurement, Verdict
 from tastesim.evaluation.metrics import ListQuality, Lists, RankingMetrics, paired_difference
 from tastesim.evaluation.splits import TRUSTED_FROM, History
 from tastesim.importing.read_options import ReadOptions

@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tastesim.evaluation import Trial, Tuning
 from tastesim.evaluation.evaluator import Evaluator, HoldOutOptions, private_copy, steps
-from tastesim.evaluation.measurements import Trial, Tuning
 from tastesim.evaluation.metrics import ListQuality, paired_difference
 from tastesim.evaluation.splits import TRUSTED_FROM
 from tastesim.messages import Message, command

@@ -12,7 +12,7 @@ from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.storage.dialects import Expression, Query, ordered_join
 from tastesim.storage.names import name_keys
-from tastesim.storage.names.title_lookup import candidates
+from tastesim.storage.names.lookup import candidates
 from tastesim.storage.scale import SET_SCALE, Scale, outside
 from tastesim.storage.schema.tables import (
     event_interests,

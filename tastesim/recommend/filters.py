@@ -12,13 +12,12 @@ from tastesim.messages import hint, option
 from tastesim.recommend.sql.filters import Filters, ItemTest
 from tastesim.recommend.sql.subjects import among, id_array
 from tastesim.results import Answer
-from tastesim.storage.attributes import Condition, attribute_name, parse_condition
+from tastesim.storage.attributes import Condition, attribute_name, find_tag, parse_condition
 from tastesim.storage.dialects import Expression, UserText, json_texts
 from tastesim.storage.names.lookup import Named, find_all, match_all
 from tastesim.storage.packed_rows import comma_separated
 from tastesim.storage.schema.tables import item_tags, items
 from tastesim.storage.statements import fetch
-from tastesim.storage.tags import find_tag
 from tastesim.text import counted, quoted
 
 _NAMED_IN_A_NOTE = 3

@@ -12,10 +12,9 @@ from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import Axis
 from tastesim.results import Match, Rows, columns_of
 from tastesim.storage.dialects import Expression, Query, UserText
-from tastesim.storage.names import lookup, name_keys, title_lookup
+from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import PENDING, Named
-from tastesim.storage.names.suggestions import likeness
-from tastesim.storage.names.titles import ARTICLES, Title, undated, words_of
+from tastesim.storage.names.titles import ARTICLES, Title, likeness, undated, words_of
 from tastesim.text import clean_name, folded, quoted
 
 _RERANKED = 500  # of the most rated hits; the rest follow by their ratings alone
@@ -114,7 +113,7 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
         condition = _in_label(table, text)
     hits = _hits(context, axis, condition, max(last, _RERANKED))
 
-    near = title_lookup.candidates(context.connection, table, [text])
+    near = lookup.candidates(context.connection, table, [text])
     near += lookup.exact_matches(context.connection, table, [text]).values()
     ranks = _whole_matches(text, near)
     likely = sorted(ranks, key=ranks.__getitem__)[:_RERANKED]
@@ -135,9 +134,7 @@ def _whole_matches(text: str, rows: Sequence[Named]) -> dict[int, int]:
     """By id: 0 for the very name, 1 for the work that is meant, 2 for others of that title."""
     given = Title.of(text)
     ranks = {row.id: 2 for row in rows if given.key in Title.of(row.label).all_keys()}
-    ranks |= {
-        row.id: 1 for row in title_lookup.by_title([text], rows, {}, any_name=True).get(text, [])
-    }
+    ranks |= {row.id: 1 for row in lookup.by_title([text], rows, {}, any_name=True).get(text, [])}
     for row in rows:
         if folded(row.name) == folded(text):  # the film "300" comes before the one whose id it is
             ranks[row.id] = 2 if row.title and text.isdigit() else 0 if row.name == text else 1

@@ -1,4 +1,4 @@
-"""Items' attributes: their values, and the SQL that lists filter by.
+"""Items' tags and attributes: their values, and the SQL that lists filter by.
 
 An attribute's kind follows from its values, so any client may write them. SQLite keeps a number as
 a number, and PostgreSQL as its digits. Yes and no are the words.
@@ -6,22 +6,93 @@ a number, and PostgreSQL as its digits. Yes and no are the words.
 
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from sqlalchemy import Connection, Double, Text, bindparam, exists, false, func, literal, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Text,
+    bindparam,
+    exists,
+    false,
+    func,
+    literal,
+    select,
+)
 
-from tastesim.errors import OptionError
-from tastesim.messages import hint, option
+from tastesim.errors import OptionError, UnknownNameError
+from tastesim.messages import Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant, sql_function
-from tastesim.storage.names.suggestions import not_in_catalog
+from tastesim.storage.names.titles import closest, did_you_mean
 from tastesim.storage.schema.constants import AVAILABLE, NO, YES
-from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes
+from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes, item_tags
 from tastesim.storage.statements import fetch
-from tastesim.storage.tags import distinct_values
 from tastesim.text import checked_name, folded, quoted
+
+_TAG = item_tags.c.tag
+_SUGGESTED_FROM = 500  # tags
+
+
+def distinct_values(column: Column[str], start: str = "", most: int | None = None) -> Query:
+    """An indexed column's values from `start` on, each found by one seek. DISTINCT reads all."""
+
+    def least(condition: object) -> Query:
+        return select(column).where(condition).order_by(column).limit(1)  # type: ignore[arg-type]
+
+    walk = select(least(column >= start).scalar_subquery().label("value")).cte(recursive=True)
+    following = least(column > walk.c.value).scalar_subquery()
+    walk = walk.union_all(select(following).where(walk.c.value.is_not(None)))
+    return select(walk.c.value).where(walk.c.value.is_not(None)).limit(most)
+
+
+def _unknown(noun: str, name: str, known: Sequence[str]) -> UnknownNameError:
+    if suggestions := closest(name, known):
+        advice = did_you_mean(suggestions)
+    elif known:
+        advice = f"The {noun}s include {', '.join(map(quoted, known[:20]))}."
+    else:
+        advice = hint(f"add {noun}s with " + command("import_catalog", Placeholder("FILE")))
+    cause = f"There is no {noun} named {quoted(name)}."
+    return UnknownNameError(cause, advice, suggestions=suggestions)
+
+
+def all_tags(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(distinct_values(_TAG)))
+
+
+_NEXT_SPELLING = (
+    select(_TAG)
+    .where(func.lower(_TAG) == func.lower(bindparam("tag")), bindparam("after") < _TAG)
+    .order_by(_TAG)
+    .limit(1)
+)
+
+
+def find_tag(connection: Connection, tag: str) -> list[str]:
+    """Every stored spelling of a tag."""
+    tag, found = checked_name(tag, "tag"), set()
+    # SQL's lower() is sure only of ASCII, so other letters are tried in their usual cases.
+    usual = (
+        {tag} if tag.isascii() else {tag, tag.lower(), tag.upper(), tag.title(), tag.capitalize()}
+    )
+    for spelling in usual:
+        last = ""
+        while rows := fetch(connection, _NEXT_SPELLING, {"tag": spelling, "after": last}):
+            [(last,)] = rows
+            found.add(last)
+    if found:
+        return sorted(found)
+    starts = {"", tag[:2].lower(), tag[:2].title()}
+    queries = (distinct_values(_TAG, start, _SUGGESTED_FROM) for start in starts)
+    known = sorted({each for query in queries for each in connection.scalars(query)})
+    if spellings := [each for each in known if folded(each) == folded(tag)]:
+        return spellings
+    raise _unknown("tag", tag, known)
+
 
 # Bounded, since PostgreSQL fails on a number past a double's range.
 _DIGITS = "'^[+-]?([0-9]{{1,30}}([.][0-9]{{0,30}})?|[.][0-9]{{1,30}})([eE][+-]?[0-9]{{1,2}})?$'"
@@ -111,7 +182,7 @@ def attribute_name(connection: Connection, given: str) -> str:
     known = attribute_names(connection)
     if spellings := [each for each in [*known, AVAILABLE] if folded(each) == folded(name)]:
         return spellings[0]
-    raise not_in_catalog("attribute", name, known)
+    raise _unknown("attribute", name, known)
 
 
 def _rows_of(item_id: Expression, name: str) -> Expression:

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event
 
 import tastesim
-from tastesim.storage.tags import find_tag
+from tastesim.storage.attributes import find_tag
 
 CALLS = {
     "a new item": lambda db: db.rate("user 1", "Ünheard of (2001)", 3),

@@ -21,7 +21,7 @@ from sqlalchemy import text
 import tastesim
 from fault_tools import command, on_each_statement, script, state
 from samples import clustered_ratings
-from tastesim.cli.progress_bar import ProgressBar
+from tastesim.cli.output import ProgressBar
 from tastesim.recommend.engines.duckdb import Snapshot
 from tastesim.text import printable, unguard_formula
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import tastesim
 from tastesim.cli import cli
-from tastesim.cli.wording import COMMAND_LINE
+from tastesim.cli.output import COMMAND_LINE
 from tastesim.messages import worded
 
 FOLDER = Path(__file__).parents[1] / "importing" / "cases"

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from tastesim.cli.wording import COMMAND_LINE
+from tastesim.cli.output import COMMAND_LINE
 from tastesim.errors import InputError
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import EventBatch

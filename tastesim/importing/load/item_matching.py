@@ -10,7 +10,7 @@ from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.marks import Mark, holders_of, outside_ids, place_works, write_marks
 from tastesim.importing.rows import Work
 from tastesim.messages import Placeholder, command, hint
-from tastesim.storage.names import lookup, name_keys, title_lookup
+from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.names.titles import Title, dated
 from tastesim.storage.row_batches import in_chunks
@@ -85,14 +85,14 @@ def _by_title(
     if connection and unknown:
         exact = lookup.exact_matches(connection, items, unknown)
         unknown = [name for name in unknown if name not in exact]
-        rows = {row.name: row for row in title_lookup.candidates(connection, items, unknown)}
+        rows = {row.name: row for row in lookup.candidates(connection, items, unknown)}
     for name, entry in catalog.entries.items() if unknown else ():
         if entry.title or name not in rows:
             rows[name] = Named(0, name, entry.title)
-    years = title_lookup.years_of(connection, rows.values()) if connection else {}
+    years = lookup.years_of(connection, rows.values()) if connection else {}
     for column in catalog.columns.attributes:
-        years |= column.values if column.name.lower() in title_lookup.YEAR_ATTRIBUTES else {}
-    fitting = title_lookup.by_title(unknown, rows.values(), years, any_name=any_name)
+        years |= column.values if column.name.lower() in lookup.YEAR_ATTRIBUTES else {}
+    fitting = lookup.by_title(unknown, rows.values(), years, any_name=any_name)
     found = {
         name: replace(row, title=row.title and dated(row.title, years.get(row.name)))
         for name, (row, *others) in fitting.items()
@@ -191,7 +191,7 @@ def case_twins(
     incoming = dict.fromkeys(name for name in names if not name.isdigit())
     stored = []
     if connection and connection.scalar(select(table.c.id).limit(1)):
-        stored = [row.name for row in title_lookup.candidates(connection, table, incoming)]
+        stored = [row.name for row in lookup.candidates(connection, table, incoming)]
     first: dict[str, str] = {}
     groups: dict[str, list[str]] = {}
     for name in dict.fromkeys([*stored, *incoming]):

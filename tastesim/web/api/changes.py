@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 from fastapi import HTTPException, Query, Response
 from pydantic import AliasChoices, BaseModel, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
+from tastesim.database import EventKind
 from tastesim.database.catalog import ItemChange, Merge
-from tastesim.database.events import EventKind
-from tastesim.evaluation.measurements import Measurement, Trial
+from tastesim.evaluation import Measurement, Trial
 from tastesim.results import Change, Training, envelope
 from tastesim.web.api.dispatch import Closed, Name, Results, answered, api_router
 from tastesim.web.responses import json_response

@@ -6,9 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, create_model
 
 from tastesim import __version__, list_options, results
-from tastesim.database import METRIC_NAMES, Database
+from tastesim.database import METRIC_NAMES, Database, EventKind
 from tastesim.database.catalog import Attribute, Item
-from tastesim.database.events import EventKind
 from tastesim.formats import write_json
 from tastesim.list_options import Option, records
 from tastesim.options import given_ratings

@@ -8,7 +8,7 @@ import pytest
 
 import tastesim
 from samples import add_tags, clustered_ratings
-from tastesim.cli.wording import flag
+from tastesim.cli.output import flag
 from tastesim.list_options import MAX_CAPS, MAX_RECENT, RecommendOptions, records
 from tastesim.options import MAX_NAMES, MAX_TAGS
 from tastesim.recommend import batch
