@@ -10,7 +10,7 @@ from typing import Any
 
 from tastesim.errors import InputError, LimitError, OptionError
 from tastesim.messages import hint, option
-from tastesim.text import quoted
+from tastesim.text import can_be_name, quoted
 
 Names = str | int | Iterable[str | int]
 
@@ -70,7 +70,7 @@ def names_in(names: Names, name: str, most: int) -> tuple[str, ...]:
     if len(listed) > most:
         raise LimitError(option(name) + f" takes at most {most:,} names.", hint("give fewer"))
     for kind in set(map(type, listed)) - {str}:
-        if issubclass(kind, Iterable | bool | None) and not issubclass(kind, str):
+        if not can_be_name(kind):
             raise OptionError(
                 option(name) + f" takes names, not {kind.__name__}.",
                 hint("give a name", "a list of names"),

@@ -2,22 +2,12 @@
 
 from collections.abc import Callable
 
-from tastesim.errors import OptionError
-from tastesim.messages import option
-
 Progress = Callable[[str, float | None], None]
 """Takes the present step in words and the share of the whole job that is done, if known."""
 
 
 def silent(step: str, done: float | None) -> None:
     """The default: report to nobody."""
-
-
-def usable(progress: Progress) -> Progress:
-    """A caller's `progress`, checked before the job starts."""
-    if not callable(progress):
-        raise OptionError(option("progress") + " must be a function of a step and a share.")
-    return progress
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:

@@ -32,13 +32,18 @@ def clean_name(name: str, kind: str = "name") -> str:
     return cleaned
 
 
+def can_be_name(kind: type) -> bool:
+    """Whether a type's values print as names. One that prints as its address in memory does not."""
+    has_no_text = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
+    return issubclass(kind, str) or not (has_no_text or issubclass(kind, Iterable | bool | None))
+
+
 def checked_name(name: object, kind: str = "name") -> str:
     """`clean_name` for a caller's value, which may be an id such as 17 or a UUID."""
     if isinstance(name, str):
         return clean_name(str(name), kind)
-    # None or NaN, as from an empty cell, would otherwise be added as someone named so.
-    is_missing = name is None or (isinstance(name, float) and math.isnan(name))
-    if is_missing or isinstance(name, bool | Iterable):
+    # NaN comes from an empty cell, and would otherwise be added as someone named "nan".
+    if not can_be_name(type(name)) or (isinstance(name, float) and math.isnan(name)):
         raise InputError(f"The {kind} is missing or is not text.", "Give text or a number.")
     return clean_name(str(name), kind)
 

@@ -6,7 +6,7 @@ from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.list_options import RecommendOptions, checked, takes
 from tastesim.options import Names
-from tastesim.progress import Progress, silent, usable
+from tastesim.progress import Progress, silent
 from tastesim.results import Recommendation, Stream
 from tastesim.storage.opening import Place
 
@@ -30,14 +30,11 @@ class Bulk(Base):
         Args:
             users: Only these users. Each gets a list of their own.
             engine: The URL of a Trino cluster to compute them on.
-            progress: Called with the step and the share that is done.
 
         Returns:
             The rows of each list in turn, computed while they are read.
 
         Raises:
-            UnknownNameError: There is no such user, item or tag.
-            OptionError: An option is out of range, or does not fit the others.
             NotTrainedError: The method needs a model.
 
         Example:
@@ -47,7 +44,7 @@ class Bulk(Base):
         from tastesim.recommend.batch import BatchRecommendations
 
         chosen = checked(RecommendOptions, options)
-        everyone = BatchRecommendations(self.store, users, chosen, usable(progress))
+        everyone = BatchRecommendations(self.store, users, chosen, progress)
         if engine is None:
             return everyone
         from tastesim.recommend.batch_trino import TrinoRecommendations
@@ -70,15 +67,12 @@ class Bulk(Base):
             table: A new table's name, or that of one which this method made.
             users: Only these users. Each gets a list of their own.
             engine: The URL of a Trino cluster to compute them on.
-            progress: Called with the step and the share that is done.
 
         Returns:
             The table's name and its number of rows.
 
         Raises:
             ConflictError: Another table or view has the name.
-            UnknownNameError: There is no such user, item or tag.
-            OptionError: An option is out of range, or does not fit the others.
             NotTrainedError: The method needs a model.
 
         Example:
@@ -100,7 +94,6 @@ class Bulk(Base):
         Args:
             target: A path where there is no file yet, or a PostgreSQL URL.
             to_schema: The schema to copy into, on PostgreSQL.
-            progress: Called with the step and the share that is done.
 
         Returns:
             Where the copy is, and a line that says so.
@@ -114,4 +107,4 @@ class Bulk(Base):
         """
         from tastesim.storage.backup import back_up
 
-        return back_up(self.store, target, to_schema, usable(progress))
+        return back_up(self.store, target, to_schema, progress)

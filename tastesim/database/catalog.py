@@ -46,7 +46,6 @@ class CatalogMethods(Base):
 
         Args:
             text: What the person typed.
-            items: Look for an item, and not a user.
 
         Returns:
             The stored name and title, with a note if the match was not exact.
@@ -74,9 +73,6 @@ class CatalogMethods(Base):
 
         Args:
             text: The words to look for. With none, the most rated come first.
-            items: Search items, and not users.
-            n: How many rows.
-            offset: How many rows to skip first.
 
         Returns:
             Rows of name, title and number of ratings.
@@ -98,7 +94,6 @@ class CatalogMethods(Base):
 
         Args:
             name: The name in doubt.
-            items: Look among items, and not users.
 
         Returns:
             Up to five, the closest first.
@@ -118,7 +113,6 @@ class CatalogMethods(Base):
 
         Args:
             name: The name to be written.
-            items: Look among items, and not users.
 
         Returns:
             Those names. There are none if the name is known.
@@ -188,9 +182,6 @@ class CatalogMethods(Base):
         Returns:
             One row for each, in the order given.
 
-        Raises:
-            UnknownNameError: One of them is unknown.
-
         Example:
             >>> [item.name for item in db.items(["Phoenix", "Deadmau5"])]
             ['Phoenix', 'Deadmau5']
@@ -209,13 +200,11 @@ class CatalogMethods(Base):
         Args:
             old: The name that goes.
             new: The name that stays. If it is unknown, this is a renaming.
-            items: They are items, and not users.
 
         Returns:
             How many ratings and events `old` had, and what was dropped.
 
         Raises:
-            UnknownNameError: `old` is unknown.
             InputError: The two names are the same.
 
         Example:

@@ -66,15 +66,8 @@ class Changes(Base):
     def unrate(self, user: str, item: str) -> Change:
         """Remove a rating. The pair's events, if it has any, count again.
 
-        Args:
-            user: A user's exact name.
-            item: An item's exact name, or its title.
-
         Returns:
             What was removed. `changed` is false if the pair had no rating.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
 
         Example:
             >>> db.unrate("Hailey", "Deadmau5").previous
@@ -86,15 +79,8 @@ class Changes(Base):
     def hide(self, user: str, item: str) -> Change:
         """Never recommend an item to a user. This is no rating, and says nothing of their taste.
 
-        Args:
-            user: A user's exact name.
-            item: An item's exact name, or its title.
-
         Returns:
             What was done. `changed` is false if the item was hidden already.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
 
         Example:
             >>> db.hide("Hailey", "Phoenix").message
@@ -106,15 +92,8 @@ class Changes(Base):
     def unhide(self, user: str, item: str) -> Change:
         """Let a hidden item be recommended again.
 
-        Args:
-            user: A user's exact name.
-            item: An item's exact name, or its title.
-
         Returns:
             What was done. `changed` is false if the item was not hidden.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
 
         Example:
             >>> db.unhide("Hailey", "Phoenix").changed
@@ -127,15 +106,11 @@ class Changes(Base):
         """Erase a user with their ratings, events and hidden items, and wipe them from the file.
 
         Args:
-            user: A user's exact name.
             items: The name is an item's. It is erased with everyone's ratings and events of it.
             ignore_unknown: A name that is not stored is no error, and `changed` is false.
 
         Returns:
             What was erased. Its message says so if traces may stay in the file for now.
-
-        Raises:
-            UnknownNameError: There is no such name.
 
         Example:
             >>> db.forget("Hailey").message

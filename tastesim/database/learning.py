@@ -9,7 +9,7 @@ from tastesim.database.base import Base
 from tastesim.evaluation import Evaluation, Tuning
 from tastesim.memory import require_room
 from tastesim.options import Names
-from tastesim.progress import Progress, silent, usable
+from tastesim.progress import Progress, silent
 from tastesim.recommend.predict import Prediction, predict
 from tastesim.results import Rows, Stream, Training
 
@@ -19,8 +19,6 @@ class Learning(Base):
         """The rating that a user would give an item.
 
         Args:
-            user: The user's name.
-            item: The item's name or title.
             method: `baseline`, `neighbors`, `trained` or `slope-one`. The default is `trained`
                 after `train(predictor=True)`, else `neighbors`.
 
@@ -28,7 +26,6 @@ class Learning(Base):
             One row, of which `float()` gives the number.
 
         Raises:
-            UnknownNameError: There is no such user or item.
             NotTrainedError: The method is `trained`, and there is no such model.
             InputError: The database holds likes or events, and no ratings.
 
@@ -42,8 +39,6 @@ class Learning(Base):
         """`predict`, as an answer that has `note` and `sql`.
 
         Args:
-            user: The user's name.
-            item: The item's name or title.
             method: As for `predict`.
 
         Returns:
@@ -75,11 +70,6 @@ class Learning(Base):
         Args:
             source: A path, an open file, tuples or a frame.
             method: As for `predict`.
-            user_col: The column of users, by its header or number.
-            item_col: The column of items.
-            sheet: A workbook's sheet.
-            encoding: A text file's encoding, if it is not UTF-8.
-            progress: Called with the present step, and the share that is done.
 
         Returns:
             A row for each pair, in order. One with an unknown name gets the baseline.
@@ -98,20 +88,16 @@ class Learning(Base):
 
         options = ReadOptions(user_col=user_col, item_col=item_col, sheet=sheet, encoding=encoding)
         pairs = partial(open_pairs, source, options)
-        return ManyPredictions(self.store, pairs, method, usable(progress))
+        return ManyPredictions(self.store, pairs, method, progress)
 
     def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
         """Learn and store the model of the `items` method. Others may read and write meanwhile.
 
         Args:
             predictor: Also train the model for `predict`.
-            progress: Called with the present step, and the share that is done.
 
         Returns:
             What was learned. Its `trained` is false where there was nothing to learn from.
-
-        Raises:
-            ReadOnlyError: The database is open for reading only.
 
         Example:
             >>> db.train().ratings
@@ -120,7 +106,7 @@ class Learning(Base):
         require_room("numpy", "scipy")
         from tastesim.model.train import train
 
-        return train(self.store, predictor=predictor, progress=usable(progress))
+        return train(self.store, predictor=predictor, progress=progress)
 
     def evaluate(
         self,
@@ -153,18 +139,12 @@ class Learning(Base):
             liked_from: The lowest rating that counts as liked. The default is the top quarter.
             split: A date, from which on rows are held out; `next`, each user's last item;
                 `time`, their newest fifth; `random`; or `auto`, which is by date where it can be.
-            user_col: The test file's column of users, by its header or number.
-            item_col: Its column of items.
-            rating_col: Its column of ratings.
-            sheet: Its sheet, if it is a workbook.
-            encoding: Its encoding, if it is not UTF-8.
-            progress: Called with the present step, and the share that is done.
+            rating_col: The file's column of ratings.
 
         Returns:
             A row for each method, and a `verdict`. With too little data it has no rows.
 
         Raises:
-            OptionError: An option is out of range, or does not fit the others.
             InputError: A file cannot be read, or the split needs times that the data lacks.
 
         Example:
@@ -184,7 +164,7 @@ class Learning(Base):
             sheet=sheet,
             encoding=encoding,
         )
-        return evaluate(self.store, method, metric, test, lists, reading, options, usable(progress))
+        return evaluate(self.store, method, metric, test, lists, reading, options, progress)
 
     def tune(
         self,
@@ -204,15 +184,10 @@ class Learning(Base):
             seed: Decides random choices.
             liked_from: As for `evaluate`.
             split: As for `evaluate`.
-            progress: Called with the present step, and the share that is done.
 
         Returns:
             A row for each setting tried, and the best in `settings`. With too little data it has
             no rows.
-
-        Raises:
-            OptionError: An option is out of range.
-            ReadOnlyError: `save` was given, and the database is open for reading only.
 
         Example:
             >>> db.tune().reason
@@ -223,4 +198,4 @@ class Learning(Base):
         from tastesim.evaluation.tuning import tune
 
         options = HoldOutOptions.of(n, seed, liked_from, split)
-        return tune(self.store, options, save=save, progress=usable(progress))
+        return tune(self.store, options, save=save, progress=progress)

@@ -43,14 +43,10 @@ class Overview(Base):
         """How much a user has rated, and what they gave some items.
 
         Args:
-            user: The user.
             items: Items' exact names. Unknown and unrated ones are passed over.
 
         Returns:
             Their number of ratings, whether they have events, and those items' ratings.
-
-        Raises:
-            UnknownNameError: There is no such user.
 
         Example:
             >>> db.profile("Hailey", ["Deadmau5", "Phoenix"]).given
@@ -63,15 +59,8 @@ class Overview(Base):
     def events(self, user: str, *, n: int = 10) -> Rows[LoggedEvent]:
         """A user's latest events.
 
-        Args:
-            user: The user.
-            n: How many rows.
-
         Returns:
             The events, newest first. Those with no time come last.
-
-        Raises:
-            UnknownNameError: There is no such user.
 
         Example:
             >>> _ = db.event("Hailey", "Phoenix", "play")
@@ -85,14 +74,8 @@ class Overview(Base):
     def rating_counts(self, item: str) -> Rows[RatingCount]:
         """The spread of an item's ratings.
 
-        Args:
-            item: The item.
-
         Returns:
             For each rating, highest first, how often it was given and the sum of those.
-
-        Raises:
-            UnknownNameError: There is no such item.
 
         Example:
             >>> db.rating_counts("Phoenix")[0]
@@ -122,16 +105,10 @@ class Overview(Base):
 
         Args:
             users: Up to 200 users.
-            metric: The metric. The default is manhattan, or jaccard for likes.
             min_shared: Leave out pairs with fewer items in common.
-            n: How many rows.
 
         Returns:
             Each pair once, closest first.
-
-        Raises:
-            UnknownNameError: There is no such user.
-            OptionError: There is no such metric.
 
         Example:
             >>> db.closest_pairs(["Hailey", "Sam", "Veronica"], n=1)
@@ -150,9 +127,6 @@ class Overview(Base):
 
         Returns:
             A row for each user, or for a sample of about 300.
-
-        Raises:
-            UnknownNameError: There is no such user.
 
         Example:
             >>> len(db.taste_map())

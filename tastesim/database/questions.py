@@ -45,15 +45,9 @@ class Questions(Base):
         Args:
             a: A user's name, or an item's.
             b: Another.
-            metric: The metric. The default is manhattan, or jaccard for likes.
-            items: Whether `a` and `b` are items.
 
         Returns:
             The metric's value. None where they share nothing or it is undefined.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
-            OptionError: There is no such metric.
 
         Example:
             >>> db.distance("Hailey", "Veronica")
@@ -69,15 +63,9 @@ class Questions(Base):
         Args:
             a: A user's name, or an item's.
             b: Another.
-            metric: The metric. The default is manhattan, or jaccard for likes.
-            items: Whether `a` and `b` are items.
 
         Returns:
             One row, with the metric's name and how many ratings they share.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
-            OptionError: There is no such metric.
 
         Example:
             >>> db.measure("Hailey", "Veronica")[0].shared
@@ -92,14 +80,9 @@ class Questions(Base):
         Args:
             a: A user's name.
             b: Another user's name.
-            metric: The metric. The default is manhattan, or jaccard for likes.
 
         Returns:
             A row for each item that both rated. It is empty where they share none.
-
-        Raises:
-            UnknownNameError: There is no such user.
-            OptionError: There is no such metric.
 
         Example:
             >>> [row.term for row in db.compare("Hailey", "Veronica", metric="euclidean")]
@@ -112,15 +95,8 @@ class Questions(Base):
     def neighbors(self, user: str, **options: Unpack[NeighborOptions]) -> Rows[Neighbor]:
         """The users whose taste is closest to a user's.
 
-        Args:
-            user: A user's name.
-
         Returns:
             A row for each, closest first.
-
-        Raises:
-            UnknownNameError: There is no such user.
-            OptionError: An option is out of range, or does not fit the others.
 
         Example:
             >>> db.neighbors("Hailey")[0].other_name
@@ -137,16 +113,8 @@ class Questions(Base):
         Once trained, the model answers, unless `metric` is given. If filters use up its edges, the
         list goes on by content and popularity, in rows whose `shared` and `value` are None.
 
-        Args:
-            item: An item's name or title.
-
         Returns:
             A row for each, closest first.
-
-        Raises:
-            UnknownNameError: There is no such user, item or tag.
-            OptionError: An option is out of range, or does not fit the others.
-            LimitError: An option has too many names.
 
         Example:
             >>> len(db.similar("Phoenix", n=3))
@@ -173,10 +141,7 @@ class Questions(Base):
             The best items first. If there are none, `.reason` and `.note` say why.
 
         Raises:
-            UnknownNameError: There is no such user, item or tag.
-            OptionError: An option is out of range, or does not fit the others.
             NotTrainedError: The method needs a model.
-            LimitError: An option has too many names.
 
         Example:
             >>> db.recommend("Hailey")[0].because
@@ -207,16 +172,10 @@ class Questions(Base):
     ) -> Rows[Contribution]:
         """The people or items behind the score that `recommend` gives an item.
 
-        Args:
-            user: A user's name.
-            item: An item's name or title.
-
         Returns:
             The score's terms, largest first. Their contributions add up to it.
 
         Raises:
-            UnknownNameError: There is no such user or item.
-            OptionError: An option is out of range, or does not fit the others.
             NotTrainedError: The method needs a model.
 
         Example:
@@ -233,11 +192,6 @@ class Questions(Base):
 
         Returns:
             The best items first.
-
-        Raises:
-            UnknownNameError: There is no such item or tag.
-            OptionError: An option is out of range, or does not fit the others.
-            LimitError: An option has too many names.
 
         Example:
             >>> db.top(n=1)[0].item_name
@@ -256,11 +210,6 @@ class Questions(Base):
         Returns:
             The items with the most interest first. It is empty where nothing has a time.
 
-        Raises:
-            UnknownNameError: There is no such item or tag.
-            OptionError: An option is out of range, or does not fit the others.
-            LimitError: An option has too many names.
-
         Example:
             >>> _ = db.event("Hailey", "Phoenix", "play")
             >>> [row.item_name for row in db.trending(days=1)]
@@ -274,16 +223,8 @@ class Questions(Base):
     def ask(self, user: str, **options: Unpack[ListOptions]) -> Rows[ItemToRate]:
         """Which items a user should rate next, for better lists.
 
-        Args:
-            user: A user's name.
-
         Returns:
             The items that they most likely both know and like.
-
-        Raises:
-            UnknownNameError: There is no such user, item or tag.
-            OptionError: An option is out of range, or does not fit the others.
-            LimitError: An option has too many names.
 
         Example:
             >>> db.ask("Hailey")[0].item_name
@@ -301,15 +242,9 @@ class Questions(Base):
         Args:
             user: Only this user's.
             item: Only this item's.
-            n: How many rows.
-            offset: Skip this many rows first.
 
         Returns:
             A row for each rating.
-
-        Raises:
-            UnknownNameError: There is no such user or item.
-            OptionError: An option is out of range, or does not fit the others.
 
         Example:
             >>> db.ratings("Hailey", "Deadmau5")[0].rating
@@ -322,14 +257,8 @@ class Questions(Base):
     def hidden(self, user: str) -> Rows[Match]:
         """The items that a user hid.
 
-        Args:
-            user: A user's name.
-
         Returns:
             A row for each item.
-
-        Raises:
-            UnknownNameError: There is no such user.
 
         Example:
             >>> db.hidden("Hailey")

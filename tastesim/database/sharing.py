@@ -40,8 +40,10 @@ class Sharing(Base):
         """
         if role not in ("host", "guest"):
             raise OptionError('A role is "host" or "guest".')
+        if not isinstance(token, str):
+            raise OptionError("The token must be text.")
         with self.store.writing() as connection:
-            return classroom.open_session(connection, role, str(token), _secrets(earlier))
+            return classroom.open_session(connection, role, token, _secrets(earlier))
 
     def sessions(self, held: Iterable[str], tokens: Mapping[str, str]) -> dict[str, Session]:
         """The open sessions among a browser's secrets.
@@ -54,13 +56,13 @@ class Sharing(Base):
             The sessions by their secrets, without those that another token opened.
 
         Raises:
-            OptionError: `tokens` is no mapping.
+            OptionError: `tokens` is no mapping of text.
 
         Example:
             >>> db.sessions([db.open_session("guest", "old")], {"guest": "new"})
             {}
         """
-        if not isinstance(tokens, Mapping):
+        if not isinstance(tokens, Mapping) or not all(isinstance(t, str) for t in tokens.values()):
             raise OptionError('Give the tokens by role, as in {"guest": "sesame"}.')
         with self.store.reading() as connection:
             return classroom.find_sessions(connection, _secrets(held), tokens)
@@ -123,9 +125,6 @@ class Sharing(Base):
         Args:
             user: The user. One of whom nothing is stored is removed.
 
-        Raises:
-            UnknownNameError: There is no such user.
-
         Example:
             >>> db.release("Hailey")
             >>> db.claim(db.open_session("guest"), "Hailey")
@@ -153,10 +152,8 @@ class Sharing(Base):
 
         Args:
             code: The `code` of the guest's session.
-            user: The user.
 
         Raises:
-            UnknownNameError: There is no such user.
             InputError: No guest has this code.
 
         Example:
@@ -228,7 +225,6 @@ class Sharing(Base):
 
         Args:
             name: The name.
-            items: Whether it is an item's.
 
         Returns:
             False if it is stored, also in another case, or is the title of stored items.
@@ -242,10 +238,6 @@ class Sharing(Base):
 
     def rating_time(self, user: str, item: str) -> str | None:
         """When a rating was given, for `restore_rating`.
-
-        Args:
-            user: The user.
-            item: The item.
 
         Returns:
             The time exactly as it is stored. None if it has none, or there is no such rating.
@@ -261,8 +253,6 @@ class Sharing(Base):
         """Put a rating back as it was. Unlike `rate`, this can leave it without a time.
 
         Args:
-            user: The user.
-            item: The item.
             rating: The earlier rating.
             at: What `rating_time` gave for it.
 
@@ -285,13 +275,9 @@ class Sharing(Base):
 
         Args:
             name: Its name.
-            items: Whether it is an item.
 
         Returns:
             Whether it was removed.
-
-        Raises:
-            UnknownNameError: There is no such name.
 
         Example:
             >>> db.remove_if_unused("Phoenix", items=True)

@@ -6,13 +6,14 @@ The importer and the exporter are imported at first use, since NumPy is slow to 
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from tastesim.database.base import Base
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
 from tastesim.memory import require_room
-from tastesim.progress import Progress, silent, usable, within
+from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
     from tastesim.importing.exporting import Export, ExportReport, Target
@@ -20,6 +21,19 @@ if TYPE_CHECKING:
     from tastesim.importing.load.undo import LastImport, UndoReport
 
 Format = Literal["csv", "json", "grid"]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _show_options(method: Method) -> Method:
+    """Put the declared options into a method's signature and docstring, for `help()`."""
+    *own, _ = inspect.signature(method).parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    declared = [inspect.Parameter(o.name, keyword, default=o.default) for o in IMPORT_OPTIONS]
+    vars(method)["__signature__"] = inspect.signature(method).replace(parameters=[*own, *declared])
+    before, _, after = (method.__doc__ or "").partition("{options}")
+    lines = (f"{o.name}: {o.help}{' One or several.' * o.repeats}" for o in IMPORT_OPTIONS)
+    method.__doc__ = before + before[before.rfind("\n") :].join(lines) + after
+    return method
 
 
 class Transfer(Base):
@@ -45,6 +59,7 @@ class Transfer(Base):
 
         return seed(self.store, sets)
 
+    @_show_options
     def import_ratings(
         self,
         *sources: object,
@@ -62,7 +77,6 @@ class Transfer(Base):
             catalog: A source of items with their titles, tags and attributes.
             expect: The `plan_id` of a dry run. The import makes just those changes, or none.
             undoable: Keep what `undo_import` needs, until another import changes something.
-            progress: Is called with the present step, and the share of the job that is done.
             {options}
 
         Returns:
@@ -85,12 +99,12 @@ class Transfer(Base):
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
         if checked.dry_run or not checked.train:
-            return load(self.store, sources, catalog, checked, usable(progress))
+            return load(self.store, sources, catalog, checked, progress)
 
         require_room("scipy")
         from tastesim.model.train import train
 
-        report = load(self.store, sources, catalog, checked, within(usable(progress), 0, 0.5))
+        report = load(self.store, sources, catalog, checked, within(progress, 0, 0.5))
         learned = train(self.store, predictor=False, progress=within(progress, 0.5, 1))
         return replace(report, should_train=False, notes=(*report.notes, learned.message))
 
@@ -176,7 +190,6 @@ class Transfer(Base):
             format: "csv", "json" or "grid". By default JSON for a .json path, else CSV.
             events: Write the events, and not the ratings.
             catalog: The same for the items, with their titles, tags and attributes.
-            progress: Is called with the present step, and the share of the job that is done.
 
         Returns:
             The `format`, how many `ratings`, `events` or `items` were written, and a `message`.
@@ -193,7 +206,7 @@ class Transfer(Base):
         """
         from tastesim.importing.exporting import export
 
-        return export(self.store, target, format, usable(progress), events=events, catalog=catalog)
+        return export(self.store, target, format, progress, events=events, catalog=catalog)
 
     def export_text(
         self,
@@ -209,7 +222,6 @@ class Transfer(Base):
             format: "csv", "json" or "grid".
             events: Give the events, and not the ratings.
             catalog: The same for the items, with their titles, tags and attributes.
-            progress: Is called with the present step, and the share of the job that is done.
 
         Returns:
             An iterator of text, from one state of the database. Close it if you stop early.
@@ -224,18 +236,4 @@ class Transfer(Base):
         """
         from tastesim.importing.exporting import Export
 
-        return Export(self.store, format, usable(progress), events=events, catalog=catalog)
-
-
-def _show_options(method: Any) -> None:
-    """Put the declared options into a method's signature and docstring, for `help()`."""
-    *own, _ = inspect.signature(method).parameters.values()
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    declared = [inspect.Parameter(o.name, keyword, default=o.default) for o in IMPORT_OPTIONS]
-    method.__signature__ = inspect.signature(method).replace(parameters=[*own, *declared])
-    before, _, after = (method.__doc__ or "").partition("{options}")
-    lines = (f"{o.name}: {o.help}{' One or several.' * o.repeats}" for o in IMPORT_OPTIONS)
-    method.__doc__ = before + before[before.rfind("\n") :].join(lines) + after
-
-
-_show_options(Transfer.import_ratings)
+        return Export(self.store, format, progress, events=events, catalog=catalog)

@@ -5,7 +5,6 @@ from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
-from tastesim.messages import option
 from tastesim.results import (
     Rows,
     Setting,
@@ -40,9 +39,6 @@ class Upkeep(Base):
         Returns:
             The figures, and advice on what to do about them.
 
-        Raises:
-            MissingDatabaseError: There is no database.
-
         Example:
             >>> db.stats().scale_high
             5.0
@@ -74,8 +70,6 @@ class Upkeep(Base):
         """
         if not isinstance(statement, str):
             raise OptionError("The statement must be text.")
-        if write not in (True, False):
-            raise OptionError(option("write") + " must be True or False.")
         columns, rows = self.store.run_sql(statement, write=write)
         note = "Committed." if write else None if rows else "The statement gave no rows."
         if write and len(columns) == 1 and columns[0] in _COUNTS:
@@ -121,7 +115,6 @@ class Upkeep(Base):
             is taken, if it is up to date.
 
         Raises:
-            MissingDatabaseError: There is no database.
             SchemaError: A newer tastesim wrote it, or a table or view of yours is in the way.
 
         Example:

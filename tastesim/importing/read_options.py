@@ -7,6 +7,7 @@ from typing import Literal
 
 from tastesim.errors import OptionError
 from tastesim.messages import Phrase, Placeholder, hint, joined, option
+from tastesim.options import MAX_NAMES, names_in
 from tastesim.text import clean_name, quoted
 
 ColumnName = str | int
@@ -57,7 +58,7 @@ class ReadOptions:
             for column in getattr(self, name):
                 _check_column(name, column)
         for name in ("missing", "words"):
-            object.__setattr__(self, name, tuple(map(str, _several(getattr(self, name)))))
+            object.__setattr__(self, name, names_in(_several(getattr(self, name)), name, MAX_NAMES))
         for name in ("user", "kind"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, clean_name(str(getattr(self, name)), name))
@@ -98,7 +99,7 @@ def give(purpose: str = "", /, **options: object) -> Phrase:
 
 
 def _several(values: object) -> tuple[object, ...]:
-    if isinstance(values, Iterable) and not isinstance(values, str):
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
         return tuple(values)
     return () if values is None else (values,)
 

@@ -16,6 +16,12 @@ METHODS = {
 } | {"connect": tastesim.connect}
 
 
+def run_example(name, db):
+    text = inspect.getdoc(METHODS[name])
+    example = doctest.DocTestParser().get_doctest(text, {"db": db}, name, None, None)
+    return doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+
+
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_documents_its_parameters_and_has_a_true_example(name, bands_file):
     text, signature = inspect.getdoc(METHODS[name]), inspect.signature(METHODS[name])
@@ -27,8 +33,7 @@ def test_a_method_documents_its_parameters_and_has_a_true_example(name, bands_fi
     assert not undocumented
     assert "Returns:" in text or signature.return_annotation in (None, "None")
     with tastesim.connect(bands_file) as db:
-        example = doctest.DocTestParser().get_doctest(text, {"db": db}, name, None, None)
-        failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+        failed, tried = run_example(name, db)
     assert (failed, tried > 0) == (0, True)
 
 
@@ -39,33 +44,51 @@ def test_every_type_that_a_method_returns_is_exported():
     assert tastesim.Rows is row_types.Rows
 
 
-WRONG = [object(), 1.5, ["x"], {"x": object()}, b"x", True]
-USUAL = {
-    "user": "Hailey",
-    "item": "Phoenix",
-    "a": "Hailey",
-    "b": "Sam",
-    "rating": 4,
-    "kind": "view",
-}
+def rubbish_for(parameter):
+    """Values that no caller can have meant."""
+    values = [object(), [object()], {object(): object()}, b"\xff"]
+    if isinstance(parameter.default, bool):
+        return [*values, "no", 1.5]
+    return [*values, "many", 1.5] if parameter.annotation in (int, "int") else values
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"connect", "close"}))
-def test_a_value_of_the_wrong_type_is_a_tastesim_error(name, bands_file):
-    parameters = list(inspect.signature(METHODS[name]).parameters.values())[1:]
-    needed = {p.name: USUAL.get(p.name, "Sam") for p in parameters if p.default is p.empty}
-    spread = [needed.pop(p.name) for p in parameters if p.kind is p.VAR_POSITIONAL]
-    crashes = {}
+def faults_with_rubbish(method, values, keywords):
+    """Spoil each argument of a valid call in turn. Each must be refused for being what it is."""
+    signature = inspect.signature(method)
+    for name, parameter in signature.parameters.items():
+        for rubbish in rubbish_for(parameter) * (parameter.kind is not parameter.VAR_KEYWORD):
+            call = signature.bind(*values, **keywords)
+            call.apply_defaults()
+            is_spread = parameter.kind is parameter.VAR_POSITIONAL
+            call.arguments[name] = (rubbish,) if is_spread else rubbish
+            try:
+                answer = method(*call.args, **call.kwargs)
+                if isinstance(answer, tastesim.Stream | tastesim.Export):
+                    list(answer)
+            except tastesim.UnknownNameError:
+                yield f"{name}={rubbish!r} was taken for a name"
+            except tastesim.InputError:
+                continue
+            except Exception as error:
+                yield f"{name}={rubbish!r} raised {error!r}"
+            else:
+                yield f"{name}={rubbish!r} was accepted"
+
+
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"close"}))
+def test_a_value_of_the_wrong_type_is_a_tastesim_error(name, bands_file, monkeypatch):
+    """The valid call is the first in the method's own example."""
     with tastesim.connect(bands_file) as db:
-        for parameter in parameters:
-            for value in WRONG:
-                is_spread = parameter.kind is parameter.VAR_POSITIONAL
-                keywords = needed if is_spread else needed | {parameter.name: value}
-                arguments = [value] if is_spread else spread if name == "recommend" else []
-                try:
-                    getattr(db, name)(*arguments, **keywords)
-                except tastesim.TastesimError:
-                    continue
-                except Exception as error:
-                    crashes[parameter.name] = f"{value!r}: {error!r}"
-    assert not crashes
+        owner = tastesim if name == "connect" else db
+        method, faults = getattr(owner, name), []
+
+        def spoiled_first(*values, **keywords):
+            monkeypatch.setattr(owner, name, method)
+            faults.append(list(faults_with_rubbish(method, values, keywords)))
+            return method(*values, **keywords)
+
+        monkeypatch.setattr(owner, name, spoiled_first)
+        failed = run_example(name, db).failed
+    [found] = faults
+    assert not found, "\n".join(found)
+    assert not failed, "A refused call changed something."

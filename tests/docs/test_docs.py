@@ -13,6 +13,8 @@ import tastesim
 from fixtures.commands import PROGRAM
 from tastesim.cli import cli
 from tastesim.database import METRIC_NAMES
+from tastesim.database.overview import Overview
+from tastesim.database.sharing import Sharing
 from tastesim.storage.settings import KEYS
 from tastesim.storage.store import VIEWS
 
@@ -68,7 +70,8 @@ def test_nothing_is_left_out():
 
     methods = [n for n, _ in inspect.getmembers(tastesim.Database, callable) if n[0] != "_"]
     assert not missing("commands.md", [*cli.commands, *KEYS])
-    assert not missing("python.md", set(methods) - {*cli.commands, "close"})
+    for_the_page = {*vars(Overview), *vars(Sharing)}
+    assert not missing("python.md", set(methods) - {*cli.commands, *for_the_page, "close"})
     assert not missing("python.md", [n for n in tastesim.__all__ if n != "TastesimError"])
     assert not missing("sql.md", VIEWS)
     assert not missing("methods.md", METRIC_NAMES)
