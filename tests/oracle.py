@@ -7,7 +7,15 @@ import math
 from statistics import fmean
 
 DISTANCES = ("manhattan", "euclidean", "chebyshev", "minkowski:3", "minkowski:1.5", "msd")
-SIMILARITIES = ("pearson", "cosine", "cosine-all", "adjusted-cosine", "jaccard", "affinity")
+SIMILARITIES = (
+    "pearson",
+    "cosine",
+    "cosine-all",
+    "adjusted-cosine",
+    "jaccard",
+    "agreement",
+    "affinity",
+)
 METRICS = DISTANCES + SIMILARITIES
 
 
@@ -63,6 +71,9 @@ def metric(name, table, a, b, damping=10):
             return cosine(*([table[who][key] - means[key] for key in shared] for who in (a, b)))
         case ["jaccard"]:
             return len(shared) / len(table[a] | table[b])
+        case ["agreement"]:
+            z = scaler(table)
+            return fmean(1 - abs(z(x) - z(y)) for x, y in zip(xs, ys, strict=True))
         case ["affinity"]:
             z = scaler(table)
             agreement = sum(1 - abs(z(x) - z(y)) for x, y in zip(xs, ys, strict=True))

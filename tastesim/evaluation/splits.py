@@ -165,7 +165,9 @@ def _automatic(history: History, seed: int) -> Split:
     """By date, if enough users are on both sides of a midnight near the end."""
     if not history.is_dated:
         return _at_random(history, seed, f", since most {history.noun}s have no time")
-    for share, enough in ((HELD_OUT / 2, PLENTY), (HELD_OUT, TRUSTED_FROM)):
+    # Where most people came once, the few who returned would not speak for the rest.
+    fewest = min(PLENTY, max(TRUSTED_FROM, len(distinct(history.user)) // 5))
+    for share, enough in ((HELD_OUT / 2, PLENTY), (HELD_OUT, fewest)):
         cut = np.quantile(history.time, 1 - share, method="lower") // _DAY * _DAY
         later = history.time >= cut
         returning = _on_both_sides(history, later)

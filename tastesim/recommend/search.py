@@ -20,6 +20,9 @@ from tastesim.text import clean_name, folded, quoted
 _RERANKED = 500  # of the most rated hits; the rest follow by their ratings alone
 _WORDS = 10
 _TYPO_FROM = 75  # likeness: one wrong letter in four
+# A sequel's number is written in any of these ways.
+_NUMERALS = "2 ii two,3 iii three,4 iv four,5 v five,6 vi six,7 vii seven,8 viii eight,9 ix nine"
+_SPELLINGS = {word: same.split() for same in _NUMERALS.split(",") for word in same.split()}
 _LIKE_SIGN = re.compile("(?=[%_/])")
 
 
@@ -103,12 +106,17 @@ def _holding(context: QueryContext, axis: Axis, text: str, last: int) -> list[_H
     table, words = axis.names, words_of(text)[:_WORDS]
     key = name_keys.keys_table(table).c.key
     # Keys lack a title's article and year, and a numeric id has none.
-    keyed = [word for word in words if word not in ARTICLES and not word.isdigit()]
+    numbers = [w for at, w in enumerate(words) if w.isdigit() or (at and w in _SPELLINGS)]
+    keyed = [word for word in words if word not in (*ARTICLES, *numbers)]
     if keyed and not (len(text) < 3 and text.isascii()):  # most keys hold so few letters
         condition = _has_key(table, *(key.like(_pattern(word), escape="/") for word in keyed))
-        for number in filter(str.isdigit, words):
+        for number in numbers:
             label = func.coalesce(table.c.get("title"), table.c.name)
-            condition &= label.like(_pattern(number)) | _has_key(table, key.like(_pattern(number)))
+            condition &= or_(
+                label.like(_pattern(number)),
+                _has_key(table, key.like(_pattern(number))),
+                *(label.ilike(_pattern(f" {each}")) for each in _SPELLINGS.get(number, ())),
+            )
     else:
         condition = _in_label(table, text)
     hits = _hits(context, axis, condition, max(last, _RERANKED))
@@ -144,7 +152,7 @@ def _whole_matches(text: str, rows: Sequence[Named]) -> dict[int, int]:
 def _closeness(words: Sequence[str], text: str) -> int:
     """0 if each word is one of the text's, 1 if it starts one, 2 if it is inside, else 3."""
     theirs = words_of(text)
-    if set(words) <= set(theirs):
+    if set(words) <= {each for word in theirs for each in _SPELLINGS.get(word, [word])}:
         return 0
     if all(any(each.startswith(word) for each in theirs) for word in words):
         return 1

@@ -15,12 +15,14 @@ from sqlalchemy import (
     Column,
     Connection,
     Double,
+    FromClause,
     Text,
     bindparam,
     exists,
     false,
     func,
     literal,
+    literal_column,
     select,
 )
 
@@ -29,7 +31,7 @@ from tastesim.messages import Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant, sql_function
 from tastesim.storage.names.titles import closest, did_you_mean
 from tastesim.storage.schema.constants import AVAILABLE, NO, YES
-from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes, item_tags
+from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import checked_name, folded, quoted
 
@@ -113,6 +115,7 @@ in_code_order = sql_function("in_code_order", Text(), "{}", postgresql='({} COLL
 Kind = Literal["number", "text", "yes/no"]
 Value = bool | int | float | str
 
+YEAR = "year"
 MAX_ATTRIBUTES = 100  # names in one database
 _SAMPLED = 20  # values, to tell an attribute's kind without reading them all
 _NUMBER = re.compile(
@@ -207,6 +210,20 @@ def item_numbers() -> Query:
     return select(row.item_id, row.name, number.label("value")).where(number.is_not(None))
 
 
+def _year_in_title(item: FromClause) -> tuple[Expression, Expression]:
+    """Whether a title ends as "Heat (1995)" does, and the four characters in its brackets."""
+    title = func.coalesce(item.c.title, item.c.name)
+    year = func.substr(title, func.length(title) - literal_column("4"), literal_column("4"))
+    return title.like("%(____)") & number_or_null(year).is_not(None), year
+
+
+def years_are_in_titles(connection: Connection) -> bool:
+    """Whether some of the first titles end in a year, and no attribute is named so."""
+    first = select(items).order_by(items.c.id).limit(_SAMPLED).subquery("first_items")
+    is_dated = connection.scalar(select(exists().where(_year_in_title(first)[0])))
+    return bool(is_dated) and YEAR not in map(folded, attribute_names(connection))
+
+
 @dataclass(frozen=True, slots=True)
 class Condition:
     """A checked `where`. An item that lacks the attribute meets none, bar `available`."""
@@ -215,16 +232,23 @@ class Condition:
     comparison: str
     kind: Kind  # as a field, it also keeps True from being equal to 1
     value: Value
+    in_title: bool = False  # the year, where only the titles give it
 
     def holds(self, item_id: Expression) -> Expression:
         if self.name == AVAILABLE:
             wanted = self.value == (self.comparison == "=")
             return is_available(item_id) if wanted else ~is_available(item_id)
-        theirs = select(item_attributes.c.item_id).where(_rows_of(item_id, self.name), self._test())
+        if self.in_title:
+            item = items.alias("dated")
+            has_year, year = _year_in_title(item)
+            dated = select(item.c.id).where(item.c.id == item_id, has_year, self._test(year))
+            return exists(dated.correlate_except(item))
+        test = self._test(item_attributes.c.value)
+        theirs = select(item_attributes.c.item_id).where(_rows_of(item_id, self.name), test)
         return exists(theirs.correlate_except(item_attributes))
 
-    def _test(self) -> Expression:
-        stored, compare = item_attributes.c.value, _ORDERINGS.get(self.comparison, operator.eq)
+    def _test(self, stored: Expression) -> Expression:
+        compare = _ORDERINGS.get(self.comparison, operator.eq)
         test: Expression
         if self.kind == "yes/no":
             test = is_one_of(stored, YES if self.value else NO)
@@ -245,10 +269,13 @@ def parse_condition(connection: Connection, text: str) -> Condition:
             + option("where", "price<3")
             + ".",
         )
-    name, value = attribute_name(connection, parts[1]), checked_name(parts[3], "value")
+    value = checked_name(parts[3], "value")
     comparison = {"==": "=", "<>": "!="}.get(parts[2], parts[2])
-    kind, is_ordering = stored_kind(connection, name), comparison in _ORDERINGS
     is_number = kind_of([value]) == "number"
+    if is_number and folded(parts[1].strip()) == YEAR and years_are_in_titles(connection):
+        return Condition(YEAR, comparison, "number", float(value), in_title=True)
+    name = attribute_name(connection, parts[1])
+    kind, is_ordering = stored_kind(connection, name), comparison in _ORDERINGS
     if kind == "yes/no" and not is_ordering and (answer := yes_or_no(value)) is not None:
         return Condition(name, comparison, "yes/no", answer)
     if kind == "number" and is_number:

@@ -182,3 +182,26 @@ def test_any_text_is_found_as_it_was_stored_and_breaks_no_search(db):
         assert item.name in [row.name for row in db.search(item.title, items=True, n=99)]
         db.lookalikes(item.title + "x", items=True)
     assert not db.sql("SELECT 1 FROM tastesim_item_keys WHERE key = ''")
+
+
+def test_search_finds_a_sequel_however_its_number_is_written(db):
+    films = ["Rocky (1976)", "Rocky III (1982)", "Rocky II (1979)", "Toy Story 2 (1999)"]
+    db.rate_many(("Ann", film, 4) for film in [*films, "Godfather: Part II, The (1974)"])
+    meant = {"rocky 2": "Rocky II ", "rocky three": "Rocky III", "toy story ii": "Toy Story 2"}
+    for typed, title in (meant | {"godfather 2": "Godfather"}).items():
+        found = db.search(typed, items=True)
+        assert (found[0].name.startswith(title), found.note) == (True, None), typed
+
+
+@pytest.mark.both_stores
+def test_a_condition_on_the_year_reads_the_titles_unless_it_is_an_attribute(db, monkeypatch):
+    db.rate_many(("Ann", name, 4) for name in ("Heat (1995)", "Up (2009)", "Mug (blue)", "X", "7"))
+    db.item("7", title="Alien (1979)")
+    db.rate("Bo", "X", 4)
+    meant = {"year>=1995": {"Heat (1995)", "Up (2009)"}, "Year!=2009": {"Heat (1995)", "7"}}
+    monkeypatch.setattr("tastesim.recommend.batch.DUCKDB_FROM", 0)
+    for where, names in meant.items():
+        assert {row.item_name for row in db.top(where=where)} == names
+        assert {row.item_name for row in db.recommend_all(where=where, method="popular")} == names
+    db.item("X", set={"year": 2000})
+    assert [row.item_name for row in db.top(where="year>=1995")] == ["X"]

@@ -158,3 +158,10 @@ def test_a_date_outside_the_data_is_said(day):
         result = db.evaluate(split=day)
     assert (list(result), result.reason) == ([], "no-ratings")
     assert " date" in result.note
+
+
+def test_auto_is_random_where_few_of_the_users_return():
+    log = shop_log()
+    once = [(f"once{n}", *log[n][1:]) for n in range(300)]
+    with stored([*log, *once]) as db:
+        assert db.evaluate(method="popular").verdict.split == "random"

@@ -130,17 +130,29 @@ def _product(pair: Pair) -> Expression:
     return pair.a * pair.b
 
 
+def _share_of_scale(gaps: Expression, pair: Pair) -> Expression:
+    return func.coalesce(gaps / pair.span, 0, type_=Double)
+
+
+def _agreeing(combined: str) -> Term:
+    meaning = "1 less the difference as a share of the scale"
+    return Term(lambda pair: 1 - _share_of_scale(_gap(pair), pair), meaning, combined)
+
+
+def _disagreement(pair: Pair) -> dict[str, Expression]:
+    return {"total": _share_of_scale(func.sum(_gap(pair)), pair)}
+
+
 def affinity(damping: Expression) -> Metric:
     """Overlap and agreement together: Σ(1 - |a - b| / span) / √((n_a + d)(n_b + d))."""
     return Metric(
         "affinity",
         False,
-        Term(
-            lambda pair: 1 - func.coalesce(_gap(pair) / pair.span, 0, type_=Double),
-            "1 less the difference as a share of the scale",
-            "the sum of the terms, over the root of each side's damped number of ratings",
+        _agreeing(
+            "the sum of the terms, over the root of the product of each side's number of ratings "
+            f"plus {AFFINITY_DAMPING}, which keeps those with few ratings from seeming close"
         ),
-        lambda pair: {"total": func.coalesce(func.sum(_gap(pair)) / pair.span, 0, type_=Double)},
+        _disagreement,
         lambda s, own, other: (
             greatest(as_double(s.shared) - s.total, 0)
             / _root((as_double(own.ratings) + damping) * (as_double(other.ratings) + damping))
@@ -218,6 +230,13 @@ METRICS = {
                 as_double(s.shared) / as_double(own.ratings + other.ratings - s.shared)
             ),
             suits_likes=True,
+        ),
+        Metric(
+            "agreement",
+            False,
+            _agreeing("the mean of the terms"),
+            _disagreement,
+            lambda s, own, other: greatest(1 - s.total / as_double(s.shared), 0),
         ),
         affinity(constant(AFFINITY_DAMPING)),
     )

@@ -31,6 +31,7 @@ def terms_by_hand(name, a, b):
             "cosine-all": x * y,
             "adjusted-cosine": (x - means[item]) * (y - means[item]),
             "jaccard": 1,
+            "agreement": 1 - abs(x - y) / 4,
             "affinity": 1 - abs(x - y) / 4,
         }[name]
 

@@ -229,6 +229,7 @@ def test_a_guest_cannot_date_anything(server, seeded, at):
     assert not seeded.ratings("Ann")
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("at", ["2021-03-04 05:06:07", None])
 def test_undo_brings_a_rating_back_with_its_date(db, serve, at):
     db.seed()
