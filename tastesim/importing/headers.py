@@ -20,8 +20,21 @@ _SUMMARY = re.compile(
     r"|(films|movies|books|bands|songs|games|items)[ _](rated|seen|watched|read|played)"
 )
 
-PLAIN, WEAK = 1, 3
-"""Ranks of a user or item header: an id is 0, a bare word 1, a name 2, "Name" alone 3, mail 4."""
+ID, WORD, NAME, VAGUE, MAIL = range(5)
+"""How well a header fits its role, best first: "user_id", "user", "user name", "Name", "Email"."""
+
+_ROLE_WORDS = {  # each list of words.toml that names a role, with its rank
+    "rating": ("rating", 0),
+    "rating_too": ("rating", 2),
+    "rating_last": ("rating", VAGUE),
+    "count": ("count", 0),
+    "kind": ("kind", 0),
+    "user_id": ("user", ID),
+    "item_id": ("item", ID),
+    "person_name": ("user", VAGUE),
+    "first_name": ("user", VAGUE),
+    "email": ("user", MAIL),
+}
 
 
 def key(text: str) -> str:
@@ -60,31 +73,19 @@ def meaning(header: str) -> tuple[str | None, int]:
     words = _words()
     if word in words["time"]:
         return "time", words["time"][word]
-    for role, kind, rank in (
-        ("rating", "rating", 0),
-        ("rating", "rating_too", 2),
-        ("rating", "rating_last", WEAK),
-        ("count", "count", 0),
-        ("kind", "kind", 0),
-        ("user", "user_id", 0),
-        ("item", "item_id", 0),
-        ("user", "person_name", WEAK),
-        ("user", "first_name", WEAK),
-        ("user", "email", WEAK + 1),
-    ):
-        if word in words[kind]:
-            return role, rank
+    if found := next((each for kind, each in _ROLE_WORDS.items() if word in words[kind]), None):
+        return found
     if _ASKS_NAME.fullmatch(word):
-        return "user", WEAK
-    endings = {"": PLAIN, "s": PLAIN} | dict.fromkeys(words["name"], 2)
-    for ending, rank in (endings | dict.fromkeys(words["id"], 0)).items():
+        return "user", VAGUE
+    endings = {"": WORD, "s": WORD} | dict.fromkeys(words["name"], NAME)
+    for ending, rank in (endings | dict.fromkeys(words["id"], ID)).items():
         stem = word.removesuffix(ending)
         for role in ("user", "item"):
             # One letter is a word only alone: "Us" and "Is" are titles.
             if word.endswith(ending) and stem in words[role] and (len(stem) > 1 or not ending):
                 return role, rank
     if word.removesuffix("rating") in words["item"] or word == "ratings":
-        return "rating", WEAK
+        return "rating", VAGUE
     return None, 0
 
 
@@ -100,7 +101,7 @@ def is_fact(header: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def is_margin(name: str, after_margin: bool) -> bool:
-    """Whether a row or column of this name sums up the others."""
+    """Whether the name is that of a margin: a row or column of totals, averages or the like."""
     name = _ASIDE.sub("", name[:200])
     if _SUMMARY.fullmatch(name):
         return True

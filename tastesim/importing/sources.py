@@ -12,20 +12,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from tastesim.errors import OptionError
-from tastesim.importing.extract.catalog_entries import find_catalog, read_catalog
-from tastesim.importing.extract.long_ratings import LongRatings
-from tastesim.importing.extract.omissions import Omissions
+from tastesim.importing.extract.baskets import BasketReading, looks_like_baskets
+from tastesim.importing.extract.catalog import Catalog
+from tastesim.importing.extract.grids import GridReading
+from tastesim.importing.extract.long_tables import LongReading
 from tastesim.importing.extract.reading import Reading
-from tastesim.importing.layout.long_layout import find_long
+from tastesim.importing.layout.grid_layout import find_grid, is_grid
+from tastesim.importing.layout.long_layout import find_long, find_site
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.read_options import ReadOptions, give
 from tastesim.importing.readers.files import open_file
 from tastesim.importing.readers.objects import read_object
-from tastesim.importing.rows import CatalogEntry
+from tastesim.importing.readers.sql_query import read_query
+from tastesim.importing.rows import CatalogEntry, CatalogReading
 from tastesim.importing.table import Table
 from tastesim.messages import hint
-
-__all__ = ["Reading", "open_catalog", "open_pairs", "open_ratings"]
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 _RATINGS_FILE = r"(.*[-_])?ratings\.\w+|u\.data"
@@ -37,7 +38,22 @@ _RATING_OPTIONS += ["kind", "kind_col", "amount_col", "baskets"]
 @contextmanager
 def open_ratings(source: object, options: ReadOptions) -> Iterator[Reading]:
     with ExitStack() as stack:
-        yield Reading(Sample(_open(source, options, _RATINGS_FILE, stack), options))
+        yield _reading_for(Sample(_open(source, options, _RATINGS_FILE, stack), options))
+
+
+def _reading_for(sample: Sample) -> Reading:
+    """Decide whether the table holds baskets, is a grid, or has one rating or event in each row."""
+    options = sample.options
+    if not sample.columns:
+        return Reading(sample)
+    if options.baskets:
+        return BasketReading(sample)
+    is_told = sample.given or options.users_in or options.words or sample.is_own
+    if not is_told and looks_like_baskets(sample):
+        raise sample.unclear("each line looks like a basket of items.", give(baskets=True))
+    if not find_site(sample) and is_grid(sample):
+        return GridReading(sample, find_grid(sample))
+    return LongReading(sample, find_long(sample))
 
 
 @contextmanager
@@ -46,7 +62,8 @@ def open_catalog(source: object, options: ReadOptions) -> Iterator[Iterator[Cata
     options.refuse("a catalogue", "user", "user_col", "skip_bad", *_RATING_OPTIONS)
     with ExitStack() as stack:
         sample = Sample(_open(source, options, _CATALOG_FILE, stack), options)
-        yield read_catalog(sample, find_catalog(sample)) if sample.columns else iter(())
+        catalog = Catalog(sample) if sample.columns else None
+        yield CatalogReading(catalog.entries(), catalog.columns) if catalog else iter(())
 
 
 @contextmanager
@@ -55,18 +72,19 @@ def open_pairs(source: object, options: ReadOptions) -> Iterator[Iterator[tuple[
     options.refuse("pairs", "skip_bad", *_RATING_OPTIONS)
     with ExitStack() as stack:
         sample = Sample(_open(source, options, _RATINGS_FILE, stack), options)
-        yield _pairs(sample) if sample.columns else iter(())
-
-
-def _pairs(sample: Sample) -> Iterator[tuple[str, str]]:
-    batches = LongRatings(sample, find_long(sample, pairs=True), Omissions(sample, can_skip=False))
-    return (pair for batch in batches for pair in zip(batch.users, batch.items, strict=True))
+        reading = (
+            LongReading(sample, find_long(sample, pairs=True))
+            if sample.columns
+            else Reading(sample)
+        )
+        reading.can_skip = False
+        yield (
+            pair for each in reading.batches() for pair in zip(each.users, each.items, strict=True)
+        )
 
 
 def _open(source: object, options: ReadOptions, member: str, stack: ExitStack) -> Table:
     if options.query is not None:
-        from tastesim.importing.readers.sql_query import read_query  # SQLAlchemy is slow to import
-
         options.refuse("a query", "sheet", "encoding")
         return read_query(source, options.query, stack)
     if (isinstance(source, str) and _URL.match(source)) or hasattr(type(source), "raw_connection"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -22,10 +23,13 @@ class Chunk(NamedTuple):
     rows: Sequence[TextRow]
     lines: Sequence[int]
 
+    def where(self, keep: Sequence[object]) -> "Chunk":
+        return Chunk(list(compress(self.rows, keep)), list(compress(self.lines, keep)))
+
 
 @dataclass(frozen=True, slots=True)
 class EvenRows(Sequence[TextRow]):
-    """Rows of one width, kept as columns, which spares a long table a list for each row."""
+    """Rows of one width, kept as columns, so that no list has to be made for each row."""
 
     columns: list[Sequence[str]]
 
@@ -48,24 +52,21 @@ def widths_of(rows: Sequence[TextRow]) -> set[int]:
     return {len(rows.columns)} if isinstance(rows, EvenRows) else set(map(len, rows))
 
 
-def _unknown() -> float | None:
-    return None
-
-
 @dataclass(slots=True)
 class Table:
     label: str
     chunks: Iterator[Chunk]
     unit: str = "line"  # what `Chunk.lines` counts
     header: TextRow | None = None  # where the format keeps it apart from the rows
-    ordered: bool = False  # a program wrote it, so unnamed columns are user, item, rating, time
-    keyed: bool = False  # made from a dictionary by name, which has used `users_in`
+    ordered: bool = False  # a program made it, so unnamed columns are user, item, rating, time
+    keyed: bool = False  # made from a dictionary such as {user: {item: rating}}
     separator: str | None = None  # of delimited text
-    done: Callable[[], float | None] = _unknown
+    done: Callable[[], float | None] = lambda: None  # the share that has been read, if known
     hint: str = ""  # ends a message about the layout
     notes: list[str] = field(default_factory=list)
     sibling: Callable[[str], "Table | None"] = lambda name: None  # another file of the same zip
-    late_columns: dict[str, int] = field(default_factory=dict)  # key -> first record with it
+    # Each key that the first records lack, with the number of the first record that has it.
+    late_columns: dict[str, int] = field(default_factory=dict)
 
     def place(self, line: int) -> str:
         return f"{self.label}, {self.unit} {line}"

@@ -1,1 +1,1 @@
-"""A table and its layout to ratings, or to a catalogue."""
+"""A table and its layout to ratings, events or a catalogue. Each layout has a `Reading`."""

@@ -15,7 +15,7 @@ from tastesim.text import clean_name, quoted, unguard_formula
 
 T = TypeVar("T")
 
-_MEMORY = 100_000  # spellings
+_MEMORY = 100_000  # how many spellings a `Memo` keeps
 _UNRATED = {"", "null", "na", "n/a", "n.a.", "#n/a", "none", "\\n", "-", "--", "?", ".", "<na>"}
 _NOT_KNOWN = re.compile(
     r"(i )?(have |'ve )?(never|not|haven'?t|didn'?t|did not) (yet )?"
@@ -74,7 +74,7 @@ _KINDS = {
 
 
 class CellError(InputError):
-    """A cell that cannot be read. Whoever knows its place adds that."""
+    """A cell that cannot be read. The caller adds its line and column."""
 
 
 class Memo(dict[str, T | None]):
@@ -82,23 +82,18 @@ class Memo(dict[str, T | None]):
 
     def __init__(self, read: Callable[[str], T | None]) -> None:
         self.read = read
-        self.has_gaps = False  # whether any cell so far had no value
-        self.has_faults = False  # or was refused
-        self.unrated: dict[str, None] = {}  # the first spellings that had none and were no fault
-        self._faults: dict[str, str] = {}
+        self.has_faults = False  # whether any cell so far was refused
+        self.unrated: dict[str, None] = {}  # the first spellings that meant "no value"
 
     def __missing__(self, cell: str) -> T | None:
         if len(self) >= _MEMORY:
             self.clear()
-            self._faults.clear()
         try:
             value = self.read(cell)
             if value is None and cell.strip() and len(self.unrated) < 10:
                 self.unrated[cell.strip()[:80]] = None
-        except CellError as error:
+        except CellError:
             value, self.has_faults = None, True
-            self._faults[cell[:201]] = error.message
-        self.has_gaps |= value is None
         if len(cell) <= 200:
             self[cell] = value
         return value
@@ -107,11 +102,17 @@ class Memo(dict[str, T | None]):
         return list(map(self.__getitem__, cells))
 
     def fault(self, cell: str) -> str | None:
-        return self._faults.get(cell[:201]) if self[cell] is None else None
+        """Why a cell is refused, if it is."""
+        try:
+            if self[cell] is None and self.has_faults:
+                self.read(cell)
+        except CellError as error:
+            return error.message
+        return None
 
 
 def read_name(cell: str, kind: str, guarded: bool, floats: bool = False) -> str:
-    """`guarded` text comes from CSV, where names are written so that spreadsheets keep them."""
+    """`guarded` text comes from CSV, where '=a and ="007" protect a name from spreadsheets."""
     if cell == UNCALCULATED:
         raise _unreadable(cell, "")
     if cell.startswith(NESTED):

@@ -18,13 +18,14 @@ CellType = float | Literal["unrated", "mark", "text"]
 
 _NEAR_NUMBER = re.compile(r"(?i)[~<>+-]?(\d([.,]\d)? ?([-/+?]|or|to) ?\d?|inf|nan|#.*[!?]|\0?=.*)")
 _UNIX_TIME = re.compile(r"\d{9,10}(\d{3})?(\.\d+)?")
+_HAS_CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d\b|\d:\d\d")
 _CODE = re.compile(r"([^\W\d_]+)[-_ #]?\d+")
 _PRODUCT = re.compile(r"B0[\dA-Z]{8}|0\d{8}[\dX]|\d{9}X|97[89]\d{10}|tt\d{7,}")  # ASIN, ISBN, IMDb
 _TITLE = re.compile(r".*(\((19|20)\d\d\)|: | (of|the|and|in|to|a|for|&) ).*|(The|An?) .+")
 
 
 class CellTypes(dict[str, CellType]):
-    """Maps a cell to its number, or to what else it is. A mark is a yes or a no."""
+    """Maps a cell to its number, or to what else it is. A "mark" is a tick, a yes or a no."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._readers = [RatingReader(options.missing, decimal_comma=True)]
@@ -32,7 +33,8 @@ class CellTypes(dict[str, CellType]):
             self._readers.insert(0, RatingReader(options.missing, words=options.words))
         self._mark = RatingReader(wanted="like")
         self._is_plain = not (options.missing or options.words)
-        for reader in (*self._readers, self._mark):  # most names are refused, and wording is slow
+        # Most cells are refused here, and it would be slow to word a message for each.
+        for reader in (*self._readers, self._mark):
             reader.refusal = lambda *_: CellError("")
 
     def __missing__(self, cell: str) -> CellType:
@@ -79,16 +81,11 @@ class Column:
 
     @property
     def shown(self) -> str:
-        """For a message."""
+        """The column as a message names it."""
         return f"column {self.index + 1}" + (f" ({quoted(self.header)})" if self.header else "")
 
-    @cached_property
-    def role(self) -> str | None:
-        return meaning(self.header)[0]
-
-    @cached_property
-    def rank(self) -> int:
-        return meaning(self.header)[1]
+    def __post_init__(self) -> None:
+        self.role, self.rank = self.meaning = meaning(self.header)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -145,12 +142,11 @@ class Column:
 
     @property
     def holds_kinds(self) -> bool:
-        return bool(self.filled) and 2 * sum(map(is_kind, self.filled[:200])) >= len(
-            self.filled[:200]
-        )
+        first = self.filled[:200]
+        return 2 * sum(map(is_kind, first)) >= len(first) > 0
 
     def follows(self, other: "Column") -> bool:
-        """Whether the other column's cell nearly always settles this one's, as an id a title."""
+        """Whether the other column nearly always determines this one, as an id does a title."""
         pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if all(pair)}
         return len(pairs) <= 1.1 * len({first for first, _ in pairs})
 
@@ -187,10 +183,8 @@ class Column:
 
     @cached_property
     def is_time(self) -> bool:
-        """A "Time" above small numbers is a title. A time of day needs no header."""
+        """Dates with a time of day need no header. "Time" above small numbers names an item."""
         if self.role == "time":
             return not (self.is_numeric and self.is_small)
-        has_clock = bool(self.filled) and bool(
-            re.search(r"\d[:.]\d\d[:.]\d\d\b|\d:\d\d", self.filled[0])
-        )
+        has_clock = any(map(_HAS_CLOCK.search, self.filled[:1]))
         return has_clock and not is_fact(self.header) and self.spells_dates

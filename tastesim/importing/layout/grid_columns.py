@@ -1,14 +1,17 @@
-"""Which of a grid's columns hold ratings.
+"""Which of a grid's columns and rows hold ratings, rather than totals or facts.
 
 A header only raises a doubt. The values settle it, and where they cannot, the user does.
 """
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from statistics import median_low
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from statistics import median, median_low
+from typing import Literal
 
-from tastesim.importing.headers import PLAIN, is_a, is_margin, role_of
+from tastesim.importing.headers import WORD, is_a, is_fact, is_margin, role_of
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.form_questions import (
     FormQuestion,
@@ -18,19 +21,17 @@ from tastesim.importing.layout.form_questions import (
     is_rating_stem,
     without_scale,
 )
-from tastesim.importing.layout.grid_margins import (
-    could_sum_up,
-    find_data_rows,
-    is_computed,
-    is_too_exact,
-    numbers_of,
-)
-from tastesim.importing.layout.layouts import LeftOut, Side
-from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.value_checks import check_for_words, check_ratings, fits
-from tastesim.importing.read_options import give
+from tastesim.importing.read_options import HIGH, LOW, give
 from tastesim.text import quoted
 
+Side = Literal["rows", "columns"]
+GridLine = Sequence[float | None]
+"""One row or column of the grid, with None for each cell that holds no number."""
+
+_TOTALS: list[Callable[[list[float]], float]] = [lambda n: sum(n) / len(n), sum, len]
+_EXTREMES: list[Callable[[list[float]], float]] = [median, min, max, lambda n: max(n) - min(n)]
 _REMARKS = re.compile(r"(?i)\b(comments?|notes?|remarks?|review)\W*$")
 _EXTRA = re.compile(r"(?i)^(points|feedback) - |^(overall )?(rating|score)$|\d ?= ?(yes|no|male)\b")
 
@@ -45,7 +46,7 @@ class GridColumns:
         doubts = self._doubts(columns, is_form)
         sure = [column for column in columns if column not in doubts]
         self._check_for_other_answers(sure, list(doubts))
-        rows, self.is_summary = find_data_rows(sample, label, sure)
+        rows, self.is_summary = _find_data_rows(sample, label, sure)
         self.values = {c: [c.values[at] for at in rows] for c in columns}
         self._settle(doubts, sure)
         columns = self._without_computed([c for c in columns if c not in sample.reasons])
@@ -53,7 +54,7 @@ class GridColumns:
         self.names = self._named(columns)
         by_column = [self.values[column] for column in columns]
         by_user = by_column if side == "columns" else zip(*by_column, strict=True)
-        check_ratings(sample, columns, map(numbers_of, by_user), is_grid=True)
+        check_ratings(sample, columns, map(_numbers_of, by_user), is_grid=True)
 
     def _with_numbers(self, columns: list[Column]) -> list[Column]:
         sample = self.sample
@@ -116,15 +117,15 @@ class GridColumns:
             raise sample.unclear("no column holds ratings.", "write them as numbers", fix)
 
     def _settle(self, doubts: dict[Column, LeftOut], sure: list[Column]) -> None:
+        """Keep or leave out each doubtful column by its values, and ask about the rest."""
         others, unsettled = [self.values[column] for column in sure], []
-        rest = set(numbers_of(*others))
-        if 2 * sum(column.is_small for column in sure) > len(
-            sure
-        ):  # a height is not asked about yet
+        rest = set(_numbers_of(*others))
+        # A column of heights may still be among the others, and must not stretch the scale.
+        if 2 * sum(column.is_small for column in sure) > len(sure):
             rest = {number for number in rest if number <= 10}
         items = {self.questions[column].item for column in sure if column in self.questions}
         for column, why in doubts.items():
-            numbers, question = numbers_of(self.values[column]), self.questions.get(column)
+            numbers, question = _numbers_of(self.values[column]), self.questions.get(column)
             is_inside = bool(sure) and sure[0].index < column.index < sure[-1].index
             keep: bool | None = False  # None where the values cannot decide
             if question and why is LeftOut.QUESTION:
@@ -134,7 +135,7 @@ class GridColumns:
                 pass
             elif why is LeftOut.SUMMARY:
                 is_varied = len(numbers) > 2 and len(set(numbers)) > 1
-                if is_varied and not could_sum_up(self.values[column], others):
+                if is_varied and not _could_sum_up(self.values[column], others):
                     keep = is_inside or None
             elif is_a("fact", column.header) and not self.is_asked:
                 keep = True
@@ -162,14 +163,14 @@ class GridColumns:
             others = [each for each in columns if each is not column]
             is_free = column not in self.sample.kept and not self.sample.options.likes
             own, rest = self.values[column], [self.values[each] for each in others]
-            if is_free and (is_computed(own, rest) or is_too_exact(own, rest)):
+            if is_free and (_is_computed(own, rest) or _is_too_exact(own, rest)):
                 self.sample.reasons[column], columns = LeftOut.SUMMARY, others
         return columns
 
     def _check_for_odd_columns(self, columns: list[Column]) -> None:
         """Stop at ages, years or yes and no as 1 and 0, where the header does not say so."""
         numbers = {
-            c: [n for n in numbers_of(self.values[c]) if n not in (99, 999)] for c in columns
+            c: [n for n in _numbers_of(self.values[c]) if n not in (99, 999)] for c in columns
         }
         graded = [found for found in numbers.values() if not set(found) <= {0, 1}]
         if not graded or not self.sample.options.wants_ratings:
@@ -178,11 +179,9 @@ class GridColumns:
         limit = 1_000 if usual > 10 else max(10, 2 * usual)
         free = {c: found for c, found in numbers.items() if found and c not in self.sample.kept}
         far = [column for column, found in free.items() if median_low(found) > limit]
-        # Where nearly every column stops at 5, one with two higher numbers is no slip of the pen.
-        if (
-            4 * sum(max(found) > 5 for found in graded) <= len(graded)
-            and sum(map(len, graded)) >= 24
-        ):
+        # Where nearly every column stops at 5, two higher numbers in one are no typing mistake.
+        stops_at_five = 4 * sum(max(found) > 5 for found in graded) <= len(graded)
+        if stops_at_five and sum(map(len, graded)) >= 24:
             far = [
                 c for c, found in free.items() if c in far or len({n for n in found if n > 5}) > 1
             ]
@@ -210,7 +209,7 @@ def _questions(columns: list[Column], is_form: bool = False) -> dict[Column, For
 
 
 def _is_about_the_row(column: Column) -> bool:
-    is_name = column.role in ("user", "item") and column.rank != PLAIN
+    is_name = column.role in ("user", "item") and column.rank != WORD
     is_legend = is_a("legend", column.header) and not any(map(str.isdecimal, column.filled))
     return column.is_fact or is_legend or is_name or bool(_EXTRA.search(column.header))
 
@@ -224,3 +223,81 @@ def _is_free_text(sample: Sample, column: Column) -> bool:
     if column.texts and _REMARKS.search(column.header[-20:]):
         return len(column.texts) >= values
     return len(set(column.texts)) > max(2, values)
+
+
+def _numbers_of(*lines: Iterable[float | None]) -> list[float]:
+    return [value for value in chain(*lines) if value is not None]
+
+
+def _find_data_rows(
+    sample: Sample, label: Sequence[Column], columns: list[Column]
+) -> tuple[list[int], dict[int, bool]]:
+    """The sample's rows of ratings, and for each line whose name misleads, whether it sums up."""
+    rows = dict(enumerate(zip(*(column.values for column in columns), strict=True)))
+    cells = zip(*(column.cells for column in (*label, *sample.columns[:5])), strict=True)
+    names = [next(filter(None, map(str.strip, each)), "") for each in cells]
+    data: list[int] = []
+    margins: list[int] = []
+    for at in (at for at in rows if _numbers_of(rows[at]) and not is_fact(names[at])):
+        (margins if is_margin(names[at], bool(margins)) else data).append(at)
+    is_summary = {}
+    raters = [rows[at] for at in data[: max(len(data) - 4, (2 * len(data) + 2) // 3)]]
+    while len(data) > 2 and label and sample.options.wants_ratings and not sample.options.scale:
+        last, others = data[-1], [rows[at] for at in data[:-1]]
+        own, rest = _numbers_of(rows[last]), set(_numbers_of(*others))
+        if not _is_too_exact(rows[last], raters) and not _is_computed(rows[last], others):
+            if not _is_unlike(own, rest):
+                break
+            if not sample.options.skip_bad:
+                raise sample.unclear(
+                    f"the last row, {quoted(names[last])}, is unlike the others.",
+                    give("to leave it out", skip_bad=True),
+                    give("if they are ratings", scale=(LOW, HIGH)),
+                )
+        is_summary[sample.lines[data.pop()]] = True
+    rest = set(_numbers_of(*(rows[at] for at in data)))
+    for at in margins[:10]:  # a row named "Mean" may be the song
+        above = [rows[each] for each in data if each < at]
+        is_like = len(above) < len(data) and fits(_numbers_of(rows[at]), rest)
+        if is_like and above and not _could_sum_up(rows[at], above):
+            is_summary[sample.lines[at]] = False
+    return data, is_summary
+
+
+def _is_unlike(own: list[float], rest: set[float]) -> bool:
+    """Whether a row is far above the other rows, or has decimals that none of them has."""
+    high = [number for number in own if number > 10 and number not in (99, 999)]
+    if len(high) > max(1, len(own) / 2) and max(rest) <= 10:
+        return True
+    odd = [] if any(number % 0.25 for number in rest) else [n for n in own if n % 0.25]
+    return len(odd) > max(1, len(own) / 2) or any(not fits([math.ceil(n)], rest) for n in odd)
+
+
+def _beside(own: GridLine, others: Sequence[GridLine]) -> list[tuple[float, list[float]]]:
+    """The first numbers of a row or column, each with those that it might sum up."""
+    pairs = ((value, _numbers_of(each[at] for each in others)) for at, value in enumerate(own[:20]))
+    return [(value, numbers) for value, numbers in pairs if value is not None and numbers]
+
+
+def _is_computed(own: GridLine, others: Sequence[GridLine]) -> bool:
+    """Whether a row or column is the mean, sum or count of the others, whatever its name."""
+    pairs = _beside(own, others)
+    values, seen = [value for value, _ in pairs], {n for _, numbers in pairs for n in numbers}
+    # A rater could match by chance in a few cells, but hardly with a number that nobody else gives.
+    is_odd = any(value % 0.5 or value > 2 * max(seen) for value in values)
+    is_equal = any(all(abs(total(n) - value) < 0.051 for value, n in pairs) for total in _TOTALS)
+    is_varied = len(set(values)) > 1 and not seen.issuperset(values)
+    return len(pairs) >= (3 if is_odd else 8) and is_equal and is_varied
+
+
+def _is_too_exact(own: GridLine, others: Sequence[GridLine]) -> bool:
+    """Whether a row or column has more decimals than a person would give, as a mean has."""
+    exact = [number % 0.25 and round(number, 1) != number for number in _numbers_of(own)]
+    is_usual = 3 * sum(exact) >= len(exact) > 0
+    return is_usual and not any(number % 0.25 for number in _numbers_of(*others))
+
+
+def _could_sum_up(own: GridLine, others: Sequence[GridLine]) -> bool:
+    """Like `_is_computed`, but it allows for rounding, since the name already says "Total"."""
+    pairs = _beside(own, others)
+    return any(all(abs(f(n) - value) <= 0.5 for value, n in pairs) for f in _TOTALS + _EXTREMES)

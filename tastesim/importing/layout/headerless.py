@@ -3,9 +3,7 @@
 import re
 
 from tastesim.importing.layout.columns import Column, looks_like
-from tastesim.importing.layout.layouts import LeftOut, LongLayout
-from tastesim.importing.layout.roles import find_times
-from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.value_checks import AS_EVENTS
 from tastesim.importing.read_options import NAME, give
 
@@ -23,9 +21,10 @@ def if_grid(sample: Sample) -> str:
     return give("(or columns) if it is a grid", users_in="rows")
 
 
-def by_place(sample: Sample, pairs: bool) -> LongLayout:
+def by_place(sample: Sample, pairs: bool) -> tuple[dict[str, Column], list[Column]]:
+    """The column of each role, and the columns that may hold the times."""
     options, given, ordered = sample.options, sample.given, sample.table.ordered
-    is_events = bool(options.kind) or "kind" in given
+    is_events = sample.is_log
     value = "amount" if is_events else "rating"
     names = [role for role in ("user", "item") if role not in given]
     if options.user:
@@ -67,9 +66,7 @@ def by_place(sample: Sample, pairs: bool) -> LongLayout:
             f"No header names the columns: users are taken from {found['user'].shown} and items "
             f"from {found['item'].shown}."
         )
-    user = (found["user"],) if "user" in found else ()
-    times = None if pairs else find_times(sample, dated)
-    return LongLayout(user, found["item"], found.get("rating"), times, amount=found.get("amount"))
+    return found, dated
 
 
 def _check_order(sample: Sample, user: Column, item: Column) -> None:
@@ -85,7 +82,7 @@ def _check_order(sample: Sample, user: Column, item: Column) -> None:
 
 
 def _is_numbered(columns: list[Column]) -> bool:
-    """Among numbers only, a few users named 1, 2, 3 would look the same."""
+    """Whether the first column counts rows. A few users named 1, 2, 3 would look the same."""
     first, second = columns[:2]
     return first.counts_rows and len(first.numbers) >= (2 if second.texts else 10)
 

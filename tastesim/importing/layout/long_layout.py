@@ -1,44 +1,131 @@
-"""The layout of a table with one rating or event in each row."""
+"""The layout of a long table, which has one rating or event in each row."""
 
+import tomllib
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
-from tastesim.importing.headers import PLAIN, WEAK, is_a, key
+from tastesim.importing.headers import MAIL, VAGUE, WORD, is_a, key, words_in
+from tastesim.importing.layout.cells import read_kind
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.event_columns import find_amounts, find_kinds, find_titles, is_amount
 from tastesim.importing.layout.headerless import by_place, if_grid
-from tastesim.importing.layout.layouts import LeftOut, LongLayout
-from tastesim.importing.layout.roles import find_times, with_last_name
-from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.sample import LeftOut, Sample
+from tastesim.importing.layout.times import Times, find_times
 from tastesim.importing.layout.value_checks import AS_EVENTS, check_for_words, check_ratings
 from tastesim.importing.read_options import NAME, give
 from tastesim.text import quoted
 
 _IF_ONE_PERSON = give("if the rows are all one person's", user=NAME)
+_TITLE_LENGTH = 200  # characters; longer text describes the item
+
+
+@dataclass(frozen=True, slots=True)
+class SiteExport:
+    """sites.toml explains the fields."""
+
+    name: str
+    headers: list[str]
+    item: str
+    rating: str
+    times: list[str]
+    scale: list[float]
+    missing: list[str]
+    year: str = ""
+    apart: str = ""
+    lasting: bool = False
+    watched: str = ""
+
+
+@dataclass(slots=True)
+class LongLayout:
+    user: tuple[Column, ...]  # the parts of a name; none where an option gives it
+    item: Column
+    rating: Column | None = None  # None for likes and events
+    amount: Column | None = None
+    kind: Column | None = None
+    title: Column | None = None
+    times: Times | None = None
+    site: SiteExport | None = None
+    year: Column | None = None  # joins the item's name, as in "Dune (2021)"
+    apart: list[Column] = field(default_factory=list)  # tell works with one title apart
+    spare_times: list[Column] = field(default_factory=list)  # the first that is filled is the time
 
 
 def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     """With `pairs`, only users and items are wanted."""
+    if not pairs and (site := find_site(sample)):
+        return _by_site(sample, site)
     unfit = ["keep_cols"] if sample.table.keyed else ["keep_cols", "users_in"]
     sample.options.refuse("a table with one rating in each row", *unfit)
-    if not pairs and (kind := find_kinds(sample)):
+    if not pairs and (kind := _find_kinds(sample)):
         sample.given["kind"] = kind
-    if "amount" in sample.given and not (sample.options.kind or "kind" in sample.given):
+    if "amount" in sample.given and not sample.is_log:
         raise sample.unclear("an amount belongs to an event, and no column holds kinds.", AS_EVENTS)
     is_headed = sample.header is not None and (
         not sample.table.ordered or any(column.role for column in sample.columns[:3])
     )
-    layout = _by_header(sample, pairs) if is_headed else by_place(sample, pairs)
-    layout = replace(layout, kind=sample.given.get("kind"))
+    if is_headed:
+        layout = _by_header(sample, pairs)
+    else:
+        found, dated = by_place(sample, pairs)
+        user = (found["user"],) if "user" in found else ()
+        layout = LongLayout(user, found["item"], found.get("rating"), found.get("amount"))
+        layout.times = None if pairs else find_times(sample, dated)
+    layout.kind = sample.given.get("kind")
     if (rating := layout.rating) and not layout.kind:
         if not rating.numbers and rating.texts and is_headed and sample.options.wants_ratings:
             check_for_words(sample, [rating])
         by_user = defaultdict[tuple[object, ...], list[float]](list)
-        for number, *user in zip(rating.values, *(c.cells for c in layout.user), strict=True):
-            by_user[tuple(user)] += [] if number is None else [number]
+        for number, *name in zip(rating.values, *(c.cells for c in layout.user), strict=True):
+            by_user[tuple(name)] += [] if number is None else [number]
         check_ratings(sample, [rating], by_user.values(), is_grid=False)
     _check_unclear_dates(sample, layout)
-    _note_namesakes(sample, layout)
+    _find_namesakes(sample, layout)
+    return layout
+
+
+@cache
+def _sites() -> list[SiteExport]:
+    text = Path(__file__).with_name("sites.toml").read_text(encoding="utf-8")
+    return [SiteExport(**site) for site in tomllib.loads(text)["site"]]
+
+
+def _headed(sample: Sample, *headers: str) -> list[Column]:
+    """The columns that have these headers, in that order, but for those that are left out."""
+    columns = {key(c.header): c for c in sample.columns if c.header and c not in sample.reasons}
+    return [columns[name] for name in map(key, headers) if name in columns]
+
+
+def find_site(sample: Sample) -> SiteExport | None:
+    """The site that exported the table, unless an option asks for other ratings than its own."""
+    headers = {key(column.header) for column in sample.columns}
+    site = next((site for site in _sites() if headers >= set(map(key, site.headers))), None)
+    if site is None or sample.is_own or not _headed(sample, site.item):
+        return None
+    return site if sample.given.get("rating") in (None, *_headed(sample, site.rating)) else None
+
+
+def _by_site(sample: Sample, site: SiteExport) -> LongLayout:
+    options, given = sample.options, sample.given
+    options.refuse(f"a {site.name} export", "users_in", "keep_cols", "kind_col", "amount_col")
+    rating = next(iter(_headed(sample, site.rating)), None)
+    if rating is None and options.wants_ratings:
+        fixes = "give the ratings file", give("if it lists what was watched", kind="watch")
+        raise sample.unclear(f"this {site.name} export has no ratings.", *fixes, give(likes=True))
+    if "user" not in given and options.user is None:
+        raise sample.unclear(f"this is one person's {site.name} export.", give(user=NAME))
+    (item,) = _headed(sample, site.item)
+    user = (given["user"],) if "user" in given else ()
+    layout = LongLayout(user, given.get("item", item), None if options.kind else rating, site=site)
+    dated = sorted(_headed(sample, *site.times), key=lambda column: not column.filled)
+    layout.times = find_times(sample, dated)
+    layout.spare_times = [] if "time" in given else _headed(sample, *site.times)
+    if layout.item is item:
+        layout.apart = _headed(sample, site.apart)
+        layout.year = next(iter(_headed(sample, site.year)), None)
+        if layout.year:
+            sample.reasons[layout.year] = LeftOut.IN_NAME
     return layout
 
 
@@ -47,19 +134,20 @@ def _best(sample: Sample, role: str) -> Column | None:
     if role in sample.given:
         return sample.given[role]
     named = [column for column in sample.free() if column.role == role]
-    if role == "rating":  # a "note" or a "value" may be text
+    if role == "rating":  # a column headed "note" or "value" may hold text
         named = [c for c in named if not c.rank or c.is_numeric or not c.texts] or named
     else:
         named = [column for column in named if column.filled] or named
-    if role == "user":  # a shop's "Name" is the order's number
-        named = [c for c in named if c.rank != WEAK or c.is_worded] or named
-    elif role == "item":  # and only some of its products have a code
+    if role == "user":  # in a shop's export, "Name" holds the order's number
+        named = [c for c in named if c.rank != VAGUE or c.is_worded] or named
+    elif role == "item":  # a shop may have codes for only some of its products
         named = [c for c in named if len(c.filled) >= 0.9 * len(c.cells)] or named
     named.sort(key=lambda column: column.rank)
     tied = [column for column in named if column.rank == named[0].rank]
-    if role == "user" and named and named[0].rank:  # the cashier's name, and the buyer's address
-        tied += [c for c in named if c not in tied and c.rank > WEAK and not c.follows(named[0])]
-    if role == "rating" and named and named[0].rank == WEAK:  # food_rating, service_rating
+    # The name may be the cashier's, and the email address the buyer's.
+    if role == "user" and named and named[0].rank:
+        tied += [c for c in named if c not in tied and c.rank == MAIL and not c.follows(named[0])]
+    if role == "rating" and named and named[0].rank == VAGUE:  # food_rating, service_rating
         tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
     if role == "item" and sample.options.user and not exact:  # the artist tells titles apart
@@ -78,7 +166,6 @@ def _may_be_rating(column: Column) -> bool:
 
 def _by_header(sample: Sample, pairs: bool) -> LongLayout:
     options = sample.options
-    is_events = bool(options.kind) or "kind" in sample.given
     user, item = _best(sample, "user"), _best(sample, "item")
     rating = None if pairs or options.kind else _best(sample, "rating")
     if item is None:
@@ -86,7 +173,7 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         if len(names) == 1 and (options.user or user is not names[0]) and names[0].is_worded:
             item, user = names[0], None if user is names[0] else user
     if user and options.user:
-        if not (item and user.rank == WEAK and _may_be_makers(with_last_name(sample, user), item)):
+        if not (item and user.rank == VAGUE and _may_be_makers(sample.with_last_name(user), item)):
             fixes = "leave out the user's name", give(ignore_cols=user.ref)
             raise sample.unclear(f"{user.shown} already says who rated.", *fixes)
         user = None
@@ -94,36 +181,34 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         column
         for column in sample.free()
         if column not in (user, item, rating)
-        and (
-            column.role in (None, "rating", "kind") or (column.rank == PLAIN and column.is_numeric)
-        )
+        and (column.role in (None, "rating", "kind") or (column.rank == WORD and column.is_numeric))
         and not (column.is_fact or column.is_row_number or is_a("margin", column.header))
-        and not (column.spells_dates or is_amount(column))
+        and not (column.spells_dates or _is_amount(column))
     ]
     if item is None:
         item = _guess(sample, "item", rest, user, bool(rating))
     if user is None and not options.user:
         user = _guess(sample, "user", rest, item, bool(rating))
-    parts = with_last_name(sample, user) if user else ()
+    parts = sample.with_last_name(user) if user else ()
     is_guessed = "user" not in sample.given and not sample.table.ordered
-    if user and user.rank == WEAK and is_guessed and _may_be_makers(parts, item):
+    if user and user.rank == VAGUE and is_guessed and _may_be_makers(parts, item):
         problem = f"{user.shown} may name who made each item, not who rated it."
         raise sample.unclear(problem, _IF_ONE_PERSON, give("if they rated", user_col=user.ref))
     if pairs:
-        return LongLayout(parts, item, None, None)
+        return LongLayout(parts, item)
     amount = None
-    if is_events or rating is None:
-        amount = sample.given.get("amount") or _best(sample, "count") or find_amounts(sample, item)
-    if not is_events:
+    if sample.is_log or rating is None:
+        amount = sample.given.get("amount") or _best(sample, "count") or _find_amounts(sample, item)
+    if not sample.is_log:
         rating, amount = rating or _other_rating(sample, rest, amount), None
     elif not (rating and rating.is_numeric) or rating is amount:
         rating = None
-    title = find_titles(sample, item)
-    return LongLayout(parts, item, rating, find_times(sample), amount=amount, title=title)
+    title = _find_titles(sample, item)
+    return LongLayout(parts, item, rating, amount, title=title, times=find_times(sample))
 
 
 def _may_be_makers(parts: tuple[Column, ...], item: Column) -> bool:
-    """A bare "Name" may be the artist's. Raters come back, and they share items."""
+    """Whether the names may be the artists'. Raters would rate several items, and share some."""
     names = list(zip(*(column.cells for column in parts), strict=True))
     raters = Counter(title for title, _ in set(zip(item.cells, names, strict=True)))
     shared = sum(count > 1 for count in raters.values()) / max(len(raters), 1)
@@ -136,7 +221,7 @@ def _may_be_makers(parts: tuple[Column, ...], item: Column) -> bool:
 def _guess(
     sample: Sample, role: str, rest: list[Column], other: Column | None, is_rated: bool
 ) -> Column:
-    """The one column that is left for a role that no header names. It leaves `rest`."""
+    """The one column that is left for a role that no header names. It is removed from `rest`."""
     options = sample.options
     left = [
         c for c in rest if c.role in (None, "kind") and (is_rated or not c.is_numeric or c.is_id)
@@ -145,7 +230,7 @@ def _guess(
         left = [column for column in left if column.texts or not column.is_small]
     if len(left) == 1:
         is_id = left[0].is_id or sample.table.ordered
-        is_clear = other.rank < WEAK or other.repeats if other else bool(options.user)
+        is_clear = other.rank < VAGUE or other.repeats if other else bool(options.user)
         if "user" in sample.given or (is_id and (other or options.user)):
             is_clear = role == "item" or left[0].repeats or sample.table.ordered
         elif role == "user" and other and key(left[0].header).endswith("name"):
@@ -163,7 +248,7 @@ def _guess(
     if other is None and not options.user:
         fixes: tuple[str, str] = give(user_col=None, item_col=None), _IF_ONE_PERSON
         raise sample.unclear("no header names a user or an item.", *fixes, if_grid(sample))
-    fixes = give(item_col=None), _IF_ONE_PERSON if other and other.rank == WEAK else ""
+    fixes = give(item_col=None), _IF_ONE_PERSON if other and other.rank == VAGUE else ""
     raise sample.unclear("no column says what was rated.", *fixes, if_grid(sample))
 
 
@@ -193,23 +278,28 @@ def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> C
     raise sample.unclear("no one column is the rating.", *fixes)
 
 
-def _note_namesakes(sample: Sample, layout: LongLayout) -> None:
-    """Only a note, since the year may be that of the rating."""
-    apart = next((c for c in sample.telling_apart() if is_a("apart", c.header)), layout.item)
-    if apart is layout.item or not (layout.user and layout.item.rank):
+def _find_namesakes(sample: Sample, layout: LongLayout) -> None:
+    """Find the columns, such as the year or the author, that tell works with one title apart."""
+    if not layout.item.rank:  # an id needs no help
         return
-    marks: dict[str, str] = {}
-    for item, mark in zip(layout.item.cells, map(str.strip, apart.cells), strict=True):
-        if mark and marks.setdefault(item, mark) != mark:
-            sample.notes.append(
-                f"{quoted(item)} is one item, though {apart.shown} differs between its rows. "
-                "If they are different works, give each its own name."
-            )
-            return
+    free = [column for column in sample.free() if column is not layout.item]
+    apart = [column for column in free if is_a("apart", column.header)]
+    if not layout.user and sample.options.wants_ratings:
+        makers = [c for c in free if is_a("first_name", c.header) or is_a("last_name", c.header)]
+        layout.apart = makers or apart
+    elif layout.user and apart:  # with several people's rows, a year may be that of the rating
+        marks: dict[str, str] = {}
+        for item, mark in zip(layout.item.cells, map(str.strip, apart[0].cells), strict=True):
+            if mark and marks.setdefault(item, mark) != mark:
+                sample.notes.append(
+                    f"{quoted(item)} is one item, though {apart[0].shown} differs between its "
+                    "rows. If they are different works, give each its own name."
+                )
+                return
 
 
 def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
-    """Without times the last of a repeated pair stands, which may not be the newest."""
+    """Without times, the last row of a repeated pair would win, and it may not be the newest."""
     unclear = [column for column, why in sample.reasons.items() if why is LeftOut.UNCLEAR_DATES]
     pairs = list(zip(*(column.cells for column in (*layout.user, layout.item)), strict=True))
     if unclear and not layout.times and len(set(pairs)) < len(pairs):
@@ -218,3 +308,67 @@ def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
             "write dates as 2024-03-09",
             give("to do without times", ignore_cols=unclear[0].ref),
         )
+
+
+def _find_kinds(sample: Sample) -> Column | None:
+    free = sample.free()
+    may_be_log = sample.options.wants_ratings or sample.options.prefers_kind_col
+    if sample.given.keys() & {"kind", "rating"} or not may_be_log:
+        return None
+    rated = [c for c in free if c.role == "rating" and key(c.header) != "value" and any(c.numbers)]
+    has_names = {"user", "item"} <= {column.role for column in free} | sample.given.keys()
+    for column in free[0 if sample.header else 2 :]:
+        is_named = column.role == "kind"
+        if (
+            is_named
+            and has_names
+            and not rated
+            and (column.texts or sample.is_own or not sample.rows)
+        ):
+            return column
+        if not (is_named or column.role is None) or not column.holds_kinds:
+            continue
+        if not rated or "rating" in map(read_kind, column.texts):
+            return column
+        if is_named:  # unlike a shelf named "read" beside the ratings
+            raise sample.unclear(
+                f"{column.shown} holds kinds of event, and {rated[0].shown} holds ratings.",
+                give("to read the ratings", ignore_cols=column.ref),
+                give("to read the events", kind_col=column.ref),
+            )
+    return None
+
+
+def _is_amount(column: Column) -> bool:
+    return any(is_a("amount", word) for word in words_in(column.header)) and column.is_numeric
+
+
+def _find_amounts(sample: Sample, item: Column) -> Column | None:
+    options = sample.options
+    free = [column for column in sample.free() if column is not item]
+    # A count of reviews is the same in all of an item's rows.
+    item_counts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
+    found = [column for column in free if _is_amount(column) and column not in item_counts]
+    if len(found) > 1 and not options.wants_ratings:
+        fix = give(rating_col=None) if options.likes else give(amount_col=None)
+        problem = f"{found[0].shown} and {found[1].shown} could both be the amount."
+        raise sample.unclear(problem, fix)
+    found = found or [c for c in free if key(c.header) in ("amount", "value") and c.is_numeric]
+    others = [c for c in free if not (c.role or c.is_fact or c.is_id)]
+    if options.kind and not found and len(others) == 1 and others[0].is_numeric:
+        fixes = give("if it does", amount_col=others[0].ref), give(ignore_cols=others[0].ref)
+        raise sample.unclear(f"{others[0].shown} may hold the amounts.", *fixes)
+    return next(iter(found), None)
+
+
+def _find_titles(sample: Sample, item: Column) -> Column | None:
+    """A column of short text that goes with the item's code."""
+    for column in sample.free() if item.filled and not item.is_worded else ():
+        is_named = is_a("title", column.header) or key(column.header).endswith("description")
+        if column is item or column.role == "user" or not (is_named or column.role == "item"):
+            continue
+        is_text = 2 * len(column.texts) > len(column.cells) and not column.is_id
+        is_short = is_text and max(map(len, column.texts)) <= _TITLE_LENGTH
+        if is_short and column.follows(item) and item.follows(column):
+            return column
+    return None

@@ -3,17 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from enum import StrEnum
 from itertools import chain, islice, repeat, zip_longest
 
 from tastesim import file_limits
 from tastesim.errors import LimitError
-from tastesim.importing.headers import is_a, key, role_of
+from tastesim.importing.headers import VAGUE, is_a, key, role_of
 from tastesim.importing.layout.columns import CellTypes, Column
 from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.header_row import find_start
-from tastesim.importing.layout.layouts import LeftOut
 from tastesim.importing.read_options import ROLES, ColumnName, ReadOptions, give
-from tastesim.importing.rows import LayoutError, Work
+from tastesim.importing.rows import LayoutError
 from tastesim.importing.table import NESTED, Chunk, Table, TextRow, is_blank, is_own_header
 from tastesim.messages import hint, option
 from tastesim.text import quoted
@@ -26,15 +26,29 @@ _NOTES = 20
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
 
 
+class LeftOut(StrEnum):
+    """Why a column or a row is not read, in the report's words."""
+
+    IGNORED = "as asked"
+    UNUSED = "not needed"
+    TEXT = "text, not ratings"
+    FACT = "not a rating"
+    SUMMARY = "sums up the others"
+    QUESTION = "another question"
+    ROW_NUMBERS = "row numbers"
+    IN_NAME = "part of the item's name"
+    NO_DATES = "not dates in a known spelling"
+    UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
+
+
 class Sample:
-    """Also gathers what is left out and what is worth a note, for the report."""
+    """The first rows as columns. It also gathers, for the report, notes and what is left out."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
-        self.left_out: dict[str, str] = {}
-        self.reasons: dict[Column, LeftOut] = {}
+        self.left_out: dict[str, str] = {}  # why each row is, by its place
+        self.reasons: dict[Column, str] = {}  # why each column is left out
         self.notes = table.notes
-        self.works: dict[str, Work] = {}  # by item name
         self.types = CellTypes(options)
         rows, lines = _first_rows(table)
         self.top = rows[:200]  # with any titles and header
@@ -49,14 +63,14 @@ class Sample:
             widths, key=int if options.baskets else widths.__getitem__, default=0
         )
         self.header = None if header is None else self._with_corner(list(map(str.strip, header)))
-        self.is_own = is_own_header(header or ())
+        self.is_own = is_own_header(header or ())  # whether tastesim exported the table
         names = [""] * self.usual_width if self.header is None else self.header
         if len(names) > file_limits.COLUMNS:
             raise LimitError(
                 f"{table.label} has over {file_limits.COLUMNS:,} columns.", "Give fewer."
             )
         cells = chain(zip_longest(*self.rows, fillvalue=""), repeat(("",) * len(self.rows)))
-        spelled = any(map(str.isdecimal, names))  # then a bare number could be a header
+        spelled = any(map(str.isdecimal, names))  # then advice says "column 3", not a bare 3
         self.columns = [
             Column(at - 1, name, column, self.types, f"column {at}" if spelled else at)
             for at, (name, column) in enumerate(zip(names, cells, strict=False), 1)
@@ -69,7 +83,7 @@ class Sample:
         for name in options.ignore_cols:
             self.reasons |= dict.fromkeys(self._matches("ignore_cols", name), LeftOut.IGNORED)
         self.kept = {c for name in options.keep_cols for c in self._matches("keep_cols", name)}
-        self.given = self._given()
+        self.given = self._given()  # the columns that options name, by role
 
     def _with_corner(self, header: list[str]) -> list[str]:
         """R writes no header above its row names."""
@@ -78,6 +92,11 @@ class Sample:
         is_numbered = all(row[0] == str(number) for number, row in enumerate(self.rows, 1))
         is_grid = not role_of(header[0]) and self.table.separator in ("\t", " ")
         return ["", *header] if is_grid or (is_numbered and self.table.separator != ",") else header
+
+    @property
+    def is_log(self) -> bool:
+        """Whether the rows are events, by an option or by a column of kinds."""
+        return bool(self.options.kind) or "kind" in self.given
 
     def chunks(self) -> Iterator[Chunk]:
         """Every row below the header, these first."""
@@ -89,7 +108,7 @@ class Sample:
         return [c for c in self.columns if c not in taken and (c.header or c.filled)]
 
     def further(self, column: Column) -> Iterator[str]:
-        """A column's cells below the sample, which stay to be read."""
+        """A look at a column's cells below the sample. Those rows are still read later."""
         seen: list[Chunk] = []
         rest = self.table.chunks
         self.table.chunks = chain(seen, rest)
@@ -100,17 +119,14 @@ class Sample:
             yield from dict.fromkeys(row[column.index] for row in rows if len(row) > column.index)
             left -= len(chunk.rows)
 
-    def telling_apart(self) -> list[Column]:
-        """Free columns, such as the year or the author, that tell works of one name apart."""
-        makers = [
-            c for c in self.free() if is_a("first_name", c.header) or is_a("last_name", c.header)
+    def with_last_name(self, name: Column) -> tuple[Column, ...]:
+        """A column of names, with the nearest column of last names if it holds first names."""
+        lasts = [
+            c for c in self.free() if is_a("last_name", c.header) and c.texts and c is not name
         ]
-        return makers or [c for c in self.free() if is_a("apart", c.header)]
-
-    @property
-    def headings(self) -> tuple[str, ...]:
-        found = find_questions(self.names, is_form=any(c.is_time for c in self.columns[:5]))
-        return tuple(q.item if q else name for q, name in zip(found, self.names, strict=True))
+        if name.meaning != ("user", VAGUE) or not lasts or "full" in key(name.header):
+            return (name,)
+        return name, min(lasts, key=lambda column: abs(column.index - name.index))
 
     def note_one_of_many(self, note: str) -> None:
         """A note that any number of rows may give rise to. The report keeps the first."""
@@ -118,11 +134,14 @@ class Sample:
             self.notes.append(note)
 
     def unclear(self, problem: str, *fixes: str) -> LayoutError:
+        """The error for a layout that only the user can settle. Empty `fixes` are dropped."""
         listed = ", ".join(map(quoted, self.names[:12])) + (", ..." if len(self.names) > 12 else "")
         columns = f"Its columns are {listed}." if self.header else ""
         cause = f"{self.table.label}: " + problem
         error = LayoutError(cause, hint(*filter(None, fixes)), columns, self.table.hint)
-        error.columns, error.headings, error.preview = self.names, self.headings, self.preview
+        found = find_questions(self.names, is_form=any(c.is_time for c in self.columns[:5]))
+        error.headings = tuple(q.item if q else n for q, n in zip(found, self.names, strict=True))
+        error.columns, error.preview = self.names, self.preview
         return error
 
     def has_decimal_commas(self, columns: list[Column]) -> bool:

@@ -14,14 +14,21 @@ from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
 from tastesim.importing.read_options import ReadOptions, give
 from tastesim.importing.readers.delimited import count_lines, read_delimited
-from tastesim.importing.readers.json_text import read_json
-from tastesim.importing.readers.parquet import read_parquet
-from tastesim.importing.readers.streams import ByteStream, spool, unreadable
-from tastesim.importing.table import Table
+from tastesim.importing.readers.objects import read_json, row_text
+from tastesim.importing.readers.streams import (
+    ByteStream,
+    is_workbook,
+    open_member,
+    spool,
+    unreadable,
+)
+from tastesim.importing.readers.workbooks import read_workbook
+from tastesim.importing.table import Table, TextRow, chunked
+from tastesim.memory import require_room
 from tastesim.messages import hint, option
 from tastesim.text import printable
 
-_BLOCK = 30_000  # characters; with more rows alive at once, garbage collection costs more
+_BLOCK = 30_000  # characters; larger blocks would slow the garbage collector
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _PARQUET = b"PAR1"
 _OTHER_FORMATS = {  # by their first bytes
@@ -58,15 +65,13 @@ def open_file(source: Any, options: ReadOptions, member: str, stack: ExitStack) 
         unpacked = stack.enter_context(gzip.GzipFile(fileobj=io.BufferedReader(stream)))
         stream = ByteStream(label, unpacked, packed=stream)
     if stream.head.startswith((_ZIP, _OLD_EXCEL)):
-        from tastesim.importing.readers import archives, workbooks  # zipfile is slow to import
-
         copy = spool(label, stream, stack)
-        if stream.head.startswith(_OLD_EXCEL) or archives.is_workbook(label, copy):
+        if stream.head.startswith(_OLD_EXCEL) or is_workbook(label, copy):
             options.refuse("a workbook", "encoding")
-            return workbooks.read_workbook(label, copy, options.sheet, stack)
+            return read_workbook(label, copy, options.sheet, stack)
 
         def read_member(wanted: str, needed: bool = False) -> Table | None:
-            if not (found := archives.open_member(label, copy, wanted, stack, needed)):
+            if not (found := open_member(label, copy, wanted, stack, needed)):
                 return None
             name, file, size = found
             inner = ByteStream(name, file)
@@ -164,3 +169,41 @@ def _blocks(label: str, stream: ByteStream, encoding: str | None) -> Iterator[st
             )
         line += count_lines(block)
         yield block
+
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "memory_limit": f"{file_limits.WORKBOOK_MEMORY}B",
+    "threads": 1,
+}
+
+
+def read_parquet(label: str, path: str, stack: ExitStack) -> Table:
+    require_room("duckdb")
+    import duckdb  # slow to import
+
+    from tastesim.recommend.engines.duckdb import connect
+
+    table = Table(label, iter(()), "row")
+
+    def rows() -> Iterator[TextRow]:
+        try:
+            connection = stack.enter_context(connect(_SETTINGS))
+            columns = connection.execute("DESCRIBE FROM read_parquet(?)", [path]).fetchall()
+            yield [column[0] for column in columns]
+            # As text, a time with a zone needs no further package, and a float32 gains no digits.
+            picked = ", ".join(
+                f"nullif(#{at}::VARCHAR, 'nan')"
+                if type_.startswith(("TIME", "FLOAT"))
+                else f"#{at}"
+                for at, (_, type_, *_) in enumerate(columns, 1)
+            )
+            result = connection.execute(f"SELECT {picked} FROM read_parquet(?)", [path])
+            while some := result.fetchmany(2_000):
+                yield from map(row_text, some)
+        except (duckdb.Error, ValueError, OverflowError) as error:
+            raise unreadable(label, ValueError(str(error).replace(path, label))) from error
+
+    found = rows()
+    table.header, table.chunks = next(found), chunked(enumerate(found, 1))
+    return table

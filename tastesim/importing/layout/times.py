@@ -1,30 +1,21 @@
-"""Choices that long tables and grids share: who a row is, and when it is."""
+"""Which column says when each row happened, and how its dates are spelled."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from tastesim.importing.headers import WEAK, is_a, key, words_in
+from tastesim.importing.headers import key, words_in
+from tastesim.importing.layout import dates
 from tastesim.importing.layout.cells import CellError
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.dates import (
-    DateReader,
-    UnclearDateError,
-    day_comes_first,
-    ends_with_year,
-)
-from tastesim.importing.layout.layouts import LeftOut, Times
-from tastesim.importing.layout.sample import Sample
+from tastesim.importing.layout.dates import DateReader
+from tastesim.importing.layout.sample import LeftOut, Sample
 
 _COUNTS_SECONDS = ("stamp", "unix", "epoch", "ts")
 
 
-def with_last_name(sample: Sample, name: Column) -> tuple[Column, ...]:
-    """A first name's column with the last name's nearest to it."""
-    if name.role != "user" or is_a("email", name.header) or name.rank < WEAK:
-        return (name,)
-    lasts = [c for c in sample.free() if is_a("last_name", c.header) and c.texts and c is not name]
-    if not lasts or "full" in key(name.header):
-        return (name,)
-    return name, min(lasts, key=lambda column: abs(column.index - name.index))
+class Times(NamedTuple):
+    column: Column
+    read: DateReader
 
 
 def find_times(sample: Sample, candidates: Sequence[Column] | None = None) -> Times | None:
@@ -49,24 +40,21 @@ def _is_dated(column: Column, sample: Sample) -> bool:
     is_other = any(word.startswith(("birth", "releas", "publi")) for word in words)
     if words & {"date", "time", "timestamp", "at"}:
         return not is_other and (column.spells_dates or column.holds_unix_times)
-    return (
-        not is_other and bool(sample.options.kind or "kind" in sample.given) and column.spells_dates
-    )
+    return not is_other and sample.is_log and column.spells_dates
 
 
 def _date_reader(sample: Sample, column: Column) -> DateReader:
     counts_seconds = not column.header or any(
         word in key(column.header) for word in _COUNTS_SECONDS
     )
-    serials = all(20_000 <= number < 80_000 for number in map(_number, column.filled) if number)
-    day_first = day_comes_first(column.filled)
-    if day_first is None and any(map(ends_with_year, column.filled[:20])):
-        day_first = day_comes_first(sample.further(column))  # a busy log starts with one day
+    serials = all(
+        20_000 <= n < 80_000 for n in map(float, filter(str.isdecimal, column.filled)) if n
+    )
+    day_first = dates.day_comes_first(column.filled)
+    if day_first is None and any(map(dates.ends_with_year, column.filled[:20])):
+        # The first rows of a busy log are all of one day.
+        day_first = dates.day_comes_first(sample.further(column))
     return DateReader(day_first, counts_seconds, serials)
-
-
-def _number(cell: str) -> float:
-    return float(cell) if cell.isdecimal() else 0.0
 
 
 def _why_unreadable(column: Column, read: DateReader) -> LeftOut | None:
@@ -76,7 +64,7 @@ def _why_unreadable(column: Column, read: DateReader) -> LeftOut | None:
     for cell in column.filled:
         try:
             read(cell)
-        except UnclearDateError:
+        except dates.UnclearDateError:
             return LeftOut.UNCLEAR_DATES
         except CellError:
             faults += 1
