@@ -5,7 +5,7 @@ from tastesim.catalog.merging import Merge
 from tastesim.database.catalog import Attribute, ResolvedName
 from tastesim.evaluation import Evaluation, Measurement, Trial, Tuning, Verdict
 from tastesim.importing.exporting import Export, ExportReport
-from tastesim.importing.load.import_report import ImportReport, SeedReport
+from tastesim.importing.load.report import ImportReport, SeedReport
 from tastesim.importing.load.undo import LastImport, UndoReport
 from tastesim.overview.closest_pairs import ClosePair
 from tastesim.overview.summaries import Counts, LoggedEvent, Profile, RatingCount, State

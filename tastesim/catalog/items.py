@@ -52,7 +52,9 @@ class CatalogChanges:
     marks: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by site
 
     def __len__(self) -> int:
-        return len(self.titles) + len(self.tags) + sum(map(len, self.attributes.values()))
+        return sum(
+            map(len, (self.titles, self.tags, *self.attributes.values(), *self.marks.values()))
+        )
 
     def names(self) -> set[str]:
         return {*self.titles, *self.tags}.union(*self.attributes.values())
@@ -74,9 +76,9 @@ def read_details(connection: Connection, found: Sequence[Named]) -> dict[int, De
     return details
 
 
-def stored_spellings(connection: Connection | None, names: Sequence[str]) -> list[str]:
+def stored_spellings(connection: Connection, names: Sequence[str]) -> list[str]:
     """Attribute names as they are to be written: "Price" joins a stored "price"."""
-    stored = attribute_names(connection) if connection and names else []
+    stored = attribute_names(connection) if names else []
     known = {folded(name): name for name in [*stored, AVAILABLE]}
     before = len(known)
     spelled = [name if name in stored else known.setdefault(folded(name), name) for name in names]

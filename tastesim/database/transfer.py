@@ -17,7 +17,7 @@ from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
     from tastesim.importing.exporting import Export, ExportReport, Target
-    from tastesim.importing.load.import_report import ImportReport, SeedReport
+    from tastesim.importing.load.report import ImportReport, SeedReport
     from tastesim.importing.load.undo import LastImport, UndoReport
 
 Format = Literal["csv", "json", "grid"]

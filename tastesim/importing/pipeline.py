@@ -14,18 +14,17 @@ from tastesim.importing import seeding
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
 from tastesim.importing.load.catalog_plan import gathered
-from tastesim.importing.load.conflicts import APART
-from tastesim.importing.load.import_report import ImportReport, SeedReport
-from tastesim.importing.load.outcome import plan_id, report_on
-from tastesim.importing.load.plan import ImportPlan
-from tastesim.importing.load.request import ImportRequest
-from tastesim.importing.load.spool import Source
-from tastesim.importing.load.state import StoredRows, is_blank, read_kinds
+from tastesim.importing.load.plan import APART, ImportPlan
+from tastesim.importing.load.report import ImportReport, SeedReport, plan_id, report_on
+from tastesim.importing.load.request import ImportRequest, Source
+from tastesim.importing.load.stored import StoredRows, StoredState, last_id, read_kinds, read_state
 from tastesim.importing.read_options import ReadOptions
 from tastesim.messages import hint, option
 from tastesim.progress import Progress, silent, within
 from tastesim.storage.bulk_writes import loading
-from tastesim.storage.schema.tables import users
+from tastesim.storage.events import BUILT_IN
+from tastesim.storage.opening import store_at
+from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
 from tastesim.text import counted, quoted
 
@@ -43,16 +42,16 @@ def load(
 
     _check(sources, catalog, options)
     with closing(ImportRequest(options)) as request:
-        kinds = read_kinds(None)
+        kinds = BUILT_IN
         if _is_there(store, options):  # a wrong database should not wait for a long read
             with store.reading() as connection:
                 kinds = read_kinds(connection)
-                request.incoming.kinds.of(list(kinds))
+                request.kinds.of(list(kinds))
                 if options.sync:
-                    request.snapshot.add_names(connection, with_details=catalog is not None)
+                    request.baseline.add_names(connection, with_details=catalog is not None)
                 if options.sync and sources:
                     _note_rows(request, store, connection, progress)
-        request.incoming.kinds.of(list(kinds))
+        request.kinds.of(sorted(kinds))
         if catalog is not None:
             progress("Reading the catalogue", None)
             own = ReadOptions(encoding=options.reading.encoding) if sources else options.reading
@@ -61,16 +60,16 @@ def load(
         for number, source in enumerate(sources):
             start, end = (_READ * each / len(sources) for each in (number, number + 1))
             _read(request, source, kinds, within(progress, start, end))
-        return _store(store, request, progress)
+        return plan_and_store(store, request, progress)
 
 
 def seed(store: Store, names: Sequence[str]) -> SeedReport:
     sets = seeding.sets_named(names)
     with closing(ImportRequest(LoadOptions(ReadOptions()), is_seed=True)) as request:
         for name in sets:
-            request.incoming.sources.append(Source(f"the sample set {name}"))
-            request.incoming.add(seeding.batch(name))
-        report = _store(store, request, silent)
+            request.sources.append(Source(f"the sample set {name}"))
+            request.add(seeding.batch(name))
+        report = plan_and_store(store, request, silent)
     listed, kept = " and ".join(sets), report.read - report.added - report.unchanged
     told = f"Added {counted(report.added, 'sample rating')} from {listed}."
     if not report.added:
@@ -84,14 +83,14 @@ def seed(store: Store, names: Sequence[str]) -> SeedReport:
 def _note_rows(
     request: ImportRequest, store: Store, connection: Connection, progress: Progress
 ) -> None:
-    snapshot, reading = request.snapshot, request.options.reading
-    covered = [id_ for name, id_ in snapshot.names(users).items() if request.covers(name)]
+    baseline, reading = request.baseline, request.options.reading
+    covered = [id_ for name, id_ in baseline.names[users].items() if request.covers(name)]
     # What the source holds is not known yet, unless an option says so.
     stored = [] if reading.kind or reading.baskets else [StoredRows(store, connection)]
     if reading.kind_col or not (reading.rating_col or reading.words):
-        stored.append(StoredRows(store, connection, request.incoming.kinds))
+        stored.append(StoredRows(store, connection, request.kinds))
     for rows in stored:
-        snapshot.add_rows(rows, covered, lambda: progress("Noting what is stored", None))
+        baseline.add_rows(rows, covered, lambda: progress("Noting what is stored", None))
 
 
 def _read(
@@ -99,17 +98,19 @@ def _read(
 ) -> None:
     from tastesim.importing.sources import open_ratings
 
-    incoming = request.incoming
     with open_ratings(source, request.options.reading) as reading:
-        incoming.sources.append(read := Source(reading.label, reading.scale, reading.unit))
-        incoming.items.of(reading.item_order)
+        request.sources.append(read := Source(reading.label, reading.scale, reading.unit))
+        request.items.of(reading.item_order)
         for batch in reading.batches():
             progress(f"Reading {reading.label}", reading.done)
-            incoming.add(batch)
+            request.add(batch)
             request.require_kinds(kinds)
         understood = reading.understood()
     request.understood.append(understood)
     request.works |= reading.works
+    if read.kinds:  # a sync of orders must not remove views, but a log of any kind speaks for all
+        has_all = request.options.sync and "kind" in understood.used
+        request.covered.update(kinds if has_all else kinds.keys() & {request.options.reading.kind})
     request.titles |= reading.titles
     if twice := sorted(request.numbered.keys() & reading.numbered_users):
         raise ConflictError(
@@ -131,37 +132,44 @@ def _read(
         )
 
 
-def _store(store: Store, request: ImportRequest, progress: Progress) -> ImportReport:
-    options = request.options
-    request.incoming.flush()
+def plan_and_store(store: Store, request: ImportRequest, progress: Progress) -> ImportReport:
+    """Store what has been read, or for a dry run only report on it."""
+    options, early = request.options, None
+    request.ratings.flush()
+    request.events.flush()
     with ExitStack() as stack:
 
-        def planned(connection: Connection | None) -> tuple[ImportPlan, ImportReport]:
-            plan = stack.enter_context(closing(ImportPlan(request, store, connection)))
+        def planned(within_store: Store, connection: Connection) -> tuple[ImportPlan, ImportReport]:
+            plan = stack.enter_context(closing(ImportPlan(request, within_store, connection)))
             plan.work_out(within(progress, _READ, 1 if options.dry_run else _PLANNED))
-            report = report_on(plan, connection)
             if options.expect is not None and options.expect != plan_id(plan):
                 raise ConflictError(
                     "The import would no longer do what was shown, since the source, an option or "
                     "the stored data has changed. Nothing was changed.",
                     "Look at it again before importing.",
                 )
-            return plan, report
+            return plan, report_on(plan, connection)
 
-        early = None if _is_there(store, options) else planned(None)
-        if early and options.dry_run:
-            return early[1]
+        if not _is_there(store, options):  # an empty database in memory stands in for it
+            empty = store_at(":memory:", store.views, schema=None, create=True, read_only=False)
+            with closing(empty), empty.reading() as connection:
+                early = planned(empty, connection)
+            if options.dry_run:
+                return early[1]
         with store.reading() if options.dry_run else loading(store) as connection:
             if request.is_seed:
                 seeding.require_room(store, connection)
-            # Another client may have made the database meanwhile, and come first.
-            plan, report = early if early and is_blank(connection) else planned(connection)
-            if not options.dry_run:
-                steps = within(progress, _PLANNED, 1)
-                report = replace(
-                    report, undo_id=undo.carry_out_logged(store, connection, plan, steps)
-                )
-        return report
+            # Another client may have made the database meanwhile, and written to it.
+            plan, report = early if early and _is_empty(connection) else planned(store, connection)
+            if options.dry_run:
+                return report
+            undo_id = undo.carry_out_logged(store, connection, plan, within(progress, _PLANNED, 1))
+        return replace(report, undo_id=undo_id)
+
+
+def _is_empty(connection: Connection) -> bool:
+    has_names = last_id(connection, users) or last_id(connection, items)
+    return not has_names and read_state(connection) == StoredState()
 
 
 def _is_there(store: Store, options: LoadOptions) -> bool:

@@ -93,12 +93,8 @@ def untouched_sets(connection: Connection, sample: Pairs) -> tuple[str, ...]:
     return whole
 
 
-def outlasting(connection: Connection, table: Table) -> set[int]:
-    """The ids that stay when the sample goes: the catalogue is the user's own."""
-    return set(connection.scalars(_catalogued())) if table is items else set()
-
-
-def _catalogued() -> CompoundSelect[int]:
+def catalogued() -> CompoundSelect[int]:
+    """The ids of the items that stay when the sample goes: the catalogue is the user's own."""
     described = (select(table.c.item_id) for table in (item_tags, tables.item_attributes))
     return union(select(items.c.id).where(items.c.title.is_not(None)), *described)
 
@@ -106,7 +102,7 @@ def _catalogued() -> CompoundSelect[int]:
 def remove_sample(store: Store, connection: Connection) -> None:
     """Remove the sample and all that came of it. Ids go on from where they were."""
     connection.execute(users.delete())
-    connection.execute(items.delete().where(items.c.id.not_in(_catalogued())))
+    connection.execute(items.delete().where(items.c.id.not_in(catalogued())))
     for table in tables.MODEL_TABLES:
         connection.execute(table.delete())
     connection.execute(settings.update().values(method=None))

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, Table, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Placeholder, command, hint
@@ -15,8 +15,7 @@ from tastesim.options import as_number, quoted_value
 from tastesim.results import Change
 from tastesim.storage import bulk_writes
 from tastesim.storage.bulk_writes import add_events
-from tastesim.storage.names import name_keys
-from tastesim.storage.names.lookup import Named, add_all, match_all
+from tastesim.storage.names.lookup import Named, add_all, add_new, match_all
 from tastesim.storage.schema.tables import (
     MAX_KIND_LENGTH,
     MAX_WEIGHT,
@@ -201,12 +200,8 @@ def _add_in_bulk(
 ) -> list[Found]:
     """`add_all` for distinct, clean names, while the triggers are off."""
     found = dict(zip(names, match_all(connection, table, names), strict=True))
-    last = connection.scalar(select(func.max(table.c.id))) or 0
-    store.insert_many(connection, table, {"name": [name for name in names if not found[name]]})
-    rows = connection.execute(name_keys.listing(table).where(table.c.id > last)).all()
-    name_keys.replace(store, connection, table, rows)
-    added = {row[1]: Named(*row) for row in rows}
-    return [(row, False) if row else (added[name], True) for name, row in found.items()]
+    added = add_new(store, connection, table, [name for name in names if not found[name]])
+    return [(row or Named(added[name], name, None), not row) for name, row in found.items()]
 
 
 def _described(user: Found, item: Found, kind: str, amount: float) -> str:

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 
+from tastesim.catalog.items import write_catalog
 from tastesim.importing import seeding
 from tastesim.importing.load.diff import RowChanges
-from tastesim.importing.load.item_matching import add_new
-from tastesim.importing.load.plan import ImportPlan
-from tastesim.importing.load.spool import NO_TIME, Records, Spool
-from tastesim.importing.load.state import PlannedIds, StoredState
+from tastesim.importing.load.plan import ImportPlan, PlannedIds
+from tastesim.importing.load.records import NO_TIME, Records, Spool
+from tastesim.importing.load.stored import StoredState
 from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress, silent, within
 from tastesim.storage import bulk_writes
+from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import ENDS
 from tastesim.storage.schema.scale_rules import STORED_FROM
@@ -40,16 +41,15 @@ def carry_out(
     if plan.changes_settings:
         connection.execute(settings.update().values(plan.fit.settings))
     writer = RowWriter(store, connection, plan.stored, plan.ratings, plan.events)
-    with writer.set_up(len(plan.items.new) + len(plan.catalog.changes)):
-        writer.add_names(plan.users, plan.items, plan.catalog.changes.titles)
-        ids = writer.real("item", np.array(plan.items.ids, np.int32)).tolist()
-        by_name = dict(zip([*plan.item_names, *plan.catalog.names], ids, strict=True))
-        for catalog in (plan.catalog, plan.titles):
-            catalog.write(store, connection, by_name)
-        plan.matches.write_marks(store, connection, by_name)
-        described = plan.catalog.changes.names() | plan.titles.changes.names()
-        link_new_items(store, connection, [by_name[name] for name in described & by_name.keys()])
-        writer.write(list(plan.request.incoming.kinds), progress)
+    details = plan.catalog.changes
+    with writer.set_up(len(plan.items.new) + len(details)):
+        writer.add_names(users, plan.users)
+        writer.add_names(items, plan.items, details.titles)
+        real = writer.real("item", np.array(plan.items.ids, np.int32)).tolist()
+        ids = dict(zip([*plan.item_names, *plan.catalog.names], real, strict=True))
+        write_catalog(store, connection, details, ids | plan.catalog.absent)
+        link_new_items(store, connection, [ids[name] for name in details.names() & ids.keys()])
+        writer.write(list(plan.request.kinds), progress)
     return writer
 
 
@@ -83,13 +83,11 @@ class RowWriter:
             return bulk_writes.without_triggers(self._store, self._connection)
         return nullcontext()
 
-    def add_names(
-        self, new_users: PlannedIds, new_items: PlannedIds, titled: Container[str]
-    ) -> None:
-        for side, table, names in (("user", users, new_users), ("item", items, new_items)):
-            later = titled if table is items else ()
-            added = add_new(self._store, self._connection, table, names.new, later)
-            self._first_new[side], self.new_ids[side] = names.first_new, np.array(added, np.int32)
+    def add_names(self, table: Table, planned: PlannedIds, titled: Container[str] = ()) -> None:
+        store, connection, side = self._store, self._connection, table.name.removesuffix("s")
+        added = lookup.add_new(store, connection, table, planned.new, titled)
+        self._first_new[side] = planned.first_new
+        self.new_ids[side] = np.array([added[name] for name in planned.new], np.int32)
 
     def real(self, side: str, planned: NDArray[Any]) -> NDArray[Any]:
         """A plan's ids as the database's."""

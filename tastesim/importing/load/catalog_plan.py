@@ -1,6 +1,6 @@
 """What a catalogue changes. What it leaves blank stays as it is, except in a sync."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
@@ -10,18 +10,14 @@ from tastesim.catalog.items import (
     Details,
     read_details,
     stored_spellings,
-    write_catalog,
 )
 from tastesim.errors import InputError
-from tastesim.importing.load import marks
-from tastesim.importing.load.limits import require_force
 from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading, SourceReport
 from tastesim.storage.attributes import is_available
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.schema.tables import item_totals, items
-from tastesim.storage.store import Store
 from tastesim.text import counted, quoted
 
 
@@ -29,9 +25,6 @@ from tastesim.text import counted, quoted
 class CatalogEntries:
     entries: dict[str, CatalogEntry] = field(default_factory=dict)  # by item name
     columns: CatalogColumns = field(default_factory=CatalogColumns)
-
-    def __len__(self) -> int:
-        return len(self.entries)
 
     def renamed(self, names: Mapping[str, str]) -> "CatalogEntries":
         if not names:
@@ -110,77 +103,63 @@ class CatalogReport:
 
 
 class CatalogPlan:
-    """The changes that a catalogue would make. `connection` is None where there is no database."""
+    """An import's changes to items' details. Those named in `spared` are left alone."""
 
     def __init__(
-        self,
-        connection: Connection | None,
-        catalog: CatalogEntries,
-        *,
-        sync: bool = False,
-        force: bool = False,
-        spared: Collection[str] = (),
+        self, connection: Connection, catalog: CatalogEntries, spared: set[str], *, sync: bool
     ) -> None:
-        """The items named in `spared` are left alone, whether the catalogue lists them or not."""
-        if sync and not catalog:
+        if sync and not catalog.entries:
             raise InputError("The catalogue is empty, so nothing was changed.", "Check the source.")
-        if spared:
-            entries = {name: each for name, each in catalog.entries.items() if name not in spared}
-            catalog = replace(catalog, entries=entries)
-        self.names = list(catalog.entries)
+        self._connection, self._catalog, self._spared = connection, catalog, spared
+        self.names = [name for name in catalog.entries if name not in spared]
+        self._stored = lookup.exact_matches(connection, items, self.names)
         self.changes = CatalogChanges()
-        self._connection, self._catalog = connection, catalog
-        self._stored = lookup.exact_matches(connection, items, self.names) if connection else {}
-        self._absent: dict[str, int] = {}
         self._compare(sync=sync)
-        if sync and connection:
-            listed = {item.id for item in self._stored.values()}
-            offered = connection.execute(
-                select(items.c.name, items.c.id).where(is_available(items.c.id))
-            ).all()
-            self._absent = {
-                n: item for n, item in offered if item not in listed and n not in spared
-            }
-            require_force(len(self._absent), len(offered), "item", force)
-            for name in self._absent:
-                self.changes.set_value(name, AVAILABLE, None, False)
+        available = select(items.c.name, items.c.id).where(is_available(items.c.id))
+        offered = connection.execute(available).all() if sync else []
+        listed = {item.id for item in self._stored.values()}
+        self.offered = len(offered)
+        self.absent = {
+            name: id_ for name, id_ in offered if id_ not in listed and name not in spared
+        }
+        for name in self.absent:
+            self.changes.set_value(name, AVAILABLE, None, False)
 
     def _compare(self, *, sync: bool) -> None:
         connection, columns, changes = self._connection, self._catalog.columns, self.changes
-        details = read_details(connection, list(self._stored.values())) if connection else {}
+        details = read_details(connection, list(self._stored.values()))
         spelled = stored_spellings(connection, [column.name for column in columns.attributes])
         values = dict(zip(spelled, (column.values for column in columns.attributes), strict=True))
         if sync:  # an item that is back in the file is available again
             values.setdefault(AVAILABLE, {})
         cleared = columns.source.roles if sync and columns.source else ()
         nothing = Details()
-        for name, entry in self._catalog.entries.items():
-            item = self._stored.get(name)
+        for name in self.names:
+            entry, item = self._catalog.entries[name], self._stored.get(name)
             title, old = (item.title, details[item.id]) if item else (None, nothing)
             if entry.title != title and (entry.title or "title" in cleared):
                 changes.titles[name] = entry.title
             if set(entry.tags) != old.tags and (entry.tags or "tags" in cleared):
                 changes.tags[name] = entry.tags
-            for site, _, mark in (each.partition(":") for each in entry.marks):
-                changes.marks.setdefault(site, {})[name] = mark
             for attribute, by_item in values.items():
                 if (value := by_item.get(name)) is not None or sync:
                     changes.set_value(name, attribute, old.attributes.get(attribute), value)
 
-    def write(self, store: Store, connection: Connection, ids: Mapping[str, int]) -> None:
-        """`ids` has the id of each of `names`, which are all stored by now."""
-        write_catalog(store, connection, self.changes, {**ids, **self._absent})
-        outside = marks.outside_ids(self._catalog.columns)
-        marks.write_marks(
-            store, connection, {ids[name]: outside[name] for name in self.names if name in outside}
-        )
+    def add(self, titles: Mapping[str, str], marks: Mapping[tuple[str, str], str]) -> None:
+        """Also give titles to items that have none, and these marks by item and site."""
+        stored = lookup.exact_matches(self._connection, items, titles)
+        for name, title in titles.items():
+            if name not in self._spared and not (name in stored and stored[name].title):
+                self.changes.titles.setdefault(name, title)
+        for (name, site), mark in marks.items():
+            if name not in self._spared:
+                self.changes.marks.setdefault(site, {})[name] = mark
 
     def report(self, rated: set[str]) -> CatalogReport:
         """`rated` names the items that the same import brings ratings or events for."""
         unrated = [name for name in self.names if name not in rated]
         ids, known = [self._stored[name].id for name in unrated if name in self._stored], 0
         for chunk in in_chunks(ids):
-            assert self._connection is not None
             having = select(item_totals.c.item_id).where(item_totals.c.item_id.in_(chunk))
             known += len(self._connection.execute(having).all())
         changes, columns = self.changes, self._catalog.columns
@@ -189,8 +168,8 @@ class CatalogPlan:
             len(changes.titles),
             len(changes.tags),
             len(unrated) - known,
-            sum(map(len, changes.attributes.values())) - len(self._absent),
-            len(self._absent),
+            sum(map(len, changes.attributes.values())) - len(self.absent),
+            len(self.absent),
             {column.name: column.kind for column in columns.attributes},
             columns.source,
         )

@@ -4,27 +4,23 @@ It works on a part of the users at a time, and a dry run is the same work less t
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from tastesim.importing.load.keys import Mask, in_order, keys_of
-from tastesim.importing.load.spool import NO_TIME, Records, Spool
+from tastesim.importing.load.records import (
+    NO_TIME,
+    Mask,
+    Records,
+    Spool,
+    in_order,
+    keys_of,
+    merged,
+    newest,
+)
 
 Policy = Literal["refuse", "keep", "update", "sync"]
 """What to do about a stored rating that the source gives another value."""
-
-
-@dataclass(frozen=True, slots=True)
-class Clash:
-    """One pair with two values. `earlier` is the first one's source, or None if it is stored."""
-
-    user: int
-    item: int
-    old: float
-    new: float
-    source: int
-    earlier: int | None
 
 
 @dataclass(slots=True)
@@ -50,7 +46,7 @@ class RowChanges:
     numbered_rows: int = 0  # the source's rows for those users
     recognised: int = 0  # those of them that are stored already
     clashes: int = 0
-    first_clash: Clash | None = None
+    first_clash: tuple[Any, Any, bool] | None = None  # two rows, and if the first is stored
     low: float = np.inf  # of the values that the source leaves standing
     high: float = -np.inf
 
@@ -71,7 +67,7 @@ class RowChanges:
         in_one_source = again & (np.diff(rows["source"], prepend=-1) == 0)
         if rows["kind"].any():
             # Lines of one file add up. Two files are two views of one log, so the fuller stands.
-            return _merged(_merged(rows, in_one_source, np.add), again[~in_one_source], np.maximum)
+            return merged(merged(rows, in_one_source), again[~in_one_source], np.maximum)
         rows, again = newest(rows, in_one_source), again[~in_one_source]
         # Sources that disagree are treated as if they were imported one after the other.
         disagree = np.flatnonzero(again & (np.diff(rows["value"], prepend=0) != 0))
@@ -93,7 +89,7 @@ class RowChanges:
         keys, stored_keys = keys_of(rows, stored)
         places = np.searchsorted(stored_keys[~again], keys).clip(max=(~again).sum() - 1)
         known = stored_keys[~again][places] == keys
-        old = _merged(stored, again, np.add).take(places)  # live events may share a key
+        old = merged(stored, again).take(places)  # live events may share a key
         replaced = self._replaced(rows, old, known)
         undated = (old["time"] == NO_TIME) | (rows["time"] == NO_TIME)
         is_same = (old["value"] == rows["value"]) & (undated | (old["time"] == rows["time"]))
@@ -128,21 +124,4 @@ class RowChanges:
     def _note_clashes(self, old: Records, new: Records, *, is_stored: bool) -> None:
         self.clashes += len(new)
         if len(new) and self.first_clash is None:
-            user, item, rating, source = new[["user", "item", "value", "source"]][0].item()
-            earlier = None if is_stored else int(old[0]["source"])
-            self.first_clash = Clash(user, item, float(old[0]["value"]), rating, source, earlier)
-
-
-def _merged(rows: Records, again: Mask, combine: np.ufunc) -> Records:
-    """One row for each run of repeats, with their values combined."""
-    merged: Records = rows[~again]
-    merged["value"] = combine.reduceat(rows["value"], np.flatnonzero(~again))
-    return merged
-
-
-def newest(rows: Records, again: Mask) -> Records:
-    """Of each run of repeats, the newest. The last stands among equals, or if it has no time."""
-    is_last = np.append(~again[1:], True)
-    times = np.where(is_last & (rows["time"] == NO_TIME), -NO_TIME, rows["time"])
-    newest: Records = rows[np.lexsort((times, np.cumsum(~again)))[is_last]]
-    return newest
+            self.first_clash = old[0], new[0], is_stored

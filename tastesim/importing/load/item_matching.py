@@ -1,24 +1,35 @@
-"""Which stored item each incoming name means. Users' names are exact."""
+"""Which stored item each incoming name means: by name, by title or by mark. Users' names are exact.
 
+A mark is a site's id for a work, or a book's author. An id joins one work's titles in any language,
+and either keeps different works of one title apart.
+"""
+
+import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, Table, exists, func, or_, select
+from sqlalchemy import Connection, select
 
+from tastesim.importing.headers import key
 from tastesim.importing.load.catalog_plan import CatalogEntries
-from tastesim.importing.load.marks import Mark, holders_of, outside_ids, place_works, write_marks
+from tastesim.importing.load.stored import last_id
 from tastesim.importing.rows import Work
-from tastesim.messages import Placeholder, command, hint
-from tastesim.storage.names import lookup, name_keys
+from tastesim.messages import command, hint
+from tastesim.storage.names import lookup
 from tastesim.storage.names.name_keys import Named
-from tastesim.storage.names.titles import Title, dated
+from tastesim.storage.names.titles import Title, dated, words_of
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.tables import event_interests, items, ratings, users
-from tastesim.storage.store import Store
-from tastesim.text import counted, folded, quoted
+from tastesim.storage.schema.tables import item_marks, items
+from tastesim.text import clean_name, counted, quoted
 
 _LISTED = 20
+_IMDB = "IMDb"  # as in sites.toml
+_IMDB_HEADERS = ("imdbid", "tconst", "const")
+_IMDB_ID = re.compile(r"(?:tt)?([0-9]{1,9})")
+
+Marks = dict[tuple[str, str], str]
+"""By item name and site."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,21 +40,16 @@ class ItemMatches:
     catalog: CatalogEntries  # under the stored names
     notes: list[str]
     matched_by_title: int
-    marks: dict[str, Mark]
-
-    def write_marks(self, store: Store, connection: Connection, ids: Mapping[str, int]) -> None:
-        write_marks(store, connection, {ids[name]: mark for name, mark in self.marks.items()})
+    marks: Marks  # those that items gain
 
 
 def match_items(
-    connection: Connection | None,
+    connection: Connection,
     names: Sequence[str],
     catalog: CatalogEntries | None,
     works: Mapping[str, Work],
 ) -> ItemMatches:
-    """Match a source's items, and a catalogue's. `connection` is None with no database."""
-    if connection and connection.scalar(select(items.c.id).limit(1)) is None:
-        connection = None
+    """Match a source's items, and a catalogue's."""
     catalog = catalog or CatalogEntries()
     # An entry with a title of its own is named by its id.
     untitled = [name for name, entry in catalog.entries.items() if not entry.title]
@@ -51,8 +57,8 @@ def match_items(
     found = _by_title(connection, [name for name in names if name not in works], catalog)
     titles = list(dict.fromkeys(work.title for work in works.values()))
     of_works = _by_title(connection, titles, catalog, any_name=True)
-    listed = outside_ids(catalog.columns)
-    placed, marks = place_works(connection, works, _names(of_works), listed)
+    listed = _catalog_marks(catalog)
+    placed, marks = _place_works(connection, works, _names(of_works), listed)
     found |= {name: row for name, row in of_works.items() if placed.get(name) == row.name}
     meant = _names(found) | {name: item for name, item in placed.items() if item != name}
 
@@ -71,7 +77,7 @@ def _names(found: Mapping[str, Named]) -> dict[str, str]:
 
 
 def _by_title(
-    connection: Connection | None,
+    connection: Connection,
     names: list[str],
     catalog: CatalogEntries,
     *,
@@ -82,14 +88,14 @@ def _by_title(
     # Among ids, 1984 is one more id and not the book.
     unknown = [n for n in names if n not in catalog.entries and not (are_ids and n.isdigit())]
     rows: dict[str, Named] = {}
-    if connection and unknown:
+    if unknown and last_id(connection, items):
         exact = lookup.exact_matches(connection, items, unknown)
         unknown = [name for name in unknown if name not in exact]
         rows = {row.name: row for row in lookup.candidates(connection, items, unknown)}
     for name, entry in catalog.entries.items() if unknown else ():
         if entry.title or name not in rows:
             rows[name] = Named(0, name, entry.title)
-    years = lookup.years_of(connection, rows.values()) if connection else {}
+    years = lookup.years_of(connection, rows.values())
     for column in catalog.columns.attributes:
         years |= column.values if column.name.lower() in lookup.YEAR_ATTRIBUTES else {}
     fitting = lookup.by_title(unknown, rows.values(), years, any_name=any_name)
@@ -131,71 +137,75 @@ def _title_notes(found: Mapping[str, Named]) -> list[str]:
     return notes + [f"  Took {quoted(n)} for {quoted(row.label)}." for n, row in near[:_LISTED]]
 
 
-def _twin_notes(connection: Connection | None, listed: Mapping[str, Mark]) -> list[str]:
-    holders = holders_of(connection, listed.values())
-    twins = [(holders[m], name) for name, m in listed.items() if holders.get(m, name) != name]
+def _twin_notes(connection: Connection, listed: Marks) -> list[str]:
+    ids = {name: mark for (name, site), mark in listed.items() if site == _IMDB}
+    holders = _holders(connection, list(ids.values()))
+    twins = [(holders[id_], name) for name, id_ in ids.items() if holders.get(id_, name) != name]
     if not twins:
         return []
     cause = f"{counted(len(twins), 'stored item')} had the IMDb id of an item in the catalogue. "
     return [cause + hint("join each as in " + command("merge", *twins[0], items=True))]
 
 
-def unshared_note(connection: Connection | None, user: str, names: Sequence[str]) -> list[str]:
-    """How many of one person's items nobody else has. None where there is nobody else."""
-    others = users.c.name != user
-    if connection is None or not names or not connection.scalar(select(exists().where(others))):
-        return []
-    theirs = (
-        exists().where(table.c.item_id == items.c.id, table.c.user_id == users.c.id, others)
-        for table in (ratings, event_interests)
-    )
-    query, distinct = select(items.c.name).where(or_(*theirs)), list(dict.fromkeys(names))
-    shared = {
-        name
-        for chunk in in_chunks(distinct)
-        for name in connection.scalars(query.where(items.c.name.in_(chunk)))
+def _catalog_marks(catalog: CatalogEntries) -> Marks:
+    """An export's marks, and any column of IMDb ids. MovieLens writes tt0114709 as 0114709."""
+    marks = {
+        (name, site): mark
+        for name, entry in catalog.entries.items()
+        for site, _, mark in (each.partition(":") for each in entry.marks)
     }
-    alone = [name for name in distinct if name not in shared]
-    note = f"{len(alone):,} of {user}'s {counted(len(distinct), 'title')} matched nobody else's"
-    if not alone:
-        return [f"{note}."]
-    mend = command("merge", Placeholder("OLD"), Placeholder("NEW"), items=True)
-    examples = ", ".join(map(quoted, alone[:3]))
-    return [f"{note}, such as {examples}. " + hint("if one has two names, join them with " + mend)]
+    return marks | {
+        (name, _IMDB): f"tt{found[1]:0>7}"
+        for column in catalog.columns.attributes
+        if key(column.name) in _IMDB_HEADERS
+        for name, value in column.values.items()
+        if (found := _IMDB_ID.fullmatch(str(value)))
+    }
 
 
-def add_new(
-    store: Store,
-    connection: Connection,
-    table: Table,
-    names: Sequence[str],
-    titled: Container[str] = (),
-) -> list[int]:
-    """Store new names, in order, and return their ids. The `titled` get keys with their titles."""
-    if not names:
-        return []
-    last = connection.scalar(select(func.max(table.c.id))) or 0
-    store.insert_many(connection, table, {"name": names})
-    added = dict(
-        store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last))
-    )
-    untitled = [(added[name], name, None) for name in names if name not in titled]
-    name_keys.replace(store, connection, table, untitled)
-    return [added[name] for name in names]
+def _holders(connection: Connection, imdb_ids: list[str]) -> dict[str, str]:
+    """The item that has each id, as its mark or as its name. Of several, the oldest."""
+    found = {name: name for name in lookup.exact_matches(connection, items, imdb_ids)}
+    query = select(item_marks.c.mark, items.c.name).join(items).order_by(items.c.id.desc())
+    for chunk in in_chunks(imdb_ids):
+        marked = query.where(item_marks.c.site == _IMDB, item_marks.c.mark.in_(chunk))
+        found |= dict(connection.execute(marked).all())
+    return found
 
 
-def case_twins(
-    connection: Connection | None, table: Table, names: Iterable[str]
-) -> list[tuple[str, ...]]:
-    """Groups of names that differ only in case, at least one of them incoming."""
-    incoming = dict.fromkeys(name for name in names if not name.isdigit())
-    stored = []
-    if connection and connection.scalar(select(table.c.id).limit(1)):
-        stored = [row.name for row in lookup.candidates(connection, table, incoming)]
-    first: dict[str, str] = {}
-    groups: dict[str, list[str]] = {}
-    for name in dict.fromkeys([*stored, *incoming]):
-        key = folded(name)
-        if first.setdefault(key, name) != name:
-            groups.setdefault(key, [first[key]]).append(name)
-    return [tuple(group) for group in groups.values() if not incoming.keys().isdisjoint(group)]
+def _stored_marks(connection: Connection, names: Iterable[str]) -> Marks:
+    query = select(items.c.name, item_marks.c.site, item_marks.c.mark).join(item_marks)
+    return {
+        (name, site): mark
+        for chunk in in_chunks(names)
+        for name, site, mark in connection.execute(query.where(items.c.name.in_(chunk)))
+    }
+
+
+def _place_works(
+    connection: Connection, works: Mapping[str, Work], titled: Mapping[str, str], listed: Marks
+) -> tuple[dict[str, str], Marks]:
+    """The item that each work's name means, and the marks that items gain.
+
+    `works` are by incoming name, which is the full name if the source has namesakes. `titled` has
+    the known item that a title means, and `listed` the marks in a catalogue of the same import.
+    """
+    full_names = {name: clean_name(work.full_name, "item") for name, work in works.items()}
+    apart = lookup.exact_matches(connection, items, full_names.values())
+    holders = _holders(connection, [work.mark for work in works.values() if work.site == _IMDB])
+    holders |= {mark: name for (name, site), mark in listed.items() if site == _IMDB}
+    names = [titled.get(work.title, work.title) for work in works.values()]
+    stored = _stored_marks(connection, [*names, *(name for name, _ in listed)])
+    marks, placed = stored | listed, {}
+    for (name, work), plain in zip(works.items(), names, strict=True):
+        held = marks.get((plain, work.site))
+        if work.site == _IMDB and work.mark in holders:
+            placed[name] = holders[work.mark]
+        elif held is not None and "".join(words_of(held)) == "".join(words_of(work.mark)):
+            placed[name] = plain
+        else:
+            is_namesake = held is not None or name != work.title or full_names[name] in apart
+            placed[name] = full_names[name] if is_namesake else plain
+            if full_names[name] not in apart:
+                marks[placed[name], work.site] = work.mark
+    return placed, {key: mark for key, mark in marks.items() if stored.get(key) != mark}

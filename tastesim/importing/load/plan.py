@@ -1,50 +1,58 @@
 """What an import would change, or why it may not. Nothing here writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import Connection, Table
 
-from tastesim.errors import InputError
+from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
-from tastesim.importing.load.catalog_plan import CatalogPlan, gathered
-from tastesim.importing.load.conflicts import require_no_clash, require_same_people
-from tastesim.importing.load.diff import RowChanges
+from tastesim.importing.load.catalog_plan import CatalogPlan
+from tastesim.importing.load.diff import Policy, RowChanges
 from tastesim.importing.load.item_matching import match_items
-from tastesim.importing.load.keys import has_key_in
-from tastesim.importing.load.limits import require_force
+from tastesim.importing.load.records import Records, UserSpool, cuts, has_key_in, joined
 from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.rescale import ScaleFit
-from tastesim.importing.load.spool import Records, UserSpool, cuts, joined
-from tastesim.importing.load.state import (
-    StoredRows,
-    StoredState,
-    planned_ids,
-    read_kinds,
-    read_state,
-    stored_ids,
-)
-from tastesim.importing.rows import CatalogEntry
-from tastesim.messages import option
+from tastesim.importing.load.stored import StoredRows, StoredState, last_id, read_kinds, read_state
+from tastesim.messages import Placeholder, hint, option
 from tastesim.options import MAX_RATING
 from tastesim.progress import Progress, within
 from tastesim.storage.names.lookup import exact_matches
 from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
-from tastesim.text import clean_name, quoted
+from tastesim.text import clean_name, counted, quoted
+
+APART = "give " + option("prefix", Placeholder("TEXT")) + " if they are other people"
+_UPDATE = "give " + option("update", True)
+_ELSEWHERE = "use another " + option("db")
+_FREE_ROWS, _FREE_SHARE = 100, 0.2  # if a sync lacks more than both, its source may be cut short
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedIds:
+    """`ids` has an id for each incoming name. From `first_new` on, they stand for `new`."""
+
+    ids: list[int]
+    new: list[str]
+    first_new: int
 
 
 class ImportPlan:
-    """Call `work_out` once. `connection` is None where there is no database yet."""
+    """Call `work_out` once."""
 
-    def __init__(self, request: ImportRequest, store: Store, connection: Connection | None) -> None:
+    def __init__(self, request: ImportRequest, store: Store, connection: Connection) -> None:
         self.request, self._store, self._connection = request, store, connection
-        self.ratings, self.events = RowChanges(request.policy), RowChanges(request.policy)
-        self.stored = read_state(connection) if connection else StoredState()
+        policy: Policy = (
+            "sync" if request.options.sync else "update" if request.options.update else "refuse"
+        )
+        self.ratings = RowChanges("keep" if request.is_seed else policy)
+        self.events = RowChanges(policy)
+        self.stored = read_state(connection)
         self.notes: list[str] = []
         self.replaced_sets: tuple[str, ...] = ()
-        self._lost: dict[Table, dict[str, int]] = {users: {}, items: {}}
+        self._lost: dict[Table, dict[str, int]] = {users: {}, items: {}}  # during a sync's reading
 
     def close(self) -> None:
         self.ratings.close()
@@ -58,100 +66,89 @@ class ImportPlan:
     @property
     def changes_anything(self) -> bool:
         rows = self.ratings.changed or self.events.changed or self.users.new or self.items.new
-        details = self.catalog.changes or self.titles.changes or self.matches.marks
-        return bool(rows or details or self.changes_settings)
+        return bool(rows or self.catalog.changes or self.changes_settings)
 
     def work_out(self, progress: Progress) -> None:
-        request, connection = self.request, self._connection
-        options, incoming = request.options, request.incoming
-        request.require_kinds(kinds := read_kinds(connection))
+        request, options = self.request, self.request.options
+        request.require_kinds(known := read_kinds(self._connection))
         self._match_names()
-        self.fit = ScaleFit(incoming, self.stored, likes=options.reading.likes, sync=options.sync)
+        self.fit = ScaleFit(request, self.stored)
         self.notes += self.fit.notes
-        covered = {kind: incoming.kinds[kind] for kind in request.kinds_covered(kinds)}
-        user_names = dict(zip(self.users.ids, incoming.users, strict=True))
-        share = len(incoming.ratings) / max(len(incoming.ratings) + len(incoming.events), 1)
-        for noun, rows, changes, of_kinds, step in (
-            ("rating", incoming.ratings, self.ratings, None, within(progress, 0, share)),
-            ("event", incoming.events, self.events, covered, within(progress, share, 1)),
-        ):
-            stored = StoredRows(self._store, connection, of_kinds) if connection else None
-            stored = None if self.replaced_sets else stored
-            for done in self._compare(rows, stored, changes) if len(rows) else ():
-                step("Comparing with what is stored", done)
-            require_same_people(request, changes, user_names)
-            require_force(changes.removed, changes.stored, noun, options.force)
+        # A source of purchases speaks for the refunds too.
+        kinds = [kind for kind, cancels in known.items() if request.covered & {kind, cancels}]
+        share = len(request.ratings) / max(len(request.ratings) + len(request.events), 1)
+        if "" in request.covered:
+            self._compare(request.ratings, None, self.ratings, within(progress, 0, share))
+        if kinds:
+            codes = {kind: request.kinds[kind] for kind in kinds}
+            self._compare(request.events, codes, self.events, within(progress, share, 1))
         self.fit.settle(self.ratings)
         if self.events.high > MAX_RATING:
             raise InputError(f"An amount adds up to over {MAX_RATING:,.0f}.", "Use a larger unit.")
-        item_names = dict(zip(self.items.ids, incoming.items, strict=False))
-        require_no_clash(request, self.ratings, user_names, item_names)
-        if options.sync and len(incoming.events) and len(covered) < len(kinds):
-            self.notes.append(option("sync") + f" covers only these kinds: {', '.join(covered)}.")
+        self._require_no_clash()
+        if options.sync and 0 < len(kinds) < len(known):
+            self.notes.append(option("sync") + f" covers only these kinds: {', '.join(kinds)}.")
 
     def _match_names(self) -> None:
-        request, connection = self.request, self._connection
-        options = request.options
-        self.user_names = list(request.incoming.users)
+        request, connection, options = self.request, self._connection, self.request.options
+        self.user_names = list(request.users)
         if options.prefix:
             self.user_names = [clean_name(options.prefix + name) for name in self.user_names]
             if len(set(self.user_names)) < len(self.user_names):
                 cause = "With that " + option("prefix") + ", two users have one name."
                 raise InputError(cause, "Give another.")
-        names = list(request.incoming.items)
-        works = {
-            name: work for name, work in request.works.items() if name in request.incoming.items
-        }
-        self.matches = match_items(connection, names, request.catalog, works)
-        self.item_names = (
-            names if request.is_seed else [self.matches.meant.get(n, n) for n in names]
-        )
+        works = {name: work for name, work in request.works.items() if name in request.items}
+        self.matches = match_items(connection, list(request.items), request.catalog, works)
+        meant = {} if request.is_seed else self.matches.meant
+        self.item_names = [meant.get(name, name) for name in request.items]
         spared: set[str] = set()
-        if connection and options.sync:
-            self._lost = {t: request.snapshot.lost_names(connection, t) for t in (users, items)}
-            spared = {*self._lost[items], *request.snapshot.changed_items(connection)}
-        for name in spared:
-            self.matches.marks.pop(name, None)
-        self.catalog = CatalogPlan(
-            connection,
-            self.matches.catalog,
-            sync=options.sync and not request.incoming.sources,
-            force=options.force,
-            spared=spared,
-        )
-        self.titles = CatalogPlan(connection, gathered(self._new_titles()), spared=spared)
+        if options.sync:
+            self._lost = {t: request.baseline.lost_names(connection, t) for t in self._lost}
+            spared = {*self._lost[items], *request.baseline.changed_items(connection)}
+        is_whole = options.sync and not request.sources
+        self.catalog = CatalogPlan(connection, self.matches.catalog, spared, sync=is_whole)
+        self._require_force(len(self.catalog.absent), self.catalog.offered, "item")
+        self.catalog_report = self.catalog.report(set(self.item_names))
+        titles = {
+            meant.get(n, n): title for n, title in request.titles.items() if n in request.items
+        }
+        self.catalog.add(titles, self.matches.marks)
         listed = {users: self.user_names, items: [*self.item_names, *self.catalog.names]}
-        known = {table: stored_ids(connection, table, listed[table]) for table in listed}
-        for table, lost in self._lost.items():  # with their old ids, they are not added again
-            known[table] |= {name.removesuffix(".0"): id_ for name, id_ in lost.items()} | lost
-        if connection and self.item_names and not request.is_seed:
-            self._consider_sample(connection, known)
+        known = {table: self._stored_ids(table, names) for table, names in listed.items()}
+        if self.item_names and not request.is_seed:
+            self._consider_sample(known)
         first = self.catalog.names if self.matches.catalog.columns.is_export else []
-        self.users = planned_ids(connection, users, listed[users], known[users])
-        self.items = planned_ids(connection, items, listed[items], known[items], first)
+        self.users = self._planned_ids(users, listed[users], known[users])
+        self.items = self._planned_ids(items, listed[items], known[items], first)
 
-    def _new_titles(self) -> Iterator[CatalogEntry]:
-        """The titles that stand beside the ids in a source, for the items that have none."""
-        request, listed = self.request, self.matches.catalog.entries
-        named = zip(request.incoming.items, self.item_names, strict=True)
-        titles = {item: request.titles[name] for name, item in named if name in request.titles}
-        stored = exact_matches(self._connection, items, titles) if self._connection else {}
-        for item, title in titles.items():
-            if not any(item in known and known[item].title for known in (stored, listed)):
-                yield CatalogEntry(item, title, ())
+    def _stored_ids(self, table: Table, names: list[str]) -> dict[str, int]:
+        """A name that was erased during a sync keeps its old id, so that it is not added again."""
+        given, lost = set(names), self._lost[table]
+        found = exact_matches(self._connection, table, names).items()
+        # A source that has both "550" and "550.0" means two names by them.
+        ids = {name: row.id for name, row in found if row.name == name or row.name not in given}
+        return ids | {name.removesuffix(".0"): id_ for name, id_ in lost.items()} | lost
 
-    def _consider_sample(self, connection: Connection, known: dict[Table, dict[str, int]]) -> None:
-        sample = seeding.stored_sample(connection) if self.stored.ratings else {}
-        if not sample:
-            return
+    def _planned_ids(
+        self, table: Table, names: list[str], stored: Mapping[str, int], first: Iterable[str] = ()
+    ) -> PlannedIds:
+        """New names are numbered as they come, after any that are to come `first`."""
+        first_new = max([last_id(self._connection, table), *stored.values()]) + 1
+        new = [name for name in dict.fromkeys([*first, *names]) if name not in stored]
+        ids = {**stored, **{name: first_new + place for place, name in enumerate(new)}}
+        return PlannedIds([ids[name] for name in names], new, first_new)
+
+    def _consider_sample(self, known: dict[Table, dict[str, int]]) -> None:
+        """Plan to replace an untouched sample, or say why it stays."""
+        sample = seeding.stored_sample(self._connection) if self.stored.ratings else {}
         shared = {item for _, item in sample}.intersection(self.item_names)
-        if not shared and len(sample) == self.stored.ratings:
-            self.replaced_sets = seeding.untouched_sets(connection, sample)
+        if sample and not shared and len(sample) == self.stored.ratings:
+            self.replaced_sets = seeding.untouched_sets(self._connection, sample)
         if self.replaced_sets:
             self.stored = StoredState(changes=self.stored.changes)
-            for table, ids in known.items():
-                kept = seeding.outlasting(connection, table)
-                known[table] = {name: id_ for name, id_ in ids.items() if id_ in kept}
+            kept = set(self._connection.scalars(seeding.catalogued()))
+            known[users] = {}
+            known[items] = {name: id_ for name, id_ in known[items].items() if id_ in kept}
         elif (
             len(shared) < len(self.item_names) / 2
             and len(sample) > self.stored.ratings / 2
@@ -164,20 +161,25 @@ class ImportPlan:
             self.notes.append(note + " Another " + option("db") + " keeps them apart.")
 
     def _compare(
-        self, incoming: UserSpool, stored: StoredRows | None, changes: RowChanges
-    ) -> Iterator[float]:
-        """Fill `changes` a part of the users at a time, yielding the share that is done."""
+        self,
+        incoming: UserSpool,
+        kinds: dict[str, int] | None,
+        changes: RowChanges,
+        progress: Progress,
+    ) -> None:
+        """Fill `changes` for the ratings, or for these kinds, a part of the users at a time."""
         request, compared = self.request, list(self.users.ids)
-        if request.options.sync:  # then come those whom the source lacks
-            covered = (
-                id_ for name, id_ in request.snapshot.names(users).items() if request.covers(name)
-            )
-            compared += sorted(set(covered).difference(compared))
-        counts = stored.counts([u for u in compared if u < self.users.first_new]) if stored else {}
-        named = zip(request.incoming.users, self.users.ids, strict=True)
-        changes.numbered = [
-            id_ for name, id_ in named if name in request.numbered and id_ in counts
-        ]
+        stored = StoredRows(self._store, self._connection, kinds)
+        syncs = request.options.sync and not self.replaced_sets
+        if syncs:  # then come those whom the source lacks
+            covered = {
+                id_ for name, id_ in request.baseline.names[users].items() if request.covers(name)
+            }
+            compared += sorted(covered.difference(compared))
+        counts = stored.counts([user for user in compared if user < self.users.first_new])
+        named = zip(request.users, self.users.ids, strict=True)
+        numbered = {id_: name for name, id_ in named if name in request.numbered and id_ in counts}
+        changes.numbered = list(numbered)
         weights = np.array([counts.get(user, 0) for user in compared], np.int64)
         weights[: len(incoming.per_user)] += incoming.per_user
         bounds = cuts(weights)
@@ -188,19 +190,66 @@ class ImportPlan:
                 self.fit.convert(rows)
             rows, part = changes.one_each(rows), compared[start:stop]
             having = [user for user in part if user in counts]
-            now = stored.of(having) if stored and having else joined([])
+            now = stored.of(having) if having else joined([])
             changes.stored += len(now)
-            if stored and request.options.sync:
-                changed, before = request.snapshot.changed_since(stored, part, now), len(rows)
+            if syncs:
+                changed, before = request.baseline.changed_since(stored, part, now), len(rows)
                 rows, now = self._without(changed, rows), self._without(changed, now)
                 changes.overtaken += before - len(rows)
             changes.compare(rows, now)
-            yield stop / bounds[-1]
+            progress("Comparing with what is stored", stop / bounds[-1])
+        if numbered and not syncs:  # a sync keeps nothing to mix with
+            self._require_same_people(changes, next(iter(numbered.values())))
+        self._require_force(changes.removed, changes.stored, "event" if kinds else "rating")
 
     def _without(self, changed: Records, rows: Records) -> Records:
-        """The rows whose key, user and item have not changed since the snapshot."""
+        """The rows whose key, user and item have not changed since the sync's baseline."""
         is_lost = np.isin(rows["user"], list(self._lost[users].values()))
         is_lost |= np.isin(rows["item"], list(self._lost[items].values()))
         if len(changed):
             is_lost |= has_key_in(rows, changed)
         return rows[~is_lost] if is_lost.any() else rows
+
+    def _require_force(self, removed: int, stored: int, noun: str) -> None:
+        if not self.request.options.force and removed > max(_FREE_ROWS, _FREE_SHARE * stored):
+            raise ConflictError(
+                f"The source lacks {removed:,} of the {stored:,} stored {noun}s, so nothing was "
+                "changed. It may have been cut short.",
+                hint("check it", "give " + option("force", True) + " if they are meant to go"),
+            )
+
+    def _require_same_people(self, changes: RowChanges, name: str) -> None:
+        """A name such as "Response 1" means the same person only in the same form."""
+        options = self.request.options
+        if changes.recognised < changes.numbered_rows / (2 if options.update else 1):
+            edited = (
+                [] if options.update else [_UPDATE + " if it is the same file with a few edits"]
+            )
+            raise ConflictError(
+                f"The rows of {self.request.numbered[name]} have no names, and "
+                f"{quoted(options.prefix + name)} is stored already from other rows, so nothing "
+                "was changed.",
+                hint(APART, *edited, _ELSEWHERE),
+            )
+
+    def _require_no_clash(self) -> None:
+        if self.ratings.first_clash is None:
+            return
+        earlier, later, is_stored = self.ratings.first_clash
+        request, clashes = self.request, self.ratings.clashes
+        user = quoted(self.user_names[self.users.ids.index(later["user"])])
+        item = quoted(list(request.items)[self.items.ids.index(later["item"])])
+        old, new = f"{earlier['value']:.15g}", f"{later['value']:.15g}"
+        first, second = (request.sources[row["source"]].label for row in (earlier, later))
+        if is_stored:
+            raise ConflictError(
+                f"This would overwrite {counted(clashes, 'stored rating')}, so nothing was "
+                f"changed: {user} rated {item} {old}, and {second} says {new}.",
+                hint(_UPDATE + " if these are the same people's newer ratings", APART, _ELSEWHERE),
+            )
+        raise ConflictError(
+            f"The sources disagree on {counted(clashes, 'rating')}, so nothing was stored: "
+            f"{user} rates {item} {old} in {first} and {new} in {second}.",
+            hint(_UPDATE + " to keep the newest, else the last"),
+            hint("if they are other people, import each with its own " + option("prefix")),
+        )

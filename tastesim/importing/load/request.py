@@ -1,56 +1,99 @@
-"""Everything that an import has read, before the database is locked."""
+"""Everything that an import has read, before the database is locked.
+
+Nothing here knows of files or layouts: rows of any origin can be added, then planned and stored.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
 
 from tastesim.errors import InputError
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load.catalog_plan import CatalogEntries
-from tastesim.importing.load.diff import Policy
-from tastesim.importing.load.spool import Incoming
-from tastesim.importing.load.sync_baseline import SyncBaseline
-from tastesim.importing.rows import SourceReport, Work
+from tastesim.importing.load.records import NO_TIME, RECORD, Codes, UserSpool
+from tastesim.importing.load.stored import SyncBaseline
+from tastesim.importing.rows import EventBatch, RatingBatch, SourceReport, Work
 from tastesim.storage.events import unknown_kind
 
 
 @dataclass(slots=True)
-class ImportRequest:
-    options: LoadOptions
-    is_seed: bool = False
-    incoming: Incoming = field(default_factory=Incoming)
-    snapshot: SyncBaseline = field(default_factory=SyncBaseline)  # filled only for a sync
-    understood: list[SourceReport] = field(default_factory=list)
-    catalog: CatalogEntries | None = None
-    works: dict[str, Work] = field(default_factory=dict)  # by item name
-    titles: dict[str, str] = field(default_factory=dict)  # from a column beside the items' ids
-    numbered: dict[str, str] = field(default_factory=dict)  # "Response 1" -> its source's label
+class Source:
+    """Where some rows came from. `ImportRequest.add` fills in what follows `unit`."""
 
-    @property
-    def policy(self) -> Policy:
-        if self.is_seed:
-            return "keep"
-        return "sync" if self.options.sync else "update" if self.options.update else "refuse"
+    label: str
+    scale: tuple[float, float] | None = None  # as the caller or the site declares it
+    unit: str = "line"
+    ratings: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    kinds: dict[str, int] = field(default_factory=dict)  # of its events, with the first line
+
+    def place(self, line: int) -> str:
+        return f"{self.label}, {self.unit} {line}"
+
+
+class ImportRequest:
+    """Memory holds the rows' names, and the rows hold codes for them."""
+
+    def __init__(self, options: LoadOptions, *, is_seed: bool = False) -> None:
+        self.options, self.is_seed = options, is_seed
+        self.users, self.items, self.kinds = Codes(), Codes(), Codes({"": 0})
+        self.ratings, self.events = UserSpool(), UserSpool()
+        self.sources: list[Source] = []
+        self.covered: set[str] = set()  # the stored kinds to compare with, and "" for the ratings
+        self.baseline = SyncBaseline()  # filled only for a sync
+        self.catalog: CatalogEntries | None = None
+        # Only a file's reader has the rest to give.
+        self.understood: list[SourceReport] = []
+        self.works: dict[str, Work] = {}  # by item name
+        self.titles: dict[str, str] = {}  # from a column beside the items' ids
+        self.numbered: dict[str, str] = {}  # for a user such as "Response 1", its source's label
+
+    def add(self, batch: RatingBatch | EventBatch) -> None:
+        """Take a batch of the last of `sources`."""
+        source, count, lines = self.sources[-1], len(batch.users), batch.lines
+        if isinstance(batch, RatingBatch) and batch.between:
+            # Ids break ties, so names are numbered by line, wherever a batch happens to end.
+            rows = (zip(b.lines, b.users, b.items, strict=True) for b in (batch, batch.between))
+            _, users, items = zip(*sorted(chain(*rows)), strict=True)
+            self.users.of(users)
+            self.items.of(items)
+        records = np.zeros(count, RECORD)
+        records["user"], records["item"] = self.users.of(batch.users), self.items.of(batch.items)
+        records["source"], records["time"] = len(self.sources) - 1, NO_TIME
+        records["row"] = (
+            np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else lines
+        )
+        if batch.times is not None:  # None becomes NaN
+            records["time"] = np.nan_to_num(np.array(batch.times, np.float64), nan=NO_TIME)
+        if isinstance(batch, EventBatch):
+            records["value"], records["kind"] = batch.amounts, self.kinds.of(batch.kinds)
+            for kind in dict.fromkeys(batch.kinds):
+                source.kinds.setdefault(kind, lines[batch.kinds.index(kind)])
+            self.covered.update(source.kinds)
+            self.events.add(records)
+        else:
+            records["value"] = ratings = np.fromiter(batch.ratings, np.float64) + 0.0  # never -0
+            source.low = float(ratings.min(initial=source.low))
+            source.high = float(ratings.max(initial=source.high))
+            source.ratings += count
+            self.covered.add("")
+            self.ratings.add(records)
 
     def covers(self, user: str) -> bool:
         """Whether a sync reaches this stored user: only one whom the source could name."""
         prefix, only = self.options.prefix, self.options.reading.user
         return user == prefix + only if only else user.startswith(prefix)
 
-    def kinds_covered(self, known: Mapping[str, str | None]) -> list[str]:
-        """The kinds of stored events to compare with. A sync of orders must not remove views."""
-        if self.options.sync and any("kind" in source.used for source in self.understood):
-            return list(known)
-        own = {kind for source in self.incoming.sources for kind in source.kinds}
-        own |= {self.options.reading.kind or ""}
-        return [kind for kind, cancels in known.items() if own & {kind, cancels}]
-
     def require_kinds(self, known: Mapping[str, str | None]) -> None:
-        for source in self.incoming.sources:
+        for source in self.sources:
             for kind, line in source.kinds.items():
                 if kind not in known:
                     error = unknown_kind(kind, known)
                     raise InputError(f"{source.place(line)}: " + error.cause, *error.hints)
 
     def close(self) -> None:
-        self.incoming.close()
-        self.snapshot.close()
+        for spool in (self.ratings, self.events, self.baseline.spool):
+            spool.close()

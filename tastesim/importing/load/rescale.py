@@ -8,8 +8,9 @@ import numpy as np
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.importing.load.diff import RowChanges
-from tastesim.importing.load.spool import Incoming, Records, Spool
-from tastesim.importing.load.state import StoredState
+from tastesim.importing.load.records import Records, Spool, joined
+from tastesim.importing.load.request import ImportRequest
+from tastesim.importing.load.stored import StoredState
 from tastesim.messages import Placeholder, command, hint, option
 from tastesim.options import MAX_RATING
 from tastesim.storage.scale import ENDS, SET_SCALE, Range, Scale, inlier_range, scale_for
@@ -22,20 +23,20 @@ _ELSEWHERE = " in another " + option("db")
 class ScaleFit:
     """`scale` is the database's as the import would leave it, once `settle` has been called."""
 
-    def __init__(self, incoming: Incoming, stored: StoredState, *, likes: bool, sync: bool) -> None:
-        self._incoming, self._stored, self.scale = incoming, stored, stored.scale
+    def __init__(self, request: ImportRequest, stored: StoredState) -> None:
+        self._request, self._stored, self.scale = request, stored, stored.scale
         self._converted: dict[int, tuple[Range, Range]] = {}  # by the source's number
         self.notes: list[str] = []
-        if not len(incoming.ratings):
+        if not len(request.ratings):
             return
-        if likes:
+        if likes := request.options.reading.likes:
             _require_room_for_likes(self.scale)
         self.scale = replace(self.scale, likes=likes or (self.scale.likes and stored.ratings > 0))
         wanted = self.scale.range or self._range_of_plain()
-        for number, source in enumerate(incoming.sources):
+        for number, source in enumerate(request.sources):
             if source.scale and source.ratings:
                 wanted = self._take_declared(number, source.scale, wanted)
-        if self._converted and sync and not self.scale.configured:
+        if self._converted and request.options.sync and not self.scale.configured:
             # The automatic scale can move, and the next sync would then convert to other values.
             self.scale = replace(self.scale, configured=_spanning(wanted, self.scale.stored))
             self.notes.append("That scale is now set, so that every sync converts alike.")
@@ -47,25 +48,22 @@ class ScaleFit:
 
     def _range_of_plain(self) -> Range | None:
         """In an empty database, a first source that declares no scale gives one by its ratings."""
-        rated = [source for source in self._incoming.sources if source.ratings]
+        rated = [source for source in self._request.sources if source.ratings]
         if rated[0].scale or not any(source.scale for source in rated):
             return None
         ends = [end for source in rated if not source.scale for end in (source.low, source.high)]
-        return scale_for(ends * ENDS, len(self._incoming.ratings)).range
+        return scale_for(ends * ENDS, len(self._request.ratings)).range
 
     def _take_declared(self, number: int, given: Range, wanted: Range | None) -> Range:
-        source = self._incoming.sources[number]
+        source = self._request.sources[number]
         if source.low < given[0] or source.high > given[1]:
-            rating, where, _ = self._outside(self._incoming.ratings, given, number)
+            rating, where, _ = self._outside(self._request.ratings, given, number)
             raise InputError(
                 f"{where}The rating {rating:g} is outside the source's scale of {_words(given)}.",
                 hint("correct it or " + option("scale"), _if_unrated(rating)),
             )
         if self.scale.likes:
-            raise ConflictError(
-                f"This database holds likes, which do not mix with the ratings of {source.label}.",
-                hint(_count_as_likes(), "keep ratings" + _ELSEWHERE),
-            )
+            raise _not_among_likes("", f"the ratings of {source.label}")
         if wanted is None:
             self.scale = replace(self.scale, configured=given)
             self.notes.append(f"The database's scale is set to {_words(given)}.")
@@ -99,11 +97,7 @@ class ScaleFit:
             return
         if scale.likes:
             if found := self._outside(new, (1, 1)):
-                raise ConflictError(
-                    f"{found[1]}This database holds likes, which do not mix with a rating of "
-                    f"{found[0]:g}.",
-                    hint(_count_as_likes(), "keep ratings" + _ELSEWHERE),
-                )
+                raise _not_among_likes(found[1], f"a rating of {found[0]:g}")
             self.scale = replace(scale, automatic=(1.0, 1.0))
             return
         ends = _ends(new)
@@ -135,20 +129,14 @@ class ScaleFit:
 
     def _outside(self, spool: Spool, limits: Range, source: int | None = None) -> Any:
         """The first rating outside the limits, its place, and how many there are. Else None."""
-        firsts, count = [], 0
-        for rows in spool:
-            is_outside = (rows["value"] < limits[0]) | (rows["value"] > limits[1])
-            outside = rows[
-                is_outside if source is None else is_outside & (rows["source"] == source)
-            ]
-            if len(outside):
-                count += len(outside)
-                first = outside[np.lexsort((outside["row"], outside["source"]))[0]]
-                firsts.append(first[["source", "row", "value"]].item())
-        if not firsts:
+        parts = (rows[(rows["value"] < limits[0]) | (rows["value"] > limits[1])] for rows in spool)
+        outside = joined(list(parts))
+        outside = outside if source is None else outside[outside["source"] == source]
+        if not len(outside):
             return None
-        number, line, rating = min(firsts)
-        return rating, f"{self._incoming.sources[number].place(line)}: ", count
+        first = outside[np.lexsort((outside["row"], outside["source"]))[0]]
+        where = self._request.sources[first["source"]].place(first["row"])
+        return float(first["value"]), f"{where}: ", len(outside)
 
 
 def _ends(spool: Spool) -> list[float]:
@@ -176,8 +164,10 @@ def _if_unrated(rating: float) -> str:
     return "give " + option("missing", Placeholder(f"{rating:g}")) + " if it means unrated"
 
 
-def _count_as_likes() -> str:
-    return "give " + option("likes", True) + " to count each as a like"
+def _not_among_likes(where: str, ratings: str) -> ConflictError:
+    as_likes = "give " + option("likes", True) + " to count each as a like"
+    cause = f"{where}This database holds likes, which do not mix with {ratings}."
+    return ConflictError(cause, hint(as_likes, "keep ratings" + _ELSEWHERE))
 
 
 def _require_room_for_likes(scale: Scale) -> None:

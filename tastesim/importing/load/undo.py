@@ -14,11 +14,20 @@ from tastesim.catalog import undo_log
 from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
 from tastesim.importing.load.apply import RowWriter, carry_out, time_column
-from tastesim.importing.load.diff import RowChanges, newest
-from tastesim.importing.load.keys import has_key_in, in_order, is_in
+from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.plan import ImportPlan
-from tastesim.importing.load.spool import RECORD, Codes, Records, joined
-from tastesim.importing.load.state import StoredRows, read_kinds, read_state, record_time
+from tastesim.importing.load.records import (
+    RECORD,
+    WHOLE,
+    Codes,
+    Records,
+    has_key_in,
+    in_order,
+    is_in,
+    joined,
+    newest,
+)
+from tastesim.importing.load.stored import StoredRows, read_kinds, read_state, record_time
 from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress
 from tastesim.storage.bulk_writes import loading
@@ -66,12 +75,11 @@ def carry_out_logged(
         carry_out(store, connection, plan, progress)
         return None
     scale, settings_before = read_scale(connection), _settings(connection)
-    describes = plan.catalog.changes or plan.titles.changes or plan.matches.marks
-    earlier = undo_log.descriptions(connection) if describes else None
+    earlier = undo_log.descriptions(connection) if plan.catalog.changes else None
     writer = carry_out(store, connection, plan, progress)
     if earlier is not None:
         undo_log.record(store, connection, earlier, undo_log.descriptions(connection))
-    both, kinds, last = (plan.ratings, plan.events), list(plan.request.incoming.kinds), 0
+    both, kinds, last = (plan.ratings, plan.events), list(plan.request.kinds), 0
     for changes, added in product(both, (True, False)):
         for rows, pairs in writer.parts(changes.inserted if added else changes.deleted):
             columns = {
@@ -192,7 +200,7 @@ def _numbered(rows: Records) -> Records:
     """A copy in which equal rows are numbered 0, 1, 2, so that each matches only one other."""
     rows = rows.copy()
     rows["row"] = 0
-    whole = rows.view(f"V{RECORD.itemsize}")
+    whole = rows.view(WHOLE)
     order = np.argsort(whole, kind="stable")
     rows["row"][order] = np.arange(len(rows)) - np.searchsorted(whole[order], whole[order])
     return rows

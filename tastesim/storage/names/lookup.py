@@ -4,7 +4,7 @@ A program's names, and those of any write, are strict: a user's name is exact, a
 its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -26,6 +26,7 @@ from tastesim.storage.names.titles import (
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import events, item_attributes, items, users
 from tastesim.storage.statements import fetch, prepared
+from tastesim.storage.store import Store
 from tastesim.text import checked_name, folded, quoted
 
 __all__ = ["Named"]
@@ -203,6 +204,27 @@ def _unknown(connection: Connection, table: Table, name: str) -> InputError:
 
 YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
 _SAMPLED = 50  # names, to tell whether the ids are numbers
+
+
+def add_new(
+    store: Store,
+    connection: Connection,
+    table: Table,
+    names: list[str],
+    titled: Container[str] = (),
+) -> dict[str, int]:
+    """Store many new names in order, and return their ids. The triggers may be off.
+
+    The `titled` are left without search keys, which they get together with their titles.
+    """
+    if not names:
+        return {}
+    last = connection.scalar(select(func.max(table.c.id))) or 0
+    store.insert_many(connection, table, {"name": names})
+    ids = dict(store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last)))
+    untitled = [(ids[name], name, None) for name in names if name not in titled]
+    name_keys.replace(store, connection, table, untitled)
+    return ids
 
 
 def candidates(connection: Connection, table: Table, names: Iterable[str]) -> list[Named]:

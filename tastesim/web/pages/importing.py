@@ -18,7 +18,7 @@ from tastesim.web.server.site import Site, TheSite
 from tastesim.web.server.uploads import Upload
 
 if TYPE_CHECKING:
-    from tastesim.importing.load.import_report import ImportReport
+    from tastesim.importing.load.report import ImportReport
 
 router = APIRouter()
 OPTIONS = {each.name: each for each in IMPORT_OPTIONS if each.on_page}

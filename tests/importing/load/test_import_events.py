@@ -11,7 +11,7 @@ import pytest
 
 import tastesim
 from tastesim import ConflictError, InputError
-from tastesim.importing.load import apply, spool
+from tastesim.importing.load import apply, records
 
 HEAD = "user,item,event,quantity,time"
 NOON, LATER = "2024-03-09 12:00:00", "2024-03-10 08:30:00"
@@ -149,8 +149,8 @@ def test_importing_events_can_train(db):
 def test_random_logs_in_many_parts_match_a_counter_and_single_writes(
     db, other, logged, monkeypatch, seed
 ):
-    monkeypatch.setattr(spool, "ROWS_AT_ONCE", 70)
-    monkeypatch.setattr(spool, "ROWS_IN_MEMORY", 150)
+    monkeypatch.setattr(records, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(records, "ROWS_IN_MEMORY", 150)
     monkeypatch.setattr(apply, "BULK_FROM", 100)
     chance, expected = random.Random(seed), Counter()
     for size in (400, 5, 150, 60, 200):

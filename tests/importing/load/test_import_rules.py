@@ -11,7 +11,7 @@ from sqlalchemy.event import listens_for
 
 import tastesim
 from tastesim import ConflictError, InputError, OptionError
-from tastesim.importing.load import apply, spool
+from tastesim.importing.load import apply, records
 from tastesim.storage import bulk_writes
 
 HEAD = "user,item,rating"
@@ -276,8 +276,8 @@ def test_wrong_calls_are_refused_and_create_nothing(tmp_path, sources, options):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_imports_in_many_parts_match_a_dictionary(db, stored, monkeypatch, seed):
-    monkeypatch.setattr(spool, "ROWS_AT_ONCE", 70)
-    monkeypatch.setattr(spool, "ROWS_IN_MEMORY", 150)
+    monkeypatch.setattr(records, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(records, "ROWS_IN_MEMORY", 150)
     monkeypatch.setattr(apply, "BULK_FROM", 100)
     monkeypatch.setattr(bulk_writes, "REBUILT_FROM", 100)
     chance, expected, changes = random.Random(seed), {}, 0
