@@ -7,10 +7,9 @@ from tastesim.evaluation import Evaluation, Measurement, Trial, Tuning, Verdict
 from tastesim.importing.exporting import Export, ExportReport
 from tastesim.importing.load.report import ImportReport, SeedReport
 from tastesim.importing.load.undo import LastImport, UndoReport
-from tastesim.overview.closest_pairs import ClosePair
 from tastesim.overview.summaries import Counts, LoggedEvent, Profile, RatingCount, State
 from tastesim.overview.taste_map import Position
-from tastesim.recommend.batch_table import Stored
+from tastesim.recommend.distances import ClosePair
 from tastesim.recommend.predict import Prediction
 from tastesim.results import (
     Answer,
@@ -38,6 +37,7 @@ from tastesim.results import (
 from tastesim.storage.backup import Backup
 from tastesim.storage.classroom import Lesson, Session
 from tastesim.storage.events import EventKind
+from tastesim.storage.list_tables import Stored
 from tastesim.storage.scale import Scale
 
 __all__ = [

@@ -16,7 +16,7 @@ from tastesim.storage.schema import tables
 
 
 def views(dialect: Dialect) -> Mapping[str, Query]:
-    from tastesim.recommend.sql.views import view_definitions
+    from tastesim.recommend.views import view_definitions
 
     return view_definitions(dialect)
 

@@ -7,11 +7,12 @@ from tastesim.errors import OptionError
 from tastesim.list_options import RecommendOptions, checked, takes
 from tastesim.options import Names
 from tastesim.progress import Progress, silent
+from tastesim.recommend.service import BatchRecommendations
 from tastesim.results import Recommendation, Stream
+from tastesim.storage.list_tables import Stored, store_lists
 from tastesim.storage.opening import Place
 
 if TYPE_CHECKING:
-    from tastesim.recommend.batch_table import Stored
     from tastesim.storage.backup import Backup
 
 
@@ -41,15 +42,11 @@ class Bulk(Base):
             >>> next(iter(db.recommend_all(n=1))).rank
             1
         """
-        from tastesim.recommend.batch import BatchRecommendations
-
-        chosen = checked(RecommendOptions, options)
-        everyone = BatchRecommendations(self.store, users, chosen, progress)
-        if engine is None:
-            return everyone
-        from tastesim.recommend.batch_trino import TrinoRecommendations
-
-        return TrinoRecommendations(everyone, str(engine))
+        chosen, cluster = (
+            checked(RecommendOptions, options),
+            None if engine is None else str(engine),
+        )
+        return BatchRecommendations(self.store, users, chosen, progress, cluster)
 
     @takes(RecommendOptions)
     def recommend_into(
@@ -60,7 +57,7 @@ class Bulk(Base):
         engine: str | None = None,
         progress: Progress = silent,
         **options: Unpack[RecommendOptions],
-    ) -> "Stored":
+    ) -> Stored:
         """Leave the rows of `recommend_all` in a table, in place of those of an earlier call.
 
         Args:
@@ -79,8 +76,6 @@ class Bulk(Base):
             >>> db.recommend_into("picks").table
             'picks'
         """
-        from tastesim.recommend.batch_table import store_lists
-
         if not isinstance(table, str):
             raise OptionError("The table's name must be text.")
         lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from tastesim.catalog import items, merging
+from tastesim.catalog import items, merging, search
 from tastesim.catalog.items import Item, ItemChange, ItemEdit
 from tastesim.catalog.merging import Merge
 from tastesim.database.base import Base, table_of
 from tastesim.model.new_items import link_new_items
 from tastesim.options import MAX_NAMES, MAX_TAGS, Page, names_in
-from tastesim.recommend import search
 from tastesim.recommend.sql.subjects import ITEMS, USERS
 from tastesim.results import Match, Rows, columns_of
 from tastesim.storage import attributes

@@ -6,9 +6,9 @@ from tastesim.database.base import Base
 from tastesim.options import MAX_NAMES, names_in, whole_number
 from tastesim.overview import summaries
 from tastesim.overview import taste_map as mapping
-from tastesim.overview.closest_pairs import MAX_USERS, ClosePair, closest_pairs
 from tastesim.overview.summaries import Counts, LoggedEvent, Profile, RatingCount, State
 from tastesim.overview.taste_map import Position
+from tastesim.recommend.distances import MAX_USERS, ClosePair, closest_pairs
 from tastesim.results import Rows
 
 

@@ -17,8 +17,10 @@ from tastesim.list_options import (
 )
 from tastesim.messages import hint, option
 from tastesim.options import MAX_NAMES, Names, Page, names_in
-from tastesim.recommend import browse, similarity
-from tastesim.recommend import recommend as recommending
+from tastesim.overview import summaries
+from tastesim.recommend import browse, distances, service
+from tastesim.recommend.explain import explain
+from tastesim.recommend.similar import similar_items
 from tastesim.results import (
     Comparison,
     Contribution,
@@ -72,7 +74,7 @@ class Questions(Base):
             2
         """
         with self._querying() as context:
-            return similarity.distance(context, a, b, metric, items)
+            return distances.distance(context, a, b, metric, items)
 
     def compare(self, a: str, b: str, *, metric: str | None = None) -> Comparison:
         """A metric between two users, term by term.
@@ -89,7 +91,7 @@ class Questions(Base):
             [1.0, 1.0]
         """
         with self._querying() as context:
-            return similarity.compare(context, a, b, metric)
+            return distances.compare(context, a, b, metric)
 
     @takes(NeighborOptions)
     def neighbors(self, user: str, **options: Unpack[NeighborOptions]) -> Rows[Neighbor]:
@@ -104,7 +106,7 @@ class Questions(Base):
         """
         chosen = checked(NeighborOptions, options)
         with self._querying() as context:
-            return similarity.closest_users(context, user, chosen)
+            return distances.closest_users(context, user, chosen)
 
     @takes(SimilarOptions)
     def similar(self, item: str, **options: Unpack[SimilarOptions]) -> Rows[SimilarItem]:
@@ -122,7 +124,7 @@ class Questions(Base):
         """
         chosen = checked(SimilarOptions, options)
         with self._querying() as context:
-            return similarity.similar_items(context, item, chosen)
+            return similar_items(context, item, chosen)
 
     @takes(RecommendOptions)
     def recommend(
@@ -164,7 +166,7 @@ class Questions(Base):
                 ),
             )
         with self._querying() as context:
-            return recommending.listed(context, members, rated, chosen)
+            return service.recommend(context, members, rated, chosen)
 
     @takes(ExplainOptions)
     def explain(
@@ -184,7 +186,7 @@ class Questions(Base):
         """
         chosen = checked(ExplainOptions, options)
         with self._querying() as context:
-            return recommending.explain(context, user, item, chosen)
+            return explain(context, user, item, chosen)
 
     @takes(ListOptions)
     def top(self, **options: Unpack[ListOptions]) -> Rows[TopItem]:
@@ -252,7 +254,7 @@ class Questions(Base):
         """
         page = Page.of(n, offset)
         with self._querying() as context:
-            return browse.ratings_of(context, user, item, page)
+            return summaries.ratings_of(context, user, item, page)
 
     def hidden(self, user: str) -> Rows[Match]:
         """The items that a user hid.
@@ -265,7 +267,7 @@ class Questions(Base):
             []
         """
         with self._querying() as context:
-            return browse.hidden(context, user)
+            return summaries.hidden(context, user)
 
     def scale(self) -> Scale:
         """The rating scale.

@@ -21,8 +21,8 @@ from tastesim.messages import Message, command, hint, option
 from tastesim.model.train import train
 from tastesim.options import finite_rating, whole_number
 from tastesim.progress import Progress, within
-from tastesim.recommend.batch import BatchRecommendations
 from tastesim.recommend.predict_pairs import predict_ids
+from tastesim.recommend.service import BatchRecommendations
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.methods import REGISTRY
 from tastesim.recommend.sql.ranking import best_first

@@ -19,7 +19,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from tastesim.model.matrices import BLOCK_CELLS, Dense, Ids, Indices, Layout, Sparse, Values
 from tastesim.progress import Progress, silent
-from tastesim.recommend.sql.predictors import USER_DAMPING
+from tastesim.recommend.predict import USER_DAMPING
 
 ITEM_DAMPING = 3.0
 FACTORS = 16

@@ -1,4 +1,4 @@
-"""The few figures that a page shows, each cheap at any size. `stats` is the thorough one."""
+"""What is stored, in figures and rows that are quick to fetch. `stats.py` is the thorough check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,13 @@ from functools import cache
 
 from sqlalchemy import exists, func, select
 
+from tastesim.catalog.search import matches
+from tastesim.messages import command, hint
+from tastesim.options import Page
 from tastesim.recommend.context import QueryContext
-from tastesim.results import Rows
+from tastesim.recommend.sql.ranking import LAST, SKIPPED
+from tastesim.recommend.sql.subjects import ITEMS
+from tastesim.results import Match, Rating, Rows
 from tastesim.storage.dialects import Query
 from tastesim.storage.names.lookup import find_item, find_user
 from tastesim.storage.schema import tables
@@ -143,3 +148,32 @@ def rating_step(context: QueryContext) -> float | None:
     sample = select(ratings.c.rating).limit(STEP_SAMPLE).subquery()
     values = context.connection.scalars(select(sample.c.rating).distinct()).all()
     return next((step for step in (1.0, 0.5) if all(v % step == 0 for v in values)), None)
+
+
+def ratings_of(
+    context: QueryContext, user_name: str | None, item_name: str | None, page: Page
+) -> Rows[Rating]:
+    query = select(
+        users.c.name.label("user_name"),
+        items.c.name.label("item_name"),
+        items.c.title,
+        ratings.c.rating,
+    ).select_from(ratings.join(users).join(items))
+    if user_name is not None:
+        query = query.where(ratings.c.user_id == find_user(context.connection, user_name).id)
+    if item_name is not None:
+        query = query.where(ratings.c.item_id == find_item(context.connection, item_name).id)
+    query = query.order_by(ratings.c.rating.desc(), ratings.c.item_id, ratings.c.user_id)
+    rows = context.page(Rating, query.limit(LAST - SKIPPED).offset(SKIPPED), page)
+    if rows or rows.reason:
+        return rows
+    advice = context.in_words(
+        hint("add one with " + command("rate")), "Events are not listed here."
+    )
+    return rows.because("no-ratings", "There is no such rating yet.", advice)
+
+
+def hidden(context: QueryContext, user_name: str) -> Rows[Match]:
+    user = find_user(context.connection, user_name)
+    theirs = select(tables.hidden_items.c.item_id).where(tables.hidden_items.c.user_id == user.id)
+    return context.rows(Match, matches(ITEMS).where(items.c.id.in_(theirs)).order_by(items.c.id))

@@ -1,36 +1,58 @@
-"""Looking around: the top and trending items, what to rate next, and someone's ratings."""
+"""Lists that need no method: `top`, `trending`, and what to `ask` a user to rate."""
 
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Integer, bindparam, select
+from sqlalchemy import Integer, bindparam, case, select
 
 from tastesim.messages import command, hint, option
 from tastesim.options import Page
-from tastesim.recommend.context import NEWCOMER, QueryContext, Subject
-from tastesim.recommend.filters import BoundFilters
-from tastesim.recommend.search import matches
-from tastesim.recommend.sql import top_lists
-from tastesim.recommend.sql.filters import Filters
-from tastesim.recommend.sql.global_stats import LIVE_STATS
-from tastesim.recommend.sql.ranking import LAST, SKIPPED
-from tastesim.recommend.sql.subjects import A_USER, ITEMS
+from tastesim.recommend.context import QueryContext, Subject
+from tastesim.recommend.filters import BoundFilters, Filters
+from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
+from tastesim.recommend.sql.interests import pairs_in
+from tastesim.recommend.sql.lists import named
+from tastesim.recommend.sql.ranking import LAST, is_new, popular_items
+from tastesim.recommend.sql.subjects import A_USER
+from tastesim.recommend.sql.terms import Scorer
 from tastesim.recommend.sql.trending import MOST_DAYS, newest_time, trend_scores
-from tastesim.recommend.sql.views import named_ratings
-from tastesim.results import ItemToRate, Match, Rating, Row, Rows, TopItem, TrendingItem
-from tastesim.storage.dialects import Query
-from tastesim.storage.names.lookup import find_item, find_user
-from tastesim.storage.schema.tables import hidden_items, items, ratings, users
+from tastesim.results import ItemToRate, Row, Rows, TopItem, TrendingItem
+from tastesim.storage.dialects import Expression, Query, as_double
+from tastesim.storage.schema.tables import item_totals, users
 from tastesim.text import counted
 
-_top = lru_cache(maxsize=64)(top_lists.top)
-_to_rate = lru_cache(maxsize=64)(top_lists.to_rate)
+
+@lru_cache(maxsize=64)
+def top_items(filters: Filters, last: Expression | None = LAST) -> Query:
+    """Mean ratings, drawn toward the overall mean by as many ratings as an average item has.
+
+    With likes, or with more events than ratings, the score is popularity.
+    """
+    stats, row = LIVE_STATS, item_totals.c
+    damped = (row.total + stats.mean_raters * stats.mean) / (
+        as_double(row.ratings) + stats.mean_raters
+    )
+    is_counted = stats.span.is_(None) | mostly_events()
+    scores = select(
+        row.item_id,
+        case((is_counted, stats.popularity(item_totals)), else_=damped).label("score"),
+        case((is_counted, pairs_in(item_totals)), else_=row.ratings).label("ratings"),
+    ).where(is_counted | (row.ratings > 0))
+    return named(scores, filters, last, "score", "ratings")
+
+
+@lru_cache(maxsize=64)
+def _to_rate(filters: Filters) -> Query:
+    """Items that the user most likely both knows and likes, since likings are what move a list."""
+    known = popular_items(LIVE_STATS, Scorer("popular"), filters).subquery("known")
+    scores = select(known).where(*is_new(A_USER, known, or_consumed=filters.only))
+    return named(scores, Filters(caps=filters.caps), LAST)
 
 
 def top(context: QueryContext, options: Mapping[str, Any]) -> Rows[TopItem]:
     bound = context.bound_filters(options)
-    rows = context.filtered(TopItem, _top, bound, Page.within(options))
+    rows = context.filtered(TopItem, top_items, bound, Page.within(options))
     return _explained(
         context,
         rows,
@@ -44,7 +66,7 @@ def top(context: QueryContext, options: Mapping[str, Any]) -> Rows[TopItem]:
 @lru_cache(maxsize=64)
 def _trending(filters: Filters) -> Query:
     scores = trend_scores(LIVE_STATS, bindparam("days", type_=Integer))
-    return top_lists.named(scores, filters, LAST, "score")
+    return named(scores, filters, LAST, "score")
 
 
 def trending(context: QueryContext, options: Mapping[str, Any]) -> Rows[TrendingItem]:
@@ -63,8 +85,7 @@ def trending(context: QueryContext, options: Mapping[str, Any]) -> Rows[Trending
 
 def to_rate(context: QueryContext, user_name: str, options: Mapping[str, Any]) -> Rows[ItemToRate]:
     bound = context.bound_filters(options)
-    [found] = bound.find(users, [user_name])
-    user = Subject.stored(A_USER, found) if found else NEWCOMER
+    user = Subject.user(*bound.find(users, [user_name]))
     rows = context.filtered(ItemToRate, _to_rate, bound, Page.within(options), **user.values)
     return _explained(
         context,
@@ -84,32 +105,3 @@ def _explained(
             rows.because("nothing-new", cause, hint("add more items"))
     bound.note_unknown(rows)
     return rows
-
-
-def ratings_of(
-    context: QueryContext, user_name: str | None, item_name: str | None, page: Page
-) -> Rows[Rating]:
-    query = named_ratings().with_only_columns(
-        users.c.name.label("user_name"),
-        items.c.name.label("item_name"),
-        items.c.title,
-        ratings.c.rating,
-    )
-    if user_name is not None:
-        query = query.where(ratings.c.user_id == find_user(context.connection, user_name).id)
-    if item_name is not None:
-        query = query.where(ratings.c.item_id == find_item(context.connection, item_name).id)
-    query = query.order_by(ratings.c.rating.desc(), ratings.c.item_id, ratings.c.user_id)
-    rows = context.page(Rating, query.limit(LAST - SKIPPED).offset(SKIPPED), page)
-    if rows or rows.reason:
-        return rows
-    advice = context.in_words(
-        hint("add one with " + command("rate")), "Events are not listed here."
-    )
-    return rows.because("no-ratings", "There is no such rating yet.", advice)
-
-
-def hidden(context: QueryContext, user_name: str) -> Rows[Match]:
-    user = find_user(context.connection, user_name)
-    theirs = select(hidden_items.c.item_id).where(hidden_items.c.user_id == user.id)
-    return context.rows(Match, matches(ITEMS).where(items.c.id.in_(theirs)).order_by(items.c.id))

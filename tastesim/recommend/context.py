@@ -1,7 +1,7 @@
 """What every question needs: the database's present state, checked options, and typed rows."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import starmap
@@ -9,29 +9,30 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, false, select, true
 
-from tastesim.errors import NotTrainedError, OptionError
+from tastesim.errors import InputError, NotTrainedError, OptionError
 from tastesim.messages import Message, command, hint, option
-from tastesim.options import Page, method_name
-from tastesim.recommend.filters import BoundFilters, bind
+from tastesim.options import MAX_NAMES, Page, finite_rating, method_name, names_in
+from tastesim.recommend.filters import BoundFilters, Filters, bind
 from tastesim.recommend.sql.again import AGAIN
-from tastesim.recommend.sql.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
-from tastesim.recommend.sql.methods import REGISTRY, automatic_method, is_trained
+from tastesim.recommend.sql.methods import REGISTRY, automatic_method
 from tastesim.recommend.sql.metrics import METRICS, Metric, default_metric, metric_named
-from tastesim.recommend.sql.product import VERSION
-from tastesim.recommend.sql.subjects import A_USER, VISITOR_ID, Subjects
+from tastesim.recommend.sql.subjects import A_USER, VISITOR_ID, Subjects, visitor, with_recent
 from tastesim.recommend.sql.terms import Scorer
 from tastesim.results import Rows, columns_of
 from tastesim.storage.dialects import Query
 from tastesim.storage.names.lookup import Named
-from tastesim.storage.scale import has_ratings
-from tastesim.storage.schema.tables import item_totals, items
+from tastesim.storage.packed_rows import bound_values
+from tastesim.storage.scale import has_ratings, read_scale
+from tastesim.storage.schema.tables import item_curve, item_totals, items, models
 from tastesim.storage.statements import fetch, prepared
 from tastesim.storage.store import Store
+from tastesim.text import quoted
 
 Row = TypeVar("Row")
 Words = TypeVar("Words")
-AUTO: Mapping[str, Any] = {"method": "auto"}
+Options = Mapping[str, Any]
+AUTO: Options = {"method": "auto"}
 FILTERED_OUT = Message("The filters leave nothing on the list.", hint("try with fewer"))
 
 
@@ -43,29 +44,68 @@ class Subject:
     label: str
     values: Mapping[str, Any]
 
-    @classmethod
-    def stored(cls, subjects: Subjects, found: Named) -> "Subject":
-        return cls(subjects, found.label, {"subject": found.id})
+    @staticmethod
+    def user(found: Named | None = None) -> "Subject":
+        """A stored user, or with None a newcomer."""
+        return Subject(A_USER, found.label, {"subject": found.id}) if found else NEWCOMER
+
+    @staticmethod
+    def visitor(given: Mapping[str, float], bound: BoundFilters) -> "Subject":
+        """Someone who has the `given` ratings, which are not stored."""
+        scale, rated = read_scale(bound.connection), dict[int, float]()
+        found = bound.find(items, names_in(given, "given", MAX_NAMES))
+        for item, value in zip(found, given.values(), strict=True):
+            rating = finite_rating(value)
+            scale.check(rating)
+            if item and rated.setdefault(item.id, rating) != rating:
+                raise InputError(f"{quoted(item.label)} is given two ratings.", hint("keep one"))
+        if not rated:
+            return NEWCOMER
+        values = bound_values("given", sorted(rated.items()))
+        return Subject(visitor(len(rated)), "The visitor", values)
+
+    def with_recent(self, names: Sequence[str], bound: BoundFilters) -> "Subject":
+        """The same user, with the items of a session or a cart as their newest."""
+        ids = bound.ids(items, names) if names else []
+        if not (positions := {item: index for index, item in enumerate(ids)}):
+            return self
+        values = {**self.values, **bound_values("recent", sorted(positions.items()))}
+        return Subject(with_recent(self.subjects, len(positions)), self.label, values)
 
 
 NEWCOMER = Subject(A_USER, "The visitor", {"subject": VISITOR_ID})
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
+    """What decides how a question is answered. One statement reads it all.
+
+    Attributes:
+        automatic, automatic_unrated: What `auto` stands for, for a user with ratings and without.
+        ordered: Whether the model heeds the order of a user's items.
+    """
+
     automatic: str
     automatic_unrated: str
     likes: bool
-    trained: bool
     has_events: bool
-    model: tuple[Any, ...]  # as `product.VERSION`
+    ordered: bool | None
+    trained_at: Any
+    version: int | None
+
+    @property
+    def model_version(self) -> object:
+        """It differs after any change to the model, by any client."""
+        return self.ordered, self.trained_at, self.version
 
 
 @cache
 def _state_query() -> Query:
     methods = automatic_method(true()), automatic_method(false())
-    return prepared(
-        select(*methods, LIVE_STATS.likes, is_trained("items"), LIVE_STATS.has_events, *VERSION)
+    of_model = (
+        select(c).where(models.c.name == "items") for c in models.c["trained_at", "version"]
     )
+    model = (each.scalar_subquery() for each in (select(item_curve.c.ordered), *of_model))
+    return prepared(select(*methods, LIVE_STATS.likes, LIVE_STATS.has_events, *model))
 
 
 @lru_cache(maxsize=64)
@@ -79,7 +119,7 @@ class QueryContext:
 
     store: Store
     connection: Connection
-    _state: _State | None = None
+    _state: State | None = None
 
     def rows(self, row_type: type[Row], query: Query, **values: Any) -> Rows[Row]:
         return self.answer(row_type, fetch(self.connection, query, values), lambda: query, values)
@@ -87,7 +127,7 @@ class QueryContext:
     def answer(
         self,
         row_type: type[Row],
-        found: Iterable[tuple[Any, ...]],
+        found: Iterable[Sequence[Any]],
         build: Callable[[], Query],
         values: Mapping[str, Any],
     ) -> Rows[Row]:
@@ -100,12 +140,9 @@ class QueryContext:
         )
 
     def page(self, row_type: type[Row], query: Query, page: Page, **values: Any) -> Rows[Row]:
-        """An empty page past the end of a list says so. Callers explain any other."""
-        rows = self.rows(row_type, query, skipped=page.offset, last=page.last, **values)
-        if not rows and page.offset and self.rows(row_type, query, skipped=0, last=1, **values):
-            note = f"The list ends before rank {page.offset + 1:,}."
-            return rows.because("filtered-out", note, hint("try a smaller " + option("offset")))
-        return rows
+        """A page of a statement that takes no filters."""
+        unfiltered = BoundFilters(self.connection)
+        return self.filtered(row_type, lambda filters: query, unfiltered, page, **values)
 
     def filtered(
         self,
@@ -115,13 +152,12 @@ class QueryContext:
         page: Page,
         **values: Any,
     ) -> Rows[Row]:
-        """A page of a list. An empty one has a reason if the page or the filters are the cause."""
-        rows = self.page(row_type, build(bound.filters), page, **values, **bound.values)
-        if rows or rows.reason or bound.filters == Filters():
-            return rows
-        if bound.filters.only or self.page(row_type, build(Filters()), Page.of(1), **values):
-            return rows.because("filtered-out", FILTERED_OUT)
-        return rows
+        """A page of the statement that `build` makes for the filters."""
+
+        def run(filters: Filters, every_value: Mapping[str, Any]) -> Rows[Row]:
+            return self.rows(row_type, build(filters), **every_value)
+
+        return page_of(run, bound, page, values)
 
     def why_no_data(self) -> Message | None:
         """None once there is a rating, or an event that counts."""
@@ -158,13 +194,13 @@ class QueryContext:
     def has_ratings(self, subject: Subject) -> bool:
         return bool(fetch(self.connection, _rated_query(subject.subjects), subject.values)[0][0])
 
-    def state(self) -> _State:
+    def state(self) -> State:
         if self._state is None:
             [row] = fetch(self.connection, _state_query())
-            self._state = _State._make((*row[: -len(VERSION)], row[-len(VERSION) :]))
+            self._state = State(*row)
         return self._state
 
-    def scorer(self, options: Mapping[str, Any] = AUTO, *users: Subject) -> Scorer:
+    def scorer(self, options: Options = AUTO, *users: Subject) -> Scorer:
         """The method that the options ask for, with `auto` resolved for these users."""
         asked, state = method_name(options["method"]), self.state()
         given = [key for key in ("metric", "k", "min_shared") if options.get(key) is not None]
@@ -181,7 +217,7 @@ class QueryContext:
                     f"The {name} method cannot use " + option(key) + ".",
                     hint("leave it out", "use " + option("method", "nearest")),
                 )
-        if asked != "auto" and method.needs_model and not state.trained:
+        if asked != "auto" and method.needs_model and state.version is None:
             raise NotTrainedError(
                 f"The {name} method needs a model.",
                 hint("run " + command("train"), "use " + option("method", "users")),
@@ -211,7 +247,7 @@ class QueryContext:
                 f"Likes and events have no rating, so {metric.name} cannot tell tastes apart.",
                 hint(f"use {usable}"),
             )
-        if metric.power > 30:  # below that, no rating that can be stored overflows
+        if metric.power > 30:  # Below that, no rating that can be stored overflows.
             span = self.connection.scalar(select(LIVE_STATS.span)) or 1
             if metric.power * math.log10(span) > 290:
                 raise OptionError(
@@ -220,5 +256,31 @@ class QueryContext:
                 )
         return metric
 
-    def bound_filters(self, options: Mapping[str, Any]) -> BoundFilters:
+    def metric_for(self, subject: Subject, name: str | None) -> tuple[Metric, bool]:
+        """The metric by which to find a subject's neighbours, and whether it reads events."""
+        implicit = self.compares_events(name, unrated=not self.has_ratings(subject))
+        return self.metric(name, likes=implicit), implicit
+
+    def bound_filters(self, options: Options) -> BoundFilters:
         return bind(self.connection, options)
+
+
+def page_of(
+    run: Callable[[Filters, Mapping[str, Any]], Rows[Row]],
+    bound: BoundFilters,
+    page: Page,
+    values: Mapping[str, Any],
+) -> Rows[Row]:
+    """One page of a list. If the page or the filters make it empty, it says so."""
+
+    def ranks(filters: Filters, skipped: int, last: int) -> Rows[Row]:
+        return run(filters, {**values, **bound.values, "skipped": skipped, "last": last})
+
+    if rows := ranks(bound.filters, page.offset, page.last):
+        return rows
+    if page.offset and ranks(bound.filters, 0, 1):
+        note = f"The list ends before rank {page.offset + 1:,}."
+        return rows.because("filtered-out", note, hint("try a smaller " + option("offset")))
+    if bound.filters != Filters() and (bound.filters.only or ranks(Filters(), 0, 1)):
+        return rows.because("filtered-out", FILTERED_OUT)
+    return rows

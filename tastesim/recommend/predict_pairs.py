@@ -4,7 +4,6 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,10 @@ from tastesim.errors import InputError, LimitError
 from tastesim.memory import require_room
 from tastesim.messages import remarks
 from tastesim.progress import Progress
-from tastesim.recommend.batch import DUCKDB_FROM, blocks
-from tastesim.recommend.predict import Prediction, choose
+from tastesim.recommend.predict import Prediction, choose, predictions
+from tastesim.recommend.service import DUCKDB_FROM
 from tastesim.recommend.sql import global_stats
-from tastesim.recommend.sql.predictors import predictions
-from tastesim.recommend.sql.subjects import A_BLOCK, many
+from tastesim.recommend.sql.subjects import Subjects, block_of, in_block, many
 from tastesim.results import Stream
 from tastesim.storage.dialects import Query, UserText
 from tastesim.storage.names.lookup import match_all
@@ -97,11 +95,14 @@ def _for_pairs(
     known: global_stats.GlobalStats, pairs: FromClause, method: str, *, block: bool
 ) -> Query:
     wanted = select(*(pairs.c[name] for name in _IDS))
-    askers = select(pairs.c.subject_id).correlate(None)
-    if not block:
-        return predictions(known, many(lambda key: key.in_(askers)), wanted, method)
-    subjects = many(lambda key: A_BLOCK.covers(key) & key.in_(askers))
-    return predictions(known, subjects, wanted.where(A_BLOCK.covers(pairs.c.subject_id)), method)
+    subjects = _askers(pairs)
+    if block:
+        subjects, wanted = subjects.narrowed(in_block), wanted.where(in_block(pairs.c.subject_id))
+    return predictions(known, subjects, wanted, method)
+
+
+def _askers(pairs: FromClause) -> Subjects:
+    return many(lambda key: key.in_(select(pairs.c.subject_id).correlate(None)))
 
 
 def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Progress) -> Predicted:
@@ -109,13 +110,14 @@ def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Pro
     found = Predicted.blank(len(users))
     with ExitStack() as cleanup:
         with store.reading() as connection:
-            known = global_stats.fixed(connection.execute(global_stats.LIVE_STATS.query()).one())
+            known = global_stats.read_stats(connection)
             is_large = connection.scalar(select(has_ratings(DUCKDB_FROM)))
             if len(users) <= (FEW_PAIRS if is_large else MAX_INLINE):
                 query = _for_pairs(known, _inline([users, items]), method, block=False)
                 found.fill(connection.execute(query).all())
                 return found
             require_room("duckdb")
+            from tastesim.recommend.engines.batch import WEIGHTS_PER_ITEM, blocks
             from tastesim.recommend.engines.duckdb import open_snapshot
 
             snapshot = cleanup.enter_context(open_snapshot())
@@ -123,11 +125,12 @@ def predict_ids(store: Store, users: Ids, items: Ids, method: str, progress: Pro
             snapshot.copy_for(store, connection, select(tables.users), query)
         pairs = np.arange(len(users), dtype=np.int32), np.maximum(users, 0), items
         snapshot.load(_PAIRS, dict(zip(_IDS, pairs, strict=True)))
-        by_people, asked = method in ("neighbors", "slope-one"), np.unique(users).tolist()
-        unknown = [({"first_user": 0, "last_user": 0}, 0.0)] if asked[0] <= 0 else []
-        for block, done in chain(unknown, blocks(snapshot.rows, asked, by_people=by_people)):
+        reach = None if method in ("neighbors", "slope-one") else WEIGHTS_PER_ITEM
+        if users.min() <= 0:  # The unknown users all have the id 0.
+            found.fill(snapshot.rows(query, **block_of([0])))
+        for user_ids, done in blocks(snapshot.rows, _askers(_PAIRS), reach):
             progress("Predicting", done)
-            found.fill(snapshot.rows(query, **block))
+            found.fill(snapshot.rows(query, **block_of(user_ids)))
     return found
 
 

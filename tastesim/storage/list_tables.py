@@ -1,6 +1,7 @@
 """Tables that `recommend --all --into` leaves for an application to join."""
 
 import zlib
+from dataclasses import dataclass
 
 from sqlalchemy import (
     CheckConstraint,
@@ -18,13 +19,16 @@ from sqlalchemy import (
 )
 
 from tastesim.errors import ConflictError, OptionError
-from tastesim.messages import hint
+from tastesim.messages import Message, hint
+from tastesim.progress import Progress
+from tastesim.results import Reason, Recommendation, Stream
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, relabelled
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.tables import event_kinds, items, metadata
+from tastesim.storage.schema.tables import event_kinds, items, metadata, users
 from tastesim.storage.store import VIEWS, Store
-from tastesim.text import printable, quoted
+from tastesim.storage.temporary_files import spooled
+from tastesim.text import counted, printable, quoted
 
 
 def _mark(name: str) -> str:
@@ -133,3 +137,45 @@ def erase_item(connection: Connection, table: Table, item: Named) -> int:
     """Take an item out of one output. Returns how many rows listed it."""
     mend_reasons(connection, table, item, None)
     return connection.execute(table.delete().where(table.c.item_name == item.name)).rowcount
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """`reason` says why there are no rows."""
+
+    table: str
+    rows: int
+    reason: Reason | None
+    message: str
+
+
+def store_lists(
+    store: Store, lists: Stream[Recommendation], name: str, progress: Progress
+) -> Stored:
+    """Compute the lists first, so that other writers wait only while the rows are swapped."""
+
+    def user_names(connection: Connection) -> set[str]:
+        return {user for (user,) in store.stream(connection, select(users.c.name))}
+
+    def all_items(connection: Connection) -> dict[str, Named]:
+        rows = store.stream(connection, select(items.c.id, items.c.name, items.c.title))
+        return {row[1]: Named(*row) for row in rows}
+
+    store.require_writable()
+    with store.reading() as connection:
+        free_name(store, connection, name)
+        known, known_items = user_names(connection), all_items(connection)
+    rows = 0
+    with spooled(lists.batches()) as batches, store.writing() as connection:
+        progress("Storing the lists", None)
+        table = emptied(store, connection, name)
+        for batch in batches:
+            columns = zip(*batch, strict=True)
+            store.insert_many(connection, table, dict(zip(lists.columns, columns, strict=True)))
+            rows += len(batch)
+        for forgotten in known - user_names(connection):  # while the lists were computed
+            rows -= erase(connection, table, forgotten)
+        for forgotten in known_items.keys() - all_items(connection).keys():
+            rows -= erase_item(connection, table, known_items[forgotten])
+    message = f"Stored {counted(rows, 'row')} in the table {quoted(table.name)}."
+    return Stored(table.name, rows, lists.reason, Message(message, lists.note or ""))

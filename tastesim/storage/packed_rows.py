@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Column, Text, TextualSelect, bindparam, cast, select, text
+from sqlalchemy import Column, Text, TextualSelect, bindparam, cast, literal, select, text
 
-from tastesim.storage.dialects import Expression, Query, sql_function
+from tastesim.storage.dialects import Expression, Query, json_ids, sql_function
 
 comma_separated = sql_function(
     "comma_separated", Text(), "string_agg(CAST({} AS TEXT), ',')", sqlite="group_concat({})"
@@ -51,3 +51,16 @@ def json_table(array: Expression, *columns: Column[Any]) -> Query:
     """The rows of an array of arrays, with the names and types of `columns`."""
     row = _elements(array).table_valued("value", name="given_rows").c.value
     return select(*(cast(_field(at)(row), c.type).label(c.name) for at, c in enumerate(columns)))
+
+
+def among(key: Expression, ids: str | Iterable[int]) -> Expression:
+    """Whether `key` is one of the ids. A text names a parameter whose value is an `id_array`.
+
+    The ids travel as one text, so that the statement is the same for any number of them.
+    """
+    array = bindparam(ids, type_=Text) if isinstance(ids, str) else literal(id_array(ids))
+    return key.bool_op("IN")(json_ids(array))
+
+
+def id_array(ids: Iterable[int]) -> str:
+    return f"[{','.join(map(str, ids))}]"

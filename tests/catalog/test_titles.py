@@ -199,7 +199,7 @@ def test_a_condition_on_the_year_reads_the_titles_unless_it_is_an_attribute(db, 
     db.item("7", title="Alien (1979)")
     db.rate("Bo", "X", 4)
     meant = {"year>=1995": {"Heat (1995)", "Up (2009)"}, "Year!=2009": {"Heat (1995)", "7"}}
-    monkeypatch.setattr("tastesim.recommend.batch.DUCKDB_FROM", 0)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 0)
     for where, names in meant.items():
         assert {row.item_name for row in db.top(where=where)} == names
         assert {row.item_name for row in db.recommend_all(where=where, method="popular")} == names

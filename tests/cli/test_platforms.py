@@ -45,7 +45,7 @@ def test_python_gets_an_answer_or_that_error_too(films_file, megabytes, call, sa
     code = (
         "import os, resource, sys, tastesim\n"
         "os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
-        "from tastesim.recommend import batch; batch.DUCKDB_FROM = 0\n"
+        "from tastesim.recommend import service; service.DUCKDB_FROM = 0\n"
         f"resource.setrlimit(resource.RLIMIT_AS, ({megabytes} * 2**20,) * 2)\n"
         f"try: db = tastesim.connect(sys.argv[1]); {call}; print('answered')\n"
         "except tastesim.LimitError as error: print(error)"

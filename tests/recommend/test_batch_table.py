@@ -3,7 +3,7 @@
 import pytest
 
 import tastesim
-from tastesim.recommend.batch import BatchRecommendations
+from tastesim.recommend.service import BatchRecommendations
 from tastesim.storage.reason_words import PAST, relabelled
 
 STORED = "SELECT p.* FROM picks p JOIN users ON name = user_name ORDER BY id, rank"

@@ -11,7 +11,9 @@ import tastesim
 from oracle import metric, nested, transposed
 from samples import awkward_ratings, clustered_ratings
 from tastesim.model.predictor import USER_DAMPING
-from tastesim.recommend import batch, predict_pairs
+from tastesim.recommend import predict_pairs
+from tastesim.recommend.engines.batch import blocks
+from tastesim.recommend.sql.subjects import many
 
 METHODS = ["baseline", "neighbors", "slope-one", "trained"]
 
@@ -106,22 +108,22 @@ def test_one_pair_many_pairs_and_duckdb_agree(db, method, monkeypatch):
     assert [(r.predicted, r.support, r.method) for r in singly] == figures(known[::13])
 
     monkeypatch.setattr(predict_pairs, "MAX_INLINE", 0)
-    monkeypatch.setattr("tastesim.recommend.batch.ROWS_PER_BLOCK", 100)
+    monkeypatch.setattr("tastesim.recommend.engines.batch.ROWS_PER_BLOCK", 100)
     on_duckdb = db.predict_pairs(pairs, method=method)
     assert [(r.predicted, r.support, r.method) for r in on_duckdb] == figures(on_store)
 
 
 def test_a_sample_of_users_takes_fewer_blocks_than_everyone(db, monkeypatch):
     db.import_ratings(clustered_ratings(60, 30, 10))
-    monkeypatch.setattr(batch, "ROWS_PER_BLOCK", 300)
+    monkeypatch.setattr("tastesim.recommend.engines.batch.ROWS_PER_BLOCK", 300)
     with db.store.reading() as connection:
 
         def ends(asked):
-            found = batch.blocks(lambda q: connection.execute(q).all(), asked, by_people=True)
-            return [tuple(block.values()) for block, _ in found]
+            found = blocks(lambda q: connection.execute(q).all(), many(asked), None)
+            return [(ids[0], ids[-1]) for ids, _ in found]
 
-        assert len(ends(None)) == 12
-        assert ends(range(3, 61, 10)) == [(3, 43), (53, 53)]
+        assert len(ends(lambda key: key > 0)) == 12
+        assert ends(lambda key: key.in_(range(3, 61, 10))) == [(3, 43), (53, 53)]
 
 
 def test_the_trained_predictor_follows_its_formula(db):

@@ -3,7 +3,6 @@
 import pytest
 
 import tastesim
-from tastesim.recommend import batch
 
 pytestmark = pytest.mark.both_stores
 
@@ -34,7 +33,7 @@ def test_no_answer_names_another_customer(shop, method, monkeypatch):
     assert "@" not in str([row.source for row in answers[-1]] + [rows.note for rows in answers])
     assert "@" not in (shop.recommend("c1@shop.example").note or "")
     assert sum(row.contribution for row in answers[-1]) == pytest.approx(answers[0][0].score)
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 1)
     shop.recommend_into("picks")
     for table in ("picks", "recommendations"):
         reasons = shop.sql(f"SELECT user_name, because FROM {table}")
@@ -83,7 +82,7 @@ def test_one_review_does_not_outweigh_the_purchases(shop):
 
 @pytest.mark.parametrize("steps", [["view", "cart", "purchase", "refund"], ["purchase", "refund"]])
 def test_a_returned_item_is_not_offered_again(shop, steps, monkeypatch):
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 1)
     shop.event_many((ANN, "pot", kind) for kind in steps)
     shop.train()
     for method in ("users", "popular", "items"):

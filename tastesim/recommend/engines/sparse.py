@@ -1,235 +1,259 @@
-"""A learned score's last step as a sparse matrix product: join, sum, and take the best.
+"""The sums of a trained list, as a sparse matrix product in NumPy.
 
-It knows no method's formula. It is given arrays that SQL statements selected, and works out
+For each user and item it works out
 
-    score = factor * (sum over sources and channels of strength * weight + bonus)
+    score = factor * (sum over the user's items and the channels of strength * weight + bonus)
 
-for a block of subjects, which are the rows. Items are the columns, in the order of their ids.
+This repeats `ScoreTerms.scores` in `sql/terms.py`, and tests hold the two equal. Users are the rows
+of a matrix, and items its columns, in the order of their ids. A cell is `row * width + column`.
 """
 
 import operator
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Indexes = NDArray[np.intp]
-Values = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from tastesim.recommend.sql.subjects import STEPS
+from tastesim.recommend.sql.terms import IDS, LEAST_SUM, TERM_RANGE
 
-_LOWEST = np.finfo(float).min  # of the scores of cells that are not ruled out
-_TABLE_UP_TO = 50  # entries for each id; ids that lie further apart are searched for
-_DENSE_UP_TO = 24  # cells for each term; past that, sorting the terms is quicker than a pass
+Array = NDArray[Any]
 
-
-@dataclass(frozen=True)
-class Rules:
-    """The scoring SQL's constants.
-
-    Attributes:
-        least_sum: What a sum must exceed to count.
-        steps: Numbers are compared after multiplying by this, and rounding.
-        term_range: Terms are clipped to this when the strongest is chosen.
-        ids: More than any id. A packed term is its steps times this, plus what the id leaves of it.
-    """
-
-    least_sum: float
-    steps: float
-    term_range: tuple[float, float]
-    ids: int
+_LOWEST = np.finfo(float).min  # Only a cell that has been ruled out scores less.
+_DENSE_UP_TO = 24  # With more cells than this for each term, sorting beats visiting every cell.
+_TERMS_AT_ONCE = 200_000  # A block of this size keeps its arrays in the processor's cache.
+_CELLS_AT_ONCE = 1_000_000
 
 
 class Sources(NamedTuple):
-    """One entry for each source of each row. `strengths` has a line for each channel."""
+    """The users' own items. `strengths` has an array for each channel."""
 
-    row: Indexes | int
-    id: NDArray[Any]
-    liked: Mask
-    strengths: Iterable[Values]
+    row: Array | int
+    id: Array
+    liked: Array
+    strengths: Iterable[Array]
 
 
 class Best(NamedTuple):
-    """Items by row, and within a row best first. `strongest` is packed, or -1 for none."""
+    """Items by row, best first. `strongest` is as in `sql/terms.py`, or -1 for no source."""
 
-    row: Indexes
-    item_id: NDArray[np.int64]
-    score: Values
-    strongest: NDArray[np.int64]
+    row: Array
+    item_id: Array
+    score: Array
+    strongest: Array
 
 
-class Positions:
-    """Finds ids in an ordered array. One that is not there stands just past its end."""
-
-    def __init__(self, ordered: NDArray[Any]) -> None:
-        self._ordered, self._table = np.append(ordered, -1), None
-        size = int(ordered.max(initial=0)) + 2
-        # An id outside the table is clipped to one of its ends, so neither may be an id.
-        if size <= _TABLE_UP_TO * len(ordered) and ordered[0] > 0:
-            self._table = np.full(size, len(ordered))
-            self._table[ordered] = np.arange(len(ordered))
-
-    def of(self, ids: NDArray[Any]) -> Indexes:
-        if self._table is not None:
-            return self._table.take(ids, mode="clip")
-        at = self._ordered[:-1].searchsorted(ids)
-        return np.where(self._ordered.take(at) == ids, at, len(self._ordered) - 1)
+def _positions(ordered: Array, ids: Array) -> Array:
+    """Where each id is in `ordered`. One that is not there gets the position just past the end."""
+    at = ordered.searchsorted(ids)
+    return np.where(ordered.take(at, mode="clip") == ids, at, len(ordered)) if len(ordered) else at
 
 
 class SparseModel:
-    """Edges in compressed sparse rows, with each item's factor and bonus.
+    """The weights in compressed sparse rows, with each item's factor and bonus.
 
     A last column, which is never listed, stands for every item that the model lacks.
     """
 
     def __init__(
-        self,
-        rules: Rules,
-        edges: tuple[NDArray[Any], NDArray[Any], Mapping[int, Values]],
-        items: tuple[NDArray[Any], Values, Values, Mask],
+        self, edges: Sequence[Array], items: Sequence[Array], fallback_ids: Array, *, ordered: bool
     ) -> None:
-        """`edges` is sorted by source, and `items` by id. Weights go by their channel's number."""
-        source, target, weights = edges
-        item_ids, self.factor, self.bonus, self.is_unaided = items
-        self.rules, self.item_ids, self.width = rules, item_ids.astype(np.int64), len(item_ids) + 1
-        self.column = Positions(self.item_ids)
-        self.targets = self.column.of(target)
-        self.channels, self.weights = tuple(weights), list(weights.values())
-        source_ids, counts = np.unique(source, return_counts=True)
-        self._source, self._counts = Positions(source_ids), np.append(counts, 0)
-        self._ends = self._counts.cumsum()
-        self.unaided = np.flatnonzero(self.is_unaided)
-        helped = np.maximum(self.bonus, 0) * self.is_unaided
-        self.least_sums = np.append(rules.least_sum - helped, np.inf)
+        """`edges` has the source, the target and each channel's weight, sorted by source.
 
-    def edges_of(self, source_ids: NDArray[Any]) -> tuple[Indexes, Indexes]:
+        `items` has the id, the factor and the bonus, sorted by id.
+        """
+        source, target, *self.weights = edges
+        item_ids, self.factor, self.bonus = items
+        self.ordered, self.item_ids = ordered, item_ids.astype(np.int64)
+        self.width, self.targets = len(item_ids) + 1, self.columns_of(target)
+        self._source_ids, counts = np.unique(source.astype(np.int64), return_counts=True)
+        self._counts = np.append(counts, 0)
+        self._ends = self._counts.cumsum()
+        self.is_fallback = self.marks(fallback_ids)[:-1]
+        self.fallbacks = np.flatnonzero(self.is_fallback)
+        # A sum must exceed this to be worth a look. A fallback item's bonus counts toward it.
+        helped = np.maximum(self.bonus, 0) * self.is_fallback
+        self.least_sums = np.append(LEAST_SUM - helped, np.inf)
+
+    def columns_of(self, item_ids: Array) -> Array:
+        return _positions(self.item_ids, item_ids)
+
+    def marks(self, item_ids: Array) -> Array:
+        """For each column, whether it is one of these items."""
+        marked = np.zeros(self.width, bool)
+        marked[self.columns_of(item_ids)] = True
+        return marked
+
+    def edges_of(self, source_ids: Array) -> tuple[Array, Array]:
         """Where each source's edges end, and how many it has."""
-        at = self._source.of(source_ids)
+        at = _positions(self._source_ids, source_ids)
         return self._ends.take(at), self._counts.take(at)
 
 
-class Product:
-    """The scores of some rows. Its arrays have one entry for each cell that may be listed.
-
-    A cell that has been ruled out scores minus infinity.
-    """
+class BlockScores:
+    """The scores of one user or a few, with an entry for each cell that may be listed."""
 
     def __init__(
-        self,
-        model: SparseModel,
-        rows: int,
-        sources: Sources,
-        barred: tuple[Indexes | int, NDArray[Any]],
+        self, model: SparseModel, rows: int, sources: Sources, barred: tuple[Array | int, Array]
     ) -> None:
         """`barred` has the row and the item id of each cell that must not be listed."""
         self._model, self._rows, self._sources = model, rows, sources
+        # Each edge of each source gives one term, which belongs to one cell.
         end, count = model.edges_of(sources.id)
         self._counts, self._ends = count, count.cumsum()
         edge = (end - self._ends).repeat(count)
         edge += np.arange(len(edge))
-        self._cells = model.targets.take(edge)
-        barred_cells = model.column.of(barred[1])
+        self._term_cells = model.targets.take(edge)
+        barred_cells = model.columns_of(barred[1])
         if rows > 1:
-            self._cells += np.repeat(sources.row * model.width, count)
+            self._term_cells += np.repeat(sources.row * model.width, count)
             barred_cells += barred[0] * model.width
         products = (
             strengths.repeat(count) * weights.take(edge)
             for strengths, weights in zip(sources.strengths, model.weights, strict=True)
         )
-        self._terms: Values = reduce(operator.iadd, products)
+        self._terms: Array = reduce(operator.iadd, products)
 
-        self.cell, total = self._sums(barred_cells)
-        self.row, self.column = np.zeros(len(total), np.intp), self.cell
+        self._cell, total = self._sums(barred_cells)
+        self._row, self._column = np.zeros(len(total), np.intp), self._cell
         if rows > 1:
-            self.row, self.column = divmod(self.cell, model.width)
-        self._whole = total + model.bonus.take(self.column)
-        self.score = self._whole * model.factor.take(self.column)
+            self._row, self._column = divmod(self._cell, model.width)
+        self._with_bonus = total + model.bonus.take(self._column)
+        self._score = self._with_bonus * model.factor.take(self._column)
 
-    def _sums(self, barred: Indexes) -> tuple[Indexes, NDArray[Any]]:
-        """The cells whose sum is large enough and that are not barred, and those sums."""
+    def _sums(self, barred: Array) -> tuple[Array, Array]:
+        """The cells that are not barred and whose sum is large enough, and those sums."""
         model, size = self._model, self._rows * self._model.width
-        if size <= _DENSE_UP_TO * len(self._cells):
-            totals = np.bincount(self._cells, self._terms, size)
+        if size <= _DENSE_UP_TO * len(self._terms):
+            totals = np.bincount(self._term_cells, self._terms, size)
             is_kept = (totals.reshape(self._rows, -1) > model.least_sums).ravel()
             is_kept[barred] = False
             cells = is_kept.nonzero()[0]
             return cells, totals.take(cells)
-        unaided = (np.arange(0, size, model.width)[:, None] + model.unaided).ravel()
-        cells, index = np.unique(np.concatenate([self._cells, unaided]), return_inverse=True)
+        fallbacks = (np.arange(0, size, model.width)[:, None] + model.fallbacks).ravel()
+        cells, index = np.unique(np.concatenate([self._term_cells, fallbacks]), return_inverse=True)
         totals = np.bincount(index[: len(self._terms)], self._terms, len(cells))
         is_kept = totals > model.least_sums.take(cells % model.width)
         is_kept &= ~self._marked(barred).take(cells)
         return cells[is_kept], totals[is_kept]
 
-    def keep_items(self, item_ids: NDArray[Any]) -> None:
-        """Rule out every other item."""
-        is_named = np.zeros(self._model.width, bool)
-        is_named[self._model.column.of(item_ids)] = True
-        self.keep(is_named.take(self.column))
-
-    def keep(self, allowed: Mask) -> None:
-        """Rule out the cells where `allowed` is false."""
-        self.score[~allowed] = -np.inf
+    def keep(self, is_allowed: Array) -> None:
+        """Rule out the columns where `is_allowed` is false."""
+        self._score[~is_allowed.take(self._column)] = -np.inf
 
     def best(self, count: int) -> Best:
-        """The first `count` items of each row."""
+        """The first `count` items of each row.
+
+        An item needs a liked source, unless it is a fallback item. The best items nearly always
+        have one, so all cells are checked for that only when one of the best turns out not to.
+        """
         while True:
             chosen = self._first(count)
-            strongest = self._strongest(self.cell.take(chosen))
-            unbacked = chosen[strongest < 0]
-            if not len(unbacked) or self._needs_no_source(unbacked).all():
-                item_ids = self._model.item_ids.take(self.column.take(chosen))
-                return Best(self.row.take(chosen), item_ids, self.score.take(chosen), strongest)
-            self.drop_unbacked()
+            strongest = self._strongest(self._cell.take(chosen))
+            sourceless = chosen[strongest < 0]
+            if not len(sourceless) or self._needs_no_source(sourceless).all():
+                item_ids = self._model.item_ids.take(self._column.take(chosen))
+                return Best(self._row.take(chosen), item_ids, self._score.take(chosen), strongest)
+            speaks = self._sources.liked.repeat(self._counts) & (np.rint(self._terms * STEPS) >= 0)
+            has_source = self._marked(self._term_cells[speaks]).take(self._cell)
+            self._score[~(has_source | self._needs_no_source(slice(None)))] = -np.inf
 
-    def drop_unbacked(self) -> None:
-        """Rule out what no liked source speaks for. `best` does so only where it matters."""
-        is_liked = self._sources.liked.repeat(self._counts)
-        backing = is_liked & (np.rint(self._terms * self._model.rules.steps) >= 0)
-        is_backed = self._marked(self._cells[backing]).take(self.cell)
-        self.keep(is_backed | self._needs_no_source(slice(None)))
+    def _needs_no_source(self, at: Array | slice) -> Array:
+        is_fallback = self._model.is_fallback.take(self._column[at])
+        return np.asarray(is_fallback & (self._with_bonus[at] > LEAST_SUM))
 
-    def _needs_no_source(self, at: Indexes | slice) -> Mask:
-        model = self._model
-        is_unaided = model.is_unaided.take(self.column[at])
-        return np.asarray(is_unaided & (self._whole[at] > model.rules.least_sum))
-
-    def _marked(self, cells: Indexes) -> Mask:
+    def _marked(self, cells: Array) -> Array:
         marks = np.zeros(self._rows * self._model.width, bool)
         marks[cells] = True
         return marks
 
-    def _first(self, count: int) -> Indexes:
-        """Scores within a step of a row's last may tie with it, so those are sorted too."""
-        score, row, steps = self.score, self.row, self._model.rules.steps
+    def _first(self, count: int) -> Array:
+        """The entries of each row's best scores, in order. Ties go to the lower id, as in SQL.
+
+        Only the scores down to two steps below a row's last are sorted, since no other can tie.
+        """
+        score, row = self._score, self._row
         if self._rows == 1:
             least = np.partition(score, -count)[-count] if len(score) > count else -np.inf
-            chosen = (score >= max(least - 2 / steps, _LOWEST)).nonzero()[0]
-            order = np.rint(score.take(chosen) * -steps).argsort(kind="stable")
+            chosen = (score >= max(least - 2 / STEPS, _LOWEST)).nonzero()[0]
+            order = np.rint(score.take(chosen) * -STEPS).argsort(kind="stable")
             return np.asarray(chosen[order[:count]])
-        starts = row.searchsorted(np.arange(self._rows + 1))
-        lengths = np.diff(starts)
+        lengths = np.diff(row.searchsorted(np.arange(self._rows + 1)))
+        count = min(count, self._model.width)
         padded = np.full((self._rows, max(lengths.max(), count)), -np.inf)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = score
         padded.partition(-count)
-        least = np.maximum(padded[:, -count] - 2 / steps, _LOWEST)
+        least = np.maximum(padded[:, -count] - 2 / STEPS, _LOWEST)
         chosen = (score >= least.repeat(lengths)).nonzero()[0]
-        chosen = chosen[np.lexsort((np.rint(score[chosen] * -steps), row[chosen]))]
+        chosen = chosen[np.lexsort((np.rint(score[chosen] * -STEPS), row[chosen]))]
         rank = np.arange(len(chosen)) - row[chosen].searchsorted(row[chosen])
         return np.asarray(chosen[rank < count])
 
-    def _strongest(self, cells: Indexes) -> NDArray[np.int64]:
-        """For each cell, its largest term from a liked source, packed with that source's id."""
-        rules, sources = self._model.rules, self._sources
-        term = self._marked(cells).take(self._cells).nonzero()[0]
+    def _strongest(self, cells: Array) -> Array:
+        """For each cell, the key of its largest term from a liked source."""
+        term = self._marked(cells).take(self._term_cells).nonzero()[0]
         source = self._ends.searchsorted(term, "right")
-        low, high = rules.term_range
-        steps = np.rint(np.minimum(np.maximum(self._terms.take(term), low), high) * rules.steps)
-        packed = steps.astype(np.int64) * rules.ids + (rules.ids - 1 - sources.id.take(source))
-        packed[~sources.liked.take(source)] = -1
-        by_cell = np.empty(self._rows * self._model.width, np.int64)  # only `cells` are touched
+        low, high = TERM_RANGE
+        steps = np.rint(np.minimum(np.maximum(self._terms.take(term), low), high) * STEPS)
+        keys = steps.astype(np.int64) * IDS + (IDS - 1 - self._sources.id.take(source))
+        keys[~self._sources.liked.take(source)] = -1
+        by_cell = np.empty(self._rows * self._model.width, np.int64)  # Only `cells` are touched.
         by_cell[cells] = -1
-        np.maximum.at(by_cell, self._cells.take(term), packed)
+        np.maximum.at(by_cell, self._term_cells.take(term), keys)
         return by_cell.take(cells)
+
+
+def best_for_many(
+    model: SparseModel,
+    user_ids: Sequence[int],
+    sources: Mapping[str, Array],
+    barred: Mapping[str, Array],
+    is_allowed: Array,
+    count: int,
+) -> Best:
+    """The first `count` allowed items of each user, with the user's id as `row`.
+
+    `user_ids` is sorted. `sources` and `barred` are the columns that the statements of those names
+    gave, in any order of rows.
+    """
+    all_ids = np.array(user_ids)
+    (owner, source_id, liked, *strengths), (barred_for, barred_id) = map(
+        _by_user, (sources, barred)
+    )
+    starts = np.append(owner.searchsorted(all_ids), len(owner))
+    terms_before = np.append(0, model.edges_of(source_id)[1].cumsum())[starts]
+
+    def block(first: int, end: int) -> Best:
+        ids, own = all_ids[first:end], slice(starts[first], starts[end])
+        rows = np.arange(len(ids)).repeat(np.diff(starts[first : end + 1]))
+        theirs = Sources(rows, source_id[own], liked[own] > 0, [each[own] for each in strengths])
+        seen = slice(*barred_for.searchsorted([ids[0], ids[-1] + 1]))
+        scores = BlockScores(
+            model, len(ids), theirs, (ids.searchsorted(barred_for[seen]), barred_id[seen])
+        )
+        scores.keep(is_allowed)
+        best = scores.best(count)
+        return best._replace(row=ids[best.row])
+
+    bounds = list(_block_bounds(terms_before, model.width))
+    with ThreadPoolExecutor(2) as threads:  # NumPy by itself uses one core.
+        parts = list(threads.map(block, bounds[:-1], bounds[1:]))
+    return Best(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _by_user(columns: Mapping[str, Array]) -> list[Array]:
+    order = np.argsort(columns["subject_id"], kind="stable")
+    return [values[order] for values in columns.values()]
+
+
+def _block_bounds(terms_before: Array, width: int) -> Iterator[int]:
+    """Where each block of users starts, and lastly where the last one ends."""
+    at, most_users = 0, max(_CELLS_AT_ONCE // width, 1)
+    while at < len(terms_before) - 1:
+        yield at
+        fitting = int(terms_before.searchsorted(terms_before[at] + _TERMS_AT_ONCE, "right")) - 1
+        at = min(max(fitting, at + 1), at + most_users)
+    yield at

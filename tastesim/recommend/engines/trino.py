@@ -1,4 +1,4 @@
-"""A Trino cluster, which spreads one statement over machines."""
+"""Many users' lists on a Trino cluster, which spreads one statement over machines."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,12 +6,16 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any
 
-from sqlalchemy import ClauseElement
+from sqlalchemy import ClauseElement, Connection, Table, func, select
 
 from tastesim.errors import OptionError, StorageError, UnavailableError
 from tastesim.messages import command, hint, option
-from tastesim.storage.dialects import Trino, render
-from tastesim.storage.temporary_files import Batch
+from tastesim.progress import Progress
+from tastesim.recommend.engines import ListRequest
+from tastesim.recommend.sql.global_stats import read_stats
+from tastesim.storage.dialects import Trino, parts_of, render
+from tastesim.storage.store import Store
+from tastesim.storage.temporary_files import Batch, spooled
 from tastesim.storage.urls import read_url
 from tastesim.text import printable
 
@@ -32,6 +36,57 @@ def over(statement: ClauseElement, path: tuple[str, ...], tables: Mapping[str, s
 
 def _qualified(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+class TrinoEngine:
+    """Has a cluster run the statement, on copies of PostgreSQL's tables that do not change."""
+
+    def __init__(self, store: Store, address: str, progress: Progress) -> None:
+        self.store, self.cluster, self.progress = store, Cluster(address), progress
+        if store.engine.dialect.name != "postgresql":
+            raise OptionError(
+                "A cluster reads PostgreSQL, not a SQLite file.",
+                hint(
+                    "leave " + option("engine") + " out",
+                    "copy the database first with " + command("backup", "postgresql://..."),
+                ),
+            )
+
+    def sql(self, request: ListRequest) -> str:
+        """The statement for Trino's own client, on the live tables."""
+        with self.store.reading() as connection:
+            statement = _statement(request, connection)
+            schema = connection.scalar(select(func.current_schema()))
+        path = tuple(filter(None, (self.cluster.catalog, schema)))
+        return over(statement, path, {name: name for name in _tables_in(statement)})
+
+    def lists(self, request: ListRequest) -> Iterator[Batch]:
+        # No row goes out before the last has come, so a lost worker leaves no half answer.
+        with spooled(self._computed(request)) as whole:
+            yield from whole
+
+    def _computed(self, request: ListRequest) -> Iterator[Batch]:
+        from tastesim.storage.postgresql.frozen_tables import freezing
+        from tastesim.storage.postgresql.store import PostgresStore
+
+        cluster, store = self.cluster, self.store
+        assert isinstance(store, PostgresStore)
+        cluster.require_driver()
+        self.progress("Setting the ratings aside", None)
+        with freezing(store) as freezer:
+            statement = _statement(request, freezer.connection)
+            copies = freezer.freeze(_tables_in(statement))
+            catalog = cluster.catalog_with(freezer.schema, copies["users"], store.label)
+            self.progress(f"Ranking on {cluster.label}", None)
+            yield from cluster.batches(over(statement, (catalog, freezer.schema), copies))
+
+
+def _statement(request: ListRequest, connection: Connection) -> ClauseElement:
+    return request._replace(stats=read_stats(connection)).statement().params(request.values)
+
+
+def _tables_in(statement: ClauseElement) -> list[str]:
+    return sorted({node.name for node in parts_of(statement) if isinstance(node, Table)})
 
 
 class Cluster:

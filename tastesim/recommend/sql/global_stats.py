@@ -1,12 +1,11 @@
 """The few numbers about the whole database that formulas use."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Double, FromClause, case, cast, func, literal, null, select
+from sqlalchemy import Connection, Double, FromClause, case, cast, func, literal, null, select
 
-from tastesim.storage.dialects import Expression, Query, as_double, constant, materialized
+from tastesim.storage.dialects import Expression, as_double, constant, materialized
 from tastesim.storage.scale import scale_low, scale_span
 from tastesim.storage.schema.tables import events, item_totals, settings, user_totals
 
@@ -37,19 +36,19 @@ class GlobalStats:
         rated = func.coalesce((totals.c.total - count * self.low) / self.span, count, type_=Double)
         return rated + totals.c.interest
 
-    def query(self) -> Query:
-        return select(*(getattr(self, each.name).label(each.name) for each in fields(self)))
 
-
-def fixed(values: Sequence[Any]) -> GlobalStats:
-    """The row of `LIVE_STATS.query()` as constants, which spare a batch many subqueries."""
+def read_stats(connection: Connection) -> GlobalStats:
+    """The present values as constants, which spare a batch many subqueries."""
+    query = select(
+        *(getattr(LIVE_STATS, each.name).label(each.name) for each in fields(LIVE_STATS))
+    )
 
     def written(value: Any) -> Expression:
         if value is None:
             return cast(null(), Double)
         return constant(value) if isinstance(value, float) else literal(value)
 
-    return GlobalStats(*map(written, values))
+    return GlobalStats(*map(written, connection.execute(query).one()))
 
 
 def _live() -> GlobalStats:

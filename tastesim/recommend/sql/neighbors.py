@@ -4,26 +4,27 @@ from types import SimpleNamespace
 from typing import Any
 
 from sqlalchemy import (
-    Dialect,
+    Alias,
     FromClause,
-    Integer,
-    bindparam,
     case,
     func,
-    literal,
     select,
     union_all,
 )
 
-from tastesim.recommend.sql.global_stats import LIVE_STATS, GlobalStats
+from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import pairs_in, stored_interests
-from tastesim.recommend.sql.metrics import METRICS, Metric, Pair
-from tastesim.recommend.sql.search_budget import first_rater, is_comparable_in_size, within_budget
+from tastesim.recommend.sql.metrics import Metric, Pair
 from tastesim.recommend.sql.subjects import Subjects, comparable
-from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join, probed
-from tastesim.storage.schema.tables import ratings, user_totals, users
+from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join
+from tastesim.storage.schema.tables import item_totals, ratings
 
-OTHER = bindparam("other", type_=Integer)
+# These bound what a bestseller or a bot costs the `users` method, so that a list's cost follows
+# the user's own items. Few MovieLens users reach them, and nDCG there stays as it was.
+RATERS_PER_ITEM = 1_000  # The search reads this many raters for each item, on average.
+SAMPLED_RATERS = 300  # Past that budget, an item gives only this many of its newest users.
+MOST_ITEMS = 3_000  # Only this many of a user's items are searched, rarest first.
+SIZE_RATIO = 100  # A user with this many times more items is a bot, and no neighbour.
 
 
 def measured(
@@ -42,7 +43,7 @@ def measured(
 
     Args:
         implicit: Read events too, as likes. The metric must suit likes.
-        bounded: With `implicit`, keep to `search_budget`.
+        bounded: With `implicit`, keep to the bounds above.
         agreeing: With `implicit`, leave out those who on average differ by over half the scale.
         mutual: Without `implicit`, measure just the subjects against each other, each pair once.
     """
@@ -90,7 +91,7 @@ def measured(
             other, other.c[axis.key] == sums.c.other_id
         )
     )
-    return values.where(is_comparable_in_size(own, other)) if bounded else values
+    return values.where(_is_comparable_in_size(own, other)) if bounded else values
 
 
 def _as_likes(totals: FromClause) -> SimpleNamespace:
@@ -102,14 +103,14 @@ def _shared_interests(stats: GlobalStats, subjects: Subjects, bounded: bool) -> 
     key, shared = subjects.axis.key, subjects.axis.shared_key
     own = subjects.interests(stats, "opinion").subquery("own")
     needed = select(*subjects.keys(own), own.c[shared], own.c.opinion)
-    mine = (within_budget(subjects, needed) if bounded else needed).cte("mine")
+    mine = (_within_budget(subjects, needed) if bounded else needed).cte("mine")
     parts = []
     for side in stored_interests(stats, "their"):
         theirs = side.table
         rows: FromClause = mine
         is_shared = theirs.c[shared] == mine.c[shared]
         if bounded:
-            rows, first = first_rater(subjects, mine, theirs)
+            rows, first = _first_rater(subjects, mine, theirs)
             is_shared &= theirs.c.user_id >= first
         columns = [
             theirs.c[key].label("other_id"),
@@ -124,7 +125,7 @@ def _shared_interests(stats: GlobalStats, subjects: Subjects, bounded: bool) -> 
     return union_all(*parts)
 
 
-def _closest_first(metric: Metric, rows: FromClause) -> list[Expression]:
+def closest_first(metric: Metric, rows: FromClause) -> list[Expression]:
     value = comparable(rows.c.value)
     return [value if metric.smaller_is_closer else value.desc(), rows.c.other_id]
 
@@ -134,75 +135,52 @@ def closest(
 ) -> Query:
     """The `count` closest rows of `measured`. Any `first` orders them before the metric does."""
     defined = select(others).where(others.c.value.is_not(None))
-    return subjects.best(defined, [*first, *_closest_first(metric, others)], count)
+    return subjects.best(defined, [*first, *closest_first(metric, others)], count)
 
 
-def ranked_neighbors(subjects: Subjects, metric: Metric, others: Query, count: Expression) -> Query:
-    """`rank`, `other_id`, `shared` and `value`."""
-    near = closest(subjects, metric, others.cte("measured"), count).cte("closest")
-    return select(subjects.rank(near, _closest_first(metric, near)).label("rank"), near)
+def _within_budget(subjects: Subjects, own: Query) -> Query:
+    """The rows of `own`, with `sampled` for an item whose raters are not all read.
 
-
-def distance(subjects: Subjects, metric: Metric) -> Query:
-    """One row, also where nothing is shared."""
-    found = measured(LIVE_STATS, subjects, metric, only=OTHER).cte("measured")
-    first, second = subjects.axis.names.alias("a"), subjects.axis.names.alias("b")
-    return (
-        select(
-            first.c.name,
-            second.c.name.label("other_name"),
-            literal(metric.name).label("metric"),
-            func.coalesce(found.c.shared, 0).label("shared"),
-            found.c.value,
-        )
-        .select_from(
-            first.join(second, second.c.id == OTHER).outerjoin(found, found.c.other_id == OTHER)
-        )
-        .where(subjects.covers(first.c.id))
-    )
-
-
-def all_distances(dialect: Dialect, metric_name: str) -> Query:
-    """Every pair of users, for a metric that needs only the two ratings, in either order.
-
-    Neither store pushes a join into a GROUP BY. So this is a plain join, which may start from
-    either name. It keeps each pair at the first item that they share, and sums for that row alone.
-    Both steps read the ratings of the user who has fewer, so a bot costs no more than the others.
+    The rarest items say most about a taste, so they get the budget first.
     """
-    metric = METRICS[metric_name]
-    user, other = users.alias("a"), users.alias("b")
-    mine, theirs = ratings.alias("mine"), ratings.alias("theirs")
-    x, y = ratings.alias("x"), ratings.alias("y")
-
-    # On PostgreSQL, a user has no totals until their first ratings are committed.
-    own, their = user_totals.alias("a_totals"), user_totals.alias("b_totals")
-    fewer = case((own.c.ratings <= their.c.ratings, mine.c.user_id), else_=theirs.c.user_id)
-    more = case((own.c.ratings <= their.c.ratings, theirs.c.user_id), else_=mine.c.user_id)
-
-    shared, found = probed(dialect, x, y, (y.c.user_id == more) & (y.c.item_id == x.c.item_id))
-
-    def over_shared(value: Expression) -> Query:
-        rows = select(value).select_from(shared)
-        return rows.where(x.c.user_id == fewer).correlate(mine, theirs, own, their)
-
-    nothing: Expression = literal(None)
-    sums = metric.sums(Pair(x.c.rating, found.c.rating, nothing, nothing))
-    value = metric.value(SimpleNamespace(**sums), None, None)
-    earlier = over_shared(x.c.item_id).where(x.c.item_id < mine.c.item_id)
-    previous = earlier.order_by(x.c.item_id.desc()).limit(1).scalar_subquery()
-    return (
+    mine, totals = own.subquery("all_mine"), item_totals.alias("popularity")
+    raters, each = pairs_in(totals), subjects.keys(mine) or None
+    window: dict[str, Any] = {"partition_by": each, "order_by": [raters, mine.c.item_id]}
+    budget = func.count().over(partition_by=each) * RATERS_PER_ITEM
+    is_past = (func.sum(raters).over(**window) > budget) & (raters > RATERS_PER_ITEM)
+    counted = (
         select(
-            user.c.name.label("user_name"),
-            other.c.name.label("other_name"),
-            over_shared(func.count()).scalar_subquery().label("shared"),
-            over_shared(value).scalar_subquery().label("distance"),
+            mine,
+            case((is_past, 1), else_=0).label("sampled"),
+            func.row_number().over(**window).label("number"),
         )
-        .select_from(
-            user.join(mine, mine.c.user_id == user.c.id)
-            .join(theirs, theirs.c.item_id == mine.c.item_id)
-            .join(other, other.c.id == theirs.c.user_id)
-            .outerjoin(own, own.c.user_id == mine.c.user_id)
-            .outerjoin(their, their.c.user_id == theirs.c.user_id)
-        )
-        .where(mine.c.user_id != theirs.c.user_id, previous.is_(None))
+        .select_from(ordered_join(mine, totals, totals.c.item_id == mine.c.item_id))
+        .subquery("rarest_first")
     )
+    return select(counted).where(counted.c.number <= MOST_ITEMS)
+
+
+def _first_rater(
+    subjects: Subjects, mine: FromClause, theirs: FromClause
+) -> tuple[FromClause, Expression]:
+    """For each row of `mine`, the lowest user id to read in `theirs`, and the join that has it."""
+    assert isinstance(theirs, Alias)
+    raters, rows = theirs.element.alias(), mine
+    newest_first = raters.c.user_id.desc()
+    first: Expression
+    if subjects.batch:
+        crowded = select(item_totals.c.item_id).where(pairs_in(item_totals) > RATERS_PER_ITEM)
+        number = func.row_number().over(partition_by=raters.c.item_id, order_by=newest_first)
+        numbered = select(raters.c.item_id, raters.c.user_id, number.label("number"))
+        row = numbered.where(raters.c.item_id.in_(crowded)).subquery().c
+        cut = select(row.item_id, row.user_id).where(row.number == SAMPLED_RATERS).subquery()
+        rows, first = mine.outerjoin(cut, cut.c.item_id == mine.c.item_id), cut.c.user_id
+    else:
+        ids = select(raters.c.user_id).where(raters.c.item_id == mine.c.item_id).correlate(mine)
+        first = ids.order_by(newest_first).limit(1).offset(SAMPLED_RATERS - 1).scalar_subquery()
+    return rows, func.coalesce(case((mine.c.sampled == 1, first)), 0)
+
+
+def _is_comparable_in_size(own: FromClause, other: FromClause) -> Expression:
+    """Whether the other user is no bot beside this one, going by their rows of totals."""
+    return pairs_in(other) <= (pairs_in(own) + 5) * SIZE_RATIO

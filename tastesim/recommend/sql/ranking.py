@@ -20,10 +20,10 @@ from sqlalchemy import (
     union_all,
 )
 
-from tastesim.recommend.sql.filters import Filters
+from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import is_liked, is_return, pairs_in, stored_interests
-from tastesim.recommend.sql.methods import method_of
+from tastesim.recommend.sql.methods import method_of, terms_for
 from tastesim.recommend.sql.subjects import Subjects, comparable
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms, evidence
 from tastesim.storage.dialects import Expression, Query, as_double, constant
@@ -110,7 +110,7 @@ def item_tests(
 
 
 def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filters) -> Query:
-    """`item_id`, `score` and `strongest`, for every allowed item that the terms speak for."""
+    """`item_id`, `score` and the evidence, for every allowed item that the terms speak for."""
     subjects, scores, method = terms.subjects, terms.scores(scorer), method_of(scorer)
     sums, any_item = scores.sums, filters.only or method.repeats
     tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
@@ -146,15 +146,15 @@ def candidates(
     stats: GlobalStats,
     subjects: Subjects,
     scorer: Scorer,
-    terms: ScoreTerms | None,
     filters: Filters,
     last: Expression | None,
-    own_rows: Query | None = None,
+    scores: Query | None = None,
+    fill: bool = True,
 ) -> Query:
-    """`item_id`, `score`, `strongest` and `filled`, of at least the first `last` rows, or of all.
+    """`item_id`, `score`, the evidence and `filled`, of at least the first `last` rows, or of all.
 
-    The method's own rows come first, and popular items fill up the rest. `own_rows` stands for
-    the first of those of `scored`, where the sparse product has found them.
+    The method's own rows come first, and with `fill` popular items make up the rest. An engine
+    that has done the sums itself passes the best rows of `scored` as `scores`.
     """
 
     def best(query: Query, count: Expression | None = last) -> Query:
@@ -165,22 +165,21 @@ def candidates(
     # A cap depends on every row above, so under one nothing may be cut early.
     early = None if filters.caps else last
     parts, own = [], None
-    if own_rows is None and terms is not None:
-        own_rows = best(scored(stats, scorer, terms, filters), early)
-    if own_rows is not None:
-        own = own_rows.cte("own_rows")
+    if scores is None and (terms := terms_for(stats, subjects, scorer)):
+        scores = scored(stats, scorer, terms, filters)
+    if scores is not None:
+        own = best(scores, early).cte("own_rows")
         parts.append(select(own, literal(0).label("filled")))
-    if is_filled(scorer, filters):
-        fill = best(_popular(stats, subjects, scorer, filters, early, own), early).cte(
-            "most_popular"
-        )
+    if fill and is_filled(scorer, filters):
+        offered = _popular(stats, subjects, scorer, filters, early, own)
+        popular = best(offered, early).cte("most_popular")
         if own is not None:
-            others = _not_among(subjects, fill, own).subquery("others")
-            fill = best(select(others), early).cte("fill")
+            others = _not_among(subjects, popular, own).subquery("others")
+            popular = best(select(others), early).cte("fill")
         blanks = [
             cast(null(), c.type).label(c.name) for c in ([] if own is None else evidence(own))
         ]
-        parts.append(select(fill, *blanks, literal(1).label("filled")))
+        parts.append(select(popular, *blanks, literal(1).label("filled")))
     if filters.caps:
         capped = []
         for count in range(1, len(parts) + 1):
@@ -207,15 +206,13 @@ def ranked(
     stats: GlobalStats,
     subjects: Subjects,
     scorer: Scorer,
-    terms: ScoreTerms | None,
     filters: Filters,
     last: Expression,
-    own_rows: Query | None = None,
+    scores: Query | None = None,
+    fill: bool = True,
 ) -> Query:
-    """`rank`, `item_id`, `score`, `method` and `strongest`, for the first `last` of each list."""
-    chosen = candidates(stats, subjects, scorer, terms, filters, last, own_rows).subquery(
-        "candidates"
-    )
+    """`rank`, `item_id`, `score`, `method` and the evidence, for the first `last` of each list."""
+    chosen = candidates(stats, subjects, scorer, filters, last, scores, fill).subquery("candidates")
     listed = select(
         *subjects.keys(chosen),
         subjects.rank(chosen, _in_order(chosen)).label("rank"),

@@ -84,7 +84,7 @@ def they_did(
 
 def people(count: Expression, *, similar: bool = False) -> Expression:
     """Such as "3 people with similar taste"."""
-    counted = as_text(count).concat(case((count == 1, " person"), else_=" people"))
+    counted: Expression = as_text(count).concat(case((count == 1, " person"), else_=" people"))
     return counted.concat(" with similar taste") if similar else counted
 
 

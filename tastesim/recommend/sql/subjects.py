@@ -3,7 +3,7 @@
 Builders ask this record how to group, join and rank, so that each formula is written once.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -18,7 +18,6 @@ from sqlalchemy import (
     FromClause,
     Integer,
     Table,
-    Text,
     bindparam,
     case,
     cast,
@@ -34,8 +33,8 @@ from sqlalchemy import (
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT, Interests, of_events, of_ratings
-from tastesim.storage.dialects import Expression, Query, as_double, constant, json_ids
-from tastesim.storage.packed_rows import bound_table, bound_values
+from tastesim.storage.dialects import Expression, Query, as_double, constant
+from tastesim.storage.packed_rows import bound_table
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 
@@ -87,6 +86,10 @@ class Subjects:
     def is_stored(self) -> bool:
         """Whether the tables hold all of their interests."""
         return self.ratings is tables.ratings and self.recent is None
+
+    def narrowed(self, test: Callable[[Expression], Expression]) -> "Subjects":
+        """Those of the subjects whose id also passes `test`."""
+        return replace(self, covers=lambda key: self.covers(key) & test(key))
 
     def keys(self, rows: FromClause) -> list[Expression]:
         """The columns that keep one subject's rows from another's."""
@@ -160,27 +163,8 @@ def one(subject_id: Expression, axis: Axis = USERS, *, varies: bool = False) -> 
     )
 
 
-def many(
-    covers: Callable[[Expression], Expression] = lambda key: true(), *, batch: bool = True
-) -> Subjects:
+def many(covers: Callable[[Expression], Expression], *, batch: bool = True) -> Subjects:
     return Subjects(None, covers, USERS, tables.ratings, tables.user_totals, batch=batch)
-
-
-def among(key: Expression, name: str) -> Expression:
-    """Whether `key` is in the parameter `name`, an `id_array`.
-
-    As one text, any number of ids leaves the statement the same, and so prepared.
-    """
-    return key.bool_op("IN")(json_ids(bindparam(name, type_=Text)))
-
-
-def id_array(ids: Iterable[int]) -> str:
-    return f"[{','.join(map(str, ids))}]"
-
-
-def pair_values(name: str, pairs: Iterable[tuple[int, float]]) -> dict[str, float]:
-    """The parameters of `visitor`, named "given", or of `with_recent`, named "recent"."""
-    return bound_values(name, sorted(pairs))
 
 
 def _pairs(name: str, count: int, column: str, kind: Any) -> CTE:
@@ -190,7 +174,7 @@ def _pairs(name: str, count: int, column: str, kind: Any) -> CTE:
 
 @lru_cache(maxsize=64)
 def visitor(count: int) -> Subjects:
-    """Someone whose `count` ratings are parameters, and not stored. They have no order."""
+    """Someone whose `count` ratings are the `bound_values` named "given". They have no order."""
     listed = _pairs("given", count, "rating", Double)
     given = select(
         literal(VISITOR_ID).label("user_id"),
@@ -204,7 +188,7 @@ def visitor(count: int) -> Subjects:
 
 @lru_cache(maxsize=64)
 def with_recent(user: Subjects, count: int) -> Subjects:
-    """One user or visitor, with `count` items that are newer than all of their others."""
+    """One user or visitor, whose `count` newest items are the `bound_values` named "recent"."""
     recent = _pairs("recent", count, "position", Integer)
     own = [user.ratings, *([tables.event_interests] if user.is_stored else [])]
     every = union(
@@ -223,8 +207,14 @@ def with_recent(user: Subjects, count: int) -> Subjects:
 # Statements are built once and run for any id.
 A_USER = one(bindparam("subject", type_=Integer))
 AN_ITEM = one(bindparam("subject", type_=Integer), ITEMS)
-A_BLOCK = many(
-    lambda key: key.between(
+
+
+def in_block(key: Expression) -> Expression:
+    """Whether a user is in the block whose parameters `block_of` gives."""
+    return key.between(
         bindparam("first_user", type_=Integer), bindparam("last_user", type_=Integer)
     )
-)
+
+
+def block_of(user_ids: Sequence[int]) -> dict[str, int]:
+    return {"first_user": user_ids[0], "last_user": user_ids[-1]}

@@ -4,7 +4,6 @@ import pytest
 
 import tastesim
 from samples import add_tags, clustered_ratings
-from tastesim.recommend import batch
 
 RATINGS = clustered_ratings()
 USERS = ["u0", "u1", "u17", "loner"]
@@ -117,8 +116,8 @@ def test_a_visitor_gets_the_list_of_a_user_with_those_ratings(films, how):
 
 @pytest.mark.parametrize("duckdb_from", [1, 10**6], ids=["duckdb", "store"])
 def test_everyones_lists_equal_each_ones(films, how, duckdb_from, monkeypatch):
-    monkeypatch.setattr(batch, "DUCKDB_FROM", duckdb_from)
-    monkeypatch.setattr(batch, "ROWS_PER_BLOCK", 6_000)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", duckdb_from)
+    monkeypatch.setattr("tastesim.recommend.engines.batch.ROWS_PER_BLOCK", 6_000)
     films.hide("u2", films.recommend("u2", **how)[0].item_name)
     films.sql("INSERT INTO users (name) VALUES ('newcomer')", write=True)
     everyone = [name for (name,) in films.sql("SELECT name FROM users ORDER BY id")]

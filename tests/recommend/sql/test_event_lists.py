@@ -8,7 +8,6 @@ import oracle
 import tastesim
 from event_oracle import interests_of
 from samples import clustered_ratings
-from tastesim.recommend import batch
 
 KINDS = ["view", "view", "cart", "purchase", "purchase", "refund", "remove_from_cart", "dislike"]
 
@@ -58,7 +57,7 @@ def test_lists_equal_the_oracle_under_inserts_and_deletes(db, seed, monkeypatch)
             everyone += rows
         for item in items:
             assert scores(db.similar(item, n=99), "value") == oracle.similar(pairs, item, items)
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 1)
     view = db.sql("SELECT user_name, item_name, because FROM recommendations")
     for found in (view, [(r.user_name, r.item_name, r.because) for r in db.recommend_all(n=99)]):
         assert sorted(found) == sorted((r.user_name, r.item_name, r.because) for r in everyone)
@@ -117,7 +116,7 @@ def test_auto_picks_nearest_only_for_a_user_with_ratings(bands):
 
 @pytest.mark.parametrize("duckdb_from", [1, 10**6], ids=["duckdb", "store"])
 def test_again_ranks_what_was_consumed_by_how_often_and_how_lately(db, duckdb_from, monkeypatch):
-    monkeypatch.setattr(batch, "DUCKDB_FROM", duckdb_from)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", duckdb_from)
     now, half_life_ago = "2024-12-27", "2024-06-30"
     for item, kind, at in (
         *[("tea", "purchase", half_life_ago)] * 3,
@@ -151,7 +150,7 @@ def test_again_ranks_what_was_consumed_by_how_often_and_how_lately(db, duckdb_fr
 
 @pytest.mark.parametrize("method", ["nearest", "users", "items", "popular"])
 def test_a_candidate_that_the_user_has_had_says_so(bands, method, monkeypatch):
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 1)
     bands.event_many([("Hailey", "Phoenix", "purchase"), ("Hailey", "Blues Traveler", "view")])
     bands.train()
     asked = {"method": method, "only": ["Phoenix", "Broken Bells", "Blues Traveler"]}

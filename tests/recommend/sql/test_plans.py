@@ -7,7 +7,6 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
-from tastesim.recommend import batch
 from tastesim.storage.sqlite.driver import add_math_functions
 
 USERS = 150
@@ -136,7 +135,7 @@ def test_a_bestseller_and_a_bot_add_little_to_the_cost_of_users(monkeypatch):
         rows = db.recommend("me", method="users")
         assert {(row.method, row.item_name[0]) for row in rows} == {("users", "i")}
         assert steps(statement) < 2 * before
-        monkeypatch.setattr(batch, "IN_STORE_UP_TO", 0)
+        monkeypatch.setattr("tastesim.recommend.service.IN_STORE_UP_TO", 0)
         everyone = db.recommend_all(users="me", method="users")
         assert [(r.item_name, pytest.approx(r.score)) for r in everyone] == [
             (r.item_name, r.score) for r in rows

@@ -6,7 +6,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
-from tastesim.recommend.batch import BatchRecommendations
+from tastesim.recommend.service import BatchRecommendations
 from tastesim.web.api import dispatch
 
 SENT_TO_THREADS = dispatch._AFTER_A_SLOW_ONE

@@ -11,7 +11,6 @@ from samples import add_tags, clustered_ratings
 from tastesim.cli.output import flag
 from tastesim.list_options import MAX_CAPS, MAX_RECENT, RecommendOptions, records
 from tastesim.options import MAX_NAMES, MAX_TAGS
-from tastesim.recommend import batch
 
 METHODS = {
     "nearest": {"method": "nearest", "k": 9, "metric": "jaccard", "min_shared": 2},
@@ -141,7 +140,7 @@ def test_a_batch_takes_the_same_options(shop, how, monkeypatch):
     each = [row for user in users for row in shop.recommend(user, **options).values()]
     assert each
     assert [list(r) for r in shop.recommend_all(users=users, **options).values()] == close(each)
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 1)
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 1)
     everyone = [list(r) for r in shop.recommend_all(**options).values() if r[0] in users]
     assert everyone == close(each)
 

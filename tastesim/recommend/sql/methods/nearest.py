@@ -4,11 +4,10 @@ from sqlalchemy import CTE, Double, case, func, literal, select, true
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import of_ratings
-from tastesim.recommend.sql.neighbor_edges import their_interests
 from tastesim.recommend.sql.neighbors import closest, measured
 from tastesim.recommend.sql.reasons import by_nearest_person
 from tastesim.recommend.sql.subjects import Subjects, comparable
-from tastesim.recommend.sql.terms import Edges, Method, Scorer, ScoreTerms
+from tastesim.recommend.sql.terms import Edges, Method, Scorer, ScoreTerms, their_interests
 from tastesim.storage.dialects import constant, greatest, materialized, ordered_join
 from tastesim.storage.schema.tables import item_totals, ratings, settings, users
 

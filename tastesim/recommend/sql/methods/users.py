@@ -9,11 +9,10 @@ from sqlalchemy import Double, case, func, select
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.metrics import affinity
-from tastesim.recommend.sql.neighbor_edges import their_interests
 from tastesim.recommend.sql.neighbors import closest, measured
 from tastesim.recommend.sql.reasons import by_similar_people
 from tastesim.recommend.sql.subjects import Subjects, comparable
-from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms
+from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms, their_interests
 from tastesim.storage.dialects import as_double, constant, materialized
 from tastesim.storage.schema import tables
 

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
 
 from tastesim.list_options import TRENDING_DAYS
-from tastesim.recommend.sql import learned_similarity, top_lists
-from tastesim.recommend.sql.filters import Filters
+from tastesim.recommend import similar
+from tastesim.recommend.browse import top_items
+from tastesim.recommend.distances import all_distances
+from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
-from tastesim.recommend.sql.methods import REGISTRY, automatic_method, terms_for
+from tastesim.recommend.sql.lists import named, ranked_items, with_reasons
+from tastesim.recommend.sql.methods import REGISTRY, automatic_method
 from tastesim.recommend.sql.metrics import default_metric
-from tastesim.recommend.sql.neighbors import all_distances
 from tastesim.recommend.sql.ranking import candidates, method_label, ranked
-from tastesim.recommend.sql.recommend import with_reasons
 from tastesim.recommend.sql.subjects import ITEMS, USERS, Axis, Subjects, one, round_score
 from tastesim.recommend.sql.terms import Scorer
 from tastesim.recommend.sql.trending import trend_scores
@@ -28,11 +29,11 @@ _SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
 
 
 def view_definitions(dialect: Dialect) -> dict[str, Query]:
-    top = top_lists.top(Filters(), last=None)
+    top = top_items(Filters(), last=None)
     trend = trend_scores(LIVE_STATS, literal(TRENDING_DAYS))
     return {
-        "named_ratings": named_ratings(),
-        "named_events": named_events(),
+        "named_ratings": _named_ratings(),
+        "named_events": _named_events(),
         "item_numbers": item_numbers(),
         "manhattan_distances": all_distances(dialect, "manhattan"),
         "euclidean_distances": all_distances(dialect, "euclidean"),
@@ -40,11 +41,11 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
         "scores": _scores(dialect),
         "similar_items": _similar_items(dialect),
         "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
-        "trending_items": top_lists.named(trend, Filters(), None, "score"),
+        "trending_items": named(trend, Filters(), None, "score"),
     }
 
 
-def named_ratings() -> Query:
+def _named_ratings() -> Query:
     return (
         select(
             users.c.name.label("user_name"),
@@ -57,7 +58,7 @@ def named_ratings() -> Query:
     )
 
 
-def named_events() -> Query:
+def _named_events() -> Query:
     names = users.c.name.label("user_name"), items.c.name.label("item_name")
     row = events.c
     return (
@@ -92,12 +93,11 @@ def _for_each_user(
 
 def _recommendations(dialect: Dialect) -> Query:
     def build(subjects: Subjects, scorer: Scorer) -> Query:
-        terms = terms_for(LIVE_STATS, subjects, scorer)
-        listed = ranked(LIVE_STATS, subjects, scorer, terms, Filters(), ROWS_EACH).cte("listed")
+        listed = ranked(LIVE_STATS, subjects, scorer, Filters(), ROWS_EACH).cte("listed")
         return with_reasons(LIVE_STATS, subjects, scorer, listed)
 
-    named, row = _for_each_user(dialect, build)
-    return named.add_columns(
+    by_name, row = _for_each_user(dialect, build)
+    return by_name.add_columns(
         row["rank"],
         _looked_up(items, "name", row["item_id"]).label("item_name"),
         _looked_up(items, "title", row["item_id"]).label("title"),
@@ -109,24 +109,23 @@ def _recommendations(dialect: Dialect) -> Query:
 
 def _scores(dialect: Dialect) -> Query:
     def build(subjects: Subjects, scorer: Scorer) -> Query:
-        terms = terms_for(LIVE_STATS, subjects, scorer)
-        row = candidates(LIVE_STATS, subjects, scorer, terms, Filters(), None).subquery().c
+        row = candidates(LIVE_STATS, subjects, scorer, Filters(), None).subquery().c
         return select(row.item_id, round_score(row.score), method_label(scorer, row.filled))
 
-    named, row = _for_each_user(dialect, build)
+    by_name, row = _for_each_user(dialect, build)
     item_name = _looked_up(items, "name", row["item_id"]).label("item_name")
-    return named.add_columns(item_name, row["score"], row["method"])
+    return by_name.add_columns(item_name, row["score"], row["method"])
 
 
 def _similar_items(dialect: Dialect) -> Query:
     subject = items.alias("subject")
     item_id = literal_column("subject.id", Integer)
     scores = {
-        "learned": learned_similarity.by_edges(item_id),
-        "live": top_lists.similarities(_subject(ITEMS), None, None),
+        "learned": similar.by_edges(item_id),
+        "live": similar.by_raters(_subject(ITEMS), None, None),
     }
-    lists = {name: top_lists.ranked_items(s, Filters(), ROWS_EACH) for name, s in scores.items()}
-    choice = case((learned_similarity.is_modelled(item_id), "learned"), else_="live")
+    lists = {name: ranked_items(s, Filters(), ROWS_EACH) for name, s in scores.items()}
+    choice = case((similar.is_modelled(item_id), "learned"), else_="live")
     joined, row = for_each_row(dialect, subject, choice, lists)
     return select(
         subject.c.name.label("item_name"),

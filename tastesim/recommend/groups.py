@@ -1,7 +1,8 @@
 """One list for several people: items are ranked by the member whom they suit least."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache, partial
 
 from sqlalchemy import (
     Double,
@@ -20,7 +21,11 @@ from sqlalchemy import (
     union_all,
 )
 
-from tastesim.recommend.sql.filters import Filters
+from tastesim.errors import OptionError
+from tastesim.messages import hint, option
+from tastesim.options import Page
+from tastesim.recommend.context import Options, QueryContext, Subject
+from tastesim.recommend.filters import BoundFilters, Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
 from tastesim.recommend.sql.interests import is_liked, is_return
 from tastesim.recommend.sql.methods import method_of, terms_for
@@ -35,8 +40,9 @@ from tastesim.recommend.sql.ranking import (
     scored,
 )
 from tastesim.recommend.sql.reasons import by_popularity
-from tastesim.recommend.sql.subjects import Subjects, among, many, round_score
+from tastesim.recommend.sql.subjects import Subjects, many, round_score
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms
+from tastesim.results import GroupRecommendation, Recommendation, Rows
 from tastesim.storage.dialects import (
     Expression,
     Query,
@@ -47,6 +53,8 @@ from tastesim.storage.dialects import (
     materialized,
     ordered_join,
 )
+from tastesim.storage.names.lookup import Named
+from tastesim.storage.packed_rows import among, id_array
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import (
     event_interests,
@@ -56,24 +64,41 @@ from tastesim.storage.schema.tables import (
     items,
 )
 
-# Chosen, not tuned: no public data set says what groups went on to like.
-HATED_BELOW = 0.3 - 1e-9  # the mean interest of a member's neighbours
-LEAST_SHARE = 0.8  # of the score comes from the least suited member, the rest from the mean
-VETO_BESIDE_MODEL_BELOW = 5_000  # ratings: a club or a class
+# These are chosen, not tuned: no public data set says what groups went on to like.
+HATED_BELOW = 0.3 - 1e-9  # An item is left out if a member's neighbours give it less on average.
+LEAST_SHARE = 0.8  # This share of a score comes from the least suited member, the rest from all.
+VETO_BESIDE_MODEL_BELOW = 5_000  # A club or a class has fewer ratings than this.
 
 MEMBERS = many(lambda key: among(key, "members"), batch=False)
 SIZE = bindparam("size", type_=Integer)
 
 
-def blend(lowest: Any, mean: Any) -> Any:
-    """A group's score from its members' fits, as SQL or as arrays."""
-    return lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
+def group_list(
+    context: QueryContext, members: Sequence[Named], bound: BoundFilters, options: Options
+) -> Rows[Recommendation]:
+    for name in ("recent", "again"):
+        if options[name]:
+            raise OptionError(
+                option(name) + " is about one person, and not a group.",
+                hint("leave it out", "name one user"),
+            )
+    ids = [member.id for member in members]
+    scorer = context.scorer(options, *map(Subject.user, members))
+    build = partial(_statement, scorer)
+    values = {"members": id_array(ids), "size": len(ids)}
+    page = Page.within(options)
+    rows: Rows[Recommendation] = context.filtered(GroupRecommendation, build, bound, page, **values)
+    if not (rows or rows.reason):
+        advice = hint("try fewer people", "another " + option("method"))
+        rows.because("nothing-new", "Nothing is left that suits them all.", advice)
+    return rows
 
 
-def group_recommendations(scorer: Scorer, filters: Filters, own_rows: Query | None = None) -> Query:
-    """`own_rows` stands for the members' scores, where the sparse product has picked some."""
+@lru_cache(maxsize=64)
+def _statement(scorer: Scorer, filters: Filters) -> Query:
+    """First what is new to all, then popular items, and last what some have had already."""
     hidden = select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id))
-    fits = materialized(_fits(replace(scorer, discovery=0), own_rows), "fits")
+    fits = materialized(_fits(replace(scorer, discovery=0)), "fits")
     is_vetoed = false() if filters.only else fits.c.vetoed == 1
     judged = _judged(scorer, fits).where(
         fits.c.known > 0, ~is_vetoed, fits.c.item_id.not_in(hidden), *filters.allow(fits.c.item_id)
@@ -134,9 +159,9 @@ def _judged(scorer: Scorer, fits: FromClause) -> Query:
     unknown = constant(0 if is_complete else 0.5)
     lowest = case((row.known == SIZE, row.lowest), else_=least(row.lowest, unknown))
     mean = (row.total + as_double(SIZE - row.known) * unknown) / as_double(SIZE)
-    score = blend(lowest, mean)
+    score = lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
     filled: Expression = literal(0)
-    if is_complete:  # an item that some have had, and that suits no other, goes by popularity
+    if is_complete:  # An item that some have had, and that suits no other, goes by popularity.
         filled = case((row.known > row.seen_by, 0), else_=1)
         score = case((filled == 1, looked_up(LIVE_STATS.popularity(item_totals))), else_=score)
     if scorer.discovery:
@@ -152,6 +177,8 @@ def _opinions(
     suits: Expression | None = None,
     vetoes: Expression | None = None,
 ) -> Query:
+    """One kind of evidence about items, in the columns that `_fits` adds up."""
+
     def counted(test: Expression | None) -> Expression:
         return literal(0) if test is None else case((test, 1), else_=0)
 
@@ -164,7 +191,7 @@ def _opinions(
     )
 
 
-def _fits(scorer: Scorer, own_rows: Query | None) -> Query:
+def _fits(scorer: Scorer) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
     own = MEMBERS.interests(LIVE_STATS, "consumed").subquery("of_members")
     had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~is_liked(own.c.interest))
@@ -174,8 +201,7 @@ def _fits(scorer: Scorer, own_rows: Query | None) -> Query:
     parts = [had.where(own.c.consumed), returned]
     terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
     if terms is not None:
-        own_rows = scored(LIVE_STATS, scorer, terms, Filters()) if own_rows is None else own_rows
-        scores = materialized(own_rows, "scores")
+        scores = materialized(scored(LIVE_STATS, scorer, terms, Filters()), "scores")
         rows: FromClause = scores
         fit = LIVE_STATS.z(scores.c.score)
         if not terms.averaged:
@@ -205,12 +231,12 @@ def _searched(scorer: Scorer) -> Subjects:
     """The members whose neighbours may veto an item, for a method that has none of its own.
 
     Finding them takes many times as long as a model's list. So beside a model they are asked only
-    while ratings are few, and it has learnt little.
+    while there are few ratings, from which the model can have learnt little.
     """
     if not method_of(scorer).needs_model:
         return MEMBERS
     is_small = ~has_ratings(VETO_BESIDE_MODEL_BELOW) & ~LIVE_STATS.likes & ~mostly_events()
-    return replace(MEMBERS, covers=lambda key: is_small & MEMBERS.covers(key))
+    return MEMBERS.narrowed(lambda key: is_small)
 
 
 def _by_neighbors(people: ScoreTerms, *, can_suit: bool) -> Query:

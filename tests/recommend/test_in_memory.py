@@ -1,4 +1,4 @@
-"""The sparse product gives the rows of the SQL statement: scores, ties and reasons."""
+"""The model in memory gives the rows of the SQL statement: scores, ties and reasons."""
 
 import random
 from datetime import datetime, timedelta
@@ -7,8 +7,9 @@ import pytest
 
 import tastesim
 from samples import add_tags, clustered_ratings
-from tastesim.recommend import batch, model_cache, product_groups, product_lists
-from tastesim.recommend.engines import sparse
+from tastesim.recommend import service
+from tastesim.recommend.engines import batch, sparse
+from tastesim.recommend.engines.in_memory import InMemoryEngine
 
 
 def same(found, expected):
@@ -18,11 +19,11 @@ def same(found, expected):
 
 
 @pytest.fixture
-def products(monkeypatch):
-    """Counts the lists that the product made."""
-    made, one_list = [], product_lists.one_list
-    monkeypatch.setattr(product_lists, "one_list", lambda *a: made.append(1) or one_list(*a))
-    monkeypatch.setattr(model_cache, "EDGES_PER_LIST", 10**9)
+def in_memory(monkeypatch):
+    """Counts the lists that the in-memory engine made."""
+    made, lists = [], InMemoryEngine.lists
+    monkeypatch.setattr(InMemoryEngine, "lists", lambda *a: made.append(1) or lists(*a))
+    monkeypatch.setattr(service, "RELOAD_AFTER", 0)
     return made
 
 
@@ -64,7 +65,7 @@ def raw_write(chance):
 
 
 @pytest.mark.parametrize("dated", [False, True])
-def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, products, dated):
+def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, in_memory, dated):
     fill(db, dated)
     chance, view = random.Random(1), "SELECT * FROM recommendations WHERE user_name = '{}'"
     with tastesim.connect(place) as other:
@@ -81,11 +82,11 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, produ
             user, n = f"u{chance.randrange(12)}", chance.choice([1, 5, 100])
             expected = sorted(other.sql(view.format(user)), key=lambda row: row[1])
             same(db.recommend(user, n=n).values(), expected[:n])
-    assert len(products) >= 9
+    assert len(in_memory) >= 9
 
 
 @pytest.mark.parametrize("dated", [False, True])
-def test_it_equals_the_statement_under_every_option(db, products, dated):
+def test_it_equals_the_statement_under_every_option(db, in_memory, dated):
     fill(db, dated)
     db.recommend("u0")
     calls = [
@@ -102,7 +103,7 @@ def test_it_equals_the_statement_under_every_option(db, products, dated):
         same(rows.values(), db.sql(rows.sql))
     for rows in (db.recommend(given={"i1": 5, "i2": 1}), db.recommend("?", ignore_unknown=True)):
         same(rows.values(), db.sql(rows.sql))
-    assert len(products) == len(calls) + 2
+    assert len(in_memory) == len(calls) + 2
 
 
 @pytest.mark.parametrize("dated", [False, True])
@@ -111,11 +112,11 @@ def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):
     db.sql("INSERT INTO users (name) VALUES ('newcomer')", write=True)
     db.sql("UPDATE ratings SET rating = 1 WHERE user_id = 3", write=True)
     db.hide("u1", db.recommend("u1")[0].item_name)
-    monkeypatch.setattr(batch, "DUCKDB_FROM", 0)
-    monkeypatch.setattr(batch, "ROWS_PER_BLOCK", 20_000)
-    monkeypatch.setattr(product_lists, "_TERMS_AT_ONCE", 3_000)
-    made, best_rows = [], product_lists.best_rows
-    monkeypatch.setattr(product_lists, "best_rows", lambda *a: made.append(1) or best_rows(*a))
+    monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", 0)
+    monkeypatch.setattr("tastesim.recommend.engines.batch.ROWS_PER_BLOCK", 20_000)
+    monkeypatch.setattr(sparse, "_TERMS_AT_ONCE", 3_000)
+    made, best_rows = [], batch.best_for_many
+    monkeypatch.setattr(batch, "best_for_many", lambda *a: made.append(1) or best_rows(*a))
     for cells, options in ((24, {"n": 4}), (0, {"tag": "Third", "n": 15, "offset": 1})):
         monkeypatch.setattr(sparse, "_DENSE_UP_TO", cells)
         lists = db.recommend_all(**options)
@@ -123,27 +124,18 @@ def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):
     assert len(made) > 2
 
 
-@pytest.mark.parametrize("dated", [False, True])
-def test_a_groups_list_equals_the_statement(db, products, monkeypatch, dated):
-    fill(db, dated)
-    db.item(db.recommend("u3")[0].item_name, set={"available": "no"})
-    made, group_list = [], product_groups.group_list
-    monkeypatch.setattr(
-        product_groups, "group_list", lambda *a: made.append(group_list(*a)) or made[-1]
-    )
-    calls = [
-        {"n": 3},
-        {"n": 2, "offset": 1},
-        {"tag": "Third", "n": 2},
-        {"max_per": "brand=1", "n": 3},
-    ]
-    for index, options in enumerate([*calls, {"n": 100}]):
-        rows = db.recommend("u3", f"u{6 + index}", f"u{12 + 3 * index}", **options)
-        same(rows.values(), db.sql(rows.sql))
-    assert sum(map(bool, made)) >= 3
+def test_a_model_that_keeps_changing_is_not_read_for_each_list(db, in_memory, monkeypatch):
+    fill(db, dated=False)
+    monkeypatch.setattr(service, "RELOAD_AFTER", 3)
+    used = []
+    for _ in range(7):
+        db.sql("UPDATE item_weights SET weight = weight * 2", write=True)
+        db.recommend("u1")
+        used.append(len(in_memory))
+    assert used == [0, 1, 1, 1, 1, 2, 2]
 
 
-def test_ids_that_lie_far_apart_give_the_same_lists(db, products):
+def test_ids_that_lie_far_apart_give_the_same_lists(db, in_memory):
     far = "INSERT INTO items (id, name) VALUES (5, 'i7'), (70000, 'i3'), (2000000000, 'i1')"
     db.sql(far, write=True)
     fill(db, dated=False)
@@ -151,11 +143,11 @@ def test_ids_that_lie_far_apart_give_the_same_lists(db, products):
     for user in ("u0", "u1", "u2", "u3"):
         rows = db.recommend(user)
         same(rows.values(), db.sql(rows.sql))
-    assert len(products) == 3
+    assert len(in_memory) == 3
 
 
-def test_one_question_reads_no_model_and_the_next_gives_the_very_same_rows(db, products):
+def test_one_question_reads_no_model_and_the_next_gives_the_very_same_rows(db, in_memory):
     fill(db, dated=False)
     first = db.recommend("u1")
-    assert not products
-    assert (db.recommend("u1"), len(products)) == (first, 1)
+    assert not in_memory
+    assert (db.recommend("u1"), len(in_memory)) == (first, 1)

@@ -1,4 +1,6 @@
-"""The statement behind `explain`: the terms of the score that `recommend` gives one item."""
+"""`explain`: the terms that add up to the score that `recommend` gives one item."""
+
+from functools import lru_cache
 
 from sqlalchemy import (
     CTE,
@@ -18,21 +20,25 @@ from sqlalchemy import (
     union_all,
 )
 
+from tastesim.messages import command, hint, option
+from tastesim.recommend.context import Options, QueryContext, Subject
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.interests import stored_interests
 from tastesim.recommend.sql.methods import REGISTRY, method_of, terms_for
 from tastesim.recommend.sql.reasons import NamedSource, people, person, they_did, you_did
 from tastesim.recommend.sql.subjects import Subjects, comparable
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms
-from tastesim.results import Contribution, columns_of
+from tastesim.results import Contribution, Rows, columns_of
 from tastesim.storage.dialects import Expression, Query, ordered_join
+from tastesim.storage.names.lookup import find_item
 from tastesim.storage.schema.tables import item_totals, items, users
 
 ITEM = bindparam("item", type_=Integer)
 _NO_TEXT, _NO_RATING = cast(null(), Text), cast(null(), Double)
 
 
-def explanation(subjects: Subjects, scorer: Scorer) -> Query:
+@lru_cache(maxsize=64)
+def _explanation(subjects: Subjects, scorer: Scorer) -> Query:
     """An item that the method does not speak for is explained by its popularity, if that fills."""
     terms = terms_for(LIVE_STATS, subjects, scorer)
     parts, is_unscored = [], []
@@ -139,3 +145,29 @@ def _popularity_terms(scorer: Scorer) -> FromClause:
         part = select(pair.user_id.label("source_id"), *did, share.label("contribution"))
         parts.append(part.select_from(rows).where(pair.item_id == ITEM))
     return union_all(*parts).subquery("each_fan")
+
+
+def explain(
+    context: QueryContext, user_name: str, item_name: str, options: Options
+) -> Rows[Contribution]:
+    bound = context.bound_filters({})
+    user = Subject.user(*bound.find(users, [user_name])).with_recent(options["recent"], bound)
+    item, scorer = find_item(context.connection, item_name), context.scorer(options, user)
+    query = _explanation(user.subjects, scorer)
+    rows = context.rows(Contribution, query, item=item.id, **user.values)
+    if not rows and method_of(scorer).repeats:
+        return rows.because("no-ratings", f"{user.label} has not liked or consumed {item.label}.")
+    if not rows and scorer.method == "nearest":
+        advice = hint("try " + option("k", 3), option("method", "users"))
+        cause = f"Nobody close to {user.label} {context.in_words('rated', 'had')} {item.label}."
+        return rows.because("no-overlap", cause, advice)
+    if not rows:
+        did, adding = context.in_words(("rated", "rate"), ("tried", "event"))
+        advice = hint("try " + command(adding))
+        return rows.because("no-ratings", f"Nobody has {did} {item.label}.", advice)
+    if rows[0].method != scorer.method:
+        rows.note = (
+            f"Nothing in the {scorer.method} method speaks for {item.label}, "
+            "so this is its popularity, which fills short lists."
+        )
+    return rows

@@ -1,0 +1,151 @@
+"""One trained list, with the model's weights held in memory.
+
+Most of a trained list's time in SQL goes into one step: joining the user's items to the weights,
+and summing by item. This engine does that step in `sparse.py`, and leaves the rest to the database:
+
+1. The database gives the user's items with their strengths, and the items that are not new to them.
+2. `sparse.py` sums the weights, and picks the best few candidates.
+3. The database filters and ranks those, and adds names and reasons.
+
+Steps 1 and 3 come from the builders of the whole statement. They run at every call, so only the
+model is cached, and a new rating or a sold-out item counts at once.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Integer,
+    Select,
+    Text,
+    bindparam,
+    case,
+    cast,
+    func,
+    select,
+)
+
+from tastesim.recommend.context import QueryContext
+from tastesim.recommend.engines import Batches, ListRequest
+from tastesim.recommend.engines.sparse import BlockScores, Sources, SparseModel
+from tastesim.recommend.filters import Filters
+from tastesim.recommend.sql.global_stats import LIVE_STATS, GlobalStats
+from tastesim.recommend.sql.lists import recommendations
+from tastesim.recommend.sql.methods.items import items
+from tastesim.recommend.sql.ranking import barred_items, item_tests
+from tastesim.recommend.sql.subjects import A_USER, Subjects
+from tastesim.recommend.sql.terms import Scorer, Weights
+from tastesim.storage.arrays import read_columns
+from tastesim.storage.dialects import Expression, Query, constant
+from tastesim.storage.packed_rows import comma_separated, json_table
+from tastesim.storage.statements import fetch, prepared
+
+MOST_WEIGHTS = 15_000_000  # These take about 600 MB. A larger model stays in the database.
+_WIDER = 6  # If filters drop too many candidates, the next try has this many times more.
+_STRENGTH_UNIT = 2.0**-60  # No strength is over 1, so in these units each fits 64 bits.
+_CANDIDATES = Column("item_id", Integer), Column("score", Double), Column("strongest", BigInteger)
+
+
+def read_model(context: QueryContext) -> SparseModel | None:
+    """The stored model, or None if it is too large to hold."""
+    ordered = bool(context.state().ordered)
+    terms = items(LIVE_STATS, A_USER, Scorer("items"))
+    matrix, per_item, fallback_items = terms.edges.weights, terms.per_item, terms.fallback_items
+    if matrix is None or per_item is None or fallback_items is None or terms.factor is None:
+        return None
+    if context.connection.execute(select(func.count(matrix.source))).scalar_one() > MOST_WEIGHTS:
+        return None
+    weights = (weight for _, weight in _channels(matrix, ordered))
+    item_id, bonus = per_item.c.item_id, sum(terms.bonuses.values(), constant(0))
+    queries = (
+        select(matrix.source, matrix.target, *weights).order_by(matrix.source),
+        select(item_id, terms.factor.label("factor"), bonus.label("bonus")).order_by(item_id),
+        fallback_items,
+    )
+    edges, described, [fallback_ids] = (
+        list(read_columns(context.store, context.connection, query).values()) for query in queries
+    )
+    return SparseModel(edges, described, fallback_ids, ordered=ordered)
+
+
+def _channels(matrix: Weights, ordered: bool) -> tuple[tuple[Expression, Expression], ...]:
+    """Each channel's strength and weight. A model that ignores order uses only the first."""
+    return matrix.products if ordered else matrix.products[:1]
+
+
+def sources(stats: GlobalStats, subjects: Subjects, scorer: Scorer, ordered: bool) -> Query:
+    """The users' own items: `source_id`, `liked` as 0 or 1, and a strength for each channel."""
+    terms = items(stats, subjects, replace(scorer, ordered=ordered))
+    assert terms.edges.weights is not None
+    assert isinstance(terms.sources.element, Select)
+    rows = terms.sources.element.subquery("sources")  # They are read once, so no CTE is needed.
+    liked = case((rows.c.liked, 1), else_=0).label("liked")
+    strengths = (rows.c[strength.name] for strength, _ in _channels(terms.edges.weights, ordered))
+    return select(*subjects.keys(rows), rows.c.source_id, liked, *strengths)
+
+
+@dataclass(slots=True)
+class InMemoryEngine:
+    connection: Connection
+    model: SparseModel
+
+    def lists(self, request: ListRequest) -> Batches:
+        subjects, scorer, filters, values, *_ = request
+        scores, last = self._scores(request), values["last"]
+        count = last * _WIDER if len(filters.tests) > filters.only or filters.caps else last
+        while True:
+            best = scores.best(count)
+            candidates = zip(*(column.tolist() for column in best[1:]), strict=True)
+            # Popular items may fill the list only once every candidate has been tried.
+            is_all = len(best.item_id) < count
+            query = _finished_list(subjects, scorer, filters, is_all)
+            given = {"candidates": json.dumps([*candidates]), "count": len(best.item_id)}
+            rows = fetch(self.connection, query, {**values, **given})
+            if is_all or len(rows) == last - values["skipped"]:
+                return [rows]
+            count *= _WIDER
+
+    def _scores(self, request: ListRequest) -> BlockScores:
+        subjects, scorer, filters, values, *_ = request
+        query = _own_items(subjects, scorer, self.model.ordered, filters.only)
+        [texts] = fetch(self.connection, query, values)
+        ids, liked, *strengths, barred = (np.fromstring(t or "", np.int64, sep=",") for t in texts)
+        own = Sources(0, ids, liked > 0, [each * _STRENGTH_UNIT for each in strengths])
+        scores = BlockScores(self.model, 1, own, (0, barred))
+        if filters.only:
+            scores.keep(self.model.marks(np.fromstring(values["only"][1:-1], np.int64, sep=",")))
+        return scores
+
+
+@lru_cache(maxsize=64)
+def _own_items(subjects: Subjects, scorer: Scorer, ordered: bool, only: bool) -> Query:
+    """Step 1: each column of `sources`, and then the barred ids, as a text of whole numbers.
+
+    NumPy parses such a text faster than the driver makes rows. Strengths travel as whole numbers
+    because SQLite prints doubles slowly, and with too few digits.
+    """
+    source_id, liked, *strengths = sources(LIVE_STATS, subjects, scorer, ordered).subquery().c
+    in_units = (cast(each * constant(1 / _STRENGTH_UNIT), BigInteger) for each in strengths)
+    barred = barred_items(subjects, or_consumed=only).subquery("barred")
+    texts = map(comma_separated, (source_id, liked, *in_units))
+    return prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery()))
+
+
+@lru_cache(maxsize=256)
+def _finished_list(subjects: Subjects, scorer: Scorer, filters: Filters, fill: bool) -> Query:
+    """Step 3: the whole statement, with the parameter `candidates` in place of its sums."""
+    in_json = json_table(bindparam("candidates", type_=Text), *_CANDIDATES)
+    # The limit cuts nothing. It keeps SQLite from parsing the JSON again for each use of a column,
+    # and tells PostgreSQL that the rows are few.
+    given = in_json.limit(bindparam("count", type_=Integer)).subquery("given_candidates")
+    tests = item_tests(LIVE_STATS, subjects, scorer, filters, given.c.item_id)
+    query = recommendations(
+        LIVE_STATS, subjects, scorer, filters, scores=select(given).where(*tests), fill=fill
+    )
+    return query if fill else prepared(query)
