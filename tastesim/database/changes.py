@@ -6,10 +6,11 @@ from typing import Any
 
 from tastesim.catalog import merging
 from tastesim.database.base import Base, table_of
-from tastesim.errors import OptionError, StorageError
-from tastesim.messages import Message, command, hint, option
+from tastesim.errors import OptionError
+from tastesim.messages import Message, option
 from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import events, writes
+from tastesim.storage.backup import erase_traces
 from tastesim.storage.events import EventKind, checked_events, kind_name
 from tastesim.storage.writes import Time, checked_ratings
 from tastesim.text import checked_name
@@ -122,18 +123,8 @@ class Changes(Base):
             )
         if items or not change.changed:
             return change
-        try:
-            if self.store.erase_traces():
-                return change
-            caveat = [
-                "Another client is reading: the name leaves the file when the last one closes."
-            ]
-        except StorageError:  # its message would say that nothing was changed
-            caveat = [
-                "The file is busy or its disk is full, so the name may linger in unused space.",
-                hint("clear that with " + command("sql", "VACUUM", write=True)),
-            ]
-        return replace(change, message=Message(change.message, *caveat))
+        caveats = erase_traces(self.store)
+        return replace(change, message=Message(change.message, *caveats)) if caveats else change
 
     def event(
         self, user: str, item: str, kind: str, amount: float = 1, at: Time | None = None

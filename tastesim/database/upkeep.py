@@ -125,4 +125,9 @@ class Upkeep(Base):
 
         previous, backup = upgrade_schema(self.store)
         done = f"Upgraded from schema {previous}. The database as it was is in {backup}."
+        if backup and (roles := ", ".join(self.store.roles_by_default())):
+            done += (
+                f" These roles keep their rights on tastesim's tables and views: {roles}. The "
+                "database's default privileges name them, so check that you meant that, or REVOKE."
+            )
         return Upgrade(previous, REVISION, backup, done if backup else "The schema is up to date.")

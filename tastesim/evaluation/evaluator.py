@@ -99,7 +99,7 @@ class Evaluator:
                 "user_id": history.user[rated].tolist(),
                 "item_id": history.item[rated].tolist(),
             }
-            with bulk_writes.without_triggers(self.copy, connection):
+            with self.copy.without_triggers(connection):
                 bulk_writes.remove_ratings(self.copy, connection, [pairs])
                 event_ids = history.event_id[split.removed & ~rated].tolist()
                 remove_events(self.copy, connection, event_ids)

@@ -14,7 +14,6 @@ from tastesim.model.reading import as_pairs, read_catalog, read_event_pairs
 from tastesim.progress import Progress, within
 from tastesim.results import Training
 from tastesim.storage.arrays import read_columns, read_ratings, write_columns
-from tastesim.storage.bulk_writes import without_triggers
 from tastesim.storage.names import name_keys
 from tastesim.storage.scale import read_scale, round_out
 from tastesim.storage.schema import tables
@@ -65,7 +64,7 @@ def train(
     progress("Storing the model", 0.9)
     with store.writing() as connection:
         ages = {row.name: row.changes for row in connection.execute(select(tables.models))}
-        with without_triggers(store, connection):
+        with store.without_triggers(connection):
             for name, (model, count) in models.items():
                 # Another train, of newer ratings, may have finished first.
                 if settings or ages.get(name, 0) <= stored.changes:

@@ -1,4 +1,4 @@
-"""Copying a whole database into an empty one, on the same store or the other."""
+"""Copies of a database: making one on either store, and those that outlast `forget`."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -7,34 +7,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, DateTime, Table, select, text
+from sqlalchemy import Connection, DateTime, Table, select
 
-from tastesim.errors import ConflictError, OptionError
-from tastesim.messages import hint, location, option
+from tastesim.errors import ConflictError, OptionError, StorageError
+from tastesim.messages import command, hint, location, option
 from tastesim.progress import Progress
 from tastesim.storage import list_tables
 from tastesim.storage.attributes import typed
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
-from tastesim.storage.schema.migrate import migrate
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
 from tastesim.storage.temporary_files import whole_file
 from tastesim.text import printable
 
 _ROWS_AT_ONCE = 50_000
-_LAST_ID = {
-    "sqlite": "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = '{0}'",
-    "postgresql": "SELECT last_value - CAST(NOT is_called AS integer) FROM {0}_id_seq",
-}
-_SET_LAST_ID = {
-    "sqlite": (
-        "DELETE FROM sqlite_sequence WHERE name = '{0}'",
-        "INSERT INTO sqlite_sequence VALUES ('{0}', {1})",
-    ),
-    "postgresql": ("SELECT setval('{0}_id_seq', {1} + 1, false)",),
-}
-_FOLLOW_EVENTS = "SELECT setval('events_id_seq', max(id)) FROM events"
 
 Columns = dict[str, Sequence[Any]]
 
@@ -56,6 +43,27 @@ def back_up(source: Store, place: Place, schema: str | None, progress: Progress)
         else:
             _fill(source, target, progress)
     return Backup(target.label, f"Copied {source.label} to {target.label}.")
+
+
+def erase_traces(store: Store) -> list[str]:
+    """Wipe deleted rows from the database's files. Returns sentences on where a name may remain."""
+    caveats: list[str] = []
+    try:
+        if not store.erase_traces():
+            caveats += [
+                "Another client is reading: the name leaves the file when the last one closes."
+            ]
+    except StorageError:  # its own message would say that nothing was changed
+        caveats += [
+            "The file is busy or its disk is full, so the name may linger in unused space.",
+            hint("clear that with " + command("sql", "VACUUM", write=True)),
+        ]
+    if backups := ", ".join(map(printable, store.upgrade_backups())):
+        caveats += [
+            "The backup from before an upgrade may still hold the name.",
+            hint("once you no longer need what " + command("upgrade") + f" kept, delete {backups}"),
+        ]
+    return caveats
 
 
 def _unused_file(source: Store, target: SQLiteStore) -> Path:
@@ -90,33 +98,31 @@ def _to_file(source: Store, path: Path, progress: Progress) -> None:
 
 
 def _fill(source: Store, target: Store, progress: Progress) -> None:
-    """One transaction creates the tables and fills them."""
+    """One transaction creates the tables and fills them, from one state of the source."""
     with target.writing() if target.revision() else target.migrating() as connection:
         if target.revision_in(connection) is None:
-            migrate(target, connection)
+            target.create_schema(connection)
         _require_empty(target, connection)
-        target.drop_triggers(connection)
-        connection.execute(tables.event_kinds.delete())  # a new database has the built-in ones
-        last_ids: dict[str, int] = {}
-        with closing(_contents(source, last_ids)) as contents:
-            for table, columns in contents:
-                progress(f"Copying {table.name}", None)
-                if columns is None:
-                    list_tables.emptied(target, connection, table.name)
-                elif table is tables.settings:
-                    row = {name: values[0] for name, values in columns.items()}
-                    connection.execute(table.update().values(row))
-                elif table is tables.item_attributes and isinstance(target, SQLiteStore):
-                    values = [*map(_number_or_text, columns["value"])]
-                    target.insert_many(connection, table, {**columns, "value": values})
-                else:
-                    target.insert_many(connection, table, columns)
-        for name, last in last_ids.items():
-            for step in _SET_LAST_ID[connection.dialect.name]:
-                connection.execute(text(step.format(name, last)))
-        if connection.dialect.name == "postgresql":
-            connection.execute(text(_FOLLOW_EVENTS))
-        target.install_triggers(connection)
+        with source.reading() as original, target.without_triggers(connection):
+            connection.execute(tables.event_kinds.delete())  # a new database has the built-in ones
+            outputs = list_tables.own_outputs(original, source.schema)
+            made = [list_tables.emptied(target, connection, name) for name in outputs]
+            for table in (*tables.metadata.sorted_tables, *made):
+                with closing(_parts(source, original, table)) as parts:
+                    for columns in parts:
+                        progress(f"Copying {table.name}", None)
+                        _insert(target, connection, table, columns)
+            for table in (tables.users, tables.items):
+                target.set_last_id(connection, table, source.last_id(original, table))
+
+
+def _insert(target: Store, connection: Connection, table: Table, columns: Columns) -> None:
+    if table is tables.settings:  # its one row is always there
+        connection.execute(table.update().values({k: values[0] for k, values in columns.items()}))
+        return
+    if table is tables.item_attributes and isinstance(target, SQLiteStore):
+        columns["value"] = [*map(_number_or_text, columns["value"])]
+    target.insert_many(connection, table, columns)
 
 
 def _require_empty(target: Store, connection: Connection) -> None:
@@ -128,22 +134,11 @@ def _require_empty(target: Store, connection: Connection) -> None:
             )
 
 
-def _contents(
-    source: Store, last_ids: dict[str, int]
-) -> Generator[tuple[Table, Columns | None], None, None]:
-    """Every table's rows, in parts, from one state. None announces a table of `--into`."""
-    with source.reading() as connection:
-        for owner in (tables.users, tables.items):
-            last = _LAST_ID[connection.dialect.name].format(owner.name)
-            last_ids[owner.name] = connection.scalar(text(last))
-        made = [*map(list_tables.output_table, list_tables.own_outputs(connection, source.schema))]
-        for table in made:
-            yield table, None
-        for table in (*tables.metadata.sorted_tables, *made):
-            rows = source.stream(connection, select(table).order_by(*table.primary_key))
-            while part := list(islice(rows, _ROWS_AT_ONCE)):
-                columns = zip(table.c, zip(*part, strict=True), strict=True)
-                yield table, {c.name: _plain(c.type, values) for c, values in columns}
+def _parts(source: Store, connection: Connection, table: Table) -> Generator[Columns, None, None]:
+    rows = source.stream(connection, select(table).order_by(*table.primary_key))
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
+        columns = zip(table.c, zip(*part, strict=True), strict=True)
+        yield {column.name: _plain(column.type, values) for column, values in columns}
 
 
 def _number_or_text(stored: str) -> object:

@@ -38,7 +38,8 @@ from tastesim.storage.schema.tables import (
     settings,
     user_totals,
 )
-from tastesim.storage.sqlite.driver import driver, pragma
+from tastesim.storage.sqlite.file import pragma
+from tastesim.storage.sqlite.pools import driver
 from tastesim.storage.statements import fetch, run_text
 from tastesim.storage.store import Store
 
@@ -66,21 +67,6 @@ def loading(store: Store) -> Iterator[Connection]:
         ):
             store.begin(connection, write=True)
             yield connection
-
-
-@contextmanager
-def without_triggers(store: Store, connection: Connection) -> Iterator[None]:
-    """The caller must `renew` and count its changes. A rollback restores the triggers."""
-    # Running SQLite's stored text again takes a tenth of the time of building it.
-    stored = "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'tastesim_*'"
-    is_sqlite = connection.dialect.name == "sqlite"
-    definitions = connection.exec_driver_sql(stored).scalars().all() if is_sqlite else []
-    store.drop_triggers(connection)
-    yield
-    for definition in definitions:
-        driver(connection).execute(definition)
-    if not definitions:
-        store.install_triggers(connection)
 
 
 @contextmanager
@@ -211,7 +197,9 @@ def _renew_scale(connection: Connection, values: Sequence[float], *, are_all: bo
     low, high = min(values, default=None), max(values, default=None)
     count = connection.scalar(select(func.sum(user_totals.c.ratings))) or 0
     ends = literal(low, Double), literal(high, Double)
-    connection.execute(scale_rules.noting(literal(0), count - settings.c.stored_ratings, *ends))
+    connection.execute(
+        scale_rules.update_counters(literal(0), count - settings.c.stored_ratings, *ends)
+    )
     if count >= scale_rules.STORED_FROM and read_scale(connection).accepted:
         return
     # Where no value lies far from the next, the search for outliers need not read every rating.

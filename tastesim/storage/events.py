@@ -165,7 +165,7 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
         connection = stack.enter_context(opened)
         require_among(kind_names, names(connection))
         if is_bulk:
-            stack.enter_context(bulk_writes.without_triggers(store, connection))
+            stack.enter_context(store.without_triggers(connection))
         adding = partial(_add_in_bulk, store) if is_bulk else add_all
         actors = _each_mention(user_names, partial(adding, connection, users))
         things = _each_mention(item_names, partial(adding, connection, items))

@@ -6,38 +6,34 @@ connections of its own, and the parent deletes the log under it. So the parent c
 connections before it forks, and the child drops all others.
 """
 
+import gc
 import os
 import threading
 import time
 from contextlib import suppress
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from sqlalchemy import Connection
 
+from tastesim.errors import StorageError
+from tastesim.messages import location
+
+if TYPE_CHECKING:
+    from tastesim.storage.store import Store
+
 WAIT_SECONDS = 5.0  # for other threads' transactions; a question takes milliseconds
-
-
-class Owner(Protocol):
-    """What holds connections."""
-
-    waits_before_fork: bool
-
-    def before_fork(self) -> None: ...
-
-    def after_fork(self, in_use: list[Connection]) -> None:
-        """Called in the child. The connections `in_use` are the parent's to finish."""
 
 
 class Lease:
     """One thread's use of a connection. A fork waits for it, or else the child leaves it alone."""
 
-    __slots__ = ("connection", "inherited", "owner", "thread")
-
-    def __init__(self, owner: Owner) -> None:
-        self.owner, self.thread, self.inherited = owner, threading.get_ident(), False
+    def __init__(self, store: "Store") -> None:
+        self.store, self.thread, self.inherited = store, threading.get_ident(), False
         self.connection: Connection | None = None
         leases.add(self)
+        # While another thread is about to fork, only a transaction within an open one may begin.
         if _forker not in (None, self.thread) and not self._is_nested():
             leases.discard(self)
             with _gate:
@@ -50,10 +46,49 @@ class Lease:
         leases.discard(self)
 
 
-owners: WeakSet[Owner] = WeakSet()
+stores: WeakSet["Store"] = WeakSet()
 leases: set[Lease] = set()
 _gate = threading.RLock()
 _forker: int | None = None  # the thread that is about to fork
+_inherited: set[object] = set()  # in a child, the SQLite databases that its parent was using
+
+
+def leave_to_parent(database: object, connections: list[Connection]) -> None:
+    """In a child, give up a SQLite database on which the parent was in the middle of a call."""
+    _inherited.add(database)
+    # To close one of these connections would undo the parent's transaction. Python never frees a
+    # frozen cycle of references, not even as it exits.
+    cycle: list[object] = [*connections, *(c.connection.dbapi_connection for c in connections)]
+    cycle.append(cycle)
+    gc.freeze()
+
+
+def refuse_if_inherited(database: object, label: str) -> None:
+    """`database` is a SQLite file's path, or the store of a database in memory."""
+    if _inherited and not _inherited.isdisjoint([database, _file_id(f"{database}-shm")]):
+        raise StorageError(
+            "This process was forked while its parent was using "
+            + location(label)
+            + ", so SQLite cannot lock it here. Nothing was changed.",
+            "Fork between calls, once any connection of your own to it is closed, "
+            'or start processes with the "spawn" method.',
+        )
+
+
+def _file_id(file: str | int) -> tuple[int, int] | None:
+    with suppress(OSError):
+        found = os.stat(file)
+        return found.st_dev, found.st_ino
+    return None
+
+
+def _note_open_files() -> None:
+    """Find the parent's own `sqlite3` connections by their -shm files, which only SQLite opens."""
+    with suppress(OSError):
+        for number in os.listdir("/dev/fd"):
+            link = Path("/proc/self/fd", number)  # Linux names the file. Elsewhere, note them all.
+            if not link.is_symlink() or link.readlink().name.endswith("-shm"):
+                _inherited.update(filter(None, [_file_id(int(number))]))
 
 
 def _before() -> None:
@@ -61,12 +96,12 @@ def _before() -> None:
     _gate.acquire()
     _forker, deadline = threading.get_ident(), time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline and any(
-        each.thread != _forker and each.owner.waits_before_fork for each in list(leases)
+        each.thread != _forker and each.store.engine.name == "sqlite" for each in list(leases)
     ):
         time.sleep(0.002)
-    for owner in list(owners):
+    for store in list(stores):
         with suppress(Exception):  # the child checks for itself what is still open
-            owner.before_fork()
+            store.before_fork()
 
 
 def _in_parent() -> None:
@@ -80,9 +115,10 @@ def _in_child() -> None:
     _forker, _gate = None, threading.RLock()
     for lease in leases:
         lease.inherited = True
-    for owner in list(owners):
-        owner.after_fork([e.connection for e in leases if e.owner is owner and e.connection])
+    for store in list(stores):
+        store.after_fork([e.connection for e in leases if e.store is store and e.connection])
     leases.clear()
+    _note_open_files()
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork

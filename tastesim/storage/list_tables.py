@@ -83,7 +83,8 @@ def emptied(store: Store, connection: Connection, name: str) -> Table:
     """
     table = output_table(free_name(store, connection, name))
     if table.name not in store.table_names(connection):
-        table.create(connection)
+        with store.creating_privately(connection):
+            table.create(connection)
     connection.execute(table.delete())
     return table
 

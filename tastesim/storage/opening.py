@@ -8,8 +8,8 @@ from sqlalchemy import URL, Engine
 
 from tastesim.errors import OptionError, StorageError
 from tastesim.messages import hint, option
-from tastesim.storage.sqlite import schema_script
-from tastesim.storage.sqlite.store import MEMORY, SQLiteStore
+from tastesim.storage.sqlite.pools import MEMORY
+from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.storage.urls import read_url
 
@@ -24,15 +24,13 @@ def store_at(
     place: Place, views: ViewDefinitions, *, schema: str | None, create: bool, read_only: bool
 ) -> Store:
     target = place if isinstance(place, Engine) else _path_or_url(place)
-    creates = create and not read_only
     if not isinstance(target, str):
         url = target.url if isinstance(target, Engine) else target
         if url.get_backend_name() in ("postgresql", "postgres"):
             _require_psycopg(target)
             from tastesim.storage.postgresql.store import PostgresStore
 
-            creator = _migrate if creates else None
-            return PostgresStore(target, views, schema, creator=creator, read_only=read_only)
+            return PostgresStore(target, views, schema, create=create, read_only=read_only)
         if url.get_backend_name() != "sqlite":
             raise OptionError(
                 f"tastesim cannot keep its tables in {url.get_backend_name()}.", _NAME_ONE
@@ -45,8 +43,7 @@ def store_at(
         )
     if isinstance(target, URL):
         target = target.database or MEMORY
-    creator = schema_script.create_schema if creates else None
-    return SQLiteStore(target, views, creator=creator, read_only=read_only)
+    return SQLiteStore(target, views, create=create, read_only=read_only)
 
 
 def _path_or_url(place: object) -> str | URL:
@@ -54,12 +51,6 @@ def _path_or_url(place: object) -> str | URL:
     if not isinstance(name, str) or not name or "\0" in name:
         raise OptionError("The database has no usable name.", _NAME_ONE)
     return read_url(name) if _MEANT_AS_URL.search(name) else name
-
-
-def _migrate(store: Store) -> str:
-    from tastesim.storage.schema.migrate import create_schema  # Alembic is slow to import
-
-    return create_schema(store)
 
 
 def _require_psycopg(place: URL | Engine) -> None:

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,9 +36,7 @@ from tastesim.storage.schema.constants import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.text import quoted
 
-ViewDefinitions = Callable[[Dialect], Mapping[str, ClauseElement]]
-Creator = Callable[["Store"], str]
-"""Creates the schema, and returns its revision."""
+ViewDefinitions = Callable[[Dialect], Mapping[str, dialects.Query]]
 VIEWS = (
     "named_ratings",
     "named_events",
@@ -66,16 +64,17 @@ class Store(ABC):
     path: Path | None = None  # of a SQLite file
     schema: str | None = None
     busy_timeout = 60.0  # seconds that a write waits for its turn
-    waits_before_fork = False
+    advice_for_sharing: str  # for a database that holds another program's tables
 
     fetch = staticmethod(statements.fetch)
 
-    def __init__(self, views: ViewDefinitions, *, creator: Creator | None, read_only: bool) -> None:
+    def __init__(self, views: ViewDefinitions, *, create: bool, read_only: bool) -> None:
         self.views = views
         self.read_only = read_only
-        self._creator = creator
+        self._may_create = create and not read_only
         self._is_open = False
         self._opening = threading.Lock()
+        forking.stores.add(self)
 
     @property
     def keeps_deadlines(self) -> bool:
@@ -86,13 +85,13 @@ class Store(ABC):
         """A transaction that sees one state of the database."""
         if not self.keeps_deadlines:
             deadline.refuse_to_wait()
-        self.open()
+        self._open_once()
         return self.transaction(write=False)
 
     def writing(self) -> AbstractContextManager[Connection]:
         """A transaction that waits for other writers, and commits all or nothing."""
         self.require_writable()
-        self.open()
+        self._open_once()
         return self.transaction(write=True)
 
     def writing_for(self, user_names: Sequence[str]) -> AbstractContextManager[Connection]:
@@ -107,18 +106,26 @@ class Store(ABC):
             )
 
     def open(self) -> None:
-        """Check that the schema is today's; create it where there is none and that is wanted."""
+        """Check that the schema is today's. Where there is none, create it if that was asked."""
+        self._open_once()
+
+    def _open_once(self) -> None:
         if self._is_open:
             return
         with self._opening:
             revision = self.revision()
-            if revision is None and (self._creator is None or self.read_only):
-                raise self.missing()
-            if revision is None and self._creator:
-                revision = self._creator(self)
-            if revision != REVISION:
-                raise self.other_version(str(revision))
-            self._is_open, self._creator = True, None  # one that goes missing is not made anew
+            if revision is None and self._may_create:
+                with self.migrating() as connection:
+                    if self.revision_in(connection) is None:  # another process may have been first
+                        self.create_schema(connection)
+                    revision = self.revision_in(connection)
+            self.require_revision(revision)
+            self._is_open, self._may_create = True, False  # one that goes missing is not made anew
+
+    def create_schema(self, connection: Connection) -> None:
+        from tastesim.storage.schema.migrate import migrate  # Alembic is slow to import
+
+        migrate(self, connection)
 
     def revision(self) -> str | None:
         """The stored schema's revision, or None where tastesim has no tables yet."""
@@ -136,7 +143,7 @@ class Store(ABC):
             raise SchemaError(
                 location(self.label)
                 + f" holds another program's tables ({listed}), so it was left alone.",
-                self.advice_for_sharing(),
+                self.advice_for_sharing,
             )
         return None
 
@@ -144,17 +151,38 @@ class Store(ABC):
         rows = self.fetch(connection, _revision_query(self.schema))
         found = str(rows[0][0]) if rows else ""
         if not found.isdigit():
-            raise SchemaError(
-                location(self.label) + " does not say which tastesim wrote it "
-                f"({VERSION_TABLE} was changed), so it was left alone.",
-                "Restore a backup.",
-            )
+            raise self.unreadable_revision(connection)
         return found
+
+    def unreadable_revision(self, connection: Connection) -> TastesimError:
+        return SchemaError(
+            location(self.label) + " does not say which tastesim wrote it "
+            f"({VERSION_TABLE} was changed), so it was left alone.",
+            "Restore a backup.",
+        )
 
     def require_same_schema(self, connection: Connection) -> None:
         """A newer tastesim may have upgraded the database since it was opened here."""
-        if self._is_open and (found := self._stored_revision(connection)) != REVISION:
-            raise self.other_version(found)
+        if self._is_open:
+            self.require_revision(self._stored_revision(connection))
+
+    def require_revision(self, revision: str | None) -> None:
+        """Refuse a database whose schema is not today's."""
+        if revision == REVISION:
+            return
+        if revision is None:
+            raise self.missing()
+        written = location(self.label) + " was written by "
+        if revision < REVISION:
+            raise SchemaError(
+                written + f"an older tastesim (schema {quoted(revision)}).",
+                "Run " + command("upgrade") + ", which takes a backup first.",
+            )
+        raise SchemaError(
+            written + f'a newer tastesim (schema {quoted(revision)}; this one reads "{REVISION}"), '
+            "so it was left alone.",
+            "Install the newer tastesim.",
+        )
 
     def foreign_tables(self, names: set[str]) -> set[str]:
         """Those of another program's tables that keep tastesim out."""
@@ -162,19 +190,6 @@ class Store(ABC):
 
     def missing(self) -> MissingDatabaseError:
         return failures.missing(self.label)
-
-    def other_version(self, revision: str) -> SchemaError:
-        written = location(self.label) + " was written by "
-        if revision < REVISION:
-            return SchemaError(
-                written + f"an older tastesim (schema {quoted(revision)}).",
-                "Run " + command("upgrade") + ", which takes a backup first.",
-            )
-        return SchemaError(
-            written + f'a newer tastesim (schema {quoted(revision)}; this one reads "{REVISION}"), '
-            "so it was left alone.",
-            "Install the newer tastesim.",
-        )
 
     def transaction(self, *, write: bool) -> AbstractContextManager[Connection]:
         """A transaction with no check of the schema."""
@@ -231,9 +246,20 @@ class Store(ABC):
     def render(self, statement: ClauseElement) -> str:
         return dialects.render(statement, self.engine.dialect, self.schema)
 
-    @abstractmethod
+    def view_sql(self, query: dialects.Query) -> str:
+        return self.render(query)
+
+    def creating_privately(self, connection: Connection) -> AbstractContextManager[None]:
+        """Tables that are created meanwhile start closed to the server's other roles."""
+        return nullcontext()
+
+    def roles_by_default(self) -> list[str]:
+        """Roles that may use tastesim's tables, and to which the server opens every new table."""
+        return []
+
     def exists(self) -> bool:
         """Whether there is anything to connect to."""
+        return True
 
     @abstractmethod
     def address(self) -> str | None:
@@ -251,9 +277,6 @@ class Store(ABC):
     def begin(self, connection: Connection, *, write: bool) -> None: ...
 
     @abstractmethod
-    def advice_for_sharing(self) -> str: ...
-
-    @abstractmethod
     def table_names(self, connection: Connection) -> set[str]: ...
 
     @abstractmethod
@@ -261,18 +284,31 @@ class Store(ABC):
         """The driver's error as a message with the cause and the fix."""
 
     @abstractmethod
-    def migrating(self) -> AbstractContextManager[Connection]:
-        """A write transaction in which tables may be created and rebuilt."""
+    def migrating(self, replaced: Collection[str] = ()) -> AbstractContextManager[Connection]:
+        """A write transaction in which tables may be created and rebuilt.
 
-    def upgrading(self, names: Collection[str]) -> AbstractContextManager[Connection]:
-        """`migrating`, after which what users built on these tables and views is still there."""
-        return self.migrating()
+        What users built on the tables and views that are `replaced` is still there afterwards.
+        """
 
     @abstractmethod
     def install_triggers(self, connection: Connection) -> None: ...
 
     @abstractmethod
     def drop_triggers(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def without_triggers(self, connection: Connection) -> AbstractContextManager[None]:
+        """For bulk writes, whose caller checks the rows and renews the totals itself.
+
+        After an error, the transaction's rollback brings the triggers back.
+        """
+
+    @abstractmethod
+    def last_id(self, connection: Connection, table: Table) -> int:
+        """The last id that was given to a user or an item, who may since have been deleted."""
+
+    @abstractmethod
+    def set_last_id(self, connection: Connection, table: Table, last: int) -> None: ...
 
     @abstractmethod
     def insert_many(
@@ -291,6 +327,10 @@ class Store(ABC):
     @abstractmethod
     def backup_before_upgrade(self, revision: str, tables: Collection[str]) -> str:
         """Copy the database as it is, and return where the copy stands."""
+
+    @abstractmethod
+    def upgrade_backups(self) -> list[str]:
+        """Where the copies stand that `backup_before_upgrade` made and nobody has deleted."""
 
     @abstractmethod
     def erase_traces(self) -> bool:

@@ -189,7 +189,7 @@ def _rate_first(store: Store, connection: Connection, rows: list[dict[str, Any]]
     # these rows. PostgreSQL's wait for the commit.
     settles = len(stored) < STORED_FROM < len(stored) + len(values)
     if settles and connection.dialect.name == "sqlite":
-        with bulk_writes.without_triggers(store, connection):
+        with store.without_triggers(connection):
             connection.execute(_SET_RATING, rows)
             bulk_writes.renew(store, connection)
             bulk_writes.count_changes(connection, len(rows))

@@ -106,7 +106,7 @@ def test_bulk_writes_derive_what_triggers_would(db):
         }
         with (
             bulk_writes.loading(store) as connection,
-            bulk_writes.without_triggers(store, connection),
+            store.without_triggers(connection),
         ):
             bulk_writes.add_events(store, connection, [columns], 150)
             bulk_writes.remove_events(store, connection, chance.sample(range(1, 151), 20 * turn))

@@ -5,6 +5,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import StaticPool, create_engine, event
@@ -12,7 +13,7 @@ from sqlalchemy import StaticPool, create_engine, event
 import tastesim
 from fault_tools import Child, client, query, script, state
 from samples import clustered_ratings
-from tastesim.storage.sqlite import store
+from tastesim.storage.sqlite import file
 
 MODEL = (
     "SELECT (SELECT count(*) FROM item_weights), (SELECT count(*) FROM item_priors), "
@@ -184,20 +185,38 @@ def test_forget_leaves_the_name_in_no_file(films_file):
             other.execute("INSERT INTO named_ratings VALUES (?, ?, 5, NULL)", (name, f"i{item}"))
         other.execute("CREATE TABLE scratch AS SELECT * FROM named_ratings")
         other.execute("DROP TABLE scratch")
-        db.recommend_into("picks", method="users")
+        db.recommend_into("picks", method="nearest")
         assert db.sql(f"SELECT 1 FROM picks WHERE because LIKE '%{name}%'")
         assert db.forget(name).message == f"Erased {name} and their 8 ratings."
         assert Child(files_that_hold, name).wait() == []
 
 
-def test_forget_says_when_a_reader_keeps_the_name(bands_file, monkeypatch):
-    monkeypatch.setattr(store, "CHECKPOINT_SECONDS", 0.05)
+def test_forget_says_when_a_reader_keeps_the_name(bands_file):
     with client(bands_file) as reader, tastesim.connect(bands_file) as db:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM users").fetchall()
         assert "Another client is reading" in db.forget("Hailey").message
         reader.execute("COMMIT")
     assert files_that_hold("Hailey") == []
+
+
+def test_a_long_reader_makes_no_write_wait(bands_file, monkeypatch):
+    """Litestream, for one, always has a transaction open. Here only a sleep moves the clock."""
+    slept = []
+    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept))
+    monkeypatch.setattr(file, "time", clock)
+    with client(bands_file) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM users").fetchall()
+        with tastesim.connect(bands_file) as db:
+            db.rate("Zed", "Phoenix", 2)
+            db.import_ratings([("Ann", "Phoenix", 3)])
+            assert not slept
+        assert sum(slept) < 0.1
+        with tastesim.connect(bands_file) as db:
+            db.forget("Sam")
+        assert sum(slept) < 0.5
+        assert len(query(bands_file, "SELECT id FROM users WHERE name IN ('Zed', 'Ann')")) == 2
 
 
 def files_that_hold(name):

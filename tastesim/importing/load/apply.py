@@ -80,7 +80,7 @@ class RowWriter:
         recounted = stored.ratings + stored.last_event if rated.changed else 0
         self._in_bulk |= rows >= max(BULK_FROM, recounted / _BULK_SHARE)
         if self._in_bulk:
-            return bulk_writes.without_triggers(self._store, self._connection)
+            return self._store.without_triggers(self._connection)
         return nullcontext()
 
     def add_names(self, table: Table, planned: PlannedIds, titled: Container[str] = ()) -> None:

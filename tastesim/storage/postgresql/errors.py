@@ -39,7 +39,8 @@ def explained(error: BaseException, label: str) -> TastesimError:
     if state == "42501":
         return ReadOnlyError(
             place + f" refused this role ({detail}), so nothing was changed.",
-            "Connect as the owner of the tables, or have the owner grant that right.",
+            "Connect as the owner of the tables, or have the owner run the grants under "
+            '"Roles on PostgreSQL" in docs/applications.md.',
         )
     if state.startswith("53"):
         return StorageError(

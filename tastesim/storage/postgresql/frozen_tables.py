@@ -13,14 +13,14 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection, text
 
 from tastesim.errors import StorageError
-from tastesim.storage.postgresql.driver import driver, identifier
+from tastesim.storage.postgresql.connections import driver, identifier
+from tastesim.storage.postgresql.upgrade import GRANTEE, creating_privately
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import Store
 
 _COPY = re.compile(r"(tastesim_frozen_[0-9a-f]{12})_\w+")
 _READERS = text(
-    "SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END "
-    "FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) "
+    f"SELECT {GRANTEE} FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) "
     "WHERE oid = CAST(:name AS regclass) AND privilege_type = 'SELECT'"
 )
 
@@ -36,9 +36,9 @@ class Freezer:
         """Each table's copy. Whoever may read a table may read its copy."""
         copies = {name: f"{self.prefix}_{name}" for name in names}
         for name, copy in copies.items():
-            run_text(
-                self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}; ANALYZE {copy}"
-            )
+            with creating_privately(self.connection):
+                run_text(self.connection, f"CREATE UNLOGGED TABLE {copy} AS TABLE {name}")
+            run_text(self.connection, f"ANALYZE {copy}")
             if readers := self.connection.scalars(_READERS, {"name": name}).all():
                 run_text(self.connection, f"GRANT SELECT ON {copy} TO {', '.join(readers)}")
         self.connection.commit()

@@ -10,61 +10,62 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from psycopg.sql import Literal
-from sqlalchemy import URL, ClauseElement, Connection, Engine, Table, text
+from sqlalchemy import URL, ClauseElement, Connection, DateTime, Engine, Table, func, text
 from sqlalchemy.exc import DBAPIError
 
-from tastesim.errors import OptionError, TastesimError
-from tastesim.messages import option
-from tastesim.storage import forking
-from tastesim.storage.dialects import render
+from tastesim.errors import OptionError, ReadOnlyError, TastesimError
+from tastesim.messages import location, option
+from tastesim.storage.dialects import Query, render
 from tastesim.storage.list_tables import own_outputs
-from tastesim.storage.postgresql import pools, triggers
-from tastesim.storage.postgresql.driver import driver, identifier
+from tastesim.storage.postgresql import connections, triggers, upgrade
+from tastesim.storage.postgresql.connections import driver, identifier
 from tastesim.storage.postgresql.errors import explained
 from tastesim.storage.postgresql.frozen_tables import sweep
-from tastesim.storage.postgresql.upgrade import keeping_attachments
 from tastesim.storage.postgresql.user_sql import run_statement
 from tastesim.storage.schema.constants import VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.storage.statements import run_text
-from tastesim.storage.store import Creator, Store, ViewDefinitions
+from tastesim.storage.store import VIEWS, Store, ViewDefinitions
 from tastesim.storage.urls import label_of
 from tastesim.text import quoted
 
 _BULK_FROM = 1_000  # rows; fewer change no plan
 _ROWS_PER_FETCH = 20_000
-_LOADED, _MIGRATING, _PREPARING = "tastesim_loaded", "tastesim_migrating", "tastesim_preparing"
+_LOADED, _PREPARING = "tastesim_loaded", "tastesim_preparing"  # keys of a connection's `info`
+_BACKUP = "tastesim_backup_"
 # A pooler would hand these on to its next client.
 _END_SESSION = "RESET ROLE; RESET ALL; CLOSE ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all()"
-_IN_SCHEMA = (
-    "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace AND nspname = current_schema()"
-)
 
 
 class PostgresStore(Store):
+    advice_for_sharing = (
+        "Give tastesim a schema of its own, as in " + option("schema", "tastesim") + "."
+    )
+
     def __init__(
         self,
         place: URL | Engine,
         views: ViewDefinitions,
         schema: str | None,
         *,
-        creator: Creator | None,
+        create: bool,
         read_only: bool,
     ) -> None:
-        super().__init__(views, creator=creator, read_only=read_only)
+        super().__init__(views, create=create, read_only=read_only)
         self.schema = _checked_schema(schema)
         self._borrowed = isinstance(place, Engine)
-        self.engine = place if isinstance(place, Engine) else pools.new_engine(place)
+        self.engine = place if isinstance(place, Engine) else connections.new_engine(place)
         self.label = label_of(self.engine.url) + (f" (schema {quoted(schema)})" if schema else "")
-        pools.engines.add(self.engine)
-        forking.owners.add(self)
-
-    def exists(self) -> bool:
-        return True
+        connections.engines.add(self.engine)
+        self._schema_sql = Literal(schema).as_string() if schema else "current_schema()"
+        self._relations = (
+            "pg_class c JOIN pg_namespace n "
+            f"ON n.oid = relnamespace AND nspname = {self._schema_sql}"
+        )
 
     def address(self) -> str:
         return self.engine.url.render_as_string(hide_password=False)
@@ -89,30 +90,25 @@ class PostgresStore(Store):
     def after_fork(self, in_use: list[Connection]) -> None:
         super().after_fork(in_use)
         for connection in in_use:
-            pools.disconnect(connection)
+            connections.disconnect(connection)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # Totals are kept by a deferred trigger, and tastesim's own writes read them as they go.
-        self._begin(connection, [self._lock(), "SET CONSTRAINTS ALL IMMEDIATE"] if write else None)
+        locks = f"{triggers.write_locks(self._schema_sql)}; SET CONSTRAINTS ALL IMMEDIATE"
+        self._begin(connection, locks if write else None)
 
     @contextmanager
     def writing_for(self, user_names: Sequence[str]) -> Iterator[Connection]:
         self.require_writable()
         self.open()
         with self.connection() as connection:
-            self._begin(connection, [triggers.user_locks(self._schema_sql(), user_names)])
+            self._begin(connection, triggers.write_locks(self._schema_sql, user_names))
             yield connection
             self.commit(connection)
 
-    def _lock(self) -> str:
-        return f"SELECT {triggers.write_lock(self._schema_sql())}"
-
-    def _schema_sql(self) -> str:
-        return Literal(self.schema).as_string() if self.schema else "current_schema()"
-
-    def _begin(self, connection: Connection, locking: Sequence[str] | None) -> None:
-        """A write, which starts with the steps of `locking`, or with None a read."""
-        write = locking is not None
+    def _begin(self, connection: Connection, locks: str | None) -> None:
+        """Begin a write, which first takes `locks`, or with None a read."""
+        write = locks is not None
         # A writer takes its snapshots after it has the lock, which only READ COMMITTED does.
         mode = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
         opening = "BEGIN" if driver(connection).autocommit else "SET TRANSACTION"
@@ -126,10 +122,10 @@ class PostgresStore(Store):
         ]
         if self.schema:
             steps.append(f"SET LOCAL search_path = {identifier(self.schema)}")
-        if locking is not None:
-            steps += locking
+        if locks:
+            steps.append(locks)
         elif driver(connection).prepare_threshold is not None:
-            # Only those marked `prepared`: one plan for all users can be ten times slower.
+            # Only statements marked `prepared` are prepared: others need a plan for each user.
             driver(connection).prepare_threshold = sys.maxsize
         run_text(connection, "; ".join(steps))
         if write:
@@ -146,7 +142,7 @@ class PostgresStore(Store):
 
     def _much_changed(self, connection: Connection) -> list[str]:
         listing = (
-            f"SELECT relname {_IN_SCHEMA} WHERE relkind = 'r' AND "
+            f"SELECT relname FROM {self._relations} WHERE relkind = 'r' AND "
             "pg_stat_get_xact_tuples_inserted(c.oid) + pg_stat_get_xact_tuples_updated(c.oid) "
             "+ pg_stat_get_xact_tuples_deleted(c.oid) > greatest(reltuples / 10, 0)"
         )
@@ -166,11 +162,18 @@ class PostgresStore(Store):
             )
 
     def table_names(self, connection: Connection) -> set[str]:
-        listing = f"SELECT relname {_IN_SCHEMA} WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"
+        listing = (
+            f"SELECT relname FROM {self._relations} WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"
+        )
         return set(run_text(connection, listing).scalars())
 
-    def advice_for_sharing(self) -> str:
-        return "Give tastesim a schema of its own, as in " + option("schema", "tastesim") + "."
+    def unreadable_revision(self, connection: Connection) -> TastesimError:
+        if not run_text(connection, f"SELECT row_security_active('{VERSION_TABLE}')").scalar():
+            return super().unreadable_revision(connection)
+        return ReadOnlyError(
+            "Row-level security hides the rows of " + location(self.label) + " from this role.",
+            "Connect as the owner of the tables, or turn it off for them and use grants instead.",
+        )
 
     def explain(self, error: BaseException) -> TastesimError:
         if getattr(error, "sqlstate", None) == "42P01" and self._is_open:  # no such table
@@ -182,36 +185,57 @@ class PostgresStore(Store):
         return explained(error, self.label)
 
     @contextmanager
-    def migrating(self) -> Iterator[Connection]:
+    def migrating(self, replaced: Collection[str] = ()) -> Iterator[Connection]:
         with self.connection() as connection:
-            self._begin(connection, [self._lock()])
+            self._begin(connection, triggers.write_locks(self._schema_sql))
             # Not IF NOT EXISTS, which asks for the right to create one even where it exists.
             if self.schema and run_text(connection, "SELECT current_schema()").scalar() is None:
                 run_text(connection, f"CREATE SCHEMA {identifier(self.schema)}")
-            notes = connection.info
-            notes[_MIGRATING] = True
-            try:
+            keeping = upgrade.keeping_users_objects(connection, replaced)
+            with keeping if replaced else self.creating_privately(connection):
                 yield connection
-            finally:
-                notes.pop(_MIGRATING, None)
             self.commit(connection)
 
-    @contextmanager
-    def upgrading(self, names: Collection[str]) -> Iterator[Connection]:
-        with self.migrating() as connection, keeping_attachments(connection, names):
-            yield connection
+    def creating_privately(self, connection: Connection) -> AbstractContextManager[None]:
+        return upgrade.creating_privately(connection)
+
+    def roles_by_default(self) -> list[str]:
+        with self.transaction(write=False) as connection:
+            return upgrade.roles_by_default(connection, [*metadata.tables, *VIEWS])
+
+    def view_sql(self, query: Query) -> str:
+        """Tables hold times in UTC with no zone. A view adds it, so any client's zone is heeded."""
+        columns = [
+            func.timezone("UTC", each).label(name) if isinstance(each.type, DateTime) else each
+            for name, each in query.selected_columns.items()
+        ]
+        return self.render(query.with_only_columns(*columns, maintain_column_froms=True))
 
     def install_triggers(self, connection: Connection) -> None:
-        if _MIGRATING in connection.info:
-            triggers.install(connection)
-        else:
-            triggers.pause(connection, paused=False)
+        run_text(connection, ";\n".join(triggers.statements()))
 
     def drop_triggers(self, connection: Connection) -> None:
-        if _MIGRATING in connection.info:
-            triggers.drop(connection)
-        else:
-            triggers.pause(connection, paused=True)
+        ours = (
+            "SELECT quote_ident(proname) FROM pg_proc WHERE prorettype = 'trigger'::regtype "
+            "AND pronamespace = quote_ident(current_schema())::regnamespace "
+            "AND starts_with(proname, 'tastesim_')"
+        )
+        for name in run_text(connection, ours).scalars().all():
+            run_text(connection, f"DROP FUNCTION {name} CASCADE")
+        run_text(connection, f"DROP TABLE IF EXISTS {triggers.PENDING.name}")
+
+    @contextmanager
+    def without_triggers(self, connection: Connection) -> Iterator[None]:
+        # The transaction's earlier writes are counted first.
+        run_text(connection, f"SET CONSTRAINTS ALL IMMEDIATE; {triggers.PAUSE}")
+        yield
+        run_text(connection, triggers.RESUME)
+
+    def last_id(self, connection: Connection, table: Table) -> int:
+        return int(run_text(connection, f"SELECT {triggers.last_id(table.name)}").scalar_one())
+
+    def set_last_id(self, connection: Connection, table: Table, last: int) -> None:
+        run_text(connection, f"SELECT setval('{table.name}_id_seq', {last + 1}, false)")
 
     def insert_many(
         self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
@@ -242,7 +266,7 @@ class PostgresStore(Store):
         self.open()
         with self.connection() as connection:
             try:
-                self._begin(connection, [self._lock()] if write else None)
+                self._begin(connection, triggers.write_locks(self._schema_sql) if write else None)
                 answer = run_statement(driver(connection), statement, write=write)
                 if write:
                     run_text(connection, f"SET CONSTRAINTS ALL IMMEDIATE; {_END_SESSION}")
@@ -253,13 +277,18 @@ class PostgresStore(Store):
 
     def backup_before_upgrade(self, revision: str, tables: Collection[str]) -> str:
         stamp = f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(2).hex()}"
-        target = f"tastesim_backup_{revision}_{stamp}"
-        with self.transaction(write=True) as connection:
+        target = f"{_BACKUP}{revision}_{stamp}"
+        with self.transaction(write=True) as connection, self.creating_privately(connection):
             run_text(connection, f"CREATE SCHEMA {identifier(target)}")
             for name in self.table_names(connection) & {*tables}:
                 copy = f"CREATE TABLE {identifier(target, name)} AS TABLE {identifier(name)}"
                 run_text(connection, copy)
         return f"the schema {target}"
+
+    def upgrade_backups(self) -> list[str]:
+        listing = f"SELECT nspname FROM pg_namespace WHERE starts_with(nspname, '{_BACKUP}')"
+        with self.reading() as connection:
+            return sorted(f"the schema {name}" for name in run_text(connection, listing).scalars())
 
     def erase_traces(self) -> bool:
         with self.reading() as connection:
@@ -270,7 +299,8 @@ class PostgresStore(Store):
 
     def size(self) -> int:
         total = text(
-            f"SELECT sum(pg_total_relation_size(c.oid)) {_IN_SCHEMA} WHERE relname = ANY(:names)"
+            "SELECT sum(pg_total_relation_size(c.oid)) "
+            f"FROM {self._relations} WHERE relname = ANY(:names)"
         )
         with self.reading() as connection:
             return int(connection.scalar(total, {"names": [*metadata.tables, VERSION_TABLE]}))

@@ -1,7 +1,8 @@
-"""Carrying what users built on tastesim's views and tables through migrations that replace them."""
+"""Who may use what tastesim creates, and keeping users' own views and grants through an upgrade."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, text
@@ -11,6 +12,45 @@ from tastesim.errors import SchemaError
 from tastesim.storage.statements import run_text
 from tastesim.text import printable
 
+GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+_OBJECTS = """(
+SELECT oid, xmin, 'TABLE ' || oid::regclass::text AS name, relowner AS owner, relacl AS acl
+  FROM pg_class WHERE relkind IN ('r', 'v', 'm', 'S')
+UNION ALL SELECT oid, xmin, 'FUNCTION ' || oid::regprocedure::text, proowner,
+  coalesce(proacl, acldefault('f', proowner)) FROM pg_proc WHERE starts_with(proname, 'tastesim_')
+) AS objects"""
+_GRANTS_ON_NEW_OBJECTS = f"""SELECT DISTINCT name, {GRANTEE} FROM {_OBJECTS}, aclexplode(acl)
+WHERE xmin = pg_current_xact_id()::xid AND oid <> ALL(CAST(:oids AS oid[])) AND grantee <> owner"""
+_ROLES_BY_DEFAULT = f"""SELECT DISTINCT {GRANTEE} FROM pg_class c, aclexplode(relacl)
+WHERE relnamespace = CAST(quote_ident(current_schema()) AS regnamespace) AND relname = ANY(:names)
+AND grantee <> relowner AND grantee IN (
+  SELECT (aclexplode(defaclacl)).grantee FROM pg_default_acl WHERE defaclobjtype = 'r'
+  AND defaclrole = c.relowner AND defaclnamespace IN (0, c.relnamespace)) ORDER BY 1"""
+
+
+def _rows(connection: Connection, query: str, **values: Any) -> list[Any]:
+    return list(connection.execute(text(query), values))
+
+
+@contextmanager
+def creating_privately(connection: Connection) -> Iterator[None]:
+    """What is created meanwhile is its owner's alone.
+
+    A database's default privileges may grant every new table to other roles, as Supabase's do for
+    its anonymous one. A view would then show them everything, even with row-level security on.
+    """
+    before = [oid for (oid,) in _rows(connection, f"SELECT oid FROM {_OBJECTS}")]
+    yield
+    for name, grantee in _rows(connection, _GRANTS_ON_NEW_OBJECTS, oids=before):
+        run_text(connection, f"REVOKE ALL ON {name} FROM {grantee}")
+
+
+def roles_by_default(connection: Connection, names: Collection[str]) -> list[str]:
+    """The roles that have a right on one of these tables, and get one on every new table."""
+    return [role for (role,) in _rows(connection, _ROLES_BY_DEFAULT, names=list(names))]
+
+
+# No migration replaces these tables, so the views that users built on them can stay in place.
 _ONLY_EXTENDED = {"users", "items", "ratings", "hidden_items", "item_tags"}
 _HERE = "relnamespace = CAST(quote_ident(current_schema()) AS regnamespace)"
 _NAMED = f"SELECT oid FROM pg_class WHERE {_HERE} AND relname = ANY(:names)"
@@ -30,8 +70,7 @@ SELECT c.oid, c.oid::regclass::text AS name, relowner::regrole::text AS owner,
     || CASE WHEN relispopulated THEN '' ELSE ' WITH NO DATA' END AS definition
 FROM built JOIN pg_class c USING (oid) WHERE c.oid <> ALL(CAST(:ours AS oid[]))
 GROUP BY c.oid ORDER BY max(depth)"""
-_GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
-_GRANT = f"""{_GRANTEE} || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END"""
+_GRANT = f"""{GRANTEE} || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END"""
 # Each row has the statement that makes one thing anew, if the relation or column is still there.
 _ATTACHED = f"""
 WITH kept AS (SELECT *, oid::regclass::text AS name FROM pg_class
@@ -55,7 +94,7 @@ UNION ALL SELECT name, attname, format('COMMENT ON %s %s IS %L',
   LEFT JOIN pg_attribute ON attrelid = kept.oid AND attnum = objsubid"""
 _RIGHTS_ON_ALL = f"""
 WITH ours AS (SELECT * FROM pg_class WHERE oid = ANY(CAST(:oids AS oid[])) AND relkind = 'r')
-SELECT privilege_type, {_GRANTEE} FROM ours, aclexplode(relacl) WHERE grantee <> relowner
+SELECT privilege_type, {GRANTEE} FROM ours, aclexplode(relacl) WHERE grantee <> relowner
 GROUP BY 1, 2 HAVING count(DISTINCT ours.oid) = (SELECT count(*) FROM ours)"""
 _RELATIONS = f"""SELECT oid, oid::regclass::text AS name, relkind FROM pg_class
 WHERE {_HERE} AND relkind IN ('r', 'v', 'S')"""
@@ -64,15 +103,12 @@ AND attrelid <> ALL(CAST(:oids AS oid[])) AND attname = coalesce(:attribute, att
 
 
 @contextmanager
-def keeping_attachments(connection: Connection, names: Collection[str]) -> Iterator[None]:
+def keeping_users_objects(connection: Connection, names: Collection[str]) -> Iterator[None]:
     """Put back users' own views on the relations `names`, and their grants, triggers and comments.
 
     New tables get the owner of the old ones, and any right that a role had on all of those.
     """
-
-    def rows(query: str, **values: Any) -> list[Any]:
-        return list(connection.execute(text(query), values))
-
+    rows = partial(_rows, connection)
     ours = [oid for (oid,) in rows(_NAMED, names=list(names))]
     replaced = [oid for (oid,) in rows(_NAMED, names=list({*names} - _ONLY_EXTENDED))]
     views = rows(_VIEWS_ON, oids=replaced, ours=ours)
@@ -83,16 +119,17 @@ def keeping_attachments(connection: Connection, names: Collection[str]) -> Itera
         run_text(connection, f"DROP {view.kind} {view.name}")
     (owner,), (role,) = rows(_OWNER)[0], rows("SELECT quote_ident(current_user)")[0]
     run_text(connection, f"SET LOCAL ROLE {owner}")
-    yield
-    run_text(connection, f"SET LOCAL ROLE {role}")
+    with creating_privately(connection):
+        yield
+        run_text(connection, f"SET LOCAL ROLE {role}")
+        for view in views:
+            _create(connection, view)
     for _, name, kind in rows(_RELATIONS):
         for right, grantee in rights if name not in before else ():
             if kind != "S":
                 run_text(connection, f"GRANT {right} ON {name} TO {grantee}")
             elif right == "INSERT":
                 run_text(connection, f"GRANT USAGE ON SEQUENCE {name} TO {grantee}")
-    for view in views:
-        _create(connection, view)
     for name, attribute, statement in attached:
         if rows(_IS_ANEW, name=name, oids=old, attribute=attribute):
             run_text(connection, statement)

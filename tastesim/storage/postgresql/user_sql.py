@@ -34,6 +34,13 @@ class _Number(Loader):
         return int(digits) if len(digits) < 100 and digits.lstrip(b"-").isdigit() else float(digits)
 
 
+class _UtcTime(Loader):
+    """The session's zone is UTC, and tastesim shows such times with no offset, on both stores."""
+
+    def load(self, data: Buffer) -> str:
+        return bytes(data).decode().removesuffix("+00")
+
+
 def run_statement(
     raw: psycopg.Connection[Any], statement: str, *, write: bool
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -42,12 +49,13 @@ def run_statement(
         _require_one(raw, statement)
         if not write:
             _require_query(raw, statement)
-        cursor = raw.cursor()
+        cursor = raw.execute("SET LOCAL TIME ZONE 'UTC'")
         for kind in raw.adapters.types:
             cursor.adapters.register_loader(kind.array_oid, TextLoader)
             if kind.name not in _KEPT_TYPES:
                 cursor.adapters.register_loader(kind.oid, TextLoader)
         cursor.adapters.register_loader("numeric", _Number)
+        cursor.adapters.register_loader("timestamptz", _UtcTime)
         columns = cursor.execute(statement).description
         if columns:
             return [each.name for each in columns], cursor.fetchall()

@@ -54,24 +54,15 @@ _RELEASED = {
         ),
     ),
 }
-"""The tables and the views of each earlier format. Any others in such a database are its users'."""
-
-
-def create_schema(store: Store) -> str:
-    """Create the schema unless another process just did. Returns the revision that stands."""
-    with store.migrating() as connection:
-        return store.revision_in(connection) or migrate(store, connection)
+"""The tables and the views of each earlier format, but for those that come with its triggers."""
 
 
 def upgrade_schema(store: Store) -> tuple[str, str | None]:
     """Bring the schema up to date. Returns the revision found and the backup taken, if any."""
     found = store.revision()
-    if found is None:
-        raise store.missing()
-    if found == REVISION:
-        return found, None
-    if found > REVISION:
-        raise store.other_version(found)
+    if found is None or found >= REVISION:
+        store.require_revision(found)
+        return REVISION, None
     known = ScriptDirectory.from_config(_config()).walk_revisions()
     if found not in {script.revision for script in known}:
         raise SchemaError(
@@ -85,7 +76,7 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
     ours = {*tables, *views, VERSION_TABLE}
     _require_free_names(store, {*today[0], *today[1]} - ours)
     backup = store.backup_before_upgrade(found, [*tables, VERSION_TABLE])
-    with store.upgrading(ours) as connection:
+    with store.migrating(ours) as connection:
         if store.revision_in(connection) != found:  # another process has just upgraded it
             return found, backup
         store.drop_triggers(connection)
@@ -106,7 +97,7 @@ def _require_free_names(store: Store, new: set[str]) -> None:
         )
 
 
-def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> str:
+def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> None:
     config = _config()
     config.attributes.update(
         connection=connection, version_table=VERSION_TABLE, version_table_schema=store.schema
@@ -118,9 +109,8 @@ def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> 
         for names in (users, items):
             name_keys.renew(connection, names)
     for name, query in store.views(connection.dialect).items():
-        run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.render(query)}")
+        run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.view_sql(query)}")
     store.install_triggers(connection)
-    return REVISION
 
 
 def _config() -> Config:

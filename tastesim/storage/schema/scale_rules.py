@@ -8,17 +8,25 @@ first 10 or a first half star, and the scale widens when one comes.
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import BigInteger, FromClause, Update, case, func, literal, null, select
+from sqlalchemy import BigInteger, Dialect, FromClause, Update, case, func, literal, null, select
 
-from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest, least
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_double,
+    constant,
+    greatest,
+    least,
+    render,
+)
 from tastesim.storage.schema.arithmetic import EVERY_ROW, Truncated, unmerged
 from tastesim.storage.schema.tables import ratings, settings
+from tastesim.storage.schema.triggers import Trigger
 
 STORED_FROM = 50  # with fewer ratings, their range says too little about the scale
 MOST_OUTLIERS = 500  # at each end, and at most one rating in 25
 _USUAL_TOPS = (5, 10, 100)
 _ALL_TOPS = (5, 10, 20, 50, 100)
-RELEASED = "NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes)"
 _HALF = constant(0.5)
 _SET = settings.c
 _RANGE = select(_SET.lowest.label("low"), _SET.highest.label("high")).correlate(None)
@@ -88,7 +96,7 @@ def chosen(ends: Query) -> Query:
     )
 
 
-def count_in(changed: FromClause) -> Update:
+def count_changed_rows(changed: FromClause) -> Update:
     """Note rows with `sign`, `changes`, and a `rating` or NULL, in the settings."""
     row = changed.c
     new = case((row.sign > 0, row.rating))
@@ -98,10 +106,12 @@ def count_in(changed: FromClause) -> Update:
         func.min(new).label("low"),
         func.max(new).label("high"),
     )
-    return noting(*sums.subquery("sums").c)
+    return update_counters(*sums.subquery("sums").c)
 
 
-def noting(changes: Expression, added: Expression, low: Expression, high: Expression) -> Update:
+def update_counters(
+    changes: Expression, added: Expression, low: Expression, high: Expression
+) -> Update:
     """Note `changes` writes, `added` more ratings, and the range of the new ones, if any."""
 
     def accepted(rating: Expression) -> Expression:
@@ -139,9 +149,17 @@ def renewals(*, has_outliers: bool = True) -> list[Update]:
     ]
 
 
-def releasing() -> list[Update]:
-    """For when a configured scale is cleared. Every rating was meant, so none is an outlier."""
-    return [reopen(), _setting(chosen(_RANGE)).where(_is_due())]
+def when_cleared(dialect: Dialect, renew: str) -> Trigger:
+    """Choose a scale once a configured one is cleared, then run the store's own step `renew`.
+
+    Every stored rating fitted the configured scale, so none is taken for an outlier.
+    """
+    steps = reopen(), _setting(chosen(_RANGE)).where(_is_due())
+    return Trigger(
+        f"AFTER UPDATE OF likes, scale_low ON {settings}",
+        [*(render(step, dialect) for step in steps), renew],
+        "NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes)",
+    )
 
 
 def _is_due() -> Expression:

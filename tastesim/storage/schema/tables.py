@@ -213,6 +213,9 @@ events = Table(
     Index("events_by_item", "item_id"),
 )
 
+GIVEN_TIMES = {"ratings": "rated_at", "events": "occurred_at"}
+"""The columns in which other clients give a time, which triggers check and tidy."""
+
 # With these sums, a pair's ten thousandth event costs no more than its first.
 event_totals = Table(
     "event_totals",
@@ -242,9 +245,6 @@ partial_index(
     event_interests.c.latest_at,
     where=event_interests.c.latest_at.is_not(None),
 )
-
-
-__all__ = ["item_attributes", "item_keys", "user_keys"]
 
 
 class _Untyped(UserDefinedType[str]):
@@ -293,7 +293,7 @@ Index("item_marks_by_mark", item_marks.c.mark)
 
 
 def _keys(side: str) -> Table:
-    """See `storage/name_keys.py`. `backwards` is the key reversed."""
+    """See `storage/names/name_keys.py`. `backwards` is the key reversed."""
     name = f"tastesim_{side}_keys"
     return Table(
         name,
@@ -308,15 +308,6 @@ def _keys(side: str) -> Table:
 
 
 user_keys, item_keys = _keys("user"), _keys("item")
-
-
-def keys_pending(owner: str) -> list[str]:
-    """A trigger's steps for a name or a title that is new or has changed."""
-    side = owner.removesuffix("s")
-    return [
-        f"DELETE FROM tastesim_{side}_keys WHERE {side}_id = NEW.id",
-        f"INSERT INTO tastesim_{side}_keys VALUES (NEW.id, '', '')",
-    ]
 
 
 WEIGHTS = ("weight", "latest_weight", "recent_weight", "lasting_weight")
@@ -403,10 +394,6 @@ MODEL_TABLES = (
 
 HELD_IN_MEMORY = (item_weights, item_priors)
 """Processes keep copies of these, so a trigger renews the model's version at any client's write."""
-
-
-def renew_version(random_integer: str) -> str:
-    return f"UPDATE {models} SET version = {random_integer} WHERE name = 'items'"
 
 
 sessions = Table(

@@ -1,18 +1,23 @@
-"""Connecting to a SQLite file, and what the file system says of it.
+"""A SQLite file through Python's own driver: opening it, waiting for it, and its write-ahead log.
 
-Only SQLite opens it: closing a file drops every lock that the process holds on it.
+This module imports no SQLAlchemy, so that a plain list can be printed without it. Only SQLite may
+open the file, because closing a file drops every lock that the process holds on it.
 """
 
 import os
 import sqlite3
 import stat
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 from typing import NamedTuple, TypeVar
+from urllib.parse import quote
 
 from tastesim import deadline
 from tastesim.errors import StorageError, UnavailableError
 from tastesim.messages import location
-from tastesim.storage.sqlite.errors import damaged, not_a_database
+from tastesim.storage.sqlite.errors import code_of, damaged, not_a_database
 from tastesim.text import printable
 
 OLDEST_SQLITE = (3, 35)  # the first with MATERIALIZED and RETURNING
@@ -20,11 +25,39 @@ _NO_ROOM_FOR_LOCKS = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE
 Kind = TypeVar("Kind", bound=sqlite3.Connection)
 
 
-class Unlocked(sqlite3.Connection):
-    """Reads without locks, which need a new file beside the database. Good for one question."""
+class Version(NamedTuple):
+    """What the file system says of a file. It differs once that is written to or replaced."""
 
-    opened_at: object
-    cause: sqlite3.Error | None = None
+    inode: int
+    size: int
+    modified_ns: int
+    mode: int
+
+
+def version(path: Path | str) -> Version | None:
+    """None if there is no such file."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise StorageError(
+            location(printable(str(path))) + f" cannot be opened: {error.strerror}.",
+            "Check the path and who may use it.",
+        ) from error
+    return Version(found.st_ino, found.st_size, found.st_mtime_ns, found.st_mode)
+
+
+def log_size(path: Path) -> int:
+    log = version(f"{path}-wal")
+    return log.size if log else 0
+
+
+class Unlocked(sqlite3.Connection):
+    """Reads without locks, as those need a new file beside the database. Good for one question."""
+
+    opened_at: Version | None
+    cause: sqlite3.Error | None  # why it cannot be written, if the disk is full
 
     def require_unchanged(self, path: Path, label: str) -> None:
         if version(path) != self.opened_at:
@@ -36,7 +69,7 @@ class Unlocked(sqlite3.Connection):
 
 
 def require_recent_sqlite() -> None:
-    """An older one cannot read the views, and calls that a malformed schema."""
+    """An older one cannot read the views, and would call the file damaged."""
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         needed, found = (
             ".".join(map(str, v)) for v in (OLDEST_SQLITE, sqlite3.sqlite_version_info)
@@ -47,10 +80,9 @@ def require_recent_sqlite() -> None:
         )
 
 
-def connect(address: str, busy_timeout: float, kind: type[Kind]) -> Kind:
-    require_recent_sqlite()
+def connect(path: Path | str, options: str, busy_timeout: float, kind: type[Kind]) -> Kind:
     raw = sqlite3.connect(
-        address,
+        f"file:{quote(os.fsencode(path), safe='')}?{options}",
         timeout=busy_timeout,
         isolation_level=None,
         check_same_thread=False,
@@ -58,94 +90,140 @@ def connect(address: str, busy_timeout: float, kind: type[Kind]) -> Kind:
         cached_statements=256,
         uri=True,
     )
-    # Python sees Ctrl-C only while it runs, so a long statement calls it now and then.
+    # Python sees Ctrl-C only while it runs, so a long statement calls back now and then.
     raw.set_progress_handler(deadline.has_passed, 500_000)
     return raw
 
 
 def open_file(path: Path, label: str, busy_timeout: float, *, create: bool) -> sqlite3.Connection:
-    _require_file(path, label)
-    mode = "rwc" if create else "rw"
-    if path.exists() and not all(os.access(each, os.W_OK) for each in (path, path.parent)):
-        mode = "ro"
-        # Where a log has its index, or a journal stands, another client may be at work.
-        shared = beside(path, "journal") or (beside(path, "wal") and beside(path, "shm"))
-        # A log read without locks might be deleted on closing, where the folder allows that.
-        if not shared and not (_is_logged(path) and os.access(path.parent, os.W_OK)):
-            return _unlocked(path, busy_timeout)
-    raw = connect(f"{path.as_uri()}?mode={mode}", busy_timeout, sqlite3.Connection)
-    try:
-        raw.execute("PRAGMA schema_version")
-        require_whole_pages(path, label, raw)  # a newer SQLite calls a cut schema an I/O error
-    except StorageError:
-        raw.close()
-        raise
-    except sqlite3.Error as error:
-        raw.close()
-        if error.sqlite_errorcode not in _NO_ROOM_FOR_LOCKS or _is_logged(path):
-            raise
-        rescue = _unlocked(path, busy_timeout)  # so that a backup can still be taken elsewhere
-        rescue.cause = error
-        return rescue
-    return raw
-
-
-def _unlocked(path: Path, busy_timeout: float) -> Unlocked:
-    # An immutable file's log is ignored. In exclusive mode a log is indexed in memory.
-    opened_at, manner = version(path), "vfs=unix-none" if _is_logged(path) else "immutable=1"
-    raw = connect(f"{path.as_uri()}?mode=ro&{manner}", busy_timeout, Unlocked)
-    raw.execute("PRAGMA locking_mode = EXCLUSIVE")
-    raw.opened_at = opened_at
-    return raw
-
-
-def status(path: Path) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise StorageError(
-            location(printable(str(path))) + f" cannot be opened: {error.strerror}.",
-            "Check the path and who may use it.",
-        ) from error
-
-
-class Version(NamedTuple):
-    """Differs once the file is written to, moved or replaced."""
-
-    inode: int
-    size: int
-    modified: int
-
-
-def version(path: Path) -> Version | None:
-    found = status(path)
-    return found and Version(found.st_ino, found.st_size, found.st_mtime_ns)
-
-
-def beside(path: Path, ending: str) -> os.stat_result | None:
-    return status(Path(f"{path}-{ending}"))
-
-
-def _is_logged(path: Path) -> bool:
-    log = beside(path, "wal")
-    return bool(log and log.st_size)
-
-
-def _require_file(path: Path, label: str) -> None:
-    """Refuse what SQLite would wait on, or take for an empty database and write over."""
-    found = status(path)
-    if found and stat.S_ISDIR(found.st_mode):
+    """`path` is absolute, with its links resolved."""
+    require_recent_sqlite()
+    require_local(path, label)
+    found, mode = version(path), "rwc" if create else "rw"
+    if found and stat.S_ISDIR(found.mode):
         raise StorageError(
             location(label) + " is a folder.", "Name a file, such as tastesim.db in it."
         )
-    if found and (not stat.S_ISREG(found.st_mode) or found.st_size == 1):
+    # SQLite would wait on a pipe, and take a file of one byte for an empty database.
+    if found and (not stat.S_ISREG(found.mode) or found.size == 1):
         raise not_a_database(label)
+    if found and not all(os.access(each, os.W_OK) for each in (path, path.parent)):
+        mode = "ro"
+        # These files mean that another client may be at work, and then its locks can be used.
+        in_use = version(f"{path}-journal") or (version(f"{path}-wal") and version(f"{path}-shm"))
+        # A log that is read without locks might be deleted on closing, if the folder allows that.
+        if not in_use and not (log_size(path) and os.access(path.parent, os.W_OK)):
+            return _unlocked(path, None)
+    raw = connect(path, f"mode={mode}", busy_timeout, sqlite3.Connection)
+    try:
+        raw.execute("PRAGMA schema_version")
+        require_whole_pages(path, label, raw)
+    except (StorageError, sqlite3.Error) as error:
+        raw.close()
+        if not isinstance(error, sqlite3.Error) or error.sqlite_errorcode not in _NO_ROOM_FOR_LOCKS:
+            raise
+        if log_size(path):
+            raise
+        return _unlocked(path, error)  # the disk is full, but a backup can still go elsewhere
+    return raw
+
+
+def require_local(path: PurePath, label: str) -> None:
+    r"""Windows resolves a network drive to \\server\share. A local drive's name ends in a colon."""
+    if path.drive.startswith("\\\\") and not path.drive.endswith(":"):
+        raise StorageError(
+            location(label) + " is on a network drive, where two computers that use it at once "
+            "would damage it.",
+            "Keep it on a disk of this computer, or use PostgreSQL.",
+        )
+
+
+def _unlocked(path: Path, cause: sqlite3.Error | None) -> Unlocked:
+    # `immutable` would ignore a log. In exclusive mode, SQLite keeps the log's index in memory.
+    opened_at, manner = version(path), "vfs=unix-none" if log_size(path) else "immutable=1"
+    raw = connect(path, f"mode=ro&{manner}", 0, Unlocked)
+    raw.execute("PRAGMA locking_mode = EXCLUSIVE")
+    raw.opened_at, raw.cause = opened_at, cause
+    return raw
 
 
 def require_whole_pages(path: Path, label: str, raw: sqlite3.Connection) -> None:
-    """SQLite reads the missing end of a last page as zeros. A log may hold that page, though."""
-    found, (page_size,) = status(path), raw.execute("PRAGMA page_size").fetchone()
-    if found and found.st_size % page_size and not _is_logged(path):
+    """SQLite would read the missing end of the last page as zeros, unless the log has that page."""
+    found, (page_size,) = version(path), raw.execute("PRAGMA page_size").fetchone()
+    if found and found.size % page_size and not log_size(path):
         raise damaged(label, "its end is cut off")
+
+
+@contextmanager
+def pragma(raw: sqlite3.Connection, name: str, value: int | None = None) -> Iterator[None]:
+    """Set a pragma for a while. With no value, only undo what is done to it meanwhile."""
+    usual = raw.execute(f"PRAGMA {name}").fetchone()
+    if value is not None:
+        raw.execute(f"PRAGMA {name} = {value}")
+    try:
+        yield
+    finally:
+        if usual:  # a build may leave a pragma out
+            with suppress(sqlite3.ProgrammingError):  # a borrowed engine closes it on Ctrl-C
+                raw.execute(f"PRAGMA {name} = {usual[0]}")
+
+
+def run_when_free(raw: sqlite3.Connection, statement: str, seconds: float) -> None:
+    """Run a statement that needs the write lock, and wait for that lock in short tries.
+
+    SQLite's own wait ignores Ctrl-C, backs off until busier writers starve it, and does not cover
+    a change of journal mode.
+    """
+    ends_at = time.monotonic() + seconds
+    with pragma(raw, "busy_timeout", 10):
+        while True:
+            try:
+                raw.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > ends_at:
+                    raise
+                time.sleep(0.001)
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    ends_at = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > ends_at:
+            return False
+        time.sleep(0.005)
+    return True
+
+
+def checkpoint(raw: sqlite3.Connection, path: Path) -> bool:
+    """Move the log into the file. False if a writer, or a reader of an older state, is in the way.
+
+    Before 3.51.3, SQLite can lose a commit that comes just as a checkpoint starts (the "WAL-reset
+    bug" on its page about WAL). No kind of checkpoint always holds the write lock, so a second
+    connection holds it here.
+    """
+    with (
+        suppress(sqlite3.Error),  # the commits are safe in the log
+        closing(connect(path, "mode=rw", 0, sqlite3.Connection)) as holder,
+    ):
+        holder.execute("BEGIN IMMEDIATE")
+        busy, logged, moved = raw.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        return not busy and moved == logged
+    return False
+
+
+def empty_log(raw: sqlite3.Connection, path: Path, seconds: float) -> bool:
+    """Leave no earlier page in the log. False if another client still needs them."""
+    (page_size,) = raw.execute("PRAGMA page_size").fetchone()
+
+    def try_once() -> bool:
+        # The first commit after a checkpoint cuts the log short. This one writes a single page.
+        if log_size(path) and checkpoint(raw, path):
+            run_when_free(raw, "BEGIN IMMEDIATE", seconds)
+            (number,) = raw.execute("PRAGMA user_version").fetchone()
+            raw.execute(f"PRAGMA user_version = {number}")
+            raw.commit()
+        return log_size(path) < 2 * page_size
+
+    with pragma(raw, "journal_size_limit", 0):
+        return wait_until(try_once, seconds)

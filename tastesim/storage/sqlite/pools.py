@@ -1,74 +1,75 @@
-"""Where a SQLite store's connections come from."""
+"""Where a SQLite store's connections come from: a file that tastesim opens, or an engine."""
 
+import math
 import sqlite3
 import threading
-from abc import ABC, abstractmethod
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, QueuePool, StaticPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, StaticPool, create_engine, event
 
+from tastesim import deadline
+from tastesim.storage.schema.constants import VERSION_TABLE
 from tastesim.storage.sqlite import file
-from tastesim.storage.sqlite.driver import add_math_functions, driver, pragma
-from tastesim.storage.sqlite.log import Log
 
 MEMORY = ":memory:"
-WROTE, SPENT = "tastesim_wrote", "tastesim_spent"
-"""Keys of a connection's `info`: it has begun a write, and it is not to be used again."""
+# Keys of a connection's `info`.
+IS_NEW = "tastesim_is_new"  # the format of its database has yet to be checked
+HAS_WRITTEN = "tastesim_has_written"
+IN_WAL_MODE = "tastesim_in_wal_mode"
+DISCARD = "tastesim_discard"  # it is not to be used again
 
 _PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",
     "synchronous = FULL",
     "cache_size = -65536",
-    "wal_autocheckpoint = 0",  # log.py says why
+    "wal_autocheckpoint = 0",  # `file.checkpoint` says why
     "journal_size_limit = 4194304",
+)
+_KEPT_IDLE = 5  # connections; each may hold 64 MB of pages
+_CLOCK_TICK_NS = 20_000_000  # two writes that are this close may leave a file with the same time
+_READERS_SECONDS = 0.05  # closing waits for another process's question, but not for a long reader
+_LETTING_GO_SECONDS = 0.3  # a server's other workers look at the file every 0.1 s
+# The page on which each table and index starts, and the revision of the schema.
+_LAYOUT = (
+    "SELECT group_concat(rootpage), "
+    f"(SELECT version_num FROM {VERSION_TABLE}) FROM sqlite_master WHERE rootpage > 0"
 )
 
 
-class Pool(ABC):
-    engine: Engine
-    log: Log | None
-
-    @abstractmethod
-    def check_out(self) -> Connection: ...
-
-    @abstractmethod
-    def check_in(self, connection: Connection) -> None: ...
-
-    @abstractmethod
-    def was_replaced(self) -> bool:
-        """Whether the path has stopped naming the file that was opened."""
-
-    def looks_changed(self) -> bool:
-        return False
-
-    def follow_change(self) -> bool:
-        """Catch up with another program's change. True if this may be another database now."""
-        return False
-
-    @abstractmethod
-    def before_fork(self) -> None: ...
-
-    @abstractmethod
-    def after_fork(self) -> None: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
+def driver(connection: Connection) -> sqlite3.Connection:
+    found = connection.connection.dbapi_connection
+    assert isinstance(found, sqlite3.Connection)
+    return found
 
 
-def new_engine(connect: Callable[[], sqlite3.Connection], **pooling: Any) -> Engine:
+def add_math_functions(raw: sqlite3.Connection) -> None:
+    """For SQLite builds that lack them."""
+
+    def null_safe(function: Callable[..., float]) -> Callable[..., float | None]:
+        return lambda *numbers: None if None in numbers else function(*numbers)
+
+    try:
+        raw.execute("SELECT sqrt(1)")
+    except sqlite3.OperationalError:
+        for name, function in (("sqrt", math.sqrt), ("ln", math.log), ("floor", math.floor)):
+            raw.create_function(name, 1, null_safe(function), deterministic=True)
+        raw.create_function("power", 2, null_safe(math.pow), deterministic=True)
+
+
+def _new_engine(connect: Callable[[], sqlite3.Connection], **pooling: Any) -> Engine:
     def set_up() -> sqlite3.Connection:
-        raw = connect()
-        try:
+        with ExitStack() as on_failure:
+            raw = connect()
+            on_failure.callback(raw.close)
             for setting in _PRAGMAS:
                 raw.execute(f"PRAGMA {setting}")
             add_math_functions(raw)
-        except BaseException:
-            raw.close()
-            raise
+            on_failure.pop_all()
         return raw
 
     engine = create_engine("sqlite://", creator=set_up, **pooling)
@@ -77,20 +78,138 @@ def new_engine(connect: Callable[[], sqlite3.Connection], **pooling: Any) -> Eng
     return engine
 
 
-class EnginePool(Pool):
+class FilePool:
+    """Connections to a file that other programs may overwrite.
+
+    SQLite takes no notice of `cp other.db live.db`: it trusts the pages that it has cached, and
+    lays the old log over the new file. So each commit is moved out of the log at once, and a
+    connection is compared with the file before each use. Idle connections are kept here, because
+    SQLAlchemy's own pool takes longer than a short question.
+    """
+
+    def __init__(self, path: Path, label: str, connect: Callable[[], sqlite3.Connection]) -> None:
+        self.engine = _new_engine(connect, poolclass=NullPool)
+        self._path, self._label = path, label
+        self._idle: list[Connection] = []
+        self._generation = 0  # a connection of an earlier one is closed when it comes back
+        self._needs_checkpoint = False
+
+    def check_out(self) -> Connection:
+        while connection := self._take_idle():
+            if deadline.is_set() and not connection.info[IN_WAL_MODE]:  # a reader might wait
+                self._idle.append(connection)
+                raise deadline.TooSlowError
+            if self._still_fits(connection):
+                return connection
+        deadline.refuse_to_wait()
+        generation, seen = self._generation, file.version(self._path)
+        connection = self.engine.connect()
+        raw = driver(connection)
+        connection.info.update(generation=generation, layout=None, is_settled=False)
+        connection.info.update({"seen": seen or file.version(self._path), IS_NEW: True})
+        connection.info[IN_WAL_MODE] = raw.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        with suppress(sqlite3.Error):  # the store will say what is wrong with the file
+            connection.info["layout"] = raw.execute(_LAYOUT).fetchall()
+        return connection
+
+    def _take_idle(self) -> Connection | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _still_fits(self, connection: Connection) -> bool:
+        """Whether an idle connection can be used on the file as it is now. If not, it is closed."""
+        info, raw, now = connection.info, driver(connection), file.version(self._path)
+        seen = info["seen"]
+        if info["generation"] != self._generation:
+            connection.close()
+            return False
+        if now == seen and info["is_settled"]:
+            return True
+        # Most often the change is a checkpoint, and then only the cached pages have to go.
+        try:
+            if now and now.inode == seen.inode and now.size >= seen.size:
+                info.update(seen=now, is_settled=time.time_ns() - now.modified_ns > _CLOCK_TICK_NS)
+                raw.execute("PRAGMA shrink_memory")
+                if raw.execute(_LAYOUT).fetchall() == info["layout"]:
+                    return True
+                connection.close()
+                return False
+        except sqlite3.OperationalError:  # the file is busy, or has no tastesim tables
+            connection.close()
+            return False
+        except sqlite3.DatabaseError:  # the file no longer fits its log
+            pass
+        self._leave_old_file(connection)
+        return False
+
+    def _leave_old_file(self, connection: Connection) -> None:
+        """Empty the old file's log, which the next client would apply to the new file."""
+        with suppress(sqlite3.Error):
+            driver(connection).execute("PRAGMA busy_timeout = 1000")
+            driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        connection.close()
+        self._close_idle()
+        # The log's index has the old file's size, until its last client has closed and deleted it.
+        file.wait_until(lambda: not file.version(f"{self._path}-shm"), _LETTING_GO_SECONDS)
+
+    def check_in(self, connection: Connection) -> None:
+        raw, info, keep = driver(connection), connection.info, False
+        try:
+            if connection.in_transaction():
+                connection.rollback()
+            if raw.in_transaction:
+                raw.execute("ROLLBACK")  # unlike rollback(), this is compiled only once
+            if isinstance(raw, file.Unlocked):
+                raw.require_unchanged(self._path, self._label)
+            elif info["generation"] == self._generation:
+                if info.pop(HAS_WRITTEN, False) or self._needs_checkpoint:
+                    self._checkpoint(connection)
+                keep = DISCARD not in info and len(self._idle) < _KEPT_IDLE
+        finally:
+            self._idle.append(connection) if keep else connection.close()
+
+    def _checkpoint(self, connection: Connection) -> bool:
+        seen, before = connection.info["seen"], file.version(self._path)
+        if before and before.inode == seen.inode:
+            self._needs_checkpoint = not file.checkpoint(driver(connection), self._path)
+            after = file.version(self._path)
+            if after and after.size < seen.size:  # after VACUUM, which is no sign of another file
+                self._close_idle()
+        return not self._needs_checkpoint
+
+    def _close_idle(self) -> None:
+        self._generation += 1
+        while connection := self._take_idle():
+            connection.close()
+
+    def close(self) -> None:
+        if (connection := self._take_idle()) and self._still_fits(connection):
+            if self._needs_checkpoint:
+                file.wait_until(lambda: self._checkpoint(connection), _READERS_SECONDS)
+            connection.close()
+        self._close_idle()
+
+    def before_fork(self) -> None:
+        self.close()
+
+    def after_fork(self) -> None:
+        self._needs_checkpoint = False
+
+
+class EnginePool:
     """An application's engine, or with none a database in memory."""
 
     def __init__(self, engine: Engine | None, path: Path | None) -> None:
         self._borrowed, self._path = engine is not None, path
         # In memory, one connection is the whole database, so callers take turns.
-        self.engine = engine or new_engine(
-            lambda: file.connect(MEMORY, 0, sqlite3.Connection),
+        self.engine = engine or _new_engine(
+            lambda: file.connect(MEMORY, "", 0, sqlite3.Connection),
             poolclass=QueuePool,
             pool_size=1,
             max_overflow=0,
         )
-        self.log = Log(path) if path else None
-        self._opened: file.Version | None = None
         self._turn = threading.RLock()
         self._undo: dict[Connection, ExitStack] = {}
 
@@ -99,31 +218,24 @@ class EnginePool(Pool):
             if isinstance(self.engine.pool, StaticPool):  # it gives all threads one connection
                 undo.enter_context(self._turn)
             connection = undo.enter_context(self.engine.connect())
-            raw = driver(connection)
             if self._borrowed:  # it goes back to its application as it came
                 if "tastesim" not in connection.info:
-                    add_math_functions(raw)
-                    connection.info["tastesim"] = True
-                undo.enter_context(pragma(raw, "foreign_keys"))
-                if self._path and not self._opened:
-                    self._opened = file.version(self._path)
+                    add_math_functions(driver(connection))
+                    connection.info.update({"tastesim": True, IS_NEW: True})
+                undo.enter_context(file.pragma(driver(connection), "foreign_keys"))
             undo.callback(connection.rollback)
             self._undo[connection] = undo.pop_all()
         return connection
 
     def check_in(self, connection: Connection) -> None:
-        if self.log:
-            self.log.close()
         self._undo.pop(connection).close()
 
-    def was_replaced(self) -> bool:
-        if not (self._path and self._opened):
-            return False
-        now = file.version(self._path)
-        return now is None or now.inode != self._opened.inode
+    def close(self) -> None:
+        if not self._borrowed:
+            self.engine.dispose()
 
     def before_fork(self) -> None:
-        # The application's pool opens them again when it needs them.
+        # The application's pool opens its connections again when it needs them.
         pool = self.engine.pool
         in_use = self._undo or (isinstance(pool, QueuePool) and pool.checkedout())
         if self._path and self._path.exists() and not in_use:
@@ -131,9 +243,3 @@ class EnginePool(Pool):
 
     def after_fork(self) -> None:
         self._turn = threading.RLock()
-        self.log = Log(self._path) if self._path else None
-
-    def close(self) -> None:
-        self._opened = None
-        if not self._borrowed:
-            self.engine.dispose()

@@ -1540,7 +1540,7 @@ CREATE VIEW tastesim_count_event AS SELECT NULL AS user_id, NULL AS item_id, NUL
 CREATE VIEW tastesim_renew AS SELECT NULL AS user_id, NULL AS item_id WHERE 0;
 
 
-CREATE TRIGGER tastesim_users_check_insert BEFORE INSERT ON users BEGIN
+CREATE TRIGGER tastesim_users_before_insert_1 BEFORE INSERT ON users FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text') WHERE typeof(NEW.name) <> 'text';
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'an id is at most 2147483647') WHERE NEW.id > 2147483647;
@@ -1549,7 +1549,7 @@ CREATE TRIGGER tastesim_users_check_insert BEFORE INSERT ON users BEGIN
 END;
 
 
-CREATE TRIGGER tastesim_users_check_update BEFORE UPDATE ON users BEGIN
+CREATE TRIGGER tastesim_users_before_update_1 BEFORE UPDATE ON users FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text') WHERE typeof(NEW.name) <> 'text';
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'an id never changes: change the name instead') WHERE NEW.id <> OLD.id;
@@ -1557,40 +1557,7 @@ CREATE TRIGGER tastesim_users_check_update BEFORE UPDATE ON users BEGIN
 END;
 
 
-CREATE TRIGGER tastesim_users_insert AFTER INSERT ON users BEGIN
-  DELETE FROM tastesim_displaced WHERE owner = 'users';
-  DELETE FROM tastesim_user_keys WHERE user_id = NEW.id;
-  INSERT INTO tastesim_user_keys VALUES (NEW.id, '', '');
-END;
-
-
-CREATE TRIGGER tastesim_users_update AFTER UPDATE ON users BEGIN
-  DELETE FROM tastesim_displaced WHERE owner = 'users';
-  DELETE FROM tastesim_user_keys WHERE user_id = NEW.id;
-  INSERT INTO tastesim_user_keys VALUES (NEW.id, '', '');
-END;
-
-
-CREATE TRIGGER tastesim_users_delete AFTER DELETE ON users BEGIN
-  INSERT INTO tastesim_displaced VALUES ('users', OLD.id);
-  DELETE FROM tastesim_displaced WHERE owner = 'users';
-END;
-
-
-CREATE TRIGGER tastesim_users_cascade AFTER DELETE ON tastesim_displaced WHEN OLD.owner = 'users' AND NOT EXISTS (SELECT 1 FROM users WHERE id = OLD.id) BEGIN
-  DELETE FROM ratings WHERE user_id = OLD.id;
-  DELETE FROM hidden_items WHERE user_id = OLD.id;
-  DELETE FROM user_totals WHERE user_id = OLD.id;
-  DELETE FROM events WHERE user_id = OLD.id;
-  DELETE FROM event_interests WHERE user_id = OLD.id;
-  DELETE FROM tastesim_user_keys WHERE user_id = OLD.id;
-  DELETE FROM tastesim_sessions WHERE user_id = OLD.id;
-  DELETE FROM tastesim_released WHERE user_id = OLD.id;
-  DELETE FROM tastesim_undo_rows WHERE user_id = OLD.id;
-END;
-
-
-CREATE TRIGGER tastesim_items_check_insert BEFORE INSERT ON items BEGIN
+CREATE TRIGGER tastesim_items_before_insert_1 BEFORE INSERT ON items FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text') WHERE typeof(NEW.name) <> 'text';
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'a title must be text, in UTF-8') WHERE typeof(NEW.title) = 'blob' OR instr(NEW.title, char(0)) OR (NEW.title GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.title UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
@@ -1600,7 +1567,7 @@ CREATE TRIGGER tastesim_items_check_insert BEFORE INSERT ON items BEGIN
 END;
 
 
-CREATE TRIGGER tastesim_items_check_update BEFORE UPDATE ON items BEGIN
+CREATE TRIGGER tastesim_items_before_update_1 BEFORE UPDATE ON items FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text') WHERE typeof(NEW.name) <> 'text';
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'a title must be text, in UTF-8') WHERE typeof(NEW.title) = 'blob' OR instr(NEW.title, char(0)) OR (NEW.title GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.title UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
@@ -1609,98 +1576,142 @@ CREATE TRIGGER tastesim_items_check_update BEFORE UPDATE ON items BEGIN
 END;
 
 
-CREATE TRIGGER tastesim_items_insert AFTER INSERT ON items BEGIN
-  DELETE FROM tastesim_displaced WHERE owner = 'items';
-  DELETE FROM tastesim_item_keys WHERE item_id = NEW.id;
-  INSERT INTO tastesim_item_keys VALUES (NEW.id, '', '');
-END;
-
-
-CREATE TRIGGER tastesim_items_update AFTER UPDATE ON items BEGIN
-  DELETE FROM tastesim_displaced WHERE owner = 'items';
-  DELETE FROM tastesim_item_keys WHERE item_id = NEW.id;
-  INSERT INTO tastesim_item_keys VALUES (NEW.id, '', '');
-END;
-
-
-CREATE TRIGGER tastesim_items_delete AFTER DELETE ON items BEGIN
-  INSERT INTO tastesim_displaced VALUES ('items', OLD.id);
-  DELETE FROM tastesim_displaced WHERE owner = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_items_cascade AFTER DELETE ON tastesim_displaced WHEN OLD.owner = 'items' AND NOT EXISTS (SELECT 1 FROM items WHERE id = OLD.id) BEGIN
-  DELETE FROM ratings WHERE item_id = OLD.id;
-  DELETE FROM hidden_items WHERE item_id = OLD.id;
-  DELETE FROM item_tags WHERE item_id = OLD.id;
-  DELETE FROM item_marks WHERE item_id = OLD.id;
-  DELETE FROM item_totals WHERE item_id = OLD.id;
-  DELETE FROM events WHERE item_id = OLD.id;
-  DELETE FROM event_interests WHERE item_id = OLD.id;
-  DELETE FROM item_attributes WHERE item_id = OLD.id;
-  DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
-  DELETE FROM item_priors WHERE item_id = OLD.id;
-  DELETE FROM item_terms WHERE item_id = OLD.id;
-  DELETE FROM predictor_items WHERE item_id = OLD.id;
-  DELETE FROM predictor_factors WHERE item_id = OLD.id;
-  DELETE FROM tastesim_questionnaire WHERE item_id = OLD.id;
-  DELETE FROM tastesim_undo_rows WHERE item_id = OLD.id;
-  DELETE FROM tastesim_undo_items WHERE item_id = OLD.id;
-  DELETE FROM item_weights WHERE source_id = OLD.id;
-END;
-
-
-CREATE TRIGGER tastesim_ratings_check_insert BEFORE INSERT ON ratings BEGIN
-  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
-END;
-
-
-CREATE TRIGGER tastesim_ratings_check_update BEFORE UPDATE ON ratings BEGIN
-  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
-END;
-
-
-CREATE TRIGGER tastesim_hidden_items_check_insert BEFORE INSERT ON hidden_items BEGIN
-  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
-END;
-
-
-CREATE TRIGGER tastesim_hidden_items_check_update BEFORE UPDATE ON hidden_items BEGIN
-  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
-END;
-
-
-CREATE TRIGGER tastesim_item_tags_check_insert BEFORE INSERT ON item_tags BEGIN
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+CREATE TRIGGER tastesim_item_tags_before_insert_1 BEFORE INSERT ON item_tags FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a tag must be text, in UTF-8') WHERE typeof(NEW.tag) = 'blob' OR instr(NEW.tag, char(0)) OR (NEW.tag GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.tag UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
 END;
 
 
-CREATE TRIGGER tastesim_item_tags_check_update BEFORE UPDATE ON item_tags BEGIN
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+CREATE TRIGGER tastesim_item_tags_before_update_1 BEFORE UPDATE ON item_tags FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a tag must be text, in UTF-8') WHERE typeof(NEW.tag) = 'blob' OR instr(NEW.tag, char(0)) OR (NEW.tag GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.tag UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
 END;
 
 
-CREATE TRIGGER tastesim_item_attributes_check_insert BEFORE INSERT ON item_attributes BEGIN
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+CREATE TRIGGER tastesim_item_attributes_before_insert_1 BEFORE INSERT ON item_attributes FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'a value must be text, in UTF-8') WHERE typeof(NEW.value) = 'blob' OR instr(NEW.value, char(0)) OR (NEW.value GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.value UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
 END;
 
 
-CREATE TRIGGER tastesim_item_attributes_check_update BEFORE UPDATE ON item_attributes BEGIN
-  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+CREATE TRIGGER tastesim_item_attributes_before_update_1 BEFORE UPDATE ON item_attributes FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a name must be text, in UTF-8') WHERE typeof(NEW.name) = 'blob' OR instr(NEW.name, char(0)) OR (NEW.name GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.name UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
   SELECT RAISE(ABORT, 'a value must be text, in UTF-8') WHERE typeof(NEW.value) = 'blob' OR instr(NEW.value, char(0)) OR (NEW.value GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.value UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
 END;
 
 
-CREATE TRIGGER tastesim_events_check_insert BEFORE INSERT ON events BEGIN
+CREATE TRIGGER tastesim_event_kinds_before_insert_1 BEFORE INSERT ON event_kinds FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a kind must be text, in UTF-8') WHERE typeof(NEW.kind) = 'blob' OR instr(NEW.kind, char(0)) OR (NEW.kind GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.kind UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+END;
+
+
+CREATE TRIGGER tastesim_event_kinds_before_update_1 BEFORE UPDATE ON event_kinds FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a kind must be text, in UTF-8') WHERE typeof(NEW.kind) = 'blob' OR instr(NEW.kind, char(0)) OR (NEW.kind GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.kind UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+END;
+
+
+CREATE TRIGGER tastesim_ratings_before_insert_1 BEFORE INSERT ON ratings FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.rated_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END >= '0001' AND typeof(NEW.rated_at) <> 'blob' AND (typeof(NEW.rated_at) <> 'text' OR NEW.rated_at LIKE 'now' OR date(substr(NEW.rated_at, 1, 10), '+0 days') = substr(NEW.rated_at, 1, 10)), FALSE);
+  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+  SELECT RAISE(ABORT, 'a rating must be a finite number, at most 1e9 in size') WHERE NOT coalesce(NEW.rating BETWEEN -1e9 AND 1e9, FALSE);
+  SELECT RAISE(ABORT, 'this database holds likes: the rating must be 1') WHERE NEW.rating <> 1 AND (SELECT likes FROM tastesim_settings);
+  SELECT RAISE(ABORT, 'the rating is outside the scale: correct it, or set another with tastesim config scale') WHERE (SELECT NEW.rating NOT BETWEEN coalesce(scale_low, accepts_low) AND coalesce(scale_high, accepts_high) FROM tastesim_settings);
+  DELETE FROM tastesim_replaced_ratings WHERE 1;
+  INSERT INTO tastesim_replaced_ratings SELECT user_id, item_id, rating FROM ratings WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+END;
+
+
+CREATE TRIGGER tastesim_ratings_before_update_1 BEFORE UPDATE OF rated_at ON ratings FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.rated_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END >= '0001' AND typeof(NEW.rated_at) <> 'blob' AND (typeof(NEW.rated_at) <> 'text' OR NEW.rated_at LIKE 'now' OR date(substr(NEW.rated_at, 1, 10), '+0 days') = substr(NEW.rated_at, 1, 10)), FALSE);
+END;
+
+
+CREATE TRIGGER tastesim_ratings_after_insert_1 AFTER INSERT ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days')) BEGIN
+  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+END;
+
+
+CREATE TRIGGER tastesim_ratings_after_update_1 AFTER UPDATE OF rated_at ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days')) BEGIN
+  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+END;
+
+
+CREATE TRIGGER tastesim_events_before_insert_1 BEFORE INSERT ON events FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'occurred_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.occurred_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END >= '0001' AND typeof(NEW.occurred_at) <> 'blob' AND (typeof(NEW.occurred_at) <> 'text' OR NEW.occurred_at LIKE 'now' OR date(substr(NEW.occurred_at, 1, 10), '+0 days') = substr(NEW.occurred_at, 1, 10)), FALSE);
+  SELECT RAISE(ABORT, 'no such user: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+  SELECT RAISE(ABORT, 'no such kind of event: see event_kinds, and add one with tastesim kinds KIND WEIGHT') WHERE NOT EXISTS (SELECT 1 FROM event_kinds WHERE kind = NEW.kind);
+  SELECT RAISE(ABORT, 'an amount must be a finite number from 0 to 1e9: to subtract, add a refund') WHERE NOT coalesce(NEW.amount BETWEEN 0 AND 1e9, FALSE);
+  DELETE FROM tastesim_replaced_events WHERE 1;
+  INSERT INTO tastesim_replaced_events SELECT id, user_id, item_id, kind, amount FROM events WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_events_before_update_1 BEFORE UPDATE OF occurred_at ON events FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'occurred_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.occurred_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END >= '0001' AND typeof(NEW.occurred_at) <> 'blob' AND (typeof(NEW.occurred_at) <> 'text' OR NEW.occurred_at LIKE 'now' OR date(substr(NEW.occurred_at, 1, 10), '+0 days') = substr(NEW.occurred_at, 1, 10)), FALSE);
+END;
+
+
+CREATE TRIGGER tastesim_events_after_insert_1 AFTER INSERT ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days')) BEGIN
+  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_events_after_update_1 AFTER UPDATE OF occurred_at ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days')) BEGIN
+  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_users_after_insert_1 AFTER INSERT ON users FOR EACH ROW BEGIN
+  DELETE FROM tastesim_user_keys WHERE user_id = NEW.id;
+  INSERT INTO tastesim_user_keys VALUES (NEW.id, '', '');
+  DELETE FROM tastesim_displaced WHERE owner = 'users';
+END;
+
+
+CREATE TRIGGER tastesim_users_after_update_1 AFTER UPDATE ON users FOR EACH ROW BEGIN
+  DELETE FROM tastesim_user_keys WHERE user_id = NEW.id;
+  INSERT INTO tastesim_user_keys VALUES (NEW.id, '', '');
+  DELETE FROM tastesim_displaced WHERE owner = 'users';
+END;
+
+
+CREATE TRIGGER tastesim_items_after_insert_1 AFTER INSERT ON items FOR EACH ROW BEGIN
+  DELETE FROM tastesim_item_keys WHERE item_id = NEW.id;
+  INSERT INTO tastesim_item_keys VALUES (NEW.id, '', '');
+  DELETE FROM tastesim_displaced WHERE owner = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_items_after_update_1 AFTER UPDATE ON items FOR EACH ROW BEGIN
+  DELETE FROM tastesim_item_keys WHERE item_id = NEW.id;
+  INSERT INTO tastesim_item_keys VALUES (NEW.id, '', '');
+  DELETE FROM tastesim_displaced WHERE owner = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_ratings_before_update_2 BEFORE UPDATE ON ratings FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+END;
+
+
+CREATE TRIGGER tastesim_hidden_items_before_insert_1 BEFORE INSERT ON hidden_items FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+END;
+
+
+CREATE TRIGGER tastesim_hidden_items_before_update_1 BEFORE UPDATE ON hidden_items FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+END;
+
+
+CREATE TRIGGER tastesim_events_before_update_2 BEFORE UPDATE ON events FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'no such user: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
   SELECT RAISE(ABORT, 'no such item: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
   SELECT RAISE(ABORT, 'no such kind of event: see event_kinds, and add one with tastesim kinds KIND WEIGHT') WHERE NOT EXISTS (SELECT 1 FROM event_kinds WHERE kind = NEW.kind);
@@ -1708,195 +1719,188 @@ CREATE TRIGGER tastesim_events_check_insert BEFORE INSERT ON events BEGIN
 END;
 
 
-CREATE TRIGGER tastesim_events_check_update BEFORE UPDATE ON events BEGIN
-  SELECT RAISE(ABORT, 'no such user: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
-  SELECT RAISE(ABORT, 'no such item: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
-  SELECT RAISE(ABORT, 'no such kind of event: see event_kinds, and add one with tastesim kinds KIND WEIGHT') WHERE NOT EXISTS (SELECT 1 FROM event_kinds WHERE kind = NEW.kind);
-  SELECT RAISE(ABORT, 'an amount must be a finite number from 0 to 1e9: to subtract, add a refund') WHERE NOT coalesce(NEW.amount BETWEEN 0 AND 1e9, FALSE);
-END;
-
-
-CREATE TRIGGER tastesim_event_kinds_check_insert BEFORE INSERT ON event_kinds BEGIN
-  SELECT RAISE(ABORT, 'a kind must be text, in UTF-8') WHERE typeof(NEW.kind) = 'blob' OR instr(NEW.kind, char(0)) OR (NEW.kind GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.kind UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
-END;
-
-
-CREATE TRIGGER tastesim_event_kinds_check_update BEFORE UPDATE ON event_kinds BEGIN
-  SELECT RAISE(ABORT, 'a kind must be text, in UTF-8') WHERE typeof(NEW.kind) = 'blob' OR instr(NEW.kind, char(0)) OR (NEW.kind GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.kind UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
-END;
-
-
-CREATE TRIGGER tastesim_rating_insert BEFORE INSERT ON ratings BEGIN
+CREATE TRIGGER tastesim_ratings_before_update_3 BEFORE UPDATE ON ratings FOR EACH ROW WHEN (coalesce(NEW.rating <> OLD.rating, TRUE)) BEGIN
   SELECT RAISE(ABORT, 'a rating must be a finite number, at most 1e9 in size') WHERE NOT coalesce(NEW.rating BETWEEN -1e9 AND 1e9, FALSE);
   SELECT RAISE(ABORT, 'this database holds likes: the rating must be 1') WHERE NEW.rating <> 1 AND (SELECT likes FROM tastesim_settings);
   SELECT RAISE(ABORT, 'the rating is outside the scale: correct it, or set another with tastesim config scale') WHERE (SELECT NEW.rating NOT BETWEEN coalesce(scale_low, accepts_low) AND coalesce(scale_high, accepts_high) FROM tastesim_settings);
 END;
 
 
-CREATE TRIGGER tastesim_rating_update BEFORE UPDATE ON ratings WHEN NEW.rating IS NOT OLD.rating BEGIN
-  SELECT RAISE(ABORT, 'a rating must be a finite number, at most 1e9 in size') WHERE NOT coalesce(NEW.rating BETWEEN -1e9 AND 1e9, FALSE);
-  SELECT RAISE(ABORT, 'this database holds likes: the rating must be 1') WHERE NEW.rating <> 1 AND (SELECT likes FROM tastesim_settings);
-  SELECT RAISE(ABORT, 'the rating is outside the scale: correct it, or set another with tastesim config scale') WHERE (SELECT NEW.rating NOT BETWEEN coalesce(scale_low, accepts_low) AND coalesce(scale_high, accepts_high) FROM tastesim_settings);
-END;
-
-
-CREATE TRIGGER tastesim_kind_delete BEFORE DELETE ON event_kinds BEGIN
+CREATE TRIGGER tastesim_event_kinds_before_delete_1 BEFORE DELETE ON event_kinds FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'events of that kind are stored: delete them first') WHERE EXISTS (SELECT 1 FROM events WHERE kind = OLD.kind);
 END;
 
 
-CREATE TRIGGER tastesim_kind_rename BEFORE UPDATE ON event_kinds WHEN NEW.kind IS NOT OLD.kind BEGIN
+CREATE TRIGGER tastesim_event_kinds_before_update_2 BEFORE UPDATE ON event_kinds FOR EACH ROW WHEN (NEW.kind <> OLD.kind) BEGIN
   SELECT RAISE(ABORT, 'events of that kind are stored: delete them first') WHERE EXISTS (SELECT 1 FROM events WHERE kind = OLD.kind);
 END;
 
 
-CREATE TRIGGER tastesim_settings_insert BEFORE INSERT ON tastesim_settings BEGIN
-  SELECT RAISE(ABORT, 'there is one row of settings: UPDATE it, to NULL for a default') WHERE 1;
+CREATE TRIGGER tastesim_settings_before_insert_1 BEFORE INSERT ON tastesim_settings FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'there is one row of settings: UPDATE it, to NULL for a default') WHERE TRUE;
 END;
 
 
-CREATE TRIGGER tastesim_settings_delete BEFORE DELETE ON tastesim_settings BEGIN
-  SELECT RAISE(ABORT, 'there is one row of settings: UPDATE it, to NULL for a default') WHERE 1;
+CREATE TRIGGER tastesim_settings_before_delete_1 BEFORE DELETE ON tastesim_settings FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'there is one row of settings: UPDATE it, to NULL for a default') WHERE TRUE;
 END;
 
 
-CREATE TRIGGER tastesim_settings_update BEFORE UPDATE OF likes, scale_low, scale_high ON tastesim_settings BEGIN
+CREATE TRIGGER tastesim_settings_before_update_1 BEFORE UPDATE OF likes, scale_low, scale_high ON tastesim_settings FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'stored ratings lie outside that scale: correct them first') WHERE (NEW.likes OR NEW.scale_low IS NOT NULL) AND EXISTS (SELECT 1 FROM ratings WHERE rating NOT BETWEEN NEW.scale_low AND NEW.scale_high OR (NEW.likes AND rating <> 1));
 END;
 
 
-CREATE TRIGGER tastesim_ratings_time_insert BEFORE INSERT ON ratings BEGIN
-  SELECT RAISE(ABORT, 'rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.rated_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END >= '0001' AND typeof(NEW.rated_at) <> 'blob' AND (typeof(NEW.rated_at) <> 'text' OR NEW.rated_at LIKE 'now' OR date(substr(NEW.rated_at, 1, 10), '+0 days') = substr(NEW.rated_at, 1, 10)), FALSE);
-END;
-
-
-CREATE TRIGGER tastesim_ratings_tidy_insert AFTER INSERT ON ratings WHEN NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days') BEGIN
-  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
-END;
-
-
-CREATE TRIGGER tastesim_ratings_time_update BEFORE UPDATE OF rated_at ON ratings BEGIN
-  SELECT RAISE(ABORT, 'rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.rated_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END >= '0001' AND typeof(NEW.rated_at) <> 'blob' AND (typeof(NEW.rated_at) <> 'text' OR NEW.rated_at LIKE 'now' OR date(substr(NEW.rated_at, 1, 10), '+0 days') = substr(NEW.rated_at, 1, 10)), FALSE);
-END;
-
-
-CREATE TRIGGER tastesim_ratings_tidy_update AFTER UPDATE OF rated_at ON ratings WHEN NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days') BEGIN
-  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
-END;
-
-
-CREATE TRIGGER tastesim_events_time_insert BEFORE INSERT ON events BEGIN
-  SELECT RAISE(ABORT, 'occurred_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.occurred_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END >= '0001' AND typeof(NEW.occurred_at) <> 'blob' AND (typeof(NEW.occurred_at) <> 'text' OR NEW.occurred_at LIKE 'now' OR date(substr(NEW.occurred_at, 1, 10), '+0 days') = substr(NEW.occurred_at, 1, 10)), FALSE);
-END;
-
-
-CREATE TRIGGER tastesim_events_tidy_insert AFTER INSERT ON events WHEN NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days') BEGIN
-  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
-END;
-
-
-CREATE TRIGGER tastesim_events_time_update BEFORE UPDATE OF occurred_at ON events BEGIN
-  SELECT RAISE(ABORT, 'occurred_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.occurred_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END >= '0001' AND typeof(NEW.occurred_at) <> 'blob' AND (typeof(NEW.occurred_at) <> 'text' OR NEW.occurred_at LIKE 'now' OR date(substr(NEW.occurred_at, 1, 10), '+0 days') = substr(NEW.occurred_at, 1, 10)), FALSE);
-END;
-
-
-CREATE TRIGGER tastesim_events_tidy_update AFTER UPDATE OF occurred_at ON events WHEN NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days') BEGIN
-  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
-END;
-
-
-CREATE TRIGGER tastesim_named_ratings_insert INSTEAD OF INSERT ON named_ratings BEGIN
+CREATE TRIGGER tastesim_named_ratings_instead_insert_1 INSTEAD OF INSERT ON named_ratings FOR EACH ROW BEGIN
   INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO ratings (user_id, item_id, rating, rated_at) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.rating, NEW.rated_at) ON CONFLICT (user_id, item_id) DO UPDATE SET rating = excluded.rating, rated_at = excluded.rated_at;
 END;
 
 
-CREATE TRIGGER tastesim_named_ratings_update INSTEAD OF UPDATE ON named_ratings BEGIN
+CREATE TRIGGER tastesim_named_ratings_instead_update_1 INSTEAD OF UPDATE ON named_ratings FOR EACH ROW BEGIN
   INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   UPDATE ratings SET (user_id, item_id, rating, rated_at) = ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.rating, NEW.rated_at) WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name);
 END;
 
 
-CREATE TRIGGER tastesim_named_ratings_delete INSTEAD OF DELETE ON named_ratings BEGIN
+CREATE TRIGGER tastesim_named_ratings_instead_delete_1 INSTEAD OF DELETE ON named_ratings FOR EACH ROW BEGIN
   DELETE FROM ratings WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name);
 END;
 
 
-CREATE TRIGGER tastesim_named_events_insert INSTEAD OF INSERT ON named_events BEGIN
+CREATE TRIGGER tastesim_named_events_instead_insert_1 INSTEAD OF INSERT ON named_events FOR EACH ROW BEGIN
   INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO events (user_id, item_id, kind, amount, occurred_at) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.kind, coalesce(NEW.amount, 1), coalesce(NEW.occurred_at, datetime('now')));
 END;
 
 
-CREATE TRIGGER tastesim_named_events_delete INSTEAD OF DELETE ON named_events BEGIN
+CREATE TRIGGER tastesim_named_events_instead_delete_1 INSTEAD OF DELETE ON named_events FOR EACH ROW BEGIN
   DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND occurred_at = OLD.occurred_at;
   DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND occurred_at IS NULL AND OLD.occurred_at IS NULL;
 END;
 
 
-CREATE TRIGGER tastesim_count_body INSTEAD OF INSERT ON tastesim_count BEGIN
-  INSERT OR ABORT INTO tastesim_add SELECT changed.user_id, changed.item_id, coalesce(changed.sign * CASE WHEN (changed.rating IS NULL) THEN 0 ELSE 1 END, 0) AS ratings, coalesce(changed.sign * CASE WHEN (changed.interest IS NULL) THEN 0 ELSE 1 END, 0) AS event_pairs, coalesce(changed.sign * CAST(changed.rating * 256.0e0 AS INTEGER), 0) AS total_1, coalesce(changed.sign * CAST((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS total_2, coalesce(changed.sign * CAST(((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS total_3, coalesce(changed.sign * CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER), 0) AS squares_1, coalesce(changed.sign * CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_2, coalesce(changed.sign * CAST(((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_3, coalesce(changed.sign * CAST((((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST(((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_4, coalesce(changed.sign * CAST(changed.interest * 274877906944.0e0 AS INTEGER), 0) AS interest_1
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.sign AS sign, NEW.rating AS rating, NEW.interest AS interest, NEW.changes AS changes) AS changed;
-  UPDATE tastesim_settings SET changes=(tastesim_settings.changes + NEW.changes), stored_ratings=(tastesim_settings.stored_ratings + CASE WHEN (NEW.rating IS NULL) THEN 0 ELSE NEW.sign END), lowest=coalesce(min(tastesim_settings.lowest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), tastesim_settings.lowest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), highest=coalesce(max(tastesim_settings.highest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), tastesim_settings.highest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), auto_low=coalesce(min(tastesim_settings.auto_low, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), tastesim_settings.auto_low, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), auto_high=coalesce(max(tastesim_settings.auto_high, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), tastesim_settings.auto_high, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END) WHERE NEW.rating IS NOT NULL;
+CREATE TRIGGER tastesim_item_weights_after_insert_1 AFTER INSERT ON item_weights FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
 END;
 
 
-CREATE TRIGGER tastesim_add_body INSTEAD OF INSERT ON tastesim_add BEGIN
-  INSERT INTO user_totals (user_id, ratings, event_pairs, total_1, total_2, total_3, squares_1, squares_2, squares_3, squares_4, interest_1, total, squares, interest) SELECT changed.user_id, changed.ratings, changed.event_pairs, changed.total_1, changed.total_2, changed.total_3, changed.squares_1, changed.squares_2, changed.squares_3, changed.squares_4, changed.interest_1, CAST(changed.total_1 AS DOUBLE) * 0.00390625e0 + CAST(changed.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(changed.total_3 AS DOUBLE) * 5.169878828456423e-26 AS total, CAST(changed.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(changed.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(changed.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(changed.squares_4 AS DOUBLE) * 2.0194839173657902e-28 AS squares, CAST(changed.interest_1 AS DOUBLE) * 3.637978807091713e-12 AS interest
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed
-WHERE EXISTS (SELECT *
-FROM users
-WHERE users.id = changed.user_id) ON CONFLICT (user_id) DO UPDATE SET ratings = (user_totals.ratings + excluded.ratings), total = (CAST(user_totals.total_1 + excluded.total_1 AS DOUBLE) * 0.00390625e0 + CAST(user_totals.total_2 + excluded.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(user_totals.total_3 + excluded.total_3 AS DOUBLE) * 5.169878828456423e-26), squares = (CAST(user_totals.squares_1 + excluded.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(user_totals.squares_2 + excluded.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(user_totals.squares_3 + excluded.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(user_totals.squares_4 + excluded.squares_4 AS DOUBLE) * 2.0194839173657902e-28), event_pairs = (user_totals.event_pairs + excluded.event_pairs), interest = (CAST(user_totals.interest_1 + excluded.interest_1 AS DOUBLE) * 3.637978807091713e-12), total_1 = (user_totals.total_1 + excluded.total_1), total_2 = (user_totals.total_2 + excluded.total_2), total_3 = (user_totals.total_3 + excluded.total_3), squares_1 = (user_totals.squares_1 + excluded.squares_1), squares_2 = (user_totals.squares_2 + excluded.squares_2), squares_3 = (user_totals.squares_3 + excluded.squares_3), squares_4 = (user_totals.squares_4 + excluded.squares_4), interest_1 = (user_totals.interest_1 + excluded.interest_1);
-  DELETE FROM user_totals WHERE user_totals.user_id IN (SELECT changed.user_id
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed) AND user_totals.ratings = 0 AND user_totals.event_pairs = 0;
-  INSERT INTO item_totals (item_id, ratings, event_pairs, total_1, total_2, total_3, squares_1, squares_2, squares_3, squares_4, interest_1, total, squares, interest) SELECT changed.item_id, changed.ratings, changed.event_pairs, changed.total_1, changed.total_2, changed.total_3, changed.squares_1, changed.squares_2, changed.squares_3, changed.squares_4, changed.interest_1, CAST(changed.total_1 AS DOUBLE) * 0.00390625e0 + CAST(changed.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(changed.total_3 AS DOUBLE) * 5.169878828456423e-26 AS total, CAST(changed.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(changed.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(changed.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(changed.squares_4 AS DOUBLE) * 2.0194839173657902e-28 AS squares, CAST(changed.interest_1 AS DOUBLE) * 3.637978807091713e-12 AS interest
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed
-WHERE EXISTS (SELECT *
-FROM items
-WHERE items.id = changed.item_id) ON CONFLICT (item_id) DO UPDATE SET ratings = (item_totals.ratings + excluded.ratings), total = (CAST(item_totals.total_1 + excluded.total_1 AS DOUBLE) * 0.00390625e0 + CAST(item_totals.total_2 + excluded.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(item_totals.total_3 + excluded.total_3 AS DOUBLE) * 5.169878828456423e-26), squares = (CAST(item_totals.squares_1 + excluded.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(item_totals.squares_2 + excluded.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(item_totals.squares_3 + excluded.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(item_totals.squares_4 + excluded.squares_4 AS DOUBLE) * 2.0194839173657902e-28), event_pairs = (item_totals.event_pairs + excluded.event_pairs), interest = (CAST(item_totals.interest_1 + excluded.interest_1 AS DOUBLE) * 3.637978807091713e-12), total_1 = (item_totals.total_1 + excluded.total_1), total_2 = (item_totals.total_2 + excluded.total_2), total_3 = (item_totals.total_3 + excluded.total_3), squares_1 = (item_totals.squares_1 + excluded.squares_1), squares_2 = (item_totals.squares_2 + excluded.squares_2), squares_3 = (item_totals.squares_3 + excluded.squares_3), squares_4 = (item_totals.squares_4 + excluded.squares_4), interest_1 = (item_totals.interest_1 + excluded.interest_1);
-  DELETE FROM item_totals WHERE item_totals.item_id IN (SELECT changed.item_id
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed) AND item_totals.ratings = 0 AND item_totals.event_pairs = 0;
+CREATE TRIGGER tastesim_item_weights_after_update_1 AFTER UPDATE ON item_weights FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
 END;
 
 
-CREATE TRIGGER tastesim_count_event_body INSTEAD OF INSERT ON tastesim_count_event BEGIN
-  INSERT INTO event_totals (user_id, item_id, kind, millionths) SELECT changed.user_id, changed.item_id, changed.kind, CAST(sum(NEW.sign * CAST(changed.amount * 1000000 + 0.5e0 AS INTEGER)) AS BIGINT) AS millionths
-FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.kind AS kind, NEW.amount AS amount) AS changed
-WHERE 1 = 1 GROUP BY changed.user_id, changed.item_id, changed.kind ON CONFLICT (user_id, item_id, kind) DO UPDATE SET millionths = (event_totals.millionths + excluded.millionths);
+CREATE TRIGGER tastesim_item_weights_after_delete_1 AFTER DELETE ON item_weights FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_item_priors_after_insert_1 AFTER INSERT ON item_priors FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_item_priors_after_update_1 AFTER UPDATE ON item_priors FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_item_priors_after_delete_1 AFTER DELETE ON item_priors FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+END;
+
+
+CREATE TRIGGER tastesim_ratings_before_update_4 BEFORE UPDATE ON ratings FOR EACH ROW WHEN (NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id) BEGIN
+  DELETE FROM tastesim_replaced_ratings WHERE 1;
+  INSERT INTO tastesim_replaced_ratings SELECT user_id, item_id, rating FROM ratings WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+END;
+
+
+CREATE TRIGGER tastesim_ratings_after_insert_2 AFTER INSERT ON ratings FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count SELECT NEW.user_id, NEW.item_id, 1, NEW.rating, NULL, 1 ;
+  INSERT OR ABORT INTO tastesim_count SELECT gone.user_id, gone.item_id, -1, gone.rating, NULL, 0 FROM tastesim_replaced_ratings AS gone WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+  DELETE FROM tastesim_replaced_ratings WHERE 1;
+  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = NEW.user_id AND item_id = NEW.item_id LIMIT 1;
+END;
+
+
+CREATE TRIGGER tastesim_ratings_after_update_2 AFTER UPDATE ON ratings FOR EACH ROW WHEN (NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id OR NEW.rating <> OLD.rating) BEGIN
+  INSERT OR ABORT INTO tastesim_count SELECT NEW.user_id, NEW.item_id, 1, NEW.rating, NULL, 1 ;
+  INSERT OR ABORT INTO tastesim_count SELECT OLD.user_id, OLD.item_id, -1, OLD.rating, NULL, 0 ;
+  INSERT OR ABORT INTO tastesim_count SELECT gone.user_id, gone.item_id, -1, gone.rating, NULL, 0 FROM tastesim_replaced_ratings AS gone WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND (NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id);
+  DELETE FROM tastesim_replaced_ratings WHERE 1;
+  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = OLD.user_id AND item_id = OLD.item_id LIMIT 1;
+  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = NEW.user_id AND item_id = NEW.item_id LIMIT 1;
+END;
+
+
+CREATE TRIGGER tastesim_ratings_after_delete_1 AFTER DELETE ON ratings FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count SELECT OLD.user_id, OLD.item_id, -1, OLD.rating, NULL, 1 ;
+  DELETE FROM tastesim_replaced_ratings WHERE user_id = OLD.user_id AND item_id = OLD.item_id;
+  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = OLD.user_id AND item_id = OLD.item_id LIMIT 1;
+END;
+
+
+CREATE TRIGGER tastesim_events_before_update_3 BEFORE UPDATE ON events FOR EACH ROW WHEN (NEW.id <> OLD.id) BEGIN
+  DELETE FROM tastesim_replaced_events WHERE 1;
+  INSERT INTO tastesim_replaced_events SELECT id, user_id, item_id, kind, amount FROM events WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_events_after_insert_2 AFTER INSERT ON events FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count_event SELECT NEW.user_id, NEW.item_id, NEW.kind, NEW.amount, 1 ;
+  INSERT OR ABORT INTO tastesim_count_event SELECT gone.user_id, gone.item_id, gone.kind, gone.amount, -1 FROM tastesim_replaced_events AS gone WHERE id = NEW.id;
+  DELETE FROM tastesim_replaced_events WHERE 1;
+END;
+
+
+CREATE TRIGGER tastesim_events_after_update_2 AFTER UPDATE ON events FOR EACH ROW WHEN (NEW.id <> OLD.id OR NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id OR NEW.kind <> OLD.kind OR NEW.amount <> OLD.amount) BEGIN
+  INSERT OR ABORT INTO tastesim_count_event SELECT NEW.user_id, NEW.item_id, NEW.kind, NEW.amount, 1 ;
+  INSERT OR ABORT INTO tastesim_count_event SELECT OLD.user_id, OLD.item_id, OLD.kind, OLD.amount, -1 ;
+  INSERT OR ABORT INTO tastesim_count_event SELECT gone.user_id, gone.item_id, gone.kind, gone.amount, -1 FROM tastesim_replaced_events AS gone WHERE id = NEW.id AND (NEW.id <> OLD.id);
+  DELETE FROM tastesim_replaced_events WHERE 1;
+END;
+
+
+CREATE TRIGGER tastesim_events_after_delete_1 AFTER DELETE ON events FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count_event SELECT OLD.user_id, OLD.item_id, OLD.kind, OLD.amount, -1 ;
+  DELETE FROM tastesim_replaced_events WHERE id = OLD.id;
+END;
+
+
+CREATE TRIGGER tastesim_event_interests_after_insert_1 AFTER INSERT ON event_interests FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count VALUES (NEW.user_id, NEW.item_id, 1, NULL, NEW.interest, 0);
+END;
+
+
+CREATE TRIGGER tastesim_event_interests_after_delete_1 AFTER DELETE ON event_interests FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_count VALUES (OLD.user_id, OLD.item_id, -1, NULL, OLD.interest, 0);
+END;
+
+
+CREATE TRIGGER tastesim_event_kinds_after_insert_1 AFTER INSERT ON event_kinds FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_renew SELECT event_totals.user_id, event_totals.item_id
+FROM event_totals
+WHERE event_totals.kind IN (NEW.kind);
+END;
+
+
+CREATE TRIGGER tastesim_event_kinds_after_update_1 AFTER UPDATE ON event_kinds FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_renew SELECT event_totals.user_id, event_totals.item_id
+FROM event_totals
+WHERE event_totals.kind IN (NEW.kind);
+END;
+
+
+CREATE TRIGGER tastesim_events_after_update_3 AFTER UPDATE OF occurred_at ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT OLD.occurred_at) BEGIN
   INSERT OR ABORT INTO tastesim_renew VALUES (NEW.user_id, NEW.item_id);
-  UPDATE tastesim_settings SET changes = changes + 1;
 END;
 
 
-CREATE TRIGGER tastesim_renew_body INSTEAD OF INSERT ON tastesim_renew BEGIN
-  DELETE FROM event_totals WHERE (event_totals.user_id, event_totals.item_id) IN (SELECT NEW.user_id, NEW.item_id) AND event_totals.millionths = 0;
-  DELETE FROM event_interests WHERE (event_interests.user_id, event_interests.item_id) IN (SELECT NEW.user_id, NEW.item_id);
-  INSERT INTO event_interests (user_id, item_id, interest, consumed, kind, latest_at) SELECT pairs.user_id, pairs.item_id, (1 + CASE WHEN (event_kinds.weight < 0) THEN max(event_kinds.weight, -1) ELSE pairs.strength / ((pairs.strength + 0.4e0) + 0.0) END) * 0.5e0 AS anon_1, pairs.consumed = 1 AS anon_2, pairs.kind, (SELECT max(events.occurred_at) AS max_1
-FROM events
-WHERE events.user_id = pairs.user_id AND events.item_id = pairs.item_id AND events.kind = pairs.kind) AS anon_3
-FROM (SELECT counting.user_id AS user_id, counting.item_id AS item_id, substr(max(CAST(CAST(counting.weight * CASE WHEN (counting.weight < 0) THEN -5 ELSE (4 * counting.n) / ((counting.n + 3) + 0.0) END * 1000000000.0e0 + 1000000000000000.0e0 AS INTEGER) AS TEXT) || counting.kind), 17) AS kind, max(counting.weight * CASE WHEN (counting.weight < 0) THEN -5 ELSE (4 * counting.n) / ((counting.n + 3) + 0.0) END) AS strength, max(CASE WHEN counting.consumes THEN 1 ELSE 0 END) AS consumed
-FROM (SELECT event_totals.user_id AS user_id, event_totals.item_id AS item_id, event_totals.kind AS kind, event_kinds.weight AS weight, event_kinds.consumes AS consumes, CAST(event_totals.millionths - coalesce(CASE WHEN (event_totals.kind IN (SELECT cancelling.cancels
-FROM event_kinds AS cancelling)) THEN (SELECT sum(taken.millionths) AS sum_1
-FROM event_totals AS taken JOIN event_kinds AS cancelling ON cancelling.kind = taken.kind
-WHERE taken.user_id = event_totals.user_id AND taken.item_id = event_totals.item_id AND cancelling.cancels = event_totals.kind) END, 0) AS DOUBLE) / (1000000.0e0 + 0.0) AS n
-FROM event_totals CROSS JOIN event_kinds ON event_kinds.kind = event_totals.kind
-WHERE event_kinds.cancels IS NULL AND (event_kinds.weight != 0 OR event_kinds.consumes = 1) AND NOT (EXISTS (SELECT *
-FROM ratings
-WHERE ratings.user_id = event_totals.user_id AND ratings.item_id = event_totals.item_id)) AND (event_totals.user_id, event_totals.item_id) IN (SELECT NEW.user_id, NEW.item_id)
- LIMIT 4611686018427387904 OFFSET 0) AS counting
-WHERE counting.n > 0 GROUP BY counting.user_id, counting.item_id) AS pairs CROSS JOIN event_kinds ON event_kinds.kind = pairs.kind
-WHERE (EXISTS (SELECT *
-FROM users
-WHERE users.id = pairs.user_id)) AND (EXISTS (SELECT *
-FROM items
-WHERE items.id = pairs.item_id));
-END;
-
-
-CREATE TRIGGER tastesim_scale_renew AFTER UPDATE OF stored_ratings ON tastesim_settings WHEN NEW.accepts_low IS NULL OR NEW.stored_ratings < 50 BEGIN
+CREATE TRIGGER tastesim_settings_after_update_1 AFTER UPDATE OF stored_ratings ON tastesim_settings FOR EACH ROW WHEN (NEW.accepts_low IS NULL OR NEW.stored_ratings < 50) BEGIN
   UPDATE tastesim_settings SET lowest=new_values.lowest, highest=new_values.highest, auto_low=NULL, auto_high=NULL, accepts_low=NULL, accepts_high=NULL FROM (SELECT 1 AS id, min(rated.rating) AS lowest, max(rated.rating) AS highest
 FROM (SELECT ratings.rating AS rating
 FROM ratings
@@ -1927,7 +1931,7 @@ FROM tastesim_settings) / 25, 1), 500) + 1 OFFSET 0) AS top) AS steps) AS high
 END;
 
 
-CREATE TRIGGER tastesim_scale_reopen AFTER UPDATE OF likes, scale_low ON tastesim_settings WHEN NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes) BEGIN
+CREATE TRIGGER tastesim_settings_after_update_2 AFTER UPDATE OF likes, scale_low ON tastesim_settings FOR EACH ROW WHEN (NEW.scale_low IS NULL AND (OLD.scale_low IS NOT NULL OR NEW.likes <> OLD.likes)) BEGIN
   UPDATE tastesim_settings SET lowest=new_values.lowest, highest=new_values.highest, auto_low=NULL, auto_high=NULL, accepts_low=NULL, accepts_high=NULL FROM (SELECT 1 AS id, min(ratings.rating) AS lowest, max(ratings.rating) AS highest
 FROM ratings) AS new_values WHERE tastesim_settings.id = new_values.id;
   UPDATE tastesim_settings SET auto_low=new_values.auto_low, auto_high=new_values.auto_high, accepts_low=new_values.accepts_low, accepts_high=new_values.accepts_high FROM (SELECT 1 AS id, scale.low AS auto_low, scale.high AS auto_high, CASE WHEN (scale.low < 0) THEN 0 - CASE WHEN (max(scale.high, 0 - scale.low) > 100) THEN 2 * max(scale.high, 0 - scale.low) WHEN (scale.low <= 0 AND max(scale.high, 0 - scale.low) < 4 OR max(scale.high, 0 - scale.low) BETWEEN 6 AND 7) THEN CASE WHEN (max(scale.high, 0 - scale.low) > CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE)) THEN CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (max(scale.high, 0 - scale.low) <= 5) THEN 5.0e0 WHEN (max(scale.high, 0 - scale.low) <= 10) THEN 10.0e0 WHEN (max(scale.high, 0 - scale.low) <= 20) THEN 20.0e0 WHEN (max(scale.high, 0 - scale.low) <= 50) THEN 50.0e0 WHEN (max(scale.high, 0 - scale.low) <= 100) THEN 100.0e0 ELSE max(scale.high, 0 - scale.low) END END WHEN (scale.low >= 0.5e0 AND scale.high < 10) THEN 0.5e0 ELSE 0 END AS accepts_low, CASE WHEN (max(scale.high, 0 - scale.low) > 100) THEN 2 * max(scale.high, 0 - scale.low) WHEN (scale.low <= 0 AND max(scale.high, 0 - scale.low) < 4 OR max(scale.high, 0 - scale.low) BETWEEN 6 AND 7) THEN CASE WHEN (max(scale.high, 0 - scale.low) > CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE)) THEN CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) + 1 ELSE CAST(CAST(max(scale.high, 0 - scale.low) AS INTEGER) AS DOUBLE) END ELSE CASE WHEN (max(scale.high, 0 - scale.low) <= 5) THEN 5.0e0 WHEN (max(scale.high, 0 - scale.low) <= 10) THEN 10.0e0 WHEN (max(scale.high, 0 - scale.low) <= 20) THEN 20.0e0 WHEN (max(scale.high, 0 - scale.low) <= 50) THEN 50.0e0 WHEN (max(scale.high, 0 - scale.low) <= 100) THEN 100.0e0 ELSE max(scale.high, 0 - scale.low) END END AS accepts_high
@@ -1940,130 +1944,106 @@ FROM tastesim_settings
 END;
 
 
-CREATE TRIGGER tastesim_ratings_copy_insert BEFORE INSERT ON ratings BEGIN
-  DELETE FROM tastesim_replaced_ratings WHERE 1;
-  INSERT INTO tastesim_replaced_ratings SELECT user_id, item_id, rating FROM ratings WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+CREATE TRIGGER tastesim_users_after_delete_1 AFTER DELETE ON users FOR EACH ROW BEGIN
+  INSERT INTO tastesim_displaced VALUES ('users', OLD.id);
+  DELETE FROM tastesim_displaced WHERE owner = 'users';
 END;
 
 
-CREATE TRIGGER tastesim_ratings_copy_update BEFORE UPDATE ON ratings WHEN NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id BEGIN
-  DELETE FROM tastesim_replaced_ratings WHERE 1;
-  INSERT INTO tastesim_replaced_ratings SELECT user_id, item_id, rating FROM ratings WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+CREATE TRIGGER tastesim_displaced_after_delete_1 AFTER DELETE ON tastesim_displaced FOR EACH ROW WHEN (OLD.owner = 'users' AND NOT EXISTS (SELECT 1 FROM users WHERE id = OLD.id)) BEGIN
+  DELETE FROM ratings WHERE user_id = OLD.id;
+  DELETE FROM hidden_items WHERE user_id = OLD.id;
+  DELETE FROM user_totals WHERE user_id = OLD.id;
+  DELETE FROM events WHERE user_id = OLD.id;
+  DELETE FROM event_interests WHERE user_id = OLD.id;
+  DELETE FROM tastesim_user_keys WHERE user_id = OLD.id;
+  DELETE FROM tastesim_sessions WHERE user_id = OLD.id;
+  DELETE FROM tastesim_released WHERE user_id = OLD.id;
+  DELETE FROM tastesim_undo_rows WHERE user_id = OLD.id;
 END;
 
 
-CREATE TRIGGER tastesim_ratings_insert AFTER INSERT ON ratings BEGIN
-  INSERT OR ABORT INTO tastesim_count SELECT NEW.user_id, NEW.item_id, 1, NEW.rating, NULL, 1 ;
-  INSERT OR ABORT INTO tastesim_count SELECT gone.user_id, gone.item_id, -1, gone.rating, NULL, 0 FROM tastesim_replaced_ratings AS gone WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
-  DELETE FROM tastesim_replaced_ratings WHERE 1;
-  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = NEW.user_id AND item_id = NEW.item_id LIMIT 1;
+CREATE TRIGGER tastesim_items_after_delete_1 AFTER DELETE ON items FOR EACH ROW BEGIN
+  INSERT INTO tastesim_displaced VALUES ('items', OLD.id);
+  DELETE FROM tastesim_displaced WHERE owner = 'items';
 END;
 
 
-CREATE TRIGGER tastesim_ratings_update AFTER UPDATE ON ratings WHEN NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id OR NEW.rating <> OLD.rating BEGIN
-  INSERT OR ABORT INTO tastesim_count SELECT NEW.user_id, NEW.item_id, 1, NEW.rating, NULL, 1 ;
-  INSERT OR ABORT INTO tastesim_count SELECT OLD.user_id, OLD.item_id, -1, OLD.rating, NULL, 0 ;
-  INSERT OR ABORT INTO tastesim_count SELECT gone.user_id, gone.item_id, -1, gone.rating, NULL, 0 FROM tastesim_replaced_ratings AS gone WHERE user_id = NEW.user_id AND item_id = NEW.item_id AND (NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id);
-  DELETE FROM tastesim_replaced_ratings WHERE 1;
-  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = OLD.user_id AND item_id = OLD.item_id LIMIT 1;
-  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = NEW.user_id AND item_id = NEW.item_id LIMIT 1;
+CREATE TRIGGER tastesim_displaced_after_delete_2 AFTER DELETE ON tastesim_displaced FOR EACH ROW WHEN (OLD.owner = 'items' AND NOT EXISTS (SELECT 1 FROM items WHERE id = OLD.id)) BEGIN
+  DELETE FROM ratings WHERE item_id = OLD.id;
+  DELETE FROM hidden_items WHERE item_id = OLD.id;
+  DELETE FROM item_tags WHERE item_id = OLD.id;
+  DELETE FROM item_marks WHERE item_id = OLD.id;
+  DELETE FROM item_totals WHERE item_id = OLD.id;
+  DELETE FROM events WHERE item_id = OLD.id;
+  DELETE FROM event_interests WHERE item_id = OLD.id;
+  DELETE FROM item_attributes WHERE item_id = OLD.id;
+  DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
+  DELETE FROM item_priors WHERE item_id = OLD.id;
+  DELETE FROM item_terms WHERE item_id = OLD.id;
+  DELETE FROM predictor_items WHERE item_id = OLD.id;
+  DELETE FROM predictor_factors WHERE item_id = OLD.id;
+  DELETE FROM tastesim_questionnaire WHERE item_id = OLD.id;
+  DELETE FROM tastesim_undo_rows WHERE item_id = OLD.id;
+  DELETE FROM tastesim_undo_items WHERE item_id = OLD.id;
+  DELETE FROM item_weights WHERE source_id = OLD.id;
 END;
 
 
-CREATE TRIGGER tastesim_ratings_delete AFTER DELETE ON ratings BEGIN
-  INSERT OR ABORT INTO tastesim_count SELECT OLD.user_id, OLD.item_id, -1, OLD.rating, NULL, 1 ;
-  DELETE FROM tastesim_replaced_ratings WHERE user_id = OLD.user_id AND item_id = OLD.item_id;
-  INSERT OR ABORT INTO tastesim_renew SELECT user_id, item_id FROM event_totals WHERE user_id = OLD.user_id AND item_id = OLD.item_id LIMIT 1;
+CREATE TRIGGER tastesim_count_instead_insert_1 INSTEAD OF INSERT ON tastesim_count FOR EACH ROW BEGIN
+  INSERT OR ABORT INTO tastesim_add SELECT changed.user_id, changed.item_id, coalesce(changed.sign * CASE WHEN (changed.rating IS NULL) THEN 0 ELSE 1 END, 0) AS ratings, coalesce(changed.sign * CASE WHEN (changed.interest IS NULL) THEN 0 ELSE 1 END, 0) AS event_pairs, coalesce(changed.sign * CAST(changed.rating * 256.0e0 AS INTEGER), 0) AS total_1, coalesce(changed.sign * CAST((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS total_2, coalesce(changed.sign * CAST(((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * 256.0e0 - CAST(CAST(changed.rating * 256.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS total_3, coalesce(changed.sign * CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER), 0) AS squares_1, coalesce(changed.sign * CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_2, coalesce(changed.sign * CAST(((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_3, coalesce(changed.sign * CAST((((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST(((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 - CAST(CAST((changed.rating * changed.rating * 2.384185791015625e-07 - CAST(CAST(changed.rating * changed.rating * 2.384185791015625e-07 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER) AS DOUBLE)) * 274877906944.0e0 AS INTEGER), 0) AS squares_4, coalesce(changed.sign * CAST(changed.interest * 274877906944.0e0 AS INTEGER), 0) AS interest_1
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.sign AS sign, NEW.rating AS rating, NEW.interest AS interest, NEW.changes AS changes) AS changed;
+  UPDATE tastesim_settings SET changes=(tastesim_settings.changes + NEW.changes), stored_ratings=(tastesim_settings.stored_ratings + NEW.sign), lowest=coalesce(min(tastesim_settings.lowest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), tastesim_settings.lowest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), highest=coalesce(max(tastesim_settings.highest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), tastesim_settings.highest, CASE WHEN (NEW.sign > 0) THEN NEW.rating END), auto_low=coalesce(min(tastesim_settings.auto_low, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), tastesim_settings.auto_low, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), auto_high=coalesce(max(tastesim_settings.auto_high, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END), tastesim_settings.auto_high, CASE WHEN (CASE WHEN (NEW.sign > 0) THEN NEW.rating END BETWEEN tastesim_settings.accepts_low AND tastesim_settings.accepts_high) THEN CASE WHEN (NEW.sign > 0) THEN NEW.rating END END) WHERE NEW.rating IS NOT NULL;
 END;
 
 
-CREATE TRIGGER tastesim_events_copy_insert BEFORE INSERT ON events BEGIN
-  DELETE FROM tastesim_replaced_events WHERE 1;
-  INSERT INTO tastesim_replaced_events SELECT id, user_id, item_id, kind, amount FROM events WHERE id = NEW.id;
+CREATE TRIGGER tastesim_add_instead_insert_1 INSTEAD OF INSERT ON tastesim_add FOR EACH ROW BEGIN
+  INSERT INTO user_totals (user_id, ratings, event_pairs, total_1, total_2, total_3, squares_1, squares_2, squares_3, squares_4, interest_1, total, squares, interest) SELECT changed.user_id, changed.ratings, changed.event_pairs, changed.total_1, changed.total_2, changed.total_3, changed.squares_1, changed.squares_2, changed.squares_3, changed.squares_4, changed.interest_1, CAST(changed.total_1 AS DOUBLE) * 0.00390625e0 + CAST(changed.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(changed.total_3 AS DOUBLE) * 5.169878828456423e-26 AS total, CAST(changed.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(changed.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(changed.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(changed.squares_4 AS DOUBLE) * 2.0194839173657902e-28 AS squares, CAST(changed.interest_1 AS DOUBLE) * 3.637978807091713e-12 AS interest
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed
+WHERE EXISTS (SELECT *
+FROM users
+WHERE users.id = changed.user_id) ON CONFLICT (user_id) DO UPDATE SET ratings = (user_totals.ratings + excluded.ratings), total = (CAST(user_totals.total_1 + excluded.total_1 AS DOUBLE) * 0.00390625e0 + CAST(user_totals.total_2 + excluded.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(user_totals.total_3 + excluded.total_3 AS DOUBLE) * 5.169878828456423e-26), squares = (CAST(user_totals.squares_1 + excluded.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(user_totals.squares_2 + excluded.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(user_totals.squares_3 + excluded.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(user_totals.squares_4 + excluded.squares_4 AS DOUBLE) * 2.0194839173657902e-28), event_pairs = (user_totals.event_pairs + excluded.event_pairs), interest = (CAST(user_totals.interest_1 + excluded.interest_1 AS DOUBLE) * 3.637978807091713e-12), total_1 = (user_totals.total_1 + excluded.total_1), total_2 = (user_totals.total_2 + excluded.total_2), total_3 = (user_totals.total_3 + excluded.total_3), squares_1 = (user_totals.squares_1 + excluded.squares_1), squares_2 = (user_totals.squares_2 + excluded.squares_2), squares_3 = (user_totals.squares_3 + excluded.squares_3), squares_4 = (user_totals.squares_4 + excluded.squares_4), interest_1 = (user_totals.interest_1 + excluded.interest_1);
+  DELETE FROM user_totals WHERE user_totals.user_id IN (SELECT changed.user_id
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed) AND user_totals.ratings = 0 AND user_totals.event_pairs = 0;
+  INSERT INTO item_totals (item_id, ratings, event_pairs, total_1, total_2, total_3, squares_1, squares_2, squares_3, squares_4, interest_1, total, squares, interest) SELECT changed.item_id, changed.ratings, changed.event_pairs, changed.total_1, changed.total_2, changed.total_3, changed.squares_1, changed.squares_2, changed.squares_3, changed.squares_4, changed.interest_1, CAST(changed.total_1 AS DOUBLE) * 0.00390625e0 + CAST(changed.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(changed.total_3 AS DOUBLE) * 5.169878828456423e-26 AS total, CAST(changed.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(changed.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(changed.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(changed.squares_4 AS DOUBLE) * 2.0194839173657902e-28 AS squares, CAST(changed.interest_1 AS DOUBLE) * 3.637978807091713e-12 AS interest
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed
+WHERE EXISTS (SELECT *
+FROM items
+WHERE items.id = changed.item_id) ON CONFLICT (item_id) DO UPDATE SET ratings = (item_totals.ratings + excluded.ratings), total = (CAST(item_totals.total_1 + excluded.total_1 AS DOUBLE) * 0.00390625e0 + CAST(item_totals.total_2 + excluded.total_2 AS DOUBLE) * 1.4210854715202004e-14 + CAST(item_totals.total_3 + excluded.total_3 AS DOUBLE) * 5.169878828456423e-26), squares = (CAST(item_totals.squares_1 + excluded.squares_1 AS DOUBLE) * 4194304.0e0 + CAST(item_totals.squares_2 + excluded.squares_2 AS DOUBLE) * 1.52587890625e-05 + CAST(item_totals.squares_3 + excluded.squares_3 AS DOUBLE) * 5.551115123125783e-17 + CAST(item_totals.squares_4 + excluded.squares_4 AS DOUBLE) * 2.0194839173657902e-28), event_pairs = (item_totals.event_pairs + excluded.event_pairs), interest = (CAST(item_totals.interest_1 + excluded.interest_1 AS DOUBLE) * 3.637978807091713e-12), total_1 = (item_totals.total_1 + excluded.total_1), total_2 = (item_totals.total_2 + excluded.total_2), total_3 = (item_totals.total_3 + excluded.total_3), squares_1 = (item_totals.squares_1 + excluded.squares_1), squares_2 = (item_totals.squares_2 + excluded.squares_2), squares_3 = (item_totals.squares_3 + excluded.squares_3), squares_4 = (item_totals.squares_4 + excluded.squares_4), interest_1 = (item_totals.interest_1 + excluded.interest_1);
+  DELETE FROM item_totals WHERE item_totals.item_id IN (SELECT changed.item_id
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.ratings AS ratings, NEW.event_pairs AS event_pairs, NEW.total_1 AS total_1, NEW.total_2 AS total_2, NEW.total_3 AS total_3, NEW.squares_1 AS squares_1, NEW.squares_2 AS squares_2, NEW.squares_3 AS squares_3, NEW.squares_4 AS squares_4, NEW.interest_1 AS interest_1) AS changed) AND item_totals.ratings = 0 AND item_totals.event_pairs = 0;
 END;
 
 
-CREATE TRIGGER tastesim_events_copy_update BEFORE UPDATE ON events WHEN NEW.id <> OLD.id BEGIN
-  DELETE FROM tastesim_replaced_events WHERE 1;
-  INSERT INTO tastesim_replaced_events SELECT id, user_id, item_id, kind, amount FROM events WHERE id = NEW.id;
-END;
-
-
-CREATE TRIGGER tastesim_events_insert AFTER INSERT ON events BEGIN
-  INSERT OR ABORT INTO tastesim_count_event SELECT NEW.user_id, NEW.item_id, NEW.kind, NEW.amount, 1 ;
-  INSERT OR ABORT INTO tastesim_count_event SELECT gone.user_id, gone.item_id, gone.kind, gone.amount, -1 FROM tastesim_replaced_events AS gone WHERE id = NEW.id;
-  DELETE FROM tastesim_replaced_events WHERE 1;
-END;
-
-
-CREATE TRIGGER tastesim_events_update AFTER UPDATE ON events WHEN NEW.id <> OLD.id OR NEW.user_id <> OLD.user_id OR NEW.item_id <> OLD.item_id OR NEW.kind <> OLD.kind OR NEW.amount <> OLD.amount BEGIN
-  INSERT OR ABORT INTO tastesim_count_event SELECT NEW.user_id, NEW.item_id, NEW.kind, NEW.amount, 1 ;
-  INSERT OR ABORT INTO tastesim_count_event SELECT OLD.user_id, OLD.item_id, OLD.kind, OLD.amount, -1 ;
-  INSERT OR ABORT INTO tastesim_count_event SELECT gone.user_id, gone.item_id, gone.kind, gone.amount, -1 FROM tastesim_replaced_events AS gone WHERE id = NEW.id AND (NEW.id <> OLD.id);
-  DELETE FROM tastesim_replaced_events WHERE 1;
-END;
-
-
-CREATE TRIGGER tastesim_events_delete AFTER DELETE ON events BEGIN
-  INSERT OR ABORT INTO tastesim_count_event SELECT OLD.user_id, OLD.item_id, OLD.kind, OLD.amount, -1 ;
-  DELETE FROM tastesim_replaced_events WHERE id = OLD.id;
-END;
-
-
-CREATE TRIGGER tastesim_interests_insert AFTER INSERT ON event_interests BEGIN
-  INSERT OR ABORT INTO tastesim_count VALUES (NEW.user_id, NEW.item_id, 1, NULL, NEW.interest, 0);
-END;
-
-
-CREATE TRIGGER tastesim_interests_delete AFTER DELETE ON event_interests BEGIN
-  INSERT OR ABORT INTO tastesim_count VALUES (OLD.user_id, OLD.item_id, -1, NULL, OLD.interest, 0);
-END;
-
-
-CREATE TRIGGER tastesim_kinds_insert AFTER INSERT ON event_kinds BEGIN
-  INSERT OR ABORT INTO tastesim_renew SELECT event_totals.user_id, event_totals.item_id
-FROM event_totals
-WHERE event_totals.kind IN (NEW.kind);
-END;
-
-
-CREATE TRIGGER tastesim_kinds_update AFTER UPDATE ON event_kinds BEGIN
-  INSERT OR ABORT INTO tastesim_renew SELECT event_totals.user_id, event_totals.item_id
-FROM event_totals
-WHERE event_totals.kind IN (NEW.kind);
-END;
-
-
-CREATE TRIGGER tastesim_events_dated AFTER UPDATE OF occurred_at ON events WHEN NEW.occurred_at IS NOT OLD.occurred_at BEGIN
+CREATE TRIGGER tastesim_count_event_instead_insert_1 INSTEAD OF INSERT ON tastesim_count_event FOR EACH ROW BEGIN
+  INSERT INTO event_totals (user_id, item_id, kind, millionths) SELECT changed.user_id, changed.item_id, changed.kind, CAST(sum(NEW.sign * CAST(changed.amount * 1000000 + 0.5e0 AS INTEGER)) AS BIGINT) AS millionths
+FROM (SELECT NEW.user_id AS user_id, NEW.item_id AS item_id, NEW.kind AS kind, NEW.amount AS amount) AS changed
+WHERE 1 = 1 GROUP BY changed.user_id, changed.item_id, changed.kind ON CONFLICT (user_id, item_id, kind) DO UPDATE SET millionths = (event_totals.millionths + excluded.millionths);
   INSERT OR ABORT INTO tastesim_renew VALUES (NEW.user_id, NEW.item_id);
+  UPDATE tastesim_settings SET changes = changes + 1;
 END;
 
 
-CREATE TRIGGER tastesim_item_weights_insert AFTER INSERT ON item_weights BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_weights_update AFTER UPDATE ON item_weights BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_weights_delete AFTER DELETE ON item_weights BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_insert AFTER INSERT ON item_priors BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_update AFTER UPDATE ON item_priors BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_delete AFTER DELETE ON item_priors BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+CREATE TRIGGER tastesim_renew_instead_insert_1 INSTEAD OF INSERT ON tastesim_renew FOR EACH ROW BEGIN
+  DELETE FROM event_totals WHERE (event_totals.user_id, event_totals.item_id) IN (SELECT NEW.user_id, NEW.item_id) AND event_totals.millionths = 0;
+  DELETE FROM event_interests WHERE (event_interests.user_id, event_interests.item_id) IN (SELECT NEW.user_id, NEW.item_id);
+  INSERT INTO event_interests (user_id, item_id, interest, consumed, kind, latest_at) SELECT pairs.user_id, pairs.item_id, (1 + CASE WHEN (event_kinds.weight < 0) THEN max(event_kinds.weight, -1) ELSE pairs.strength / ((pairs.strength + 0.4e0) + 0.0) END) * 0.5e0 AS anon_1, pairs.consumed = 1 AS anon_2, pairs.kind, (SELECT max(events.occurred_at) AS max_1
+FROM events
+WHERE events.user_id = pairs.user_id AND events.item_id = pairs.item_id AND events.kind = pairs.kind) AS anon_3
+FROM (SELECT counting.user_id AS user_id, counting.item_id AS item_id, substr(max(CAST(CAST(counting.weight * CASE WHEN (counting.weight < 0) THEN -5 ELSE (4 * counting.n) / ((counting.n + 3) + 0.0) END * 1000000000.0e0 + 1000000000000000.0e0 AS INTEGER) AS TEXT) || counting.kind), 17) AS kind, max(counting.weight * CASE WHEN (counting.weight < 0) THEN -5 ELSE (4 * counting.n) / ((counting.n + 3) + 0.0) END) AS strength, max(CASE WHEN counting.consumes THEN 1 ELSE 0 END) AS consumed
+FROM (SELECT event_totals.user_id AS user_id, event_totals.item_id AS item_id, event_totals.kind AS kind, event_kinds.weight AS weight, event_kinds.consumes AS consumes, CAST(event_totals.millionths - coalesce(CASE WHEN (event_totals.kind IN (SELECT cancelling.cancels
+FROM event_kinds AS cancelling)) THEN (SELECT sum(taken.millionths) AS sum_1
+FROM event_totals AS taken JOIN event_kinds AS cancelling ON cancelling.kind = taken.kind
+WHERE taken.user_id = event_totals.user_id AND taken.item_id = event_totals.item_id AND cancelling.cancels = event_totals.kind) END, 0) AS DOUBLE) / (1000000.0e0 + 0.0) AS n
+FROM event_totals CROSS JOIN event_kinds ON event_kinds.kind = event_totals.kind
+WHERE event_kinds.cancels IS NULL AND (event_kinds.weight != 0 OR event_kinds.consumes = 1) AND NOT (EXISTS (SELECT *
+FROM ratings
+WHERE ratings.user_id = event_totals.user_id AND ratings.item_id = event_totals.item_id)) AND (event_totals.user_id, event_totals.item_id) IN (SELECT NEW.user_id, NEW.item_id)
+ LIMIT 4611686018427387904 OFFSET 0) AS counting
+WHERE counting.n > 0 GROUP BY counting.user_id, counting.item_id) AS pairs CROSS JOIN event_kinds ON event_kinds.kind = pairs.kind
+WHERE (EXISTS (SELECT *
+FROM users
+WHERE users.id = pairs.user_id)) AND (EXISTS (SELECT *
+FROM items
+WHERE items.id = pairs.item_id));
 END;

@@ -1,10 +1,11 @@
 """SQLite as the store."""
 
+import glob
 import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,86 +15,75 @@ from sqlalchemy import ClauseElement, Connection, Engine, Table
 from tastesim.errors import MissingDatabaseError, SchemaError, StorageError, TastesimError
 from tastesim.messages import hint, location, option
 from tastesim.storage import failures, forking
-from tastesim.storage.sqlite import file, inherited
-from tastesim.storage.sqlite.driver import driver, patiently, pragma
+from tastesim.storage.schema.tables import metadata
+from tastesim.storage.sqlite import file, pools
 from tastesim.storage.sqlite.errors import damaged, explained
-from tastesim.storage.sqlite.file_pool import IN_WAL_MODE, FilePool
-from tastesim.storage.sqlite.pools import MEMORY, SPENT, WROTE, EnginePool, Pool
-from tastesim.storage.sqlite.upgrade import has_orphans, keeping_attachments
+from tastesim.storage.sqlite.file import pragma, run_when_free
+from tastesim.storage.sqlite.pools import MEMORY, EnginePool, FilePool, driver
 from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
-from tastesim.storage.store import Creator, Store, ViewDefinitions
+from tastesim.storage.store import Store, ViewDefinitions
 from tastesim.storage.temporary_files import whole_file
 from tastesim.text import printable
 
-__all__ = ["MEMORY", "SQLiteStore"]
+# What the migrations and the builders of views and triggers produce, which takes them half a
+# second. `tests/storage/schema/freeze.py` writes it, and a test holds the two equal.
+SCRIPT = Path(__file__).with_name("schema.sql")
+BETWEEN_STATEMENTS = "\n\n\n"
 
-CHECKPOINT_SECONDS = 5.0
+_READERS_SECONDS = 0.3  # `forget` waits for other clients' questions, but not for a long reader
 _ROWS_PER_INSERT = 4_000  # SQLite takes 32,766 values in one statement
+_TRIGGERS = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'tastesim_*'"
 
 
 class SQLiteStore(Store):
-    waits_before_fork = True
+    advice_for_sharing = (
+        "Give tastesim a file of its own, and import those with " + option("query") + "."
+    )
 
     def __init__(
-        self,
-        place: str | Engine,
-        views: ViewDefinitions,
-        *,
-        creator: Creator | None,
-        read_only: bool,
+        self, place: str | Engine, views: ViewDefinitions, *, create: bool, read_only: bool
     ) -> None:
-        super().__init__(views, creator=creator, read_only=read_only)
+        super().__init__(views, create=create, read_only=read_only)
         file.require_recent_sqlite()
         self._borrowed = isinstance(place, Engine)
-        self._has_written = False
         name = (place.url.database or MEMORY) if isinstance(place, Engine) else place
         self.label = printable(name)
         self.path = None if name == MEMORY else Path(os.path.realpath(os.path.expanduser(name)))
-        self._file = None if self._borrowed else self.path  # one that tastesim opens itself
-        self._pool: Pool
-        if self._file:
-            self._pool = FilePool(self._file, self.label, self._connect)
+        self._own_file = None if self._borrowed else self.path  # one that tastesim opens itself
+        self._first_seen: file.Version | None = None
+        self._pool: FilePool | EnginePool
+        if self._own_file:
+            self._pool = FilePool(self._own_file, self.label, self._connect)
         else:
             self._pool = EnginePool(place if isinstance(place, Engine) else None, self.path)
         self.engine = self._pool.engine
-        # Once it has freed a large block, glibc stops returning SQLite's scratch memory to the
-        # system after each statement, which costs a tenth of a short answer's time.
-        bytes(4_000_000)
-        forking.owners.add(self)
 
     @property
     def keeps_deadlines(self) -> bool:
-        return self._is_open and self._file is not None
+        return self._is_open and self._own_file is not None
 
     def _connect(self) -> sqlite3.Connection:
-        assert self._file
-        create = self._creator is not None and not self.read_only
-        return file.open_file(self._file, self.label, self.busy_timeout, create=create)
+        assert self._own_file
+        if not (self._may_create or self.exists()):
+            raise self.missing()
+        return file.open_file(
+            self._own_file, self.label, self.busy_timeout, create=self._may_create
+        )
 
     def open(self) -> None:
-        if self._pool.looks_changed():
-            lease = forking.Lease(self)
-            try:
-                if self._pool.follow_change():
-                    self._is_open = False
-            finally:
-                lease.end()
         super().open()
+        if self._own_file:
+            with self.reading():  # the pool lets go of a file that has been overwritten
+                pass
 
     def exists(self) -> bool:
-        return self._file is None or file.status(self._file) is not None
+        return self._own_file is None or file.version(self._own_file) is not None
 
     def address(self) -> str | None:
         return str(self.path) if self.path else None
 
-    def revision_in(self, connection: Connection) -> str | None:
-        revision = super().revision_in(connection)
-        if self._file and revision:
-            file.require_whole_pages(self._file, self.label, driver(connection))
-        return revision
-
     def missing(self) -> MissingDatabaseError:
-        if self._file and self.exists():
+        if self._own_file and self.exists():
             return MissingDatabaseError(
                 location(self.label) + " is empty, so there is no tastesim database in it.",
                 hint(
@@ -102,82 +92,91 @@ class SQLiteStore(Store):
             )
         return super().missing()
 
-    def advice_for_sharing(self) -> str:
-        return "Give tastesim a file of its own, and import those with " + option("query") + "."
-
     def check_out(self) -> Connection:
-        inherited.refuse(self.path, self._pool, self.label)
-        return self._pool.check_out()
+        forking.refuse_if_inherited(self.path or self, self.label)
+        connection = self._pool.check_out()
+        if self.path and not self._first_seen:
+            self._first_seen = file.version(self.path)
+        return connection
 
     def check_in(self, connection: Connection) -> None:
         self._pool.check_in(connection)
 
     def before_fork(self) -> None:
         self._pool.before_fork()
-        self._is_open &= self.path is None  # nothing watches a closed file
 
     def after_fork(self, in_use: list[Connection]) -> None:
         super().after_fork(in_use)
-        inherited.note(self.path, self._pool, in_use)
+        if in_use:
+            forking.leave_to_parent(self.path or self, in_use)
         self._pool.after_fork()
-        self._has_written = False
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         raw = driver(connection)
         if not connection.in_transaction() and (write or self._borrowed):
             connection.begin()
+        # A new connection may have found another file at the path.
+        if connection.info.get(pools.IS_NEW) and self._is_open:
+            self.require_revision(self.revision_in(connection))
+            connection.info[pools.IS_NEW] = False
         if not write:
             if not raw.in_transaction:
                 raw.execute("BEGIN")
             return
         if isinstance(raw, file.Unlocked) and raw.cause:
             raise raw.cause
-        _leave_transaction(raw)
-        if self._file and self._is_open and not connection.info.get(IN_WAL_MODE):
-            # A copy made by .dump or VACUUM INTO has a rollback journal, under which readers wait.
-            patiently(raw, "PRAGMA journal_mode = WAL", self.busy_timeout)
-            connection.info[IN_WAL_MODE] = True
-        patiently(raw, "BEGIN IMMEDIATE", self.busy_timeout)
-        self._require_same_file()
+        # A copy made by .dump or VACUUM INTO has a rollback journal, under which readers wait.
+        self._prepare_to_write(connection, wal=self._is_open)
+        run_when_free(raw, "BEGIN IMMEDIATE", self.busy_timeout)
+        self._allow_write(connection)
         self.require_same_schema(connection)
-        self._note_write(connection)
 
-    def _require_same_file(self) -> None:
-        if self._pool.was_replaced():
+    def _prepare_to_write(self, connection: Connection, *, wal: bool) -> None:
+        raw = driver(connection)
+        if raw.in_transaction:  # a borrowed engine began it, and it could not wait for the lock
+            raw.execute("COMMIT")
+        if wal and self._own_file and not connection.info[pools.IN_WAL_MODE]:
+            run_when_free(raw, "PRAGMA journal_mode = WAL", self.busy_timeout)
+            connection.info[pools.IN_WAL_MODE] = True
+
+    def _allow_write(self, connection: Connection) -> None:
+        now = self.path and file.version(self.path)
+        if self._first_seen and not (now and now.inode == self._first_seen.inode):
             raise StorageError(
                 location(self.label) + " was moved, replaced or deleted while it was open, so "
                 "nothing was changed.",
                 "Open it again.",
             )
-
-    def _note_write(self, connection: Connection) -> None:
-        self._has_written = connection.info[WROTE] = True
+        connection.info[pools.HAS_WRITTEN] = True
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-        names = connection.exec_driver_sql(listing).scalars()
-        return {name for name in names if not name.startswith("sqlite_")}
+        names = driver(connection).execute(listing)
+        return {name for (name,) in names if not name.startswith("sqlite_")}
 
     def foreign_tables(self, names: set[str]) -> set[str]:
-        # A path may be a slip of the hand; a program that hands over its engine means to share.
+        # A path may be mistyped, but a program that hands over its engine means to share its file.
         return super().foreign_tables(names) if self._borrowed else names
 
+    def create_schema(self, connection: Connection) -> None:
+        # One by one, since executescript() would commit first.
+        for statement in SCRIPT.read_text("utf-8").split(BETWEEN_STATEMENTS):
+            driver(connection).execute(statement)
+
     @contextmanager
-    def migrating(self) -> Iterator[Connection]:
+    def migrating(self, replaced: Collection[str] = ()) -> Iterator[Connection]:
         with self.connection() as connection:
             raw = driver(connection)
-            _leave_transaction(raw)
-            if not self._borrowed:
-                patiently(raw, "PRAGMA journal_mode = WAL", self.busy_timeout)
-            with (
-                pragma(raw, "foreign_keys", 0),  # or rebuilding a table would cascade
-                pragma(raw, "legacy_alter_table", 1),  # or a user's view of it would be in the way
-                connection.begin(),
-            ):
+            self._prepare_to_write(connection, wal=True)
+            # A migration may rebuild a table, and dropping the old one must not cascade.
+            with pragma(raw, "foreign_keys", 0), connection.begin():
                 self.begin(connection, write=True)
-                with keeping_attachments(raw):
+                with _keeping_users_objects(raw, replaced) if replaced else nullcontext():
                     yield connection
-                if has_orphans(raw):
+                # The tables of an application that shares the file are its own affair.
+                ours = self.table_names(connection) & {*metadata.tables}
+                orphans = "SELECT 1 FROM pragma_foreign_key_check(?)"
+                if any(raw.execute(orphans, (name,)).fetchone() for name in ours):
                     raise SchemaError(
                         location(self.label)
                         + " has rows that refer to no user or item, so it was left as it was.",
@@ -185,22 +184,37 @@ class SQLiteStore(Store):
                     )
 
     def install_triggers(self, connection: Connection) -> None:
-        from tastesim.storage.sqlite import triggers
+        from tastesim.storage.sqlite import triggers  # only migrations need its builders
 
-        triggers.install(connection)
+        for statement in triggers.statements():
+            driver(connection).execute(statement)
 
     def drop_triggers(self, connection: Connection) -> None:
-        from tastesim.storage.sqlite import triggers
+        for name, _ in driver(connection).execute(_TRIGGERS).fetchall():
+            driver(connection).execute(f'DROP TRIGGER "{name}"')
 
-        triggers.drop(connection)
+    @contextmanager
+    def without_triggers(self, connection: Connection) -> Iterator[None]:
+        # Running their stored text again takes a tenth of the time of building it.
+        stored = driver(connection).execute(_TRIGGERS).fetchall()
+        self.drop_triggers(connection)
+        yield
+        for _, definition in stored:
+            driver(connection).execute(definition)
+
+    def last_id(self, connection: Connection, table: Table) -> int:
+        return _last_ids(driver(connection)).get(table.name, 0)
+
+    def set_last_id(self, connection: Connection, table: Table, last: int) -> None:
+        _set_last_id(driver(connection), table.name, last)
 
     def insert_many(
         self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
     ) -> None:
-        # Many rows to a statement cost a third of one row to a statement.
+        # Many rows in a statement cost a third as much as a statement for each.
         quote = connection.dialect.identifier_preparer.quote
         width, raw = len(columns), driver(connection)
-        # A failure ends the transaction, so a statement needs no journal to undo itself by.
+        # With OR FAIL, SQLite keeps no journal for the statement. A failure ends the transaction.
         head = f"INSERT OR FAIL INTO {quote(table.name)} ({', '.join(map(quote, columns))}) VALUES "
         marks = f"({', '.join('?' * width)})"
         for start in range(0, len(next(iter(columns.values()))), _ROWS_PER_INSERT):
@@ -214,14 +228,12 @@ class SQLiteStore(Store):
         return driver(connection).execute(self.render(query))
 
     def run_sql(self, statement: str, *, write: bool) -> tuple[list[str], list[tuple[Any, ...]]]:
-        self.open()
-        opened = self.writing() if write else self.reading()
-        with self.connection() if write and stands_alone(statement) else opened as connection:
+        transaction = self.writing() if write else self.reading()
+        with self.connection() if write and stands_alone(statement) else transaction as connection:
             if write:
-                self._require_same_file()
-                self._note_write(connection)
-                # With it go its pragmas, attached files and temporary tables.
-                connection.info[SPENT] = True
+                self._allow_write(connection)
+                # With it go any pragmas, attached files and temporary tables.
+                connection.info[pools.DISCARD] = True
             return run_statement(driver(connection), statement, write=write)
 
     def copy_to(self, target: Path) -> None:
@@ -229,7 +241,7 @@ class SQLiteStore(Store):
         with whole_file(target, like=self.path) as draft, closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             with self.transaction(write=False) as connection:
-                # Pages are copied unread. This also pins the state that is copied.
+                # A backup copies pages unread. This check also fixes the state that is copied.
                 (verdict,) = driver(connection).execute("PRAGMA quick_check(1)").fetchone()
                 if verdict != "ok":
                     raise damaged(self.label, verdict.splitlines()[-1])
@@ -242,13 +254,15 @@ class SQLiteStore(Store):
         self.copy_to(Path(target))
         return target
 
+    def upgrade_backups(self) -> list[str]:
+        return sorted(glob.glob(f"{glob.escape(str(self.path))}.{'[0-9]' * 4}-*.backup"))
+
     def erase_traces(self) -> bool:
         # Rebuilding the file also clears what other clients, or a page split, left in free space.
         with self.connection() as connection:
-            self._note_write(connection)
-            patiently(driver(connection), "VACUUM", self.busy_timeout)
-            log = self._pool.log
-            return log is None or log.empty(driver(connection), CHECKPOINT_SECONDS)
+            self._allow_write(connection)
+            run_when_free(driver(connection), "VACUUM", self.busy_timeout)
+            return not self.path or file.empty_log(driver(connection), self.path, _READERS_SECONDS)
 
     def size(self) -> int:
         with self.reading() as connection:
@@ -256,20 +270,48 @@ class SQLiteStore(Store):
             return int(connection.exec_driver_sql(pages).scalar_one())
 
     def close(self) -> None:
-        log, wrote, self._has_written = self._pool.log, self._has_written, False
-        if log and wrote and (log.is_behind or self._borrowed):
-            with suppress(StorageError):  # the commits are safe in the log either way
-                self.open()
-                with self.connection() as connection:
-                    log.catch_up(driver(connection), CHECKPOINT_SECONDS)
         self._pool.close()
-        self._is_open &= self.path is None
+        self._first_seen = None
 
     def explain(self, error: BaseException) -> TastesimError:
         return explained(error, self.label)
 
 
-def _leave_transaction(raw: sqlite3.Connection) -> None:
-    """A borrowed engine may have begun one, which could not wait for the write lock."""
-    if raw.in_transaction:
-        raw.execute("COMMIT")
+@contextmanager
+def _keeping_users_objects(raw: sqlite3.Connection, ours: Collection[str]) -> Iterator[None]:
+    """Set users' own views and triggers aside, and keep each table's last id.
+
+    SQLite alters no table while a view reads one that is missing, and a rebuilt table loses its
+    triggers. Alembic carries its indexes over, except those on expressions.
+    """
+    listing = raw.execute(
+        "SELECT type, name, tbl_name, sql FROM sqlite_master AS m WHERE name NOT GLOB 'tastesim_*' "
+        "AND (type IN ('view', 'trigger') "
+        "OR type = 'index' AND EXISTS (SELECT 1 FROM pragma_index_xinfo(m.name) WHERE cid = -2))"
+    )
+    set_aside = [
+        (kind, name, sql)
+        for kind, name, table, sql in listing
+        if name not in ours and (kind != "index" or table in ours)
+    ]
+    for kind, name, _ in set_aside:
+        raw.execute('DROP {} IF EXISTS "{}"'.format(kind, name.replace('"', '""')))
+    last_ids = _last_ids(raw)
+    yield
+    for *_, definition in sorted(set_aside, key=lambda each: each[0] == "trigger"):
+        raw.execute(definition)
+    ids_now = _last_ids(raw)
+    for name, last in last_ids.items():
+        if ids_now.get(name, 0) < last:
+            _set_last_id(raw, name, last)
+
+
+def _last_ids(raw: sqlite3.Connection) -> dict[str, int]:
+    if not raw.execute("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").fetchone():
+        return {}
+    return dict(raw.execute("SELECT name, seq FROM sqlite_sequence"))
+
+
+def _set_last_id(raw: sqlite3.Connection, table: str, last: int) -> None:
+    raw.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+    raw.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))

@@ -1,162 +1,109 @@
-"""SQLite triggers that keep the tables right whichever client writes.
+"""SQLite's own triggers, which keep the tables right whichever client writes.
 
 Other clients run with foreign keys off, so the triggers do that work too: no row is ever orphaned,
-and no query has to allow for one. `derived_triggers.py` has those that keep the derived tables.
+and no query has to allow for one. The totals, the interests and the scale are kept row by row.
+
+SQLite has no procedures. An empty view with an INSTEAD OF trigger stands in for one: to insert a
+row into that view is to call it.
 """
 
-from collections.abc import Iterator
-from functools import cache
-from itertools import product
+from collections.abc import Iterable, Iterator
 
-from sqlalchemy import Connection
+from sqlalchemy import ClauseElement, FromClause, case, literal_column, select
+from sqlalchemy.dialects import sqlite
 
-from tastesim.storage.schema import named_writes, refusals, tables
-from tastesim.storage.schema.tables import keys_pending
-from tastesim.storage.sqlite.derived_triggers import (
+from tastesim.storage.dialects import Expression, render
+from tastesim.storage.schema import interests, scale_rules, tables, totals
+from tastesim.storage.schema.tables import settings
+from tastesim.storage.schema.triggers import (
+    ID_IS_NEW,
+    NAME_IS_TEXT,
     PREFIX,
+    Refusal,
+    Spelling,
+    Step,
     Trigger,
-    derived_triggers,
-    scratch_definitions,
+    definitions,
+    shared_triggers,
 )
 
-_BLANKS = "char(9, 10, 11, 12, 13, 32, 160)"
-# REPLACE runs no delete trigger, so the users and items that it may remove are noted here first.
-_DISPLACED = f"{PREFIX}displaced"
+_SPELLING = Spelling(
+    trimmed="trim({}, char(9, 10, 11, 12, 13, 32, 160))",
+    stored_time="{}",
+    now="datetime('now')",
+    random_integer="abs(random() % 2147483647)",
+    any_write="INSERT OR UPDATE OR DELETE",
+    widest_scope="FOR EACH ROW",
+)
+_TEXT_COLUMNS = {
+    "users": ("name",),
+    "items": ("name", "title"),
+    "item_tags": ("tag",),
+    "item_attributes": ("name", "value"),
+    "event_kinds": ("kind",),
+}
+_PAIR = ("user_id", "item_id")
+_EVENT = (*_PAIR, "kind", "amount")
+_COUNTED = (*_PAIR, "sign", "rating", "interest", "changes")
+
+# INSERT OR REPLACE runs no delete trigger, and a BEFORE trigger cannot tell it from OR IGNORE. So
+# the row in the way is copied to a scratch table, and counts as deleted only if the write happens.
+_DISPLACED = f"{PREFIX}displaced"  # for users and items
+_REPLACEABLE = {"ratings": (_PAIR, (*_PAIR, "rating")), "events": (("id",), ("id", *_EVENT))}
 
 
-def install(connection: Connection) -> None:
-    for definition in _definitions():
-        connection.exec_driver_sql(definition)
+def statements() -> Iterator[str]:
+    """Those that create the triggers, and the scratch tables and views that they use."""
+    procedures = _procedures()
+    scratch = {f"{PREFIX}replaced_{table}": columns for table, (_, columns) in _REPLACEABLE.items()}
+    for name, columns in {_DISPLACED: ("owner", "id"), **scratch}.items():
+        yield f"DROP TABLE IF EXISTS {name}"
+        yield f"CREATE TABLE {name} ({', '.join(columns)})"
+    triggers = [*_value_triggers(), *shared_triggers(_SPELLING), *_total_triggers()]
+    triggers += [*_owner_triggers("users"), *_owner_triggers("items")]
+    for name, (columns, steps) in procedures.items():
+        nothing = ", ".join(f"NULL AS {column}" for column in columns)
+        yield f"DROP VIEW IF EXISTS {PREFIX}{name}"
+        yield f"CREATE VIEW {PREFIX}{name} AS SELECT {nothing} WHERE 0"
+        triggers.append(Trigger(f"INSTEAD OF INSERT ON {PREFIX}{name}", steps))
+    for name, heading, body in definitions(triggers):
+        text = "".join(f"  {_written(step)};\n" for step in body)
+        yield f"CREATE TRIGGER {name} {heading} BEGIN\n{text}END"
 
 
-@cache
-def _definitions() -> list[str]:
-    return [
-        f"CREATE TABLE IF NOT EXISTS {_DISPLACED} (owner, id)",
-        *scratch_definitions(),
-        *(
-            f"CREATE TRIGGER {PREFIX}{name} {event} BEGIN\n  " + ";\n  ".join(body) + ";\nEND"
-            for name, event, body in _triggers()
-        ),
-    ]
+def _written(step: Step) -> str:
+    if isinstance(step, Refusal):
+        return f"SELECT RAISE(ABORT, '{step.message}') WHERE {step.condition}"
+    return step
 
 
-def drop(connection: Connection) -> None:
-    ours = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB ?"
-    for name in connection.exec_driver_sql(ours, (f"{PREFIX}*",)).scalars().all():
-        connection.exec_driver_sql(f'DROP TRIGGER "{name}"')
+def _value_triggers() -> Iterator[Trigger]:
+    """SQLite's columns take a value of any type, so triggers check the texts and the times."""
+    for owner in ("users", "items"):
+        not_text = Refusal(NAME_IS_TEXT, "typeof(NEW.name) <> 'text'")
+        yield Trigger(f"BEFORE INSERT OR UPDATE ON {owner}", [not_text])
+    for table, columns in _TEXT_COLUMNS.items():
+        yield Trigger(f"BEFORE INSERT OR UPDATE ON {table}", [*map(_not_utf8, columns)])
+    for table, column in tables.GIVEN_TIMES.items():
+        yield from _time_triggers(table, column)
 
 
-def _triggers() -> Iterator[Trigger]:
-    yield from _owner_triggers("users")
-    yield from _owner_triggers("items")
-    yield from _check_triggers()
-    yield from _time_triggers("ratings", "rated_at", "user_id", "item_id")
-    yield from _time_triggers("events", "occurred_at", "id")
-    yield from _named_triggers()
-    yield from derived_triggers()
-    renewal = tables.renew_version("abs(random() % 2147483647)")
-    for table, event in product(tables.HELD_IN_MEMORY, ("INSERT", "UPDATE", "DELETE")):
-        yield f"{table}_{event.lower()}", f"AFTER {event} ON {table}", [renewal]
-
-
-def _refuse(message: str, when: str = "1") -> str:
-    return f"SELECT RAISE(ABORT, '{message}') WHERE {when}"
-
-
-def _text_checks(*columns: str) -> list[str]:
+def _not_utf8(column: str) -> Refusal:
     """SQLite stores any bytes as text, as from a Latin-1 file, and Python cannot read them back."""
-    checks = []
-    for column in columns:
-        value = f"NEW.{column}"
-        misspelled = (
-            f"WITH RECURSIVE tails(rest) AS (SELECT {value} UNION ALL SELECT substr(rest, 2) "
-            "FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' "
-            "AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))"
-        )
-        bad = (
-            f"typeof({value}) = 'blob' OR instr({value}, char(0)) "
-            f"OR ({value} GLOB '*[^ -~]*' AND EXISTS ({misspelled}))"
-        )
-        checks.append(_refuse(f"a {column} must be text, in UTF-8", bad))
-    return checks
-
-
-def _owner_triggers(owner: str) -> Iterator[Trigger]:
-    """Deleting or replacing a user or an item takes all their rows along."""
-    dependents = [
-        (table.name, key.parent.name)
-        for table in tables.metadata.tables.values()
-        for key in table.foreign_keys
-        if key.column.table.name == owner
-    ]
-    if owner == "items":  # a client that empties sqlite_sequence has ids given out again
-        dependents.append((tables.item_weights.name, "source_id"))
-    notes = f"{_DISPLACED} WHERE owner = '{owner}'"
-    gone = f"NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)"
-    note = (
-        f"INSERT INTO {_DISPLACED} SELECT '{owner}', id FROM {owner} "
-        "WHERE name = NEW.name AND id <> NEW.id"
+    value = f"NEW.{column}"
+    bad_characters = (
+        f"WITH RECURSIVE tails(rest) AS (SELECT {value} UNION ALL SELECT substr(rest, 2) "
+        "FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' "
+        "AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))"
     )
-    text = [
-        _refuse(refusals.NAME_IS_TEXT, "typeof(NEW.name) <> 'text'"),
-        *_text_checks("name", *(["title"] if owner == "items" else [])),
-    ]
-    reused = _refuse(
-        refusals.ID_IS_NEW,
-        f"NEW.id <> -1 AND NEW.id <= coalesce("
-        f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), "
-        f"(SELECT max(id) FROM {owner}), 0) "
-        f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
-    )
-    # OR IGNORE skips the CHECK and still moves the counter, after which no id is left.
-    large = _refuse("an id is at most 2147483647", "NEW.id > 2147483647")
-    moved = _refuse(*refusals.MOVED_ID)
-    yield f"{owner}_check_insert", f"BEFORE INSERT ON {owner}", [*text, large, reused, note]
-    yield f"{owner}_check_update", f"BEFORE UPDATE ON {owner}", [*text, moved, note]
-    for event in ("INSERT", "UPDATE"):
-        after = [f"DELETE FROM {notes}", *keys_pending(owner)]
-        yield f"{owner}_{event.lower()}", f"AFTER {event} ON {owner}", after
-    deleted = f"INSERT INTO {_DISPLACED} VALUES ('{owner}', OLD.id)"
-    yield f"{owner}_delete", f"AFTER DELETE ON {owner}", [deleted, f"DELETE FROM {notes}"]
-    yield (
-        f"{owner}_cascade",
-        f"AFTER DELETE ON {_DISPLACED} WHEN OLD.owner = '{owner}' AND {gone}",
-        [f"DELETE FROM {table} WHERE {key} = OLD.id" for table, key in dependents],
+    return Refusal(
+        f"a {column} must be text, in UTF-8",
+        f"typeof({value}) = 'blob' OR instr({value}, char(0)) "
+        f"OR ({value} GLOB '*[^ -~]*' AND EXISTS ({bad_characters}))",
     )
 
 
-def _check_triggers() -> Iterator[Trigger]:
-    known = [_refuse(*each) for each in refusals.unknown_owners()]
-    values = [_refuse(*each) for each in refusals.BAD_RATINGS]
-    checks = {
-        "ratings": known,
-        "hidden_items": known,
-        "item_tags": [known[1], *_text_checks("tag")],
-        "item_attributes": [known[1], *_text_checks("name", "value")],
-        "events": [_refuse(*each) for each in refusals.BAD_EVENTS],
-        "event_kinds": _text_checks("kind"),
-    }
-    for table, body in checks.items():
-        for event in ("INSERT", "UPDATE"):
-            yield f"{table}_check_{event.lower()}", f"BEFORE {event} ON {table}", body
-    yield "rating_insert", "BEFORE INSERT ON ratings", values
-    # An old outlier may be moved or dated. Only a new value has to fit the scale.
-    yield "rating_update", "BEFORE UPDATE ON ratings WHEN NEW.rating IS NOT OLD.rating", values
-    in_use = [_refuse(*refusals.KIND_IN_USE)]
-    yield "kind_delete", "BEFORE DELETE ON event_kinds", in_use
-    yield "kind_rename", "BEFORE UPDATE ON event_kinds WHEN NEW.kind IS NOT OLD.kind", in_use
-    one_row = [_refuse(refusals.ONE_ROW_OF_SETTINGS)]
-    for event in ("INSERT", "DELETE"):
-        yield f"settings_{event.lower()}", f"BEFORE {event} ON {tables.settings}", one_row
-    yield (
-        "settings_update",
-        f"BEFORE UPDATE OF likes, scale_low, scale_high ON {tables.settings}",
-        [_refuse(*refusals.SCALE_TOO_NARROW)],
-    )
-
-
-def _time_triggers(table: str, column: str, *key: str) -> Iterator[Trigger]:
+def _time_triggers(table: str, column: str) -> Iterator[Trigger]:
     """Refuse what is no time, and store each time in one form, which sorts as text."""
     given = f"NEW.{column}"
     time = (
@@ -164,25 +111,150 @@ def _time_triggers(table: str, column: str, *key: str) -> Iterator[Trigger]:
         f"ELSE datetime({given}, 'unixepoch') END"
     )
     # datetime() also takes the year 0, a bare time and February 30, which some versions keep and
-    # others turn into March 1. A day survives arithmetic on every version only if it exists.
+    # others turn into March 1. On every version, only a real day is unchanged by adding 0 days.
     day = f"substr({given}, 1, 10)"
     is_day = f"typeof({given}) <> 'text' OR {given} LIKE 'now' OR date({day}, '+0 days') = {day}"
-    # The shell imports NULL as ''.
-    is_bad = (
-        f"{given} <> '' AND NOT coalesce({time} >= '0001' AND typeof({given}) <> 'blob' "
-        f"AND ({is_day}), FALSE)"
+    no_time = Refusal(
+        f"{column} must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970",
+        f"{given} <> '' "  # the sqlite3 shell imports NULL as ''
+        f"AND NOT coalesce({time} >= '0001' AND typeof({given}) <> 'blob' AND ({is_day}), FALSE)",
     )
-    message = f"{column} must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970"
-    same_row = " AND ".join(f"{name} = NEW.{name}" for name in key)
-    tidy = f"UPDATE {table} SET {column} = datetime({time}, '+0 days') WHERE {same_row}"
-    untidy = f"WHEN {given} IS NOT datetime({given}, '+0 days')"
-    for name, event in (("insert", "INSERT"), ("update", f"UPDATE OF {column}")):
-        yield f"{table}_time_{name}", f"BEFORE {event} ON {table}", [_refuse(message, is_bad)]
-        yield f"{table}_tidy_{name}", f"AFTER {event} ON {table} {untidy}", [tidy]
+    key = (column.name for column in tables.metadata.tables[table].primary_key)
+    tidy = f"UPDATE {table} SET {column} = datetime({time}, '+0 days') WHERE {_is_row('NEW', key)}"
+    written = f"INSERT OR UPDATE OF {column} ON {table}"
+    yield Trigger(f"BEFORE {written}", [no_time])
+    yield Trigger(f"AFTER {written}", [tidy], f"{given} IS NOT datetime({given}, '+0 days')")
 
 
-def _named_triggers() -> Iterator[Trigger]:
-    views = named_writes.steps_by_view(f"trim({{}}, {_BLANKS})", "datetime('now')")
-    for view, operations in views.items():
-        for event, body in operations.items():
-            yield f"{view}_{event.lower()}", f"INSTEAD OF {event} ON {view}", body
+def _is_row(row: str, key: Iterable[str]) -> str:
+    return " AND ".join(f"{name} = {row}.{name}" for name in key)
+
+
+def _owner_triggers(owner: str) -> Iterator[Trigger]:
+    """An id is given once, and deleting or replacing a user or an item deletes all their rows."""
+    # OR IGNORE skips the table's CHECK and still moves the counter, after which no id is left.
+    too_large = Refusal("an id is at most 2147483647", "NEW.id > 2147483647")
+    reused = Refusal(
+        ID_IS_NEW,
+        "NEW.id <> -1 AND NEW.id <= coalesce("  # -1 stands for an id that was left out
+        f"(SELECT seq FROM sqlite_sequence WHERE name = '{owner}'), "
+        f"(SELECT max(id) FROM {owner}), 0) "
+        f"AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = NEW.id AND name = NEW.name)",
+    )
+    yield Trigger(f"BEFORE INSERT ON {owner}", [too_large, reused])
+
+    in_the_way = f"SELECT '{owner}', id FROM {owner} WHERE name = NEW.name AND id <> NEW.id"
+    note = f"INSERT INTO {_DISPLACED}"
+    yield Trigger(f"BEFORE INSERT OR UPDATE ON {owner}", [f"{note} {in_the_way}"])
+    yield Trigger(f"AFTER DELETE ON {owner}", [f"{note} VALUES ('{owner}', OLD.id)"])
+    # Deleting the notes sets off the last trigger, for each noted row that is really gone.
+    clear = f"DELETE FROM {_DISPLACED} WHERE owner = '{owner}'"
+    yield Trigger(f"AFTER INSERT OR UPDATE OR DELETE ON {owner}", [clear])
+    dependents = [
+        key.parent
+        for table in tables.metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column.table.name == owner
+    ]
+    if owner == "items":  # a client that empties sqlite_sequence has ids given out again
+        dependents.append(tables.item_weights.c.source_id)
+    yield Trigger(
+        f"AFTER DELETE ON {_DISPLACED}",
+        [f"DELETE FROM {key.table} WHERE {key.name} = OLD.id" for key in dependents],
+        f"OLD.owner = '{owner}' AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)",
+    )
+
+
+def _new(name: str) -> Expression:
+    return literal_column(f"NEW.{name}")
+
+
+def _new_row(names: Iterable[str]) -> FromClause:
+    return select(*(_new(name).label(name) for name in names)).subquery("changed")
+
+
+def _sql(statement: ClauseElement) -> str:
+    return render(statement, sqlite.dialect())
+
+
+def _call(procedure: str, rows: str) -> str:
+    # SQLite compiles a trigger once for each conflict rule that reaches it. An upsert's is ABORT.
+    return f"INSERT OR ABORT INTO {PREFIX}{procedure} {rows}"
+
+
+_RENEW_PAIR = _call("renew", "VALUES (NEW.user_id, NEW.item_id)")
+
+
+def _procedures() -> dict[str, tuple[tuple[str, ...], list[str]]]:
+    """Each one's parameters and steps. A `sign` is 1 for a new row and -1 for a deleted one."""
+    dialect, sign, rating = sqlite.dialect(), _new("sign"), _new("rating")
+    differences = totals.differences(_new_row(_COUNTED))
+    added = tuple(differences.selected_columns.keys())
+    new_rating = case((sign > 0, rating))
+    counters = scale_rules.update_counters(_new("changes"), sign, new_rating, new_rating)
+    add = totals.add_to_totals(dialect, _new_row(added), one_row=True)
+    count_event = [
+        _sql(interests.add_to_event_totals(dialect, _new_row(_EVENT), sign)),
+        _RENEW_PAIR,
+        f"UPDATE {settings} SET changes = changes + 1",
+    ]
+    count = [_call("add", _sql(differences)), _sql(counters.where(rating.is_not(None)))]
+    return {
+        "count": (_COUNTED, count),
+        "add": (added, [*map(_sql, add)]),
+        "count_event": ((*_EVENT, "sign"), count_event),
+        "renew": (_PAIR, [*map(_sql, interests.renew_interests(select(*map(_new, _PAIR))))]),
+    }
+
+
+def _total_triggers() -> Iterator[Trigger]:
+    yield from _counting_triggers("ratings")
+    yield from _counting_triggers("events")
+    for operation, row, sign in (("INSERT", "NEW", 1), ("DELETE", "OLD", -1)):
+        values = f"VALUES ({row}.user_id, {row}.item_id, {sign}, NULL, {row}.interest, 0)"
+        yield Trigger(f"AFTER {operation} ON event_interests", [_call("count", values)])
+    renew_kind = _call("renew", _sql(interests.pairs_with(_new("kind"))))
+    yield Trigger("AFTER INSERT OR UPDATE ON event_kinds", [renew_kind])
+    is_redated = "NEW.occurred_at IS NOT OLD.occurred_at"
+    yield Trigger("AFTER UPDATE OF occurred_at ON events", [_RENEW_PAIR], is_redated)
+    yield Trigger(
+        f"AFTER UPDATE OF stored_ratings ON {settings}",
+        [*map(_sql, scale_rules.renewals())],
+        f"NEW.accepts_low IS NULL OR NEW.stored_ratings < {scale_rules.STORED_FROM}",
+    )
+    renew_scale = f"UPDATE {settings} SET stored_ratings = stored_ratings"  # by the trigger above
+    yield scale_rules.when_cleared(sqlite.dialect(), renew_scale)
+
+
+def _counting_triggers(table: str) -> Iterator[Trigger]:
+    key, columns = _REPLACEABLE[table]
+    replaced, is_new_row = f"{PREFIX}replaced_{table}", _is_row("NEW", key)
+
+    def differ(names: Iterable[str]) -> str:
+        return " OR ".join(f"NEW.{name} <> OLD.{name}" for name in names)
+
+    def count(row: str, sign: int, changes: int = 1, source: str = "") -> str:
+        if table == "events":
+            values = ", ".join(f"{row}.{name}" for name in _EVENT)
+            return _call("count_event", f"SELECT {values}, {sign} {source}")
+        values = f"{row}.user_id, {row}.item_id, {sign}, {row}.rating, NULL, {changes}"
+        return _call("count", f"SELECT {values} {source}")
+
+    def renew(*rows: str) -> list[str]:
+        """A rating overrides its pair's events, so their interest comes and goes with it."""
+        pair = "SELECT user_id, item_id FROM event_totals WHERE {} LIMIT 1"
+        return [_call("renew", pair.format(_is_row(r, key))) for r in rows if table == "ratings"]
+
+    clear = f"DELETE FROM {replaced} WHERE 1"  # without a WHERE, it would write a page each time
+    copy = f"INSERT INTO {replaced} SELECT {', '.join(columns)} FROM {table} WHERE {is_new_row}"
+    in_the_way = f"FROM {replaced} AS gone WHERE {is_new_row}"
+    yield Trigger(f"BEFORE INSERT ON {table}", [clear, copy])
+    yield Trigger(f"BEFORE UPDATE ON {table}", [clear, copy], differ(key))
+    # The new row is counted first, so that the count of ratings never dips below the truth.
+    inserted = [count("NEW", 1), count("gone", -1, 0, in_the_way)]
+    yield Trigger(f"AFTER INSERT ON {table}", [*inserted, clear, *renew("NEW")])
+    updated = [count("NEW", 1), count("OLD", -1, 0)]
+    updated += [count("gone", -1, 0, f"{in_the_way} AND ({differ(key)})"), clear]
+    yield Trigger(f"AFTER UPDATE ON {table}", [*updated, *renew("OLD", "NEW")], differ(columns))
+    deleted = [count("OLD", -1), f"DELETE FROM {replaced} WHERE {_is_row('OLD', key)}"]
+    yield Trigger(f"AFTER DELETE ON {table}", [*deleted, *renew("OLD")])

@@ -7,7 +7,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
-from tastesim.storage.sqlite.driver import add_math_functions
+from tastesim.storage.sqlite.pools import add_math_functions
 
 USERS = 150
 

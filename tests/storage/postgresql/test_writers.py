@@ -1,6 +1,8 @@
 """The totals stay right whichever client writes."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -95,6 +97,35 @@ def test_raw_writes_that_would_do_harm_are_refused(served, client):
     assert one(client, "INSERT INTO users (name) VALUES ('next') RETURNING id") == 701
 
 
+def test_a_time_means_its_instant_in_any_zone(served, client):
+    client.execute(
+        "SET TIME ZONE 'America/Los_Angeles'; "
+        "INSERT INTO named_ratings VALUES ('Zed', 'i1', 3, '2024-03-09T18:02:00-08:00'), "
+        "('Zed', 'i2', 3, '2024-03-09 18:02:00'), ('Zed', 'i3', 3, NULL); "
+        "UPDATE named_ratings SET rating = 4 WHERE user_name = 'Zed'; "
+        "INSERT INTO named_events (user_name, item_name, kind, occurred_at) "
+        "VALUES ('Zed', 'i4', 'view', now()), ('Zed', 'i5', 'view', NULL)"
+    )
+    times = "SELECT rated_at FROM named_ratings WHERE user_name = 'Zed' ORDER BY item_name"
+    assert served.sql(times) == [("2024-03-10 02:02:00",)] * 2 + [(None,)]
+    assert one(client, times) == datetime(2024, 3, 10, 2, 2, tzinfo=UTC)
+    recent = "occurred_at BETWEEN {0} - interval '5 minutes' AND {0}"
+    stored = recent.format("(now() AT TIME ZONE 'UTC')")
+    assert one(client, f"SELECT count(*) FROM events WHERE {stored}") == 2
+    client.execute(f"DELETE FROM named_events WHERE {recent.format('now()')}")
+    assert served.stats().events == 0
+
+
+def test_new_rows_follow_those_that_logical_replication_copied(served, client):
+    served.event("u1", "i1", "view")
+    last = one(client, "SELECT max(id) FROM users")
+    client.execute("SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'")
+    served.rate("Newcomer", "novelty", 3)
+    served.event("Newcomer", "i2", "view")
+    assert one(client, "SELECT id FROM users WHERE name = 'Newcomer'") == last + 1
+    assert served.stats().events == 2
+
+
 def test_a_writer_with_an_old_snapshot_cannot_spoil_the_totals(served, client):
     client.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 FROM ratings")
     served.rate("new", "i1", 3)
@@ -123,9 +154,15 @@ def test_an_import_and_a_training_block_no_reader(served, client, monkeypatch):
         assert one(client, "SELECT count(*) FROM recommendations WHERE user_name = 'u1'")
         seen.append(one(client, "SELECT count(*) FROM ratings"))
 
-    resume = served.store.install_triggers
+    @contextmanager
+    def pausing(connection):
+        with pause(connection):
+            yield
+            look()
+
+    pause = served.store.without_triggers
     monkeypatch.setattr(served.store, "insert_many", lambda *a: (insert(*a), look()))
-    monkeypatch.setattr(served.store, "install_triggers", lambda c: (look(), resume(c)))
+    monkeypatch.setattr(served.store, "without_triggers", pausing)
     served.import_ratings(clustered_ratings(300, 40), prefix="more ")
     assert set(seen) == {before}
     seen.clear()

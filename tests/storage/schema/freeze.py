@@ -10,8 +10,8 @@ from pathlib import Path
 import tastesim
 from tastesim.storage.schema.constants import REVISION
 from tastesim.storage.schema.migrate import migrate
-from tastesim.storage.sqlite.driver import driver
-from tastesim.storage.sqlite.schema_script import BETWEEN_STATEMENTS, SCRIPT
+from tastesim.storage.sqlite.pools import driver
+from tastesim.storage.sqlite.store import BETWEEN_STATEMENTS, SCRIPT
 
 HEADER = "-- Written by tests/storage/schema/freeze.py. Do not edit.\n"
 

@@ -45,8 +45,8 @@ def test_the_migrations_make_the_tables_as_they_are_defined(empty_file):
 
 
 def test_a_new_file_is_what_the_migrations_and_the_builders_make(empty_file):
-    with tastesim.Database("built.db", create=True) as db:
-        migrate.create_schema(db.store)
+    with tastesim.Database("built.db", create=True) as db, db.store.migrating() as connection:
+        migrate.migrate(db.store, connection)
     assert state(empty_file) == state("built.db"), "Run tests/storage/schema/freeze.py"
     in_order = "SELECT name FROM sqlite_master WHERE type = 'trigger'"  # which they fire by
     assert query(empty_file, in_order) == query("built.db", in_order)

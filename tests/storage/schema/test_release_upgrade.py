@@ -1,4 +1,4 @@
-"""Databases that 0.1.0 wrote, on both stores. freeze_release.py made them."""
+"""Databases that earlier releases wrote, on both stores. freeze_release.py made them."""
 
 import gzip
 import json
@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 import tastesim
+from event_oracle import assert_derived_tables_are_right
 from fault_tools import client as sqlite_client
 
 pytestmark = pytest.mark.both_stores
 
-FROZEN = Path(__file__).with_name("frozen") / "0.1.0"
+FROZEN = Path(__file__).with_name("frozen")
 
 
 def frozen(name):
@@ -39,13 +40,20 @@ def run_sql(place, statements):
         return rows
 
 
-def restore(place, kind="ratings"):
-    """Returns what 0.1.0 answered from it."""
+def restore(place, name="0.1.0/ratings"):
+    """Returns what that release answered from it."""
     if is_server(place):
-        run_sql(place, frozen(f"{kind}.postgresql").decode())
+        run_sql(place, frozen(f"{name}.postgresql").decode())
     else:
-        Path(place).write_bytes(frozen(f"{kind}.sqlite"))
-    return json.loads(frozen(f"{kind}.{'postgresql' if is_server(place) else 'sqlite'}.json"))
+        Path(place).write_bytes(frozen(f"{name}.sqlite"))
+    return json.loads(frozen(f"{name}.{'postgresql' if is_server(place) else 'sqlite'}.json"))
+
+
+def assert_same_lists(db, lists):
+    for user, expected in lists.items():
+        rows = db.recommend(user, method="items")
+        assert [row.item_name for row in rows] == [item for item, _ in expected], user
+        assert [row.score for row in rows] == pytest.approx([score for _, score in expected])
 
 
 def as_lists(rows):
@@ -54,7 +62,7 @@ def as_lists(rows):
 
 @pytest.mark.parametrize("kind", ["ratings", "likes"])
 def test_it_upgrades_whole_and_gives_the_same_lists(place, kind):
-    then = restore(place, kind)
+    then = restore(place, f"0.1.0/{kind}")
     with tastesim.Database(place) as db:
         assert db.upgrade().previous == "0001"
         assert as_lists(db.sql("SELECT * FROM named_ratings ORDER BY 1, 2")) == then["ratings"]
@@ -62,10 +70,7 @@ def test_it_upgrades_whole_and_gives_the_same_lists(place, kind):
         stats = db.stats()
         assert (stats.ratings, stats.hidden, stats.tags) == (len(then["ratings"]), 1, 1)
         assert (stats.model_lag, stats.likes) == (0, kind == "likes")
-        for user, expected in then["lists"].items():
-            rows = db.recommend(user, method="items")
-            assert [row.item_name for row in rows] == [item for item, _ in expected], user
-            assert [row.score for row in rows] == pytest.approx([score for _, score in expected])
+        assert_same_lists(db, then["lists"])
         db.recommend_into("picks", method="items", n=3)
         again = db.sql("SELECT user_name, rank, item_name FROM picks ORDER BY 1, 2")
         assert as_lists(again) == [row[:3] for row in then["picks"]]
@@ -73,6 +78,58 @@ def test_it_upgrades_whole_and_gives_the_same_lists(place, kind):
         db.event("Newcomer", "i1", "view")
         db.train()
         assert db.recommend("Newcomer", method="items")
+
+
+def test_a_well_used_database_of_the_last_release_upgrades_whole(place):
+    then = restore(place, "0.2.0/used")
+    with tastesim.Database(place) as db:
+        assert db.upgrade().previous == "0002"
+        assert {query: as_lists(db.sql(query)) for query in then["rows"]} == then["rows"]
+        assert_derived_tables_are_right(db.sql)
+        assert_same_lists(db, then["lists"])
+        assert float(db.predict("u1", "i5")) == pytest.approx(then["prediction"])
+        assert (db.stats().model_lag, db.config("neighbors")[0].value) == (0, "20")
+        secret = then["guest's secret"]
+        assert db.sessions([secret], {"guest": "sesame"})[secret].user_name == "Zoë"
+        assert db.released() == ["u3"]
+        assert [each.item_name for each in db.lesson().questions] == ["i1", "i2", "Only asked"]
+        assert db.lesson().method == "nearest"
+        undone = db.undo_import()
+        assert (undone.removed, undone.restored) == (2, 1)
+        ratings = db.sql("SELECT user_name, item_name, rating FROM named_ratings")
+        assert tuple(then["before the last import"]) in ratings
+        db.event("Newcomer", "i1", "share")
+        db.train()
+        db.recommend_into("picks")
+        assert_derived_tables_are_right(db.sql)
+
+
+def test_forget_names_the_copy_that_an_upgrade_made(place):
+    restore(place)
+    with tastesim.Database(place) as db:
+        backup = db.upgrade().backup
+        assert backup in db.forget("u1").message
+        if is_server(place):
+            run_sql(place, f"DROP SCHEMA {backup.split()[-1]} CASCADE")
+        else:
+            os.remove(backup)
+        assert "backup" not in db.forget("u2").message
+
+
+def test_postgresql_names_the_roles_that_default_privileges_let_in(url):
+    anon = f"anon_{url.rpartition('/')[2]}"
+    run_sql(url, f"CREATE ROLE {anon}; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO {anon}")
+    restore(url, "0.2.0/used")
+    run_sql(
+        url,
+        f"CREATE VIEW own AS TABLE named_ratings; REVOKE ALL ON own, named_events FROM {anon}",
+    )
+    with tastesim.Database(url) as db:
+        done = db.upgrade()
+    assert anon in done.message
+    names = ("named_ratings", "named_events", "own", f"{done.backup.split()[-1]}.ratings")
+    may_read = ", ".join(f"has_table_privilege('{anon}', '{name}', 'SELECT')" for name in names)
+    assert run_sql(url, f"SELECT {may_read}") == [(True, False, False, False)]
 
 
 def test_stored_lists_lose_the_names_that_reasons_no_longer_give(place):
@@ -99,7 +156,7 @@ def test_users_own_views_are_kept(place):
     restore(place)
     run_sql(
         place,
-        "CREATE VIEW fives AS SELECT * FROM named_ratings WHERE rating = 5; "
+        "CREATE VIEW fives AS SELECT user_name, item_name FROM named_ratings WHERE rating = 5; "
         "CREATE VIEW busy AS SELECT user_id, ratings FROM user_totals WHERE ratings > 8; "
         "CREATE VIEW both_kinds AS SELECT count(*) AS pairs FROM fives, busy; "
         "CREATE VIEW picked AS SELECT item_name FROM picks JOIN top_items USING (item_name)",

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
@@ -20,6 +20,7 @@ from fault_tools import (
     script,
     write_ratings,
 )
+from tastesim.storage.sqlite.file import require_local
 from tastesim.storage.temporary_files import whole_file
 
 READS = [("recommend", "Hailey"), ("sql", "SELECT * FROM named_ratings"), ("backup", "copy.db")]
@@ -105,6 +106,14 @@ def test_odd_file_names(bands_file, name):
     bands_file.rename(name)
     command("rate", "Zed", "Phoenix", 2, "--db", name)
     assert list(files_in(".")) == [name]
+
+
+def test_a_network_path_on_windows_is_refused_by_name():
+    for remote in (r"\\school\home\class.db", r"\\?\UNC\school\home\class.db"):
+        with pytest.raises(tastesim.StorageError, match="network drive"):
+            require_local(PureWindowsPath(remote), remote)
+    for local in (r"C:\Users\class.db", r"\\?\C:\Users\class.db"):
+        require_local(PureWindowsPath(local), local)
 
 
 def test_a_backup_is_as_private_as_the_database(bands_file):

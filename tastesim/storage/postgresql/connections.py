@@ -1,4 +1,4 @@
-"""Engines for PostgreSQL, directly or behind a pooler such as PgBouncer, and across a fork."""
+"""Connecting to PostgreSQL, directly or behind a pooler such as PgBouncer, and across a fork."""
 
 import os
 from contextlib import suppress
@@ -6,15 +6,25 @@ from typing import Any
 from weakref import WeakSet
 
 import psycopg
+from psycopg.sql import Identifier
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import ArgumentError
 
 from tastesim.errors import OptionError
-from tastesim.storage.postgresql.driver import driver
 
 CONNECT_SECONDS = 10
 engines: WeakSet[Engine] = WeakSet()
 """All that tastesim has used. An application's may outlive the `Database` that it was given to."""
+
+
+def driver(connection: Connection) -> psycopg.Connection[Any]:
+    found = connection.connection.dbapi_connection
+    assert isinstance(found, psycopg.Connection)
+    return found
+
+
+def identifier(*parts: str) -> str:
+    return Identifier(*parts).as_string()
 
 
 def new_engine(url: URL) -> Engine:
