@@ -48,9 +48,9 @@ if not TYPE_CHECKING:
         # SQLAlchemy is slow to import, and `tastesim --help` does not need it.
         if name in ("Database", "connect"):
             return getattr(import_module("tastesim.database"), name)
-        if name[0].isupper() and name in (types := import_module("tastesim.row_types")).__all__:
+        if name[0].isupper() and hasattr(types := import_module("tastesim.row_types"), name):
             return getattr(types, name)
         raise AttributeError(f"module 'tastesim' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*globals(), "Database", "connect", *import_module("tastesim.row_types").__all__]
+        return sorted({*globals(), *__all__, *dir(import_module("tastesim.row_types"))})

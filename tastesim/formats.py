@@ -78,7 +78,7 @@ def _plain(value: Any) -> Any:
 
 
 def _safe(column: Sequence[Any]) -> Iterable[Any]:
-    """A column of numbers needs no look, and one of names only a look at each distinct one."""
+    """Make a column safe for spreadsheets. Numbers are safe, and each text is checked once."""
     kinds = set(map(type, column)) - {type(None)}
     if kinds <= {int, float}:
         return column

@@ -38,7 +38,7 @@ class Answer(Generic[Row]):
     def values(self) -> Iterator[Sequence[Any]]:
         """Each row's values, in the order of `columns`."""
         for row in self:
-            yield row if isinstance(row, tuple) else tuple([getattr(row, c) for c in self.columns])
+            yield row if isinstance(row, tuple) else tuple(getattr(row, c) for c in self.columns)
 
     def as_json(self) -> dict[str, Any]:
         """What `--format json` prints, and the HTTP API sends."""

@@ -14,6 +14,7 @@ from tastesim.storage.attributes import (
     MAX_ATTRIBUTES,
     Kind,
     Value,
+    as_stored,
     attribute_names,
     is_usable_name,
     kind_of,
@@ -60,7 +61,7 @@ class CatalogChanges:
         return {*self.titles, *self.tags}.union(*self.attributes.values())
 
     def set_value(self, item: str, name: str, old: Stored | None, new: Value | None) -> None:
-        value = ("yes" if new else "no") if isinstance(new, bool) else new
+        value = None if new is None else as_stored(new)
         if (old is None) != (value is None) or str(old) != str(value):
             self.attributes.setdefault(name, {})[item] = value
 
@@ -180,7 +181,7 @@ def _as_text(name: str, value: object) -> str | None:
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return str(as_stored(value))
     if isinstance(value, Real) and not isinstance(value, int) and not math.isfinite(value):
         raise InputError(f"The value of {quoted(str(name))} is not a finite number. Give one.")
     return checked_name(value, f"value of {quoted(str(name))}")
@@ -209,12 +210,8 @@ def described(item: Item, *, added: bool = False, changed: bool = False) -> Item
     message = lead + item.name + (f", {quoted(item.title)}." if item.title else ".")
     if item.tags:
         message += f" Tags: {', '.join(item.tags)}."
-    shown = {
-        name: ("yes" if value else "no") if isinstance(value, bool) else value
-        for name, value in item.attributes.items()
-    }
-    if shown:
-        message += f" Attributes: {', '.join(f'{k}={v}' for k, v in shown.items())}."
+    if values := [f"{name}={as_stored(value)}" for name, value in item.attributes.items()]:
+        message += f" Attributes: {', '.join(values)}."
     return ItemChange(item.name, item.title, item.tags, item.attributes, added, changed, message)
 
 
@@ -239,7 +236,7 @@ def edit_item(store: Store, connection: Connection, name: str, edit: ItemEdit) -
 
 
 def _fitted(connection: Connection, item: Named, name: str, text: str) -> Value:
-    """A value of the kind that other items have. A price of "2,50" would escape every filter."""
+    """Require the kind of value that other items have, since no filter would match "2,50"."""
     kind = stored_kind(connection, name, but_for_item=item.id)
     if kind == "text":
         return text

@@ -16,6 +16,14 @@ from tastesim.messages import CommandTerm, OptionTerm, Wording, worded
 from tastesim.results import Answer, Rows
 from tastesim.text import printable
 
+if TYPE_CHECKING:
+    import rich.progress
+
+SHOWN_AFTER = 0.7  # seconds before the progress bar appears
+RICH_UP_TO = 300  # rows; rich lays out only a few hundred a second
+_ALIGNED_BY = 5_000  # the first rows, which decide the columns' widths
+_WRAPPED_TO = 10  # characters; a column of text is never made narrower
+
 _COMMANDS = {
     "import_ratings": "import",
     "import_catalog": "import --catalog",
@@ -25,7 +33,7 @@ _COMMANDS = {
     "rate_many": "rate",
     "event_many": "event",
 }
-"""Those that are not named as their `Database` method is."""
+"""Commands that are not named as their `Database` method is."""
 
 _REPEATED = ("ignore_cols", "keep_cols", "words")
 """Options that are given once for each value."""
@@ -37,8 +45,10 @@ def flag(name: str) -> str:
 
 
 class CommandLineWording(Wording):
+    """The command line's words for the options and commands that messages refer to."""
+
     def option(self, term: OptionTerm) -> str | None:
-        if term.name == "create":  # only Python has it: a command that writes creates by itself
+        if term.name == "create":  # only Python has this option
             return None
         values = (_typed(value) for value in term.values if value is not True)
         if term.name in _REPEATED and term.values:
@@ -59,12 +69,6 @@ def _typed(value: object) -> str:
 
 
 COMMAND_LINE = CommandLineWording()
-
-
-if TYPE_CHECKING:
-    import rich.progress
-
-SHOWN_AFTER = 0.7  # seconds
 
 
 class ProgressBar:
@@ -114,11 +118,6 @@ class ProgressBar:
         display.start()
         self._display = display
         self(*self._step)
-
-
-RICH_UP_TO = 300  # rows; rich lays out only a few hundred a second
-_ALIGNED_BY = 5_000  # rows
-_WRAPPED_TO = 10  # characters, at the least
 
 
 @dataclass(frozen=True)

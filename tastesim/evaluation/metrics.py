@@ -61,7 +61,7 @@ class RankingMetrics:
         n: int,
         liked_from: float | None,
     ) -> None:
-        """`consumed` is in order."""
+        """`consumed` has the sorted keys of the pairs that no list can hold."""
         kept, test = ~split.removed, split.test
         if liked_from is None:
             known = history.rating[kept & (history.event_id == 0)]
@@ -119,7 +119,7 @@ def paired_difference(
     gaps, random = first.each_ndcg - second.each_ndcg, np.random.default_rng(seed)
     means = [gaps[random.integers(len(gaps), size=len(gaps))].mean() for _ in range(RESAMPLES)]
     tail = ALPHA / 2 / max(picked_from, 1)
-    # Percentiles are too narrow where few users differ, by about Student's t over the normal.
+    # Where few users differ, a bootstrap's range is too narrow. Widen it as a t-test would.
     stretch = stdtrit(max(int(np.count_nonzero(gaps)) - 1, 1), tail) / ndtri(tail)
     gain = float(gaps.mean())
     ends = gain + stretch * (np.quantile(means, [tail, 1 - tail]) - gain)

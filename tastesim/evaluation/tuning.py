@@ -31,7 +31,7 @@ class Setup:
         return self.method + "".join(f" with {k} {v:g}" for k, v in self.settings.items() if v)
 
 
-# The default leads each family, and the default method leads the families.
+# A family is one method's setups, with its default first. The default method's family is first.
 FAMILIES = [
     [
         Setup(method.name),

@@ -1,7 +1,7 @@
 """Items' tags and attributes: their values, and the SQL that lists filter by.
 
 An attribute's kind follows from its values, so any client may write them. SQLite keeps a number as
-a number, and PostgreSQL as its digits. Yes and no are the words.
+a number, and PostgreSQL as its digits. True and false are stored as "yes" and "no".
 """
 
 import operator
@@ -36,14 +36,14 @@ from tastesim.storage.statements import fetch
 from tastesim.text import checked_name, folded, quoted
 
 _TAG = item_tags.c.tag
-_SUGGESTED_FROM = 500  # tags
+_SUGGESTED_FROM = 500  # tags that are read from each starting point, to suggest a spelling
 
 
 def distinct_values(column: Column[str], start: str = "", most: int | None = None) -> Query:
-    """An indexed column's values from `start` on, each found by one seek. DISTINCT reads all."""
+    """An indexed column's values from `start` on, by one seek each. DISTINCT reads every row."""
 
-    def least(condition: object) -> Query:
-        return select(column).where(condition).order_by(column).limit(1)  # type: ignore[arg-type]
+    def least(condition: Expression) -> Query:
+        return select(column).where(condition).order_by(column).limit(1)
 
     walk = select(least(column >= start).scalar_subquery().label("value")).cte(recursive=True)
     following = least(column > walk.c.value).scalar_subquery()
@@ -77,7 +77,7 @@ _NEXT_SPELLING = (
 def find_tag(connection: Connection, tag: str) -> list[str]:
     """Every stored spelling of a tag."""
     tag, found = checked_name(tag, "tag"), set()
-    # SQL's lower() is sure only of ASCII, so other letters are tried in their usual cases.
+    # SQLite's lower() changes only ASCII letters, so other letters are tried in their usual cases.
     usual = (
         {tag} if tag.isascii() else {tag, tag.lower(), tag.upper(), tag.title(), tag.capitalize()}
     )
@@ -140,6 +140,10 @@ def yes_or_no(text: object) -> bool | None:
     return word in YES if word in YES + NO else None
 
 
+def as_stored(value: Value) -> int | float | str:
+    return ("yes" if value else "no") if isinstance(value, bool) else value
+
+
 def kind_of(values: Iterable[object]) -> Kind:
     types = {type(typed(value)) for value in values}
     return "yes/no" if types == {bool} else "number" if types <= {int, float} else "text"
@@ -154,7 +158,7 @@ def read_as(kind: Kind, stored: object) -> Value:
 
 
 def is_usable_name(name: str) -> bool:
-    """A condition must be able to name it."""
+    """Whether a condition such as "price<3" could refer to an attribute of this name."""
     return len(name) <= 100 and set(name).isdisjoint("=!<>")
 
 
@@ -226,11 +230,11 @@ def years_are_in_titles(connection: Connection) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """A checked `where`. An item that lacks the attribute meets none, bar `available`."""
+    """A checked `where`. An item that lacks the attribute meets none, except on `available`."""
 
     name: str
     comparison: str
-    kind: Kind  # as a field, it also keeps True from being equal to 1
+    kind: Kind  # it also keeps a condition on True from being equal to one on 1
     value: Value
     in_title: bool = False  # the year, where only the titles give it
 

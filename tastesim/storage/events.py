@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Placeholder, command, hint
@@ -15,7 +15,7 @@ from tastesim.options import as_number, quoted_value
 from tastesim.results import Change
 from tastesim.storage import bulk_writes
 from tastesim.storage.bulk_writes import add_events
-from tastesim.storage.names.lookup import Named, add_all, add_new, match_all
+from tastesim.storage.names.lookup import Found, add_all, add_new
 from tastesim.storage.schema.tables import (
     MAX_KIND_LENGTH,
     MAX_WEIGHT,
@@ -26,7 +26,7 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
-from tastesim.storage.writes import Found, change_of, checked_time, fields_of, latest_time, now
+from tastesim.storage.writes import change_of, checked_time, fields_of, latest_time, now
 from tastesim.text import checked_name, clean_name, quoted
 
 MAX_AMOUNT = 1e9
@@ -166,9 +166,9 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
         require_among(kind_names, names(connection))
         if is_bulk:
             stack.enter_context(store.without_triggers(connection))
-        adding = partial(_add_in_bulk, store) if is_bulk else add_all
-        actors = _each_mention(user_names, partial(adding, connection, users))
-        things = _each_mention(item_names, partial(adding, connection, items))
+        adding = partial(add_all, insert=partial(add_new, store)) if is_bulk else add_all
+        actors = adding(connection, users, user_names)
+        things = adding(connection, items, item_names)
         moment = str(now())
         columns: bulk_writes.Columns = {
             "user_id": [row.id for row, _ in actors],
@@ -185,23 +185,6 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
         change_of("event", user, item, _described(user, item, kind, amount))
         for user, item, kind, amount in zip(actors, things, kind_names, amounts, strict=True)
     ]
-
-
-def _each_mention(names: Sequence[str], find: Callable[[list[str]], list[Found]]) -> list[Found]:
-    """Look each name up once. Only its first mention adds it."""
-    distinct = list(dict.fromkeys(names))
-    first = dict(zip(distinct, find(distinct), strict=True))
-    again = {name: (row, False) for name, (row, _) in first.items()}
-    return [first.pop(name, again[name]) for name in names]
-
-
-def _add_in_bulk(
-    store: Store, connection: Connection, table: Table, names: list[str]
-) -> list[Found]:
-    """`add_all` for distinct, clean names, while the triggers are off."""
-    found = dict(zip(names, match_all(connection, table, names), strict=True))
-    added = add_new(store, connection, table, [name for name in names if not found[name]])
-    return [(row or Named(added[name], name, None), not row) for name, row in found.items()]
 
 
 def _described(user: Found, item: Found, kind: str, amount: float) -> str:

@@ -13,7 +13,7 @@ from tastesim.options import finite_rating, quoted_value
 from tastesim.results import Change
 from tastesim.storage import bulk_writes
 from tastesim.storage.dialects import Expression
-from tastesim.storage.names.lookup import Named, add_all, find_item, find_user
+from tastesim.storage.names.lookup import Found, Named, add_all, find_item, find_user
 from tastesim.storage.scale import SET_SCALE, inlier_range, read_scale
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import hidden_items, items, ratings, users
@@ -24,8 +24,6 @@ from tastesim.text import checked_name
 Time = datetime | date | str | float
 Rating = tuple[str, str, float | None, str | None]
 """User, item, the rating or None for a like, and the time as it is stored or None for now."""
-Found = tuple[Named, bool]
-"""A user or an item, and whether this write added it."""
 
 
 def fields_of(rows: object, names: Sequence[str], required: int) -> Iterator[Sequence[Any]]:

@@ -40,7 +40,7 @@ def test_a_method_documents_its_parameters_and_has_a_true_example(name, bands_fi
 def test_every_type_that_a_method_returns_is_exported():
     returned = " ".join(str(inspect.signature(each).return_annotation) for each in METHODS.values())
     names = set(re.findall(r"\b[A-Z]\w+", returned)) - {"Any", "None", "Database"}
-    assert names <= set(row_types.__all__) <= set(dir(tastesim))
+    assert names <= set(dir(row_types)) <= set(dir(tastesim))
     assert tastesim.Rows is row_types.Rows
 
 

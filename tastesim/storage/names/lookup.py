@@ -4,7 +4,7 @@ A program's names, and those of any write, are strict: a user's name is exact, a
 its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -31,7 +31,13 @@ from tastesim.text import checked_name, folded, quoted
 
 __all__ = ["Named"]
 
-_FEW = 2  # names; so few are quicker to ask for one by one than an IN list is to compile
+Found = tuple[Named, bool]
+"""A user or an item, and whether this write added it."""
+Inserter = Callable[[Connection, Table, list[str]], dict[str, int]]
+
+YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
+_FEW = 2  # up to this many names, a query for each is quicker than compiling an IN list
+_SAMPLED = 50  # names that are read to tell whether items go by numbers
 
 
 def find_user(connection: Connection, name: str) -> Named:
@@ -62,10 +68,7 @@ def match(connection: Connection, table: Table, name: str) -> Named | None:
 def match_all(connection: Connection, table: Table, names: Sequence[str]) -> list[Named | None]:
     """The row for each name, or None, in a few queries. A title of several items is an error."""
     cleaned = [_cleaned(table, name) for name in names]
-    if len(names) == 1 and cleaned[0] == names[0]:  # as in most calls
-        for row in fetch(connection, _exact(table), {"name": cleaned[0]}):
-            return [Named(*row)]
-    # Raw SQL may store a name that is not clean.
+    # Try each name as it was given too, since raw SQL can store one that is not clean.
     exact = exact_matches(connection, table, {*map(str, names), *cleaned})
     found = [exact.get(str(a)) or exact.get(b) for a, b in zip(names, cleaned, strict=True)]
     unknown = {name for name, row in zip(cleaned, found, strict=True) if row is None}
@@ -79,7 +82,7 @@ def match_all(connection: Connection, table: Table, names: Sequence[str]) -> lis
 
 
 def exact_matches(connection: Connection, table: Table, names: Iterable[str]) -> dict[str, Named]:
-    """The rows with these very names. Imports once kept the ".0" that pandas puts after an id."""
+    """The rows with exactly these names. "17" also finds a stored "17.0", as pandas writes ids."""
     names = list(names)
     found = _named(connection, table, names)
     numbers = (name for name in names if name not in found and name.removeprefix("-").isdigit())
@@ -127,29 +130,13 @@ def case_twins(connection: Connection, table: Table, name: str) -> list[str]:
     return [row.name for row in rows if folded(row.name) == folded(name)]
 
 
-def find_or_add(connection: Connection, table: Table, name: str) -> tuple[Named, bool]:
-    return add_all(connection, table, [name])[0]
-
-
-def add_all(connection: Connection, table: Table, names: Sequence[str]) -> list[tuple[Named, bool]]:
-    """The row for each name, added if need be, and whether this mention of it added it."""
-    found = match_all(connection, table, names)
-    cleaned = [_cleaned(table, name) for name in names]
-    new = dict.fromkeys(name for name, row in zip(cleaned, found, strict=True) if row is None)
-    added = add(connection, table, list(new)) if new else {}
-    return [
-        (row, False) if row else (added[name], new.pop(name, False) is None)
-        for name, row in zip(cleaned, found, strict=True)
-    ]
-
-
-def add(connection: Connection, table: Table, names: Sequence[str]) -> dict[str, Named]:
-    """Store clean names. On PostgreSQL, another client's event may have just added one."""
+def _insert(connection: Connection, table: Table, names: list[str]) -> dict[str, int]:
+    """Store a few new names. On PostgreSQL, another client's event may have just added one."""
     is_sqlite = connection.dialect.name == "sqlite"
     insert = table.insert() if is_sqlite else _postgres_insert(table)
     connection.execute(insert, [{"name": name} for name in names])
     name_keys.renew(connection, table)
-    return exact_matches(connection, table, names)
+    return {name: row.id for name, row in _named(connection, table, names).items()}
 
 
 @cache
@@ -159,8 +146,46 @@ def _postgres_insert(table: Table) -> Insert:
     return insert(table).on_conflict_do_nothing()
 
 
+def add_new(
+    store: Store,
+    connection: Connection,
+    table: Table,
+    names: list[str],
+    titled: Container[str] = (),
+) -> dict[str, int]:
+    """Store many new names in order, and return their ids. The triggers may be off.
+
+    The `titled` are left without search keys, which they get together with their titles.
+    """
+    if not names:
+        return {}
+    last = connection.scalar(select(func.max(table.c.id))) or 0
+    store.insert_many(connection, table, {"name": names})
+    ids = dict(store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last)))
+    untitled = [(ids[name], name, None) for name in names if name not in titled]
+    name_keys.replace(store, connection, table, untitled)
+    return ids
+
+
+def add_all(
+    connection: Connection, table: Table, names: Sequence[str], insert: Inserter = _insert
+) -> list[Found]:
+    """The row for each clean name. An unknown one is added, which only its first mention tells."""
+    distinct = list(dict.fromkeys(names))
+    found = dict(zip(distinct, match_all(connection, table, distinct), strict=True))
+    new = [name for name in distinct if found[name] is None]
+    ids = insert(connection, table, new) if new else {}
+    added = {name: Named(ids[name], name, None) for name in new}
+    first = {name: (row, True) for name, row in added.items()}
+    return [first.pop(name, None) or (found[name] or added[name], False) for name in names]
+
+
+def find_or_add(connection: Connection, table: Table, name: str) -> Found:
+    return add_all(connection, table, [_cleaned(table, name)])[0]
+
+
 def lookalikes(connection: Connection, table: Table, name: str, cutoff: int = 70) -> list[str]:
-    """The names or titles for which `name` may be a slip of the hand."""
+    """The names or titles for which `name` may be a typo."""
     name = _cleaned(table, name)
     rows = name_keys.near_key(connection, table, Title.of(name).key)
     texts = [text for row in rows for text in (row.name, row.title) if text and text != name]
@@ -202,31 +227,6 @@ def _unknown(connection: Connection, table: Table, name: str) -> InputError:
     return UnknownNameError(cause, advice, suggestions=suggestions)
 
 
-YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
-_SAMPLED = 50  # names, to tell whether the ids are numbers
-
-
-def add_new(
-    store: Store,
-    connection: Connection,
-    table: Table,
-    names: list[str],
-    titled: Container[str] = (),
-) -> dict[str, int]:
-    """Store many new names in order, and return their ids. The triggers may be off.
-
-    The `titled` are left without search keys, which they get together with their titles.
-    """
-    if not names:
-        return {}
-    last = connection.scalar(select(func.max(table.c.id))) or 0
-    store.insert_many(connection, table, {"name": names})
-    ids = dict(store.stream(connection, select(table.c.name, table.c.id).where(table.c.id > last)))
-    untitled = [(ids[name], name, None) for name in names if name not in titled]
-    name_keys.replace(store, connection, table, untitled)
-    return ids
-
-
 def candidates(connection: Connection, table: Table, names: Iterable[str]) -> list[Named]:
     """The rows that any of the names may mean, and perhaps others."""
     keys = (key for name in names for key in Title.of(name).all_keys())
@@ -236,7 +236,7 @@ def candidates(connection: Connection, table: Table, names: Iterable[str]) -> li
 def titled(
     connection: Connection, names: Iterable[str], rows: Sequence[Named]
 ) -> dict[str, list[Named]]:
-    """`by_title`, except that among numeric ids, 1984 is one more id and not the book."""
+    """Like `by_title`. But where items go by numbers, "1984" is a new id and not the book."""
     return {
         name: fitting
         for name, fitting in by_title(names, rows, years_of(connection, rows)).items()
@@ -265,7 +265,7 @@ def by_title(
 ) -> dict[str, list[Named]]:
     """For each name that is the title of some of the rows, those that it fits best.
 
-    An item with no title has its name for one, if that reads as a title, or with `any_name`.
+    An item with no title goes by its name, if that reads as a title or `any_name` is set.
     """
     index: dict[str, list[tuple[Title, Named]]] = {}
     for row in rows:
@@ -288,7 +288,11 @@ def by_title(
 
 
 def _reads_as_title(name: str, stored: str) -> bool:
-    """With no year, one word may be an id such as AB-12, and a change of case is another name."""
+    """Whether two names may be matched as loosely as titles are.
+
+    That takes a year, or several words. A single word may be an id such as AB-12, and names that
+    differ only in case stay apart.
+    """
     is_respelled = " " in name and " " in stored and folded(name) != folded(stored)
     return is_respelled or bool(Title.of(stored).year or Title.of(name).year)
 

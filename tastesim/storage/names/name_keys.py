@@ -1,8 +1,8 @@
 """The index that finds a name or a title however it is spelled, without reading them all.
 
 SQL cannot fold accents, so the keys are computed here. When any client adds, renames or retitles
-a row, a trigger replaces its keys with the one key PENDING. Readers work such rows out for
-themselves, and tastesim's next write of a name stores their keys.
+a row, a trigger replaces its keys with the one key PENDING. Every search includes the pending
+rows and checks them in Python, and tastesim's next write of a name stores their keys.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from tastesim.storage.schema.tables import item_keys, user_keys, users
 from tastesim.storage.store import Store
 
 PENDING = ""
-_NEIGHBORS = 50  # keys on each side of a misspelled one, from each end
+_NEIGHBORS = 50  # keys read before and after a misspelled one, forwards and backwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ def _neighbors(table: Table) -> Query:
 
 
 def near_key(connection: Connection, table: Table, key: str) -> list[Named]:
-    """A bounded number of rows that start or end most like `key`. A typo leaves one end whole."""
+    """A bounded number of rows that start or end most like `key`. A typo spoils only one end."""
     found = connection.execute(_neighbors(table), {"key": key, "backwards": key[::-1]})
     return list(starmap(Named, found))
 
@@ -101,7 +101,7 @@ def replace(store: Store, connection: Connection, table: Table, rows: Sequence[A
 
 def renew(connection: Connection, table: Table) -> None:
     """Store the keys of the pending rows."""
-    # The lock keeps a title as it was read. A row that another writer holds stays pending.
+    # The lock stops a title from changing meanwhile. A row that another writer holds stays pending.
     locking = _by_key(table).with_for_update(of=table, key_share=True, skip_locked=True)
     keys, rows = keys_table(table), connection.execute(locking, {"keys": [PENDING]}).all()
     delete_owned(connection, keys, (row.id for row in rows))

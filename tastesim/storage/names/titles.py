@@ -1,7 +1,8 @@
-"""When two spellings of a title mean one work. Imports, look-ups and search all decide it here.
+"""When two spellings of a title mean one work, and what a misspelled name may have meant.
 
-A title is read as a main title, other titles in brackets, and a year. Each part is reduced to a
-key: its letters and digits, without case, accents, punctuation, spaces or an English article.
+Imports, look-ups and search all decide it here. A title is read as a main title, other titles in
+brackets, and a year. Each part is reduced to a key: its letters and digits, without case, accents,
+punctuation, spaces or an English article.
 """
 
 import re
@@ -14,6 +15,7 @@ from tastesim.text import MAX_NAME_LENGTH, quoted
 Candidate = TypeVar("Candidate")
 
 KEY_LENGTH = 200  # characters, so that a key always fits a PostgreSQL index
+SUGGESTIONS = 5
 
 ARTICLES = ("the", "a", "an")
 # Libraries and MovieLens file "Das Boot" as "Boot, Das". Such an article goes back to the front.
@@ -50,7 +52,7 @@ class _Simplified(dict[int, str]):
 
     @staticmethod
     def _simplify(char: str) -> str:
-        # Other scripts' marks are letters in all but name, and "C#" is not "C".
+        # Drop only Latin accents, since other scripts' marks change the word. "C#" keeps its sign.
         if "\u0300" <= char <= "\u036f" or char in "'\u2019\u02bc`":
             return ""
         is_gap = char != "#" and unicodedata.category(char)[0] in "PZC"
@@ -65,10 +67,10 @@ def words_of(text: str) -> list[str]:
     return _THOUSANDS.sub("", _AND.sub(" and ", text)).translate(_SIMPLIFIED).split()
 
 
-def _squeezed(text: str) -> str:
+def _key_of(text: str) -> str:
     """Spaces count only between digits: "Old Boy" is "Oldboy", but "1.5" is not "15"."""
     plain = text.replace(" ", "")
-    if text.isascii() and (plain.isalpha() or text.isalnum()):  # most names, at a tenth of the cost
+    if text.isascii() and (plain.isalpha() or text.isalnum()):  # a shortcut for most names
         return plain.lower()[:KEY_LENGTH]
     key = _BETWEEN_DIGITS.sub(".", " ".join(words_of(text))).replace(" ", "")
     return (key or text.casefold() or "-")[:KEY_LENGTH]  # the empty key marks a row as pending
@@ -79,9 +81,7 @@ def _split_article(text: str) -> tuple[str, str]:
     if ", " in text and (filed := _FILED_LAST.fullmatch(text)):
         text = f"{filed[2]} {filed[1]}"
     article = _ARTICLE.match(text)
-    return (
-        (article[1].lower(), _squeezed(text[article.end() :])) if article else ("", _squeezed(text))
-    )
+    return (article[1].lower(), _key_of(text[article.end() :])) if article else ("", _key_of(text))
 
 
 class Title(NamedTuple):
@@ -92,13 +92,13 @@ class Title(NamedTuple):
     parts: tuple[str, ...]  # of a main title with a subtitle
     whole: str
     is_instalment: bool = False
-    short_names: tuple[str, ...] = ()  # the parts that stand for this work alone
+    short_names: tuple[str, ...] = ()  # the parts that can name this work by themselves
 
     @classmethod
     def of(cls, text: str) -> "Title":
         text = text[:MAX_NAME_LENGTH]  # raw SQL may store a title of any length
         year = _YEAR.fullmatch(text) if text.endswith((")", "]")) else None
-        if not year:  # without a year, brackets hold a colour or an author as often as a title
+        if not year:  # without a year, brackets may hold a colour or an author, not a title
             article, key = _split_article(text)
             return cls(None, {key: article}, (), key)
         main, others = year[1], list[str]()
@@ -128,7 +128,7 @@ class Title(NamedTuple):
 
     @property
     def key(self) -> str:
-        """That of the main title."""
+        """The key of the main title."""
         return next(iter(self.names))
 
     def all_keys(self) -> set[str]:
@@ -147,8 +147,8 @@ def dated(title: str, year: object) -> str:
     return with_year if _YEAR.fullmatch(with_year := f"{title} ({year})") else title
 
 
-def _doubt(given: Title, stored: Title) -> int | None:
-    """How far a match is from certain, or None for no match.
+def _penalty(given: Title, stored: Title) -> int | None:
+    """How far a match is from exact, or None for no match.
 
     The numbers only rank the kinds of difference: an article (1), another title (2), a subtitle
     (4), a year that is off by one (5), and no year given (10).
@@ -160,9 +160,9 @@ def _doubt(given: Title, stored: Title) -> int | None:
         return None
     no_year = 0 if is_dated or stored.year is None else 10
     if given.whole == stored.whole:
-        shared, doubt = {given.key} & stored.names.keys(), 0
+        shared, penalty = {given.key} & stored.names.keys(), 0
     elif given.names.keys() <= stored.names.keys() or stored.names.keys() <= given.names.keys():
-        shared, doubt = (
+        shared, penalty = (
             given.names.keys() & stored.names.keys(),
             0 if given.key == stored.key else 2,
         )
@@ -173,8 +173,8 @@ def _doubt(given: Title, stored: Title) -> int | None:
         # "A Man" is not "The Man", and "Gift (2014)" is too far from "The Gift (2015)".
         if years_apart or not any("" in pair for pair in articles):
             return None
-        doubt += 1
-    return doubt + no_year + 5 * years_apart
+        penalty += 1
+    return penalty + no_year + 5 * years_apart
 
 
 def _is_part(given: Title, stored: Title) -> bool:
@@ -183,20 +183,18 @@ def _is_part(given: Title, stored: Title) -> bool:
         return True
     if given.parts and given.parts == stored.parts:  # with and without "Episode VII"
         return given.is_instalment != stored.is_instalment
-    # The other way round, "Frozen: Behind the Scenes" would be "Frozen". An episode is safe.
+    # Only a numbered episode may match a shorter stored title: "Frozen: Behind the Scenes" is not
+    # "Frozen".
     return given.is_instalment and stored.key in given.parts
 
 
 def best_matches(given: Title, stored: Iterable[tuple[Title, Candidate]]) -> list[Candidate]:
     """The candidates that fit a title best. More than one means that it is ambiguous."""
     fitting = [
-        (doubt, each) for title, each in stored if (doubt := _doubt(given, title)) is not None
+        (penalty, each) for title, each in stored if (penalty := _penalty(given, title)) is not None
     ]
-    least = min((doubt for doubt, _ in fitting), default=None)
-    return [each for doubt, each in fitting if doubt == least]
-
-
-SUGGESTIONS = 5
+    least = min((penalty for penalty, _ in fitting), default=None)
+    return [each for penalty, each in fitting if penalty == least]
 
 
 def likeness(typed: str, stored: str) -> float:
@@ -204,7 +202,7 @@ def likeness(typed: str, stored: str) -> float:
     from rapidfuzz import fuzz  # slow to import, and only a mistake needs it
 
     is_part = 2 < len(typed) < len(stored)
-    if is_part and len(typed) < 6:  # a few letters are nearly in any name
+    if is_part and len(typed) < 6:  # a few letters would nearly match a part of any name
         return max(fuzz.ratio(typed, stored), 90 * (typed in stored))
     return max(fuzz.ratio(typed, stored), 0.9 * fuzz.partial_ratio(typed, stored) * is_part)
 
