@@ -7,11 +7,13 @@ refused they crash or retry for ever, so the room is checked first.
 import mmap
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tastesim.errors import LimitError
 
 _MEGABYTES = {"numpy": (90, 40), "scipy": (250, 40), "duckdb": (260, 20)}
-"""What each needs to load and do a small job, and more for each core: from VmSize, rounded up."""
+"""The address space that each library needs for a small job, and how much more for each core."""
 
 
 def is_limited() -> bool:
@@ -24,7 +26,7 @@ def is_limited() -> bool:
 
 
 def require_room(*libraries: str) -> None:
-    """For those of the libraries that are not loaded yet."""
+    """Raise `LimitError` unless there is room for the libraries that are not loaded yet."""
     sizes = [_MEGABYTES[name] for name in libraries if name not in sys.modules]
     if not sizes or not is_limited():
         return
@@ -39,6 +41,21 @@ def require_room(*libraries: str) -> None:
             "does not allow. Nothing unfinished was stored.",
             "Raise the limit, which `ulimit -v` shows.",
         ) from None
+
+
+@contextmanager
+def room_for(*libraries: str) -> Iterator[None]:
+    """Check the room for these libraries, and raise `LimitError` if memory runs out later."""
+    require_room(*libraries)
+    try:
+        yield
+    except (MemoryError, ImportError, RuntimeError, SystemError) as error:
+        # Under a limit, a module may find no room to load in, and a thread none for its stack.
+        if not isinstance(error, MemoryError) and not is_limited():
+            raise
+        raise LimitError(
+            "The memory ran out.", "Free some, raise any limit on it, or ask for less."
+        ) from error
 
 
 class RoomCheck:

@@ -12,8 +12,17 @@ from tastesim.results import Change
 from tastesim.storage import list_tables
 from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
+from tastesim.storage.schema import tables
 from tastesim.storage.schema.constants import AVAILABLE
-from tastesim.storage.schema.tables import events, hidden_items, item_marks, items, ratings, users
+from tastesim.storage.schema.tables import (
+    events,
+    hidden_items,
+    item_marks,
+    item_priors,
+    items,
+    ratings,
+    users,
+)
 from tastesim.storage.store import Store
 from tastesim.text import checked_name, counted, quoted
 
@@ -96,6 +105,8 @@ def merge(
     if new := _other_named(connection, table, old, new_name):
         done = f"Merged {old.label} into {new.label}"
         undo_log.follow_merge(store, connection, table, old.id, new.id)
+        if table is items:
+            _merge_in_models(connection, old, new)
         dropped += _settle_ratings(connection, table, old, new)
         for each in (ratings, events, hidden_items):
             _move(connection, each, key, old, new)
@@ -132,6 +143,24 @@ def _move(connection: Connection, table: Table, key: str, old: Named, new: Named
         same = (theirs.c[c.name] == (new.id if c.name == key else c) for c in table.primary_key)
         moving = moving.where(~exists().where(*same))
     connection.execute(moving)
+
+
+def _merge_in_models(connection: Connection, old: Named, new: Named) -> None:
+    """Let `new` stand for both items until the next training. Call it before their rows move.
+
+    The model knows most about the item that more people had, so that item's rows are kept.
+    """
+    totals = tables.item_totals.c
+    counts = select(totals.item_id, totals.ratings + totals.event_pairs)
+    raters = dict(connection.execute(counts.where(totals.item_id.in_([old.id, new.id]))).all())
+    trained = select(item_priors.c.item_id).where(~item_priors.c.is_new)
+    known = set(connection.scalars(trained.where(item_priors.c.item_id.in_([old.id, new.id]))))
+    if (old.id in known, raters.get(old.id, 0)) <= (new.id in known, raters.get(new.id, 0)):
+        return
+    for table in tables.MODEL_TABLES:
+        for key in {"item_id", "source_id", "target_id"} & {*table.c.keys()}:
+            connection.execute(table.delete().where(table.c[key] == new.id))
+            connection.execute(table.update().where(table.c[key] == old.id).values({key: new.id}))
 
 
 def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named) -> Iterator[str]:

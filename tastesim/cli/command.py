@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&]+")
-_NO_MEMORY = "The memory ran out. Free some, raise any limit on it, or ask for less."
 SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
 
 # The parameters of questions that hold names. With --items, `a` and `b` name items.
@@ -227,7 +226,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _interruptible():
+        with _interruptible(), memory.room_for():
             # On Windows, Click would take the $$ or the * in a name for a variable or for files.
             code = cli.main(prog_name="tastesim", standalone_mode=False, windows_expand_args=False)
             sys.stdout.flush()
@@ -241,12 +240,6 @@ def main() -> None:
         _fail("Stopped. Nothing unfinished was stored.", 130)
     except TastesimError as error:
         _fail(worded(error.message, COMMAND_LINE), 2 if isinstance(error, OptionError) else 1)
-    except MemoryError:
-        _fail(_NO_MEMORY, 1)
-    except RuntimeError:  # raised when there is no memory left to start a thread
-        if not memory.is_limited():
-            raise
-        _fail(_NO_MEMORY, 1)
     except OSError as error:
         # Python flushes stdout again as it exits, which would fail in the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

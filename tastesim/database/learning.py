@@ -7,7 +7,7 @@ from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.evaluation import Evaluation, Tuning
-from tastesim.memory import require_room
+from tastesim.memory import require_room, room_for
 from tastesim.options import Names
 from tastesim.progress import Progress, silent
 from tastesim.recommend.predict import Prediction, predict
@@ -103,10 +103,10 @@ class Learning(Base):
             >>> db.train().ratings
             75
         """
-        require_room("numpy", "scipy")
-        from tastesim.model.train import train
+        with room_for("numpy", "scipy"):
+            from tastesim.model.train import train
 
-        return train(self.store, predictor=predictor, progress=progress)
+            return train(self.store, predictor=predictor, progress=progress)
 
     def evaluate(
         self,
@@ -151,20 +151,20 @@ class Learning(Base):
             >>> [row.method for row in db.evaluate([("Hailey", "Phoenix", 5)], method="nearest")]
             ['nearest']
         """
-        require_room("numpy", "scipy")
-        from tastesim.evaluation.evaluate import evaluate
-        from tastesim.evaluation.evaluator import HoldOutOptions
-        from tastesim.importing.read_options import ReadOptions
+        with room_for("numpy", "scipy"):
+            from tastesim.evaluation.evaluate import evaluate
+            from tastesim.evaluation.evaluator import HoldOutOptions
+            from tastesim.importing.read_options import ReadOptions
 
-        options = HoldOutOptions.of(n, seed, liked_from, split)
-        reading = ReadOptions(
-            user_col=user_col,
-            item_col=item_col,
-            rating_col=rating_col,
-            sheet=sheet,
-            encoding=encoding,
-        )
-        return evaluate(self.store, method, metric, test, lists, reading, options, progress)
+            options = HoldOutOptions.of(n, seed, liked_from, split)
+            reading = ReadOptions(
+                user_col=user_col,
+                item_col=item_col,
+                rating_col=rating_col,
+                sheet=sheet,
+                encoding=encoding,
+            )
+            return evaluate(self.store, method, metric, test, lists, reading, options, progress)
 
     def tune(
         self,
@@ -193,9 +193,9 @@ class Learning(Base):
             >>> db.tune().reason
             'no-ratings'
         """
-        require_room("numpy", "scipy")
-        from tastesim.evaluation.evaluator import HoldOutOptions
-        from tastesim.evaluation.tuning import tune
+        with room_for("numpy", "scipy"):
+            from tastesim.evaluation.evaluator import HoldOutOptions
+            from tastesim.evaluation.tuning import tune
 
-        options = HoldOutOptions.of(n, seed, liked_from, split)
-        return tune(self.store, options, save=save, progress=progress)
+            options = HoldOutOptions.of(n, seed, liked_from, split)
+            return tune(self.store, options, save=save, progress=progress)

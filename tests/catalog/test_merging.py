@@ -1,7 +1,10 @@
 """`merge` and `forget --items`."""
 
+from collections import Counter
+
 import pytest
 
+from samples import clustered_ratings
 from tastesim import InputError, UnknownNameError
 
 DATED = ("user", "item", "rating", "rated_at")
@@ -106,3 +109,26 @@ def test_forgetting_an_item_erases_all_its_rows(bands, typed, everything):
         left[name] for name in ("events", "hidden_items", "item_tags", "item_attributes")
     )
     assert bands.ratings("Sam")
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("code", ["catalogued", "rated since", "trained on"])
+def test_a_bestseller_merged_into_a_stored_code_keeps_its_place(db, code):
+    db.import_ratings(clustered_ratings())
+    db.item("code", title="A new code")
+    if code == "trained on":
+        db.rate("stranger", "code", 5)
+    db.train(predictor=True)
+    if code == "rated since":
+        db.rate("stranger", "code", 5)
+
+    def lists():
+        rows = db.recommend_all(n=3)
+        return {(r.user_name, r.item_name, r.score) for r in rows if r.user_name != "stranger"}
+
+    before = lists()
+    [(best, _)] = Counter(item for _, item, _ in before).most_common(1)
+    predicted = db.predict("u1", best)
+    db.merge(best, "code", items=True)
+    assert lists() == {(u, "code" if item == best else item, score) for u, item, score in before}
+    assert float(db.predict("u1", "code")) == pytest.approx(float(predicted))

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import click
 import pytest
 
-from fault_tools import command, query
+from fault_tools import command, limit_memory, query
+from tastesim.model import train
 
 
 @pytest.mark.parametrize("call", ["train", "recommend --all --method items", "evaluate"])
@@ -52,6 +53,20 @@ def test_python_gets_an_answer_or_that_error_too(films_file, megabytes, call, sa
     )
     words = [sys.executable, "-c", code, films_file]
     assert said in subprocess.check_output(words, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("fault", [ImportError, RuntimeError, MemoryError])
+def test_running_out_in_the_middle_of_a_training_is_that_error_too(films_file, fault):
+    def fail(*arguments):
+        raise fault
+
+    def late():
+        limit_memory()
+        train.item_model = fail
+
+    said = command("train", "--db", films_file, before=late, code=1).err
+    assert said.startswith("Error: The memory ran out.")
+    assert said.count("\n") == 1
 
 
 def test_windows_leaves_the_signs_in_a_name_alone(bands_file):
