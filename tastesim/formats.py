@@ -3,12 +3,13 @@
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
 from tastesim.results import Answer, Reason, envelope
-from tastesim.text import guard_formula
+from tastesim.text import guard_formula, time_text
 
 Write = Callable[[str], object]
 _BATCH = 2_000
@@ -67,7 +68,9 @@ def to_json(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    """Bytes are written as SQL writes them."""
+    """Bytes are written as SQL writes them, and a time as SQLite stores it."""
+    if isinstance(value, datetime) and value.microsecond % 1000 == 0:
+        return time_text(value)
     return f"X'{value.hex().upper()}'" if isinstance(value, bytes) else str(value)
 
 
@@ -88,6 +91,6 @@ def _safe(column: Sequence[Any]) -> Iterable[Any]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes | datetime):
         return guard_formula(as_text(value))
     return to_json(value) if isinstance(value, tuple | list | dict) else value

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import datetime
 
 from tastesim.errors import InputError, LimitError
 
@@ -70,6 +71,14 @@ def guard_formula(cell: str) -> str:
 
 def unguard_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def time_text(time: datetime) -> str:
+    """A time as it is stored and shown: cut to the millisecond, with a fraction only if it has one.
+
+    Such texts sort as their times do, and each time has just one.
+    """
+    return time.isoformat(" ", "milliseconds").replace(".000", "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,5 +1,7 @@
 """The tables of release 0.3.0. Each function holds the changes for one feature."""
 
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -9,7 +11,16 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _times_in_the_undo_log()
+    _note_events_with_coarse_times()
     _take_names_out_of_stored_lists()
+
+
+def _note_events_with_coarse_times() -> None:
+    op.add_column("tastesim_settings", sa.Column("upgraded_at", sa.DateTime))
+    now = f"'{datetime.now(UTC):%Y-%m-%d %H:%M:%S}'"
+    op.execute(
+        f"UPDATE tastesim_settings SET upgraded_at = {now} WHERE EXISTS (SELECT 1 FROM events)"
+    )
 
 
 def _times_in_the_undo_log() -> None:

@@ -56,6 +56,9 @@ IMPORT_OPTIONS = (
     ImportOption("query", "SQL", "Read this SELECT from a database URL.", on_page=False),
     ImportOption("prefix", "TEXT", "Put this before each user's name."),
     ImportOption("update", None, "Overwrite stored ratings that differ."),
+    ImportOption(
+        "counts", "WHAT", "Whether amounts are running totals.", choices=("totals", "new")
+    ),
     ImportOption("sync", None, "Also remove what is stored and the source lacks.", on_page=False),
     ImportOption("force", None, "Let a sync remove over 100 rows and a fifth.", on_page=False),
     ImportOption("train", None, "Then train the model.", on_page=False),
@@ -70,6 +73,7 @@ class LoadOptions:
     reading: ReadOptions
     prefix: str = ""
     update: bool = False
+    counts: str | None = None
     sync: bool = False
     force: bool = False
     train: bool = False
@@ -114,6 +118,8 @@ def _checked(name: str, value: Any) -> Any:
     is_text = declared.metavar not in (None, "COLUMN") and not declared.repeats and name != "user"
     if is_text and not isinstance(value, str):
         raise OptionError(option(name) + f" takes text, not {type(value).__name__}.")
+    if name == "counts" and value not in declared.choices:
+        raise OptionError(option(name) + f" is totals or new, not {quoted(value)}.")
     return _prefix(value) if name == "prefix" else value
 
 

@@ -119,6 +119,11 @@ def _read(
             hint("import them one at a time, and " + APART),
         )
     request.numbered |= dict.fromkeys(reading.numbered_users, read.label)
+    if understood.skipped and not (read.ratings or read.kinds):
+        raise InputError(
+            f"No row of {read.label} could be read, so nothing was changed.",
+            "The first fault is in " + understood.first_skipped[0],
+        )
     if request.options.sync and not (read.ratings or read.kinds):
         raise InputError(
             f"{read.label} is empty, and " + option("sync") + " would remove what is stored, so "

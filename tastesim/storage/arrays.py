@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, Table, cast, exists, func, literal, select
 
-from tastesim.storage.dialects import Expression, Query, constant, epoch_seconds
+from tastesim.storage.dialects import Expression, Query, constant, epoch_milliseconds
 from tastesim.storage.packed_rows import comma_separated
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema.tables import ratings, user_totals
@@ -60,7 +60,7 @@ def read_ratings(store: Store, connection: Connection, *, times: bool = False) -
     }
     if times and connection.scalar(select(exists().where(ratings.c.rated_at.is_not(None)))):
         sent["time"] = func.coalesce(
-            epoch_seconds(ratings.c.rated_at), literal(_NO_TIME, BigInteger)
+            epoch_milliseconds(ratings.c.rated_at), literal(_NO_TIME, BigInteger)
         )
     texts = map(comma_separated, sent.values())
     user = ratings.c.user_id
@@ -83,6 +83,7 @@ def read_ratings(store: Store, connection: Connection, *, times: bool = False) -
     found["rating"] *= unit
     if "time" in found:
         found["time"][found["time"] == _NO_TIME] = np.nan
+        found["time"] /= 1000
     return found
 
 

@@ -19,7 +19,7 @@ from tastesim.storage.schema import tables
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
 from tastesim.storage.temporary_files import whole_file
-from tastesim.text import printable
+from tastesim.text import printable, time_text
 
 _ROWS_AT_ONCE = 50_000
 
@@ -148,4 +148,4 @@ def _number_or_text(stored: str) -> object:
 
 
 def _plain(kind: object, values: Sequence[Any]) -> Sequence[Any]:
-    return [time and str(time) for time in values] if isinstance(kind, DateTime) else values
+    return [time and time_text(time) for time in values] if isinstance(kind, DateTime) else values

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     CTE,
+    BigInteger,
     ClauseElement,
     ColumnElement,
     DateTime,
@@ -131,14 +132,22 @@ number_text = sql_function(  # 4 and 2.5, never 4.0
     "rtrim(rtrim(CAST(CAST({} AS DECIMAL(18, 4)) AS VARCHAR), '0'), '.')",
     sqlite="rtrim(rtrim(printf('%.4f', {}), '0'), '.')",
 )
-epoch_seconds = sql_function(
-    "epoch_seconds",
-    Integer(),
-    "CAST(floor(extract(epoch FROM {})) AS BIGINT)",
-    sqlite="CAST(strftime('%s', {}) AS INTEGER)",
-    duckdb="CAST({} AS BIGINT)",  # a snapshot holds times as seconds
-    trino="CAST(to_unixtime({}) AS BIGINT)",
+epoch_milliseconds = sql_function(
+    "epoch_milliseconds",
+    BigInteger(),
+    "CAST(date_part('epoch', {}) * 1000 AS BIGINT)",
+    # The fraction is read from the text, since some versions of SQLite lose a millisecond.
+    sqlite="(strftime('%s', {0}) * 1000 + substr({0}, 21, 3))",
+    duckdb="CAST({} * 1000 AS BIGINT)",  # a snapshot holds times as seconds
+    trino="CAST(to_unixtime({}) * 1000 AS BIGINT)",
 )
+
+
+def epoch_seconds(time: ColumnElement[Any]) -> ColumnElement[Any]:
+    """Seconds since 1970, with their fraction. Every engine gives the very same double."""
+    return as_double(epoch_milliseconds(time)) / constant(1000)
+
+
 json_texts = sql_function(  # the strings of a JSON array, for IN; on the two stores
     "json_texts",
     Text(),
@@ -157,7 +166,7 @@ from_epoch = sql_function(
     "from_epoch",
     DateTime(),
     "(to_timestamp({}) AT TIME ZONE 'UTC')",
-    sqlite="datetime({}, 'unixepoch')",
+    sqlite="replace(strftime('%Y-%m-%d %H:%M:%f', {}, 'unixepoch'), '.000', '')",
     duckdb="({})",
     trino="CAST(from_unixtime({}, 'UTC') AS TIMESTAMP)",
 )

@@ -26,7 +26,13 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
-from tastesim.storage.writes import change_of, checked_time, fields_of, latest_time, now
+from tastesim.storage.writes import (
+    change_of,
+    checked_time,
+    fields_of,
+    latest_time,
+    present_time,
+)
 from tastesim.text import checked_name, clean_name, quoted
 
 MAX_AMOUNT = 1e9
@@ -169,7 +175,7 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
         adding = partial(add_all, insert=partial(add_new, store)) if is_bulk else add_all
         actors = adding(connection, users, user_names)
         things = adding(connection, items, item_names)
-        moment = str(now())
+        moment = present_time()
         columns: bulk_writes.Columns = {
             "user_id": [row.id for row, _ in actors],
             "item_id": [row.id for row, _ in things],

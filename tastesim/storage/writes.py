@@ -19,7 +19,7 @@ from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import hidden_items, items, ratings, users
 from tastesim.storage.statements import fetch
 from tastesim.storage.store import Store
-from tastesim.text import checked_name
+from tastesim.text import checked_name, time_text
 
 Time = datetime | date | str | float
 Rating = tuple[str, str, float | None, str | None]
@@ -63,6 +63,11 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 
 
+def present_time() -> str:
+    """The time of a rating or an event that names none."""
+    return time_text(datetime.now(UTC).replace(tzinfo=None))
+
+
 def latest_time() -> datetime:
     """A day ahead, which leaves room for a wrong clock or a time zone that was left out."""
     return now() + timedelta(days=1)
@@ -86,7 +91,7 @@ def checked_time(value: object, latest: datetime) -> str | None:
             f"The time {quoted_value(value)} is more than a day in the future.",
             "Give the time at which it happened, or leave it out to use the present time.",
         )
-    return moment.isoformat(" ", "seconds")
+    return time_text(moment)
 
 
 def _moment(value: Any) -> datetime:
@@ -151,7 +156,7 @@ def rate(store: Store, connection: Connection, rows: Sequence[Rating]) -> list[C
     raters = add_all(connection, users, [row[0] for row in rows])
     rated = add_all(connection, items, [row[1] for row in rows])
     latest: dict[tuple[int, int], dict[str, Any]] = {}
-    changes, present = [], str(now())
+    changes, present = [], present_time()
     for user, item, rating, (*_, at) in zip(raters, rated, values, rows, strict=True):
         key, pair = (user[0].id, item[0].id), _pair(user[0], item[0])
         if key in latest:

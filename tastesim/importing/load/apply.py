@@ -13,7 +13,7 @@ from tastesim.catalog.items import write_catalog
 from tastesim.importing import seeding
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.plan import ImportPlan, PlannedIds
-from tastesim.importing.load.records import NO_TIME, Records, Spool
+from tastesim.importing.load.records import NO_TIME, SECOND, Records, Spool
 from tastesim.importing.load.stored import StoredState
 from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress, silent, within
@@ -193,12 +193,15 @@ class RowWriter:
 
 
 def time_column(name: str, rows: Records) -> dict[str, list[Any]]:
-    """A column of times as text, or no column if there are none."""
+    """A column of times as `text.time_text` writes them, or no column if there are none."""
     undated = rows["time"] == NO_TIME
     if undated.all():
         return {}
-    text = np.where(undated, 0, rows["time"]).astype("datetime64[s]").astype("U19")
-    text.view("U1")[10::19] = " "  # in place of the T
-    times = text.astype(object)
-    times[undated] = None
-    return {name: times.tolist()}
+    text = np.where(undated, 0, rows["time"]).astype("datetime64[ms]").astype("S23")
+    characters = text.view("S1").reshape(-1, 23)
+    characters[:, 10] = " "  # in place of the T
+    characters[rows["time"] % SECOND == 0, 19:] = ""
+    times: list[str | None] = [*map(bytes.decode, text.tolist())]
+    for at in np.flatnonzero(undated).tolist():
+        times[at] = None
+    return {name: times}

@@ -10,13 +10,15 @@ import numpy as np
 
 from tastesim.importing.load.records import (
     NO_TIME,
+    SECOND,
     Mask,
     Records,
     Spool,
     in_order,
-    keys_of,
     merged,
     newest,
+    places_in,
+    with_times,
 )
 
 Policy = Literal["refuse", "keep", "update", "sync"]
@@ -86,21 +88,35 @@ class RowChanges:
             self.inserted.append(rows)
             return
         stored, again = in_order(stored)
-        keys, stored_keys = keys_of(rows, stored)
-        places = np.searchsorted(stored_keys[~again], keys).clip(max=(~again).sum() - 1)
-        known = stored_keys[~again][places] == keys
-        old = merged(stored, again).take(places)  # live events may share a key
+        seen = stored
+        if (stored["time"] % SECOND).any() and not (rows["time"] % SECOND).any():
+            # A source in whole seconds means the stored rows of those seconds.
+            seen, again = in_order(with_times(stored, stored["time"] // SECOND * SECOND))
+        old = merged(seen, again)  # live events may share a key
+        places, known = places_in(rows, old)
+        old = old.take(places, mode="clip")
         replaced = self._replaced(rows, old, known)
         undated = (old["time"] == NO_TIME) | (rows["time"] == NO_TIME)
         is_same = (old["value"] == rows["value"]) & (undated | (old["time"] == rows["time"]))
         self.recognised += int((is_numbered & known & is_same).sum())
-        gone = (self.policy == "sync") & ~np.isin(stored_keys, keys)
+        # The place in `old` of each stored row tells what becomes of it.
+        place = np.cumsum(~again) - 1
+        gone = (self.policy == "sync") & ~np.isin(place, places[known])
         self.added += int((~known).sum())
         self.updated += int(replaced.sum())
         self.unchanged += int((known & ~replaced).sum())
         self.removed += int(gone.sum())
         self.inserted.append(rows[replaced | ~known])
-        self.deleted.append(stored[gone | np.isin(stored_keys, keys[replaced])])
+        self.deleted.append(stored[gone | np.isin(place, places[replaced])])
+
+    def replace(
+        self, rows: Records, taken: Mask, stored: Records, gone: Mask
+    ) -> tuple[Records, Records]:
+        """Put some rows in the place of stored ones with other keys. Returns the rest of both."""
+        self.updated += int(taken.sum())
+        self.inserted.append(rows[taken])
+        self.deleted.append(stored[gone])
+        return rows[~taken], stored[~gone]
 
     def _replaced(self, rows: Records, old: Records, known: Mask) -> Mask:
         overwrites = self.policy in ("update", "sync")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table
@@ -12,7 +13,14 @@ from tastesim.importing import seeding
 from tastesim.importing.load.catalog_plan import CatalogPlan
 from tastesim.importing.load.diff import Policy, RowChanges
 from tastesim.importing.load.item_matching import match_items
-from tastesim.importing.load.records import Records, UserSpool, cuts, has_key_in, joined
+from tastesim.importing.load.records import (
+    Records,
+    UserSpool,
+    cuts,
+    has_key_in,
+    joined,
+)
+from tastesim.importing.load.repeats import Repeats
 from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.rescale import ScaleFit
 from tastesim.importing.load.stored import StoredRows, StoredState, last_id, read_kinds, read_state
@@ -53,6 +61,7 @@ class ImportPlan:
         self.notes: list[str] = []
         self.replaced_sets: tuple[str, ...] = ()
         self._lost: dict[Table, dict[str, int]] = {users: {}, items: {}}  # during a sync's reading
+        self._repeats = Repeats(request, self.stored.upgraded_at, self.events)
 
     def close(self) -> None:
         self.ratings.close()
@@ -86,6 +95,7 @@ class ImportPlan:
         if self.events.high > MAX_RATING:
             raise InputError(f"An amount adds up to over {MAX_RATING:,.0f}.", "Use a larger unit.")
         self._require_no_clash()
+        self._require_no_totals()
         if options.sync and 0 < len(kinds) < len(known):
             self.notes.append(option("sync") + f" covers only these kinds: {', '.join(kinds)}.")
 
@@ -196,6 +206,8 @@ class ImportPlan:
                 changed, before = request.baseline.changed_since(stored, part, now), len(rows)
                 rows, now = self._without(changed, rows), self._without(changed, now)
                 changes.overtaken += before - len(rows)
+            if kinds:
+                rows, now = self._repeats.settle(rows, now)
             changes.compare(rows, now)
             progress("Comparing with what is stored", stop / bounds[-1])
         if numbered and not syncs:  # a sync keeps nothing to mix with
@@ -232,13 +244,30 @@ class ImportPlan:
                 hint(APART, *edited, _ELSEWHERE),
             )
 
+    def _names_of(self, row: Any) -> tuple[str, str]:
+        user, item = self.users.ids.index(row["user"]), self.items.ids.index(row["item"])
+        return quoted(self.user_names[user]), quoted(list(self.request.items)[item])
+
+    def _require_no_totals(self) -> None:
+        if example := self._repeats.running_total():
+            row, total = example
+            (user, item), source = self._names_of(row), self.request.sources[row["source"]]
+            raise ConflictError(
+                f"The amounts in {source.label} look like running totals, so nothing was changed: "
+                f"{user} has {total:g} stored for {item}, and its {row['value']:g} would make "
+                f"that {total + row['value']:g}.",
+                hint(
+                    "give " + option("counts", "totals") + " if they include what is stored",
+                    option("counts", "new") + " to add them to it",
+                ),
+            )
+
     def _require_no_clash(self) -> None:
         if self.ratings.first_clash is None:
             return
         earlier, later, is_stored = self.ratings.first_clash
         request, clashes = self.request, self.ratings.clashes
-        user = quoted(self.user_names[self.users.ids.index(later["user"])])
-        item = quoted(list(request.items)[self.items.ids.index(later["item"])])
+        user, item = self._names_of(later)
         old, new = f"{earlier['value']:.15g}", f"{later['value']:.15g}"
         first, second = (request.sources[row["source"]].label for row in (earlier, later))
         if is_stored:

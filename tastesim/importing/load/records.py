@@ -21,14 +21,15 @@ RECORD = np.dtype(
         ("user", "i4"),
         ("item", "i4"),
         ("value", "f8"),  # a rating, or an event's amount
-        ("time", "i8"),
+        ("time", "i8"),  # milliseconds since 1970
         ("kind", "i4"),  # 0 for a rating
         ("source", "i4"),
         ("row", "i8"),  # its line in the source, or a stored event's id
     ]
 )
 WHOLE = f"V{RECORD.itemsize}"  # a view of this type compares records in every field
-NO_TIME = -(2**62)
+SECOND, DAY = 1_000, 86_400_000
+NO_TIME = -DAY * 2**32  # before any time, and unchanged when it is cut to a second or a day
 ROWS_AT_ONCE = 200_000
 ROWS_IN_MEMORY = 1_200_000
 _LEAST_WEIGHT = 20  # of a user, in rows, which bounds the number of ids in one statement
@@ -149,6 +150,19 @@ def in_order(rows: Records) -> tuple[Records, Mask]:
 def has_key_in(rows: Records, others: Records) -> Mask:
     keys, other_keys = keys_of(rows, others)
     return np.isin(keys, other_keys)
+
+
+def places_in(rows: Records, ordered: Records) -> tuple[NDArray[np.intp], Mask]:
+    """Where each row's key stands among rows in order, and whether it does."""
+    keys, ordered_keys = keys_of(rows, ordered)
+    places = np.searchsorted(ordered_keys, keys)
+    return places, np.append(ordered_keys, -1)[places] == keys
+
+
+def with_times(rows: Records, times: NDArray[np.int64] | int) -> Records:
+    copy = joined([rows])
+    copy["time"] = times
+    return copy
 
 
 def is_in(rows: Records, others: Records) -> Mask:

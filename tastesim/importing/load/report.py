@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection, Table, exists, or_, select
@@ -10,7 +11,8 @@ from sqlalchemy import Connection, Table, exists, or_, select
 from tastesim.importing.load.catalog_plan import CatalogReport
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.plan import ImportPlan
-from tastesim.importing.load.records import Spool
+from tastesim.importing.load.records import Spool, joined
+from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.stored import last_id
 from tastesim.importing.rows import SourceReport
 from tastesim.messages import Placeholder, command, hint, option
@@ -18,6 +20,7 @@ from tastesim.recommend.sql.methods import NEAREST_BELOW, STALE_FROM
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_interests, items, ratings, users
+from tastesim.storage.writes import latest_time
 from tastesim.text import counted, folded, quoted
 
 LISTED = 8
@@ -248,6 +251,7 @@ def _remarks(plan: ImportPlan, connection: Connection) -> Iterator[str]:
         )
     if options.reading.user and plan.user_names and not plan.replaced_sets:
         yield from _unshared_note(connection, plan.user_names[0], plan.item_names)
+    yield from _future_note(plan.request)
     if changes.newer_replaced:
         yield (
             f"For {changes.newer_replaced:,} of the updates, the stored rating has a later date "
@@ -256,6 +260,20 @@ def _remarks(plan: ImportPlan, connection: Connection) -> Iterator[str]:
     only_ones = changes.low == changes.high == 1 and changes.added > 1
     if only_ones and not (plan.stored.ratings or plan.fit.scale.likes):
         yield "Every rating is 1. " + hint("if these are likes, give " + option("likes", True))
+
+
+def _future_note(request: ImportRequest) -> list[str]:
+    latest = np.datetime64(latest_time(), "ms").astype(np.int64)
+    ahead = joined([rows[rows["time"] > latest] for rows in chain(request.ratings, request.events)])
+    if not len(ahead):
+        return []
+    places = [
+        f"{request.sources[row['source']].place(row['row'])} "
+        f"({row['time'].astype('datetime64[ms]').astype('datetime64[D]')})"
+        for row in ahead[np.lexsort((ahead["row"], ahead["source"]))[:LISTED]]
+    ]
+    listed = _some(places, "; ", len(ahead))
+    return [f"Kept {counted(len(ahead), 'row')} dated more than a day in the future: {listed}."]
 
 
 def _unshared_note(connection: Connection, user: str, names: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from tastesim.errors import InputError
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load.catalog_plan import CatalogEntries
-from tastesim.importing.load.records import NO_TIME, RECORD, Codes, UserSpool
+from tastesim.importing.load.records import NO_TIME, RECORD, SECOND, Codes, UserSpool
 from tastesim.importing.load.stored import SyncBaseline
 from tastesim.importing.rows import EventBatch, RatingBatch, SourceReport, Work
 from tastesim.storage.events import unknown_kind
@@ -67,7 +67,8 @@ class ImportRequest:
             np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else lines
         )
         if batch.times is not None:  # None becomes NaN
-            records["time"] = np.nan_to_num(np.array(batch.times, np.float64), nan=NO_TIME)
+            times = np.rint(np.array(batch.times, np.float64) * SECOND)
+            records["time"] = np.nan_to_num(times, nan=NO_TIME)
         if isinstance(batch, EventBatch):
             records["value"], records["kind"] = batch.amounts, self.kinds.of(batch.kinds)
             for kind in dict.fromkeys(batch.kinds):

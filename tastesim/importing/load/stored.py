@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, case, func, literal, select
 
 from tastesim.catalog.undo_log import Description, descriptions
 from tastesim.importing.load.records import NO_TIME, RECORD, Records, Spool, cuts, is_in, joined
-from tastesim.storage.dialects import Expression, epoch_seconds
+from tastesim.storage.dialects import Expression, epoch_milliseconds
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import ENDS, Scale, read_scale
 from tastesim.storage.schema.tables import (
@@ -35,16 +35,19 @@ class StoredState:
     last_event: int = 0  # its id, which stands in for a count that would read them all
     model: tuple[int, int] | None = None  # the rows and changes when it was trained
     first_ratings: tuple[float, ...] = ()  # while the scale is provisional
+    upgraded_at: int = NO_TIME  # see the column of that name
 
 
 def read_state(connection: Connection) -> StoredState:
     scale, row = read_scale(connection), settings.c
-    count, changes = connection.execute(select(row.stored_ratings, row.changes)).one()
+    counts = select(row.stored_ratings, row.changes, record_time(row.upgraded_at))
+    count, changes, upgraded_at = connection.execute(counts).one()
     trained = select(models.c.ratings, models.c.changes).where(models.c.name == "items")
     model = connection.execute(trained).first()
     is_open = not (scale.configured or scale.accepted or scale.likes)
     first = connection.scalars(select(ratings.c.rating).limit(ENDS)) if is_open else ()
-    return StoredState(scale, count, changes, last_id(connection, events), model, tuple(first))
+    last_event = last_id(connection, events)
+    return StoredState(scale, count, changes, last_event, model, tuple(first), upgraded_at)
 
 
 def last_id(connection: Connection, table: Table) -> int:
@@ -59,7 +62,7 @@ def read_kinds(connection: Connection) -> dict[str, str | None]:
 
 def record_time(column: Expression) -> Expression:
     """A column of times, as records hold them."""
-    return func.coalesce(epoch_seconds(column), NO_TIME)
+    return func.coalesce(epoch_milliseconds(column), NO_TIME)
 
 
 @dataclass(frozen=True, slots=True)

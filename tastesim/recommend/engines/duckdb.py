@@ -37,6 +37,7 @@ from tastesim.storage.dialects import (
     Expression,
     as_double,
     constant,
+    epoch_milliseconds,
     epoch_seconds,
     parts_of,
     render,
@@ -118,7 +119,7 @@ class Snapshot:
         """Copy the tables that the statements read, all from the connection's one transaction."""
         parts = parts_of(*statements)
         read = {node.name for node in parts if isinstance(node, Table)}
-        timed = any(isinstance(node, epoch_seconds) for node in parts)
+        timed = any(isinstance(node, epoch_milliseconds) for node in parts)
         pairs = ratings, event_interests  # first, as they take longest to load
         for table in dict.fromkeys((*pairs, *metadata.tables.values())):
             if table in pairs or (table.name in read and table not in TOTALS):

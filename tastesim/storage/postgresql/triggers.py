@@ -200,7 +200,7 @@ def _check_triggers() -> Iterator[Trigger]:
             f"{time} must be NULL or a time such as 2024-03-09 18:02:11",
             f"NEW.{time} NOT BETWEEN '0001-01-01' AND '9999-12-31 23:59:59'",
         )
-        to_seconds = f"NEW.{time} := date_trunc('second', NEW.{time})"
+        to_seconds = f"NEW.{time} := date_trunc('milliseconds', NEW.{time})"
         yield Trigger(f"BEFORE INSERT OR UPDATE ON {name}", [out_of_range, to_seconds])
 
 

@@ -140,6 +140,8 @@ settings = Table(
     Column("auto_high", Double),
     Column("accepts_low", Double),  # how far it may widen; NULL while it is provisional
     Column("accepts_high", Double),
+    # When events from before 0.3.0 were upgraded. An import may know finer times for them.
+    Column("upgraded_at", DateTime),
     CheckConstraint("id = 1", name="one_row_of_settings"),
     CheckConstraint(
         "(scale_low IS NULL) = (scale_high IS NULL) "

@@ -321,7 +321,7 @@ CREATE TABLE tastesim_settings (
 	method TEXT, 
 	neighbors INTEGER, 
 	regularization DOUBLE, 
-	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, 
+	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, upgraded_at DATETIME, 
 	PRIMARY KEY (id), 
 	CONSTRAINT one_row_of_settings CHECK (id = 1), 
 	CONSTRAINT scale_runs_upward CHECK ((scale_low IS NULL) = (scale_high IS NULL) AND scale_low >= -1e9 AND scale_low < scale_high AND scale_high <= 1e9), 
@@ -331,7 +331,7 @@ CREATE TABLE tastesim_settings (
 );
 
 
-INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 
 
 CREATE TABLE tastesim_undo (
@@ -769,9 +769,9 @@ FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -1222,9 +1222,9 @@ FROM user_totals
 WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST(strftime('%s', own_ratings.rated_at) AS INTEGER) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST(strftime('%s', own_events.latest_at) AS INTEGER) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -1497,7 +1497,7 @@ WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS
 CREATE VIEW trending_items AS
 WITH now AS MATERIALIZED
 (SELECT (SELECT coalesce(max(by_user.at) FILTER (WHERE by_user.gap <= 2592000), max(by_user.at)) AS coalesce_2
-FROM (SELECT CAST(strftime('%s', max(newest.at)) AS INTEGER) AS at, CAST(strftime('%s', max(newest.at)) AS INTEGER) - lag(CAST(strftime('%s', max(newest.at)) AS INTEGER)) OVER (ORDER BY CAST(strftime('%s', max(newest.at)) AS INTEGER)) AS gap
+FROM (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at, CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) - lag(CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0)) OVER (ORDER BY CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0)) AS gap
 FROM (SELECT anon_1.user_id AS user_id, anon_1.at AS at
 FROM (SELECT ratings.user_id AS user_id, ratings.rated_at AS at
 FROM ratings
@@ -1515,12 +1515,12 @@ FROM (SELECT ratings.item_id AS item_id, min(max(coalesce((ratings.rating - (SEL
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest
 FROM ratings
-WHERE ratings.rated_at > (SELECT datetime(now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch') AS from_epoch_1
-FROM now) AND ratings.rated_at <= (SELECT datetime(now.at, 'unixepoch') AS from_epoch_2
+WHERE ratings.rated_at > (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch'), '.000', '') AS from_epoch_1
+FROM now) AND ratings.rated_at <= (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at, 'unixepoch'), '.000', '') AS from_epoch_2
 FROM now) UNION ALL SELECT event_interests.item_id AS item_id, event_interests.interest AS interest
 FROM event_interests
-WHERE event_interests.latest_at > (SELECT datetime(now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch') AS from_epoch_1
-FROM now) AND event_interests.latest_at <= (SELECT datetime(now.at, 'unixepoch') AS from_epoch_2
+WHERE event_interests.latest_at > (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch'), '.000', '') AS from_epoch_1
+FROM now) AND event_interests.latest_at <= (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at, 'unixepoch'), '.000', '') AS from_epoch_2
 FROM now)) AS recent
 WHERE recent.interest >= 0.499999999e0 GROUP BY recent.item_id) AS scores
 WHERE NOT (EXISTS (SELECT item_attributes.item_id
@@ -1629,13 +1629,13 @@ CREATE TRIGGER tastesim_ratings_before_update_1 BEFORE UPDATE OF rated_at ON rat
 END;
 
 
-CREATE TRIGGER tastesim_ratings_after_insert_1 AFTER INSERT ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days')) BEGIN
-  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+CREATE TRIGGER tastesim_ratings_after_insert_1 AFTER INSERT ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT replace(CASE WHEN typeof(NEW.rated_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.rated_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.rated_at, '.') THEN datetime(substr(NEW.rated_at, 1, instr(NEW.rated_at, '.') - 1) || ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), 1, length(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1)) - length(ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.rated_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE ratings SET rated_at = replace(CASE WHEN typeof(NEW.rated_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.rated_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.rated_at, '.') THEN datetime(substr(NEW.rated_at, 1, instr(NEW.rated_at, '.') - 1) || ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), 1, length(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1)) - length(ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.rated_at, '+0 days') END, '.000', '') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
 END;
 
 
-CREATE TRIGGER tastesim_ratings_after_update_1 AFTER UPDATE OF rated_at ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT datetime(NEW.rated_at, '+0 days')) BEGIN
-  UPDATE ratings SET rated_at = datetime(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END, '+0 days') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
+CREATE TRIGGER tastesim_ratings_after_update_1 AFTER UPDATE OF rated_at ON ratings FOR EACH ROW WHEN (NEW.rated_at IS NOT replace(CASE WHEN typeof(NEW.rated_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.rated_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.rated_at, '.') THEN datetime(substr(NEW.rated_at, 1, instr(NEW.rated_at, '.') - 1) || ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), 1, length(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1)) - length(ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.rated_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE ratings SET rated_at = replace(CASE WHEN typeof(NEW.rated_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.rated_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.rated_at, '.') THEN datetime(substr(NEW.rated_at, 1, instr(NEW.rated_at, '.') - 1) || ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), 1, length(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1)) - length(ltrim(substr(NEW.rated_at, instr(NEW.rated_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.rated_at, '+0 days') END, '.000', '') WHERE user_id = NEW.user_id AND item_id = NEW.item_id;
 END;
 
 
@@ -1655,13 +1655,13 @@ CREATE TRIGGER tastesim_events_before_update_1 BEFORE UPDATE OF occurred_at ON e
 END;
 
 
-CREATE TRIGGER tastesim_events_after_insert_1 AFTER INSERT ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days')) BEGIN
-  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
+CREATE TRIGGER tastesim_events_after_insert_1 AFTER INSERT ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE events SET occurred_at = replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '') WHERE id = NEW.id;
 END;
 
 
-CREATE TRIGGER tastesim_events_after_update_1 AFTER UPDATE OF occurred_at ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT datetime(NEW.occurred_at, '+0 days')) BEGIN
-  UPDATE events SET occurred_at = datetime(CASE WHEN typeof(NEW.occurred_at) = 'text' THEN datetime(NEW.occurred_at) ELSE datetime(NEW.occurred_at, 'unixepoch') END, '+0 days') WHERE id = NEW.id;
+CREATE TRIGGER tastesim_events_after_update_1 AFTER UPDATE OF occurred_at ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE events SET occurred_at = replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '') WHERE id = NEW.id;
 END;
 
 
@@ -1773,7 +1773,7 @@ END;
 CREATE TRIGGER tastesim_named_events_instead_insert_1 INSTEAD OF INSERT ON named_events FOR EACH ROW BEGIN
   INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
-  INSERT INTO events (user_id, item_id, kind, amount, occurred_at) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.kind, coalesce(NEW.amount, 1), coalesce(NEW.occurred_at, datetime('now')));
+  INSERT INTO events (user_id, item_id, kind, amount, occurred_at) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.kind, coalesce(NEW.amount, 1), coalesce(NEW.occurred_at, strftime('%Y-%m-%d %H:%M:%f', 'now')));
 END;
 
 

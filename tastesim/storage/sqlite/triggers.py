@@ -30,7 +30,7 @@ from tastesim.storage.schema.triggers import (
 _SPELLING = Spelling(
     trimmed="trim({}, char(9, 10, 11, 12, 13, 32, 160))",
     stored_time="{}",
-    now="datetime('now')",
+    now="strftime('%Y-%m-%d %H:%M:%f', 'now')",
     random_integer="abs(random() % 2147483647)",
     any_write="INSERT OR UPDATE OR DELETE",
     widest_scope="FOR EACH ROW",
@@ -120,10 +120,25 @@ def _time_triggers(table: str, column: str) -> Iterator[Trigger]:
         f"AND NOT coalesce({time} >= '0001' AND typeof({given}) <> 'blob' AND ({is_day}), FALSE)",
     )
     key = (column.name for column in tables.metadata.tables[table].primary_key)
-    tidy = f"UPDATE {table} SET {column} = datetime({time}, '+0 days') WHERE {_is_row('NEW', key)}"
+    tidy = f"UPDATE {table} SET {column} = {_stored_form(given)} WHERE {_is_row('NEW', key)}"
     written = f"INSERT OR UPDATE OF {column} ON {table}"
     yield Trigger(f"BEFORE {written}", [no_time])
-    yield Trigger(f"AFTER {written}", [tidy], f"{given} IS NOT datetime({given}, '+0 days')")
+    yield Trigger(f"AFTER {written}", [tidy], f"{given} IS NOT {_stored_form(given)}")
+
+
+def _stored_form(time: str) -> str:
+    """`text.time_text` in SQL. SQLite would round a fraction, so its digits are cut as text."""
+    dot = f"instr({time}, '.')"
+    after = f"substr({time}, {dot} + 1)"
+    zone = f"ltrim({after}, '0123456789')"
+    digits = f"substr({after}, 1, length({after}) - length({zone}))"
+    return (
+        f"replace(CASE WHEN typeof({time}) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', "
+        f"CAST(round({time} * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') "
+        f"WHEN {dot} THEN datetime(substr({time}, 1, {dot} - 1) || {zone}, '+0 days') "
+        f"|| '.' || substr({digits} || '000', 1, 3) "
+        f"ELSE strftime('%Y-%m-%d %H:%M:%f', {time}, '+0 days') END, '.000', '')"
+    )
 
 
 def _is_row(row: str, key: Iterable[str]) -> str:
