@@ -1,1 +1,1 @@
-"""Measurements of speed and quality. Run each from the top folder with `python -m`."""
+"""Measurements of speed and quality. In the top folder, run `python -m benchmarks --help`."""

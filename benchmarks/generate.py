@@ -1,43 +1,36 @@
-"""Write made-up ratings from 1 to 5, the same for the same seed.
+"""Made-up data, the same at every run: lifelike ratings, and shapes that are slow to serve."""
 
-Users' activity and items' popularity have long tails. Users and items have hidden tastes, which
-shape both what a user rates and how. More ratings mean more users, not larger ones.
-
-    python -m benchmarks.generate 1m.csv --ratings 1_000_000
-    python -m benchmarks.generate 10m.csv --like 1m.csv --times 10
-"""
-
+import csv
 import math
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks import report
-from benchmarks.ratings import HEADER, ratings_file, read_ratings
+from benchmarks.ratings import HEADER
 
 Integers = NDArray[np.int64]
 TASTES = 12
 CELLS_PER_BLOCK = 1_000_000
+PER_USER = 130  # ratings, on average
+
+BESTSELLER, BOT = "bestseller", "bot"
+SHAPES = (BESTSELLER, BOT, "catalogue", "events")
+SHAPE_ROWS_PER_USER, SHAPE_TASTES = 8, 50
+YEAR = 365 * 86_400
 
 
-def usual_item_count(ratings: int, per_user: float) -> int:
-    """Catalogues grow as in MovieLens: 4,000 items at a million ratings, 13,000 at ten million."""
-    return math.ceil(max(4 * math.sqrt(ratings), 8 * per_user))
-
-
-def user_sizes(ratings: int, per_user: float, items: int, seed: int) -> Integers:
+def _user_sizes(ratings: int, items: int) -> Integers:
     """Log-normal numbers of ratings, which add up to `ratings`."""
-    drawn = np.random.default_rng(seed).lognormal(math.log(per_user) - 0.5, 1, ratings)
+    drawn = np.random.default_rng(0).lognormal(math.log(PER_USER) - 0.5, 1, ratings)
     ends = np.cumsum(np.clip(drawn.round(), 1, max(0.6 * items, 1)).astype(np.int64))
     return np.diff(ends[ends < ratings], prepend=0, append=ratings)
 
 
-def generate(sizes: Integers, items: int, seed: int) -> Iterator[tuple[Integers, Integers]]:
-    """Each user's items and ratings."""
-    chance = np.random.default_rng([seed, items])
+def _ratings(sizes: Integers, items: int) -> Iterator[tuple[Integers, Integers]]:
+    """Each user's items and ratings. Hidden tastes shape both what they rate and how."""
+    chance = np.random.default_rng([0, items])
     fame = chance.normal(0, 1.5, items).astype(np.float32)
     merit = 3.1 + 0.1 * fame + chance.normal(0, 0.4, items)
     traits = chance.normal(0, TASTES**-0.5, (TASTES, items)).astype(np.float32)
@@ -52,47 +45,51 @@ def generate(sizes: Integers, items: int, seed: int) -> Iterator[tuple[Integers,
             yield rated, np.clip(ratings.round(), 1, 5).astype(np.int64)
 
 
-def write(path: Path, sizes: Integers, items: int, seed: int) -> None:
+def write_lifelike(path: Path, ratings: int, times: int = 1) -> Path:
+    """So many ratings from 1 to 5, with long tails of users' activity and of items' popularity.
+
+    With `times`, there are that many users of each size. Catalogues grow as in MovieLens: 4,000
+    items at a million ratings, and 13,000 at ten million.
+    """
+    items = math.ceil(max(4 * math.sqrt(ratings), 8 * PER_USER))
+    sizes, items = np.tile(_user_sizes(ratings, items), times), round(items * times**0.5)
     endings = np.array([[f"{item},{r}\n" for r in range(6)] for item in range(items)], object)
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join(HEADER) + "\n")
-        for user, (rated, ratings) in enumerate(generate(sizes, items, seed)):
-            file.write(f"{user},".join(["", *endings[rated, ratings]]))
+        for user, (rated, values) in enumerate(_ratings(sizes, items)):
+            file.write(f"{user},".join(["", *endings[rated, values]]))
+    return path
 
 
-def main() -> None:
-    parser = report.parser_for("generate", __doc__)
-    parser.add_argument("target", type=Path, metavar="NEW.csv")
-    size = parser.add_mutually_exclusive_group(required=True)
-    size.add_argument("--ratings", type=report.count, help="how many ratings")
-    size.add_argument("--like", type=ratings_file, help="take each user's size from this file")
-    parser.add_argument("--times", type=report.count, default=1, help="repeat each user's size (1)")
-    parser.add_argument("--per-user", type=report.count, help="with --ratings: the mean size (130)")
-    parser.add_argument(
-        "--items",
-        type=report.count,
-        help="the catalogue's size (grows with the square root of the number of ratings)",
-    )
-    parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
-    if given.target.exists():
-        parser.error(f"{given.target} exists. Name a new file.")
-    if given.like and given.per_user:
-        parser.error("--like sets the users' sizes. Leave out --per-user.")
-    if given.like:
-        model = read_ratings(given.like)
-        sizes = np.array(list(Counter(user for user, _, _ in model).values()))
-        items = len({item for _, item, _ in model})
-    else:
-        per_user = given.per_user or 130
-        items = given.items or usual_item_count(given.ratings, per_user)
-        sizes = user_sizes(given.ratings, per_user, items, given.seed)
-    sizes, items = np.tile(sizes, given.times), given.items or round(items * given.times**0.5)
-    if items < sizes.max():
-        parser.error(f"A user has {sizes.max():,} ratings, so --items must be at least that.")
-    write(given.target, sizes, items, given.seed)
-    print(f"{sizes.sum():,} ratings by {len(sizes):,} users, from a catalogue of {items:,} items.")
+def _pairs(users: int, items: int, skew: float) -> Iterator[tuple[str, str]]:
+    """Each user picks among the items of one taste, and the more so the higher `skew`."""
+    chance = np.random.default_rng(0)
+    picks = (chance.random((users, SHAPE_ROWS_PER_USER)) ** skew * items / SHAPE_TASTES).astype(int)
+    for user, row in enumerate(picks.tolist()):
+        yield from (
+            (f"u{user}", f"i{at * SHAPE_TASTES + user % SHAPE_TASTES}") for at in dict.fromkeys(row)
+        )
 
 
-if __name__ == "__main__":
-    main()
+def write_shape(folder: Path, shape: str, users: int) -> Path:
+    """A file that `import` reads with no option. The items grow with the users."""
+    items = users * SHAPE_ROWS_PER_USER // 2 if shape == "catalogue" else users // 4
+    pairs = list(_pairs(users, items, 1 if shape == "catalogue" else 2))
+    if shape == BOT:
+        pairs += [(BOT, f"i{item}") for item in range(items)]
+    elif shape != "catalogue":
+        pairs += [(f"u{user}", BESTSELLER) for user in range(users)]
+    chance = np.random.default_rng(1)
+    columns = {"rating": chance.choice([1, 2, 3, 4, 4, 5, 5], len(pairs))}
+    if shape == "events":
+        columns = {
+            "kind": chance.choice(["view", "view", "cart", "purchase"], len(pairs)),
+            "time": 1_700_000_000 + chance.integers(YEAR, size=len(pairs)),
+        }
+    path = folder / f"{shape}-{users}.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rest = zip(*(values.tolist() for values in columns.values()), strict=True)
+        writer = csv.writer(file)
+        writer.writerow(["user", "item", *columns])
+        writer.writerows((*pair, *more) for pair, more in zip(pairs, rest, strict=True))
+    return path

@@ -2,12 +2,21 @@ import math
 import sys
 from collections import Counter
 
+import click
 import pytest
 
-from benchmarks.measures import mean_ndcg, ndcg, paired_interval, rmse
-from benchmarks.ratings import Split, evenly_by_size, numbered, read_ratings, write_ratings
-from benchmarks.report import Target
-from benchmarks.timing import BenchmarkError, in_turns, run_process
+from benchmarks.ratings import (
+    Split,
+    evenly_by_size,
+    mean_ndcg,
+    ndcg,
+    numbered,
+    paired_interval,
+    read_ratings,
+    rmse,
+    write_ratings,
+)
+from benchmarks.timing import in_turns, run_process
 
 
 def test_ndcg_discounts_by_rank():
@@ -55,11 +64,6 @@ def test_a_sample_of_one_is_the_median():
     assert evenly_by_size(sizes, 99) == ["b", "d", "c", "e", "a"]
 
 
-def test_a_target_is_missed_on_its_wrong_side():
-    assert Target("time", 1, 2).verdict == Target("score", 2, 1, at_least=True).verdict == "met"
-    assert Target("time", 2, 1).gap == Target("score", 1, 2, at_least=True).gap == 2
-
-
 def test_calls_take_turns():
     made = []
     in_turns({name: lambda name=name: made.append(name) for name in "ab"}, 2, math.inf)
@@ -73,5 +77,5 @@ def test_peak_memory_is_the_childs_own():
 
 
 def test_a_failed_process_is_no_timing():
-    with pytest.raises(BenchmarkError, match="ZeroDivisionError"):
+    with pytest.raises(click.ClickException, match="ZeroDivisionError"):
         run_process(sys.executable, "-c", "1 / 0")

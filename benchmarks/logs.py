@@ -4,18 +4,41 @@ import json
 import random
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import click
 import pandas as pd
+
+import tastesim
+from benchmarks.ratings import liked_from
+
+data_argument = click.argument("data", type=click.Path(True, file_okay=False, path_type=Path))
 
 
 @dataclass(frozen=True)
 class Log:
     rows: pd.DataFrame  # user, item, time, and perhaps rating
     catalog: pd.DataFrame  # item, title, tags
-    import_options: tuple[str, ...]
+    import_options: dict[str, Any]
+
+    def is_liked(self) -> pd.Series:
+        """For each row: it is an event, or a rating in the top quarter of the scale."""
+        if "rating" not in self.rows:
+            return pd.Series(True, self.rows.index)
+        return self.rows["rating"] >= liked_from(self.rows["rating"])
+
+    def store(
+        self, db: tastesim.Database, rows: pd.DataFrame, items: pd.DataFrame, **options: Any
+    ) -> None:
+        """Import some of the rows and some of the catalogue. Either may be empty."""
+        if len(rows):
+            catalog = items if len(items) else None
+            db.import_ratings(rows, catalog=catalog, **self.import_options, **options)
+        elif len(items):
+            db.import_catalog(items, **options)
 
 
-def _log(rows: pd.DataFrame, catalog: pd.DataFrame, *import_options: str) -> Log:
+def _log(rows: pd.DataFrame, catalog: pd.DataFrame, **import_options: Any) -> Log:
     """Rows of one time are shuffled, or the file's order would give away what came next."""
     order = list(range(len(rows)))
     random.Random(0).shuffle(order)
@@ -30,7 +53,7 @@ def ordered_likes(folder: Path) -> Log:
     rows["time"] = 1_400_000_000 + rows.groupby("user").cumcount()
     numbers = json.loads((folder / "attributes.json").read_text())
     tags = ["|".join(f"a{number}" for number in each) for each in numbers.values()]
-    return _log(rows, pd.DataFrame({"item": list(numbers), "title": "", "tags": tags}), "--likes")
+    return _log(rows, pd.DataFrame({"item": list(numbers), "title": "", "tags": tags}), likes=True)
 
 
 def film_ratings(folder: Path) -> Log:
@@ -59,6 +82,5 @@ def shop_orders(folder: Path) -> Log:
     return _log(
         rows.drop_duplicates().sort_values(list(rows)),
         catalog.drop_duplicates("item", keep="last"),
-        "--kind",
-        "purchase",
+        kind="purchase",
     )

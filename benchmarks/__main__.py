@@ -1,0 +1,15 @@
+import click
+
+from benchmarks import asking, future, growth, quality, replay, server, speed, sweep
+
+SPEED = [speed.speed, growth.growth, growth.flatness, sweep.sweep, server.server]
+QUALITY = [quality.quality, future.future, replay.replay, asking.asking]
+
+main = click.Group(
+    commands=[*SPEED, *QUALITY],
+    help="Measure tastesim, and print the figures as Markdown. Each command's --help gives its "
+    "method. Databases are made under $TMPDIR, which must be a real disk for fair times of writes.",
+)
+
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks")

@@ -1,1 +1,0 @@
-"""Predicting what people did next, on public logs."""

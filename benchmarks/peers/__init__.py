@@ -1,1 +1,0 @@
-"""tastesim beside LensKit, implicit and Surprise."""

@@ -1,1 +1,0 @@
-"""Every command through every interface."""
