@@ -143,13 +143,13 @@ def shop_lists(folder: Path, orders: Path) -> None:
         sold = list(sizes_of(db, "item_name"))
         db.import_catalog([{"item": name, "price": prices.get(name)} for name in sold], train=True)
         load_model(db)
-        users = evenly_by_size(sizes_of(db, "user_name"), CALL_RUNS)
+        users = evenly_by_size(sizes_of(db, "user_name"), CALL_RUNS) * CALL_RUNS  # never too few
         candidates = sold[:: len(sold) // 1000 or 1][:1000]
         found = medians(
             {
-                "A plain list": lambda run: db.recommend(users[run % len(users)]),
-                '`--where "price<1"`': lambda run: db.recommend(users[run % len(users)], where="price<1"),
-                "`--only`, 1,000 items": lambda run: db.recommend(users[run % len(users)], only=candidates),
+                "A plain list": lambda run: db.recommend(users[run]),
+                '`--where "price<1"`': lambda run: db.recommend(users[run], where="price<1"),
+                "`--only`, 1,000 items": lambda run: db.recommend(users[run], only=candidates),
             }
         )
     report.table(["On the shop's orders", "Time"], ([n, duration(s)] for n, s in found.items()))

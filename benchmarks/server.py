@@ -87,7 +87,8 @@ def overhead(db: tastesim.Database, port: int, users: list[str]) -> None:
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         for turn, user in enumerate(random.Random(0).choices(users, k=WARM_UP + TIMED)):
             over_http = partial(request, connection, "GET", "recommend", {"user": user})
-            ways = [(python, partial(db.recommend, user)), (http, over_http)]
+            in_python: partial[Any] = partial(db.recommend, user)
+            ways = [(python, in_python), (http, over_http)]
             for taken, call in reversed(ways) if turn % 2 else ways:
                 taken.append(seconds_of(call))
     added = [b - a for a, b in zip(python, http, strict=True)]
