@@ -46,10 +46,24 @@ class Best(NamedTuple):
     strongest: Array
 
 
-def _positions(ordered: Array, ids: Array) -> Array:
-    """Where each id is in `ordered`. One that is not there gets the position just past the end."""
-    at = ordered.searchsorted(ids)
-    return np.where(ordered.take(at, mode="clip") == ids, at, len(ordered)) if len(ordered) else at
+class _Positions:
+    """Finds ids in a sorted array. One that is not there gets the position just past the end.
+
+    A table by id is quickest. Where the ids lie too far apart for one, they are searched for.
+    """
+
+    def __init__(self, ordered: Array) -> None:
+        self._ordered, self._table = np.append(ordered, -1), None
+        size = int(ordered.max(initial=0)) + 2  # Larger ids are clipped to the last entry.
+        if size <= 50 * len(ordered):
+            self._table = np.full(size, len(ordered))
+            self._table[ordered] = np.arange(len(ordered))
+
+    def of(self, ids: Array) -> Array:
+        if self._table is not None:
+            return self._table.take(ids, mode="clip")
+        at = self._ordered[:-1].searchsorted(ids)
+        return np.where(self._ordered.take(at) == ids, at, len(self._ordered) - 1)
 
 
 class SparseModel:
@@ -68,18 +82,16 @@ class SparseModel:
         source, target, *self.weights = edges
         item_ids, self.factor, self.bonus = items
         self.ordered, self.item_ids = ordered, item_ids.astype(np.int64)
+        self.columns_of = _Positions(self.item_ids).of
         self.width, self.targets = len(item_ids) + 1, self.columns_of(target)
-        self._source_ids, counts = np.unique(source.astype(np.int64), return_counts=True)
-        self._counts = np.append(counts, 0)
+        source_ids, counts = np.unique(source, return_counts=True)
+        self._sources, self._counts = _Positions(source_ids), np.append(counts, 0)
         self._ends = self._counts.cumsum()
         self.is_fallback = self.marks(fallback_ids)[:-1]
         self.fallbacks = np.flatnonzero(self.is_fallback)
         # A sum must exceed this to be worth a look. A fallback item's bonus counts toward it.
         helped = np.maximum(self.bonus, 0) * self.is_fallback
         self.least_sums = np.append(LEAST_SUM - helped, np.inf)
-
-    def columns_of(self, item_ids: Array) -> Array:
-        return _positions(self.item_ids, item_ids)
 
     def marks(self, item_ids: Array) -> Array:
         """For each column, whether it is one of these items."""
@@ -89,7 +101,7 @@ class SparseModel:
 
     def edges_of(self, source_ids: Array) -> tuple[Array, Array]:
         """Where each source's edges end, and how many it has."""
-        at = _positions(self._source_ids, source_ids)
+        at = self._sources.of(source_ids)
         return self._ends.take(at), self._counts.take(at)
 
 

@@ -219,6 +219,8 @@ class ScoreTerms:
         ).select_from(edges.rows)
         if self.source_table is users:
             each = each.add_columns(edges.rating.label("rating"), edges.kind.label("kind"))
+            # Without a limit, SQLite would compute the key again for each sum that reads it.
+            each = each.suffix_with("LIMIT -1", dialect="sqlite")
         parts = [each]
         if self.fallback_items is not None:  # Each gets a term of 0, so that it is reached.
             alone = self.fallback_items.subquery("fallback_items")
