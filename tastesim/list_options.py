@@ -2,7 +2,7 @@
 
 The command's option, the Python keyword, the HTTP parameter and the page's control all come from
 the record. Each is a key of a `TypedDict`, so that type checkers know the keyword too. A filter
-also has a function of its name in `queries/filters.py`. Nothing here is slow to import.
+also has a function of its name in `recommend/filters.py`. Nothing here is slow to import.
 """
 
 import inspect

@@ -8,6 +8,7 @@ from sqlalchemy import Table, case, func, literal, or_, select
 
 from tastesim.options import Page
 from tastesim.recommend.context import QueryContext
+from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import Axis
 from tastesim.results import Match, Rows, columns_of
@@ -42,7 +43,7 @@ class _Hit(NamedTuple):
 
 def matches(axis: Axis) -> Query:
     """Users or items, as `Match` rows. A pair with events counts as a rating."""
-    counted = func.coalesce(axis.totals.c.ratings + axis.totals.c.event_pairs, 0).label("ratings")
+    counted = func.coalesce(pairs_in(axis.totals), 0).label("ratings")
     return (
         select(*name_keys.listing(axis.names).selected_columns[1:], counted)
         .select_from(axis.names)

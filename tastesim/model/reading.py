@@ -14,7 +14,8 @@ from tastesim.model.likeness import MOST_NEW
 from tastesim.recommend.sql.recency_weights import UNDATED
 from tastesim.storage.arrays import Columns, distinct, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
-from tastesim.storage.row_batches import in_chunks, is_among
+from tastesim.storage.packed_rows import among
+from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.constants import AVAILABLE
 from tastesim.storage.store import Store
@@ -70,12 +71,12 @@ def read_items(connection: Connection, ids: Iterable[int]) -> Catalog:
     named: list[Sequence[Any]] = []
     tags, attributes = defaultdict(list), defaultdict(list)
     for chunk in in_chunks(sorted(ids)):
-        titles = select(item.name, item.id, item.title).where(is_among(item.id, chunk))
+        titles = select(item.name, item.id, item.title).where(among(item.id, chunk))
         named += connection.execute(titles).all()
-        for key, text in connection.execute(select(*tag).where(is_among(tag.item_id, chunk))):
+        for key, text in connection.execute(select(*tag).where(among(tag.item_id, chunk))):
             tags[key].append(text)
         values = select(*attribute).where(
-            is_among(attribute.item_id, chunk), attribute.name != AVAILABLE
+            among(attribute.item_id, chunk), attribute.name != AVAILABLE
         )
         for key, name, value in connection.execute(values):
             attributes[key].append((name, str(value)))

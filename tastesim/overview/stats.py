@@ -1,4 +1,7 @@
-"""The size of the data, and the state of its models."""
+"""`stats`: the size of the data, the state of its models, and what in it hurts answers.
+
+Each check reads totals and indexes, and not every row.
+"""
 
 import re
 import unicodedata
@@ -11,6 +14,7 @@ from sqlalchemy import Connection, Table, exists, func, select, union_all
 from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
+from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.methods import STALE_FROM
 from tastesim.results import Stats
 from tastesim.storage.dialects import Expression, Query, ordered_join
@@ -42,7 +46,7 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
     )
     models = {row.name: row for row in connection.execute(_models())}
     model, predictor = models.get("items"), models.get("predictor")
-    found = check(connection, scale, has_fewer_users=users < items) if health else Health()
+    found = _check(connection, scale, has_fewer_users=users < items) if health else Health()
 
     advice: list[str] = []
     if method == "users" and not model:
@@ -90,9 +94,9 @@ def _models() -> Query:
     return select(tables.models, (changes - tables.models.c.changes).label("lag"))
 
 
-CONSTANT_FROM = 3  # equal ratings, before a rater counts as constant
-_NAMED = 3  # of each finding, in its advice
-_FEW_PENDING = 1_000  # names without keys; with more, reading every name is quicker
+CONSTANT_FROM = 3  # A user with this many ratings, all equal, is a constant rater.
+_NAMED = 3  # Advice gives this many examples of each finding.
+_FEW_PENDING = 1_000  # If more names lack search keys, reading every name is quicker.
 _NOISE = re.compile(r"[\s.,'\u2019_\-\u0300-\u036f]+")
 
 
@@ -105,7 +109,7 @@ class Health:
     advice: tuple[str, ...] = ()
 
 
-def check(connection: Connection, scale: Scale, *, has_fewer_users: bool) -> Health:
+def _check(connection: Connection, scale: Scale, *, has_fewer_users: bool) -> Health:
     isolated = _isolated_users() if has_fewer_users else _isolated_by_items()
     alone = connection.scalars(isolated.order_by(users.c.id)).all()
     constant = [] if scale.likes else connection.scalars(_constant_raters()).all()
@@ -151,15 +155,11 @@ def _outliers(connection: Connection, scale: Scale) -> tuple[int, list[str]]:
     return len(found), [advice] if found else []
 
 
-def _pairs_of(totals: Table) -> Expression:
-    return totals.c.ratings + totals.c.event_pairs
-
-
 def _isolated_users() -> Query:
     """Each user is passed over at their first shared item."""
 
     def shares(table: Table) -> Expression:
-        others = select(_pairs_of(item_totals)).where(item_totals.c.item_id == table.c.item_id)
+        others = select(pairs_in(item_totals)).where(item_totals.c.item_id == table.c.item_id)
         return exists().where(table.c.user_id == users.c.id, others.scalar_subquery() > 1)
 
     return select(users.c.name).where(~shares(ratings), ~shares(event_interests))
@@ -171,11 +171,11 @@ def _isolated_by_items() -> Query:
         *(
             select(table.c.user_id)
             .select_from(ordered_join(item_totals, table, table.c.item_id == item_totals.c.item_id))
-            .where(_pairs_of(item_totals) == 1)
+            .where(pairs_in(item_totals) == 1)
             for table in (ratings, event_interests)
         )
     ).subquery("lone")
-    own = select(_pairs_of(user_totals)).where(user_totals.c.user_id == lone.c.user_id)
+    own = select(pairs_in(user_totals)).where(user_totals.c.user_id == lone.c.user_id)
     only_lone = select(lone).group_by(lone.c.user_id).having(func.count() == own.scalar_subquery())
     with_none = select(users.c.id).except_(select(user_totals.c.user_id)).subquery("with_none")
     return select(users.c.name).where(users.c.id.in_(union_all(only_lone, select(with_none))))

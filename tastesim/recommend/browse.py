@@ -1,14 +1,12 @@
 """Lists that need no method: `top`, `trending`, and what to `ask` a user to rate."""
 
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from sqlalchemy import Integer, bindparam, case, select
 
 from tastesim.messages import command, hint, option
 from tastesim.options import Page
-from tastesim.recommend.context import QueryContext, Subject
+from tastesim.recommend.context import Options, QueryContext, Subject
 from tastesim.recommend.filters import BoundFilters, Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
 from tastesim.recommend.sql.interests import pairs_in
@@ -46,21 +44,15 @@ def top_items(filters: Filters, last: Expression | None = LAST) -> Query:
 def _to_rate(filters: Filters) -> Query:
     """Items that the user most likely both knows and likes, since likings are what move a list."""
     known = popular_items(LIVE_STATS, Scorer("popular"), filters).subquery("known")
-    scores = select(known).where(*is_new(A_USER, known, or_consumed=filters.only))
+    scores = select(known).where(*is_new(A_USER, known, allow_consumed=filters.only))
     return named(scores, Filters(caps=filters.caps), LAST)
 
 
-def top(context: QueryContext, options: Mapping[str, Any]) -> Rows[TopItem]:
+def top(context: QueryContext, options: Options) -> Rows[TopItem]:
     bound = context.bound_filters(options)
     rows = context.filtered(TopItem, top_items, bound, Page.within(options))
-    return _explained(
-        context,
-        rows,
-        bound,
-        context.in_words(
-            "No item that has a rating is available.", "No item that anyone has tried is available."
-        ),
-    )
+    known = context.in_words("has a rating", "anyone has tried")
+    return _explained(context, rows, bound, f"No item that {known} is available.")
 
 
 @lru_cache(maxsize=64)
@@ -69,7 +61,7 @@ def _trending(filters: Filters) -> Query:
     return named(scores, filters, LAST, "score")
 
 
-def trending(context: QueryContext, options: Mapping[str, Any]) -> Rows[TrendingItem]:
+def trending(context: QueryContext, options: Options) -> Rows[TrendingItem]:
     bound, days = context.bound_filters(options), min(options["days"], MOST_DAYS)
     rows = context.filtered(TrendingItem, _trending, bound, Page.within(options), days=days)
     if not (rows or rows.reason):
@@ -83,16 +75,12 @@ def trending(context: QueryContext, options: Mapping[str, Any]) -> Rows[Trending
     return rows
 
 
-def to_rate(context: QueryContext, user_name: str, options: Mapping[str, Any]) -> Rows[ItemToRate]:
+def to_rate(context: QueryContext, user_name: str, options: Options) -> Rows[ItemToRate]:
     bound = context.bound_filters(options)
     user = Subject.user(*bound.find(users, [user_name]))
     rows = context.filtered(ItemToRate, _to_rate, bound, Page.within(options), **user.values)
-    return _explained(
-        context,
-        rows,
-        bound,
-        f"{user.label} has {context.in_words('rated', 'had')} or hidden everything.",
-    )
+    had = context.in_words("rated", "had")
+    return _explained(context, rows, bound, f"{user.label} has {had} or hidden everything.")
 
 
 def _explained(

@@ -1,16 +1,15 @@
 """How close users are: `distance`, `compare`, `neighbors`, and the closest pairs of a class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
 
 from sqlalchemy import Dialect, Double, FromClause, Integer, bindparam, case, func, literal, select
 
 from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page
-from tastesim.recommend.context import QueryContext, Subject
+from tastesim.recommend.context import Options, QueryContext, Subject
 from tastesim.recommend.empty_answers import why_alone
 from tastesim.recommend.groups import MEMBERS
 from tastesim.recommend.sql.global_stats import LIVE_STATS
@@ -18,13 +17,7 @@ from tastesim.recommend.sql.metrics import METRICS, Metric, Pair
 from tastesim.recommend.sql.neighbors import closest, closest_first, measured
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import A_USER, AN_ITEM, ITEMS, Subjects, comparable
-from tastesim.results import (
-    Comparison,
-    Distance,
-    Neighbor,
-    Rows,
-    SharedItem,
-)
+from tastesim.results import Comparison, Distance, Neighbor, Rows, SharedItem
 from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join, probed
 from tastesim.storage.names.lookup import Named, find, find_all, find_user
 from tastesim.storage.packed_rows import id_array
@@ -188,7 +181,7 @@ def compare(context: QueryContext, a: str, b: str, metric_name: str | None) -> C
     return rows
 
 
-def closest_users(context: QueryContext, name: str, options: Mapping[str, Any]) -> Rows[Neighbor]:
+def closest_users(context: QueryContext, name: str, options: Options) -> Rows[Neighbor]:
     user, least = Subject.user(find_user(context.connection, name)), options["min_shared"] or 1
     metric, implicit = context.metric_for(user, options["metric"])
     query, page = _neighbors(metric, implicit), Page.within(options)

@@ -92,11 +92,8 @@ def why_alone(
         return "no-ratings", f"{name} has no {what} yet.", hint("add some with " + command(adding))
     if not (implicit or holds_rows(subjects.rated())):
         cause = f"{name} has no ratings yet, and {metric.name} does not read events."
-        return (
-            "no-ratings",
-            cause,
-            hint("try " + command("similar" if of_items else "recommend", name)),
-        )
+        instead = command("similar" if of_items else "recommend", name)
+        return "no-ratings", cause, hint("try " + instead)
     if not shares(1):
         if of_items:
             cause = f"Nobody who {rated} {name} {rated} anything else."

@@ -140,7 +140,7 @@ def _popularity_terms(scorer: Scorer) -> FromClause:
         share = side.opinion if "rating" in pair else side.interest
         if scorer.discovery:
             rows = ordered_join(rows, item_totals, item_totals.c.item_id == pair.item_id)
-            share *= scorer.obscurity(item_totals)
+            share *= scorer.discovery_factor(item_totals)
         did = side.rating.label("rating"), side.kind.label("event")
         part = select(pair.user_id.label("source_id"), *did, share.label("contribution"))
         parts.append(part.select_from(rows).where(pair.item_id == ITEM))

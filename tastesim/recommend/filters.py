@@ -1,4 +1,7 @@
-"""From the filter options to tests on an item. Each function is named as its record is."""
+"""Which items a list may hold, in the same way for every kind of list.
+
+Each filter option has a function of its name here, which adds a test on an item's id.
+"""
 
 import json
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -19,12 +22,13 @@ from tastesim.storage.attributes import (
 )
 from tastesim.storage.dialects import Expression, Query, UserText, json_texts
 from tastesim.storage.names.lookup import Named, find_all, match_all
-from tastesim.storage.packed_rows import among, comma_separated, id_array
+from tastesim.storage.packed_rows import among, id_array
 from tastesim.storage.schema.tables import item_attributes, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import counted, quoted
 
 _JOINED_TESTS = 4
+_NAMED_IN_A_NOTE = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class ItemTest:
 
 @dataclass(frozen=True)
 class Filters:
-    """What a statement's text depends on. Lists of ids are parameters.
+    """The filters as far as they shape the SQL. Lists of ids are parameters, and are not here.
 
     Attributes:
         tests: What an item must pass, beside being available.
@@ -75,11 +79,9 @@ class Filters:
         return query
 
 
-_NAMED_IN_A_NOTE = 3
 _NONE = Filters()
-_IS_NAMED = items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
-_EXACT_ITEMS = select(items.c.name, items.c.id).where(_IS_NAMED)
-_EXACT_IDS = select(func.count(), comma_separated(items.c.id)).where(_IS_NAMED)
+_NAMES = json_texts(bindparam("names", type_=Text))
+_EXACT_ITEMS = select(items.c.name, items.c.id).where(items.c.name.bool_op("IN")(_NAMES))
 
 
 @dataclass
@@ -108,15 +110,13 @@ class BoundFilters:
         return [row.id for row in self.find(table, names) if row]
 
     def item_set(self, names: Sequence[str]) -> str:
-        """The items as an `id_array`. Exact names, which programs send by the thousand, take one
-        statement, and only the rest are looked up one by one.
+        """The items as an `id_array`.
+
+        Programs send exact names by the thousand, so those are found in one statement.
         """
         text = json.dumps(names, ensure_ascii=False)
-        if "\\" in text or not text.isprintable():  # the stores' JSON differs on such names
+        if "\\" in text or not text.isprintable():  # The stores' JSON differs on such names.
             return id_array(self.ids(items, names))
-        [(count, ids)] = fetch(self.connection, _EXACT_IDS, {"names": text})
-        if count and count == len(set(names)):
-            return f"[{ids}]"
         exact = dict(fetch(self.connection, _EXACT_ITEMS, {"names": text}))
         others = [name for name in names if name not in exact]
         return id_array([*exact.values(), *(self.ids(items, others) if others else ())])
@@ -137,7 +137,7 @@ FILTERS: dict[str, Binder] = {}
 
 
 def _filter(add: Binder) -> Binder:
-    """Tests run in the order of this file, so those that rule most out come first."""
+    """Register a function for the option of its name. Those that rule most out come first."""
     FILTERS[add.__name__] = add
     return add
 
@@ -147,7 +147,7 @@ def bind(connection: Connection, options: Mapping[str, Any]) -> BoundFilters:
     for name, add in FILTERS.items():
         if options.get(name):
             add(bound, options[name])
-    if options.get("only") == ():  # no candidates, which is not the same as no such filter
+    if options.get("only") == ():  # An empty list of candidates is still a filter.
         only(bound, ())
     return bound
 

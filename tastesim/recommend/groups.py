@@ -165,7 +165,7 @@ def _judged(scorer: Scorer, fits: FromClause) -> Query:
         filled = case((row.known > row.seen_by, 0), else_=1)
         score = case((filled == 1, looked_up(LIVE_STATS.popularity(item_totals))), else_=score)
     if scorer.discovery:
-        score *= func.coalesce(looked_up(scorer.obscurity(item_totals)), 1)
+        score *= func.coalesce(looked_up(scorer.discovery_factor(item_totals)), 1)
     return select(row.item_id, row.seen_by, row.suits, filled.label("filled"), score.label("score"))
 
 

@@ -1,4 +1,8 @@
-"""The rating that a user would give an item."""
+"""`predict`: the rating that a user would give an item. `predict_pairs.py` does many at once.
+
+Every predictor starts from the baseline. Where it has no evidence, the answer is the baseline, and
+says so. One statement serves one pair and many.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +53,7 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.text import quoted
 
-# Each of these counts as so many ratings' worth of "nothing special".
+# Each of these pulls an estimate toward the average, as that many average ratings would.
 ITEM_DAMPING = 5
 USER_DAMPING = 4
 SHRINKAGE = 50
@@ -67,15 +71,16 @@ class PairQuery:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`evidence` yields `position`, `value` and `support` for the pairs that it knows about."""
+    """`evidence` yields `position`, `value` and `support` for the pairs that it knows about.
+
+    `rating` makes the prediction from the baseline and that value.
+    """
 
     evidence: Callable[[PairQuery], Query]
-    rating: Callable[
-        [GlobalStats, Expression, Expression], Expression
-    ]  # of the baseline and the value
+    rating: Callable[[GlobalStats, Expression, Expression], Expression]
 
 
-def one_pair() -> Query:
+def _one_pair() -> Query:
     return select(
         literal(0).label("position"),
         bindparam("subject", type_=Integer).label("subject_id"),
@@ -360,7 +365,7 @@ def _stored_rating() -> Query:
 
 @cache
 def _for_a_pair(method: str) -> Query:
-    found = predictions(LIVE_STATS, A_USER, one_pair(), method).subquery("predictions")
+    found = predictions(LIVE_STATS, A_USER, _one_pair(), method).subquery("predictions")
     return select(
         users.c.name.label("user_name"), items.c.name.label("item_name"), *list(found.c)[1:]
     ).select_from(

@@ -35,8 +35,8 @@ from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 
-FEW_PAIRS = 20  # up to here, copying a large database takes longer than the answer
-MAX_INLINE = 10_000  # pairs written into one statement
+FEW_PAIRS = 20  # For this many, copying a large database takes longer than the answer.
+MAX_INLINE = 10_000  # At most this many pairs are written into one statement.
 _BATCH = 10_000
 _IDS = {"position": Integer, "subject_id": Integer, "item_id": Integer}
 _PAIRS = Table("asked_pairs", MetaData(), *(Column(name, kind) for name, kind in _IDS.items()))

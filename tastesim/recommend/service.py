@@ -103,7 +103,7 @@ def _engine_for_many(
 
 @dataclass
 class _ModelCache:
-    held: "tuple[object, SparseModel | None]" = None, None  # the version, and the model
+    held: "tuple[object, SparseModel | None]" = None, None  # A version, and its model.
     lists_to_wait: int = 1
     reading: Lock = field(default_factory=Lock)
 
@@ -127,12 +127,13 @@ def _model_in_memory(
     is_due = cache.held[0] != version and (now or cache.lists_to_wait < 0)
     if is_due and cache.reading.acquire(blocking=False):  # Other threads go on in SQL meanwhile.
         try:
-            cache.held, cache.lists_to_wait = (None, None), RELOAD_AFTER
+            cache.held = None, None  # The old model's memory is freed first.
             with suppress(LimitError):  # Without room for NumPy, SQL gives the same list.
                 require_room("numpy")
                 from tastesim.recommend.engines.in_memory import read_model
 
                 cache.held = version, read_model(context)
+            cache.lists_to_wait = RELOAD_AFTER
         finally:
             cache.reading.release()
     held_version, model = cache.held

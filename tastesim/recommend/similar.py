@@ -1,14 +1,12 @@
 """`similar`: the items most like an item, by the trained model or else by who rated both."""
 
-from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any
 
 from sqlalchemy import Double, Integer, bindparam, cast, exists, func, null, select, union_all
 
 from tastesim.messages import Message, hint, option
 from tastesim.options import Page
-from tastesim.recommend.context import QueryContext, Subject
+from tastesim.recommend.context import Options, QueryContext, Subject
 from tastesim.recommend.empty_answers import why_alone
 from tastesim.recommend.filters import BoundFilters, Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS
@@ -16,21 +14,16 @@ from tastesim.recommend.sql.lists import named
 from tastesim.recommend.sql.metrics import METRICS, Metric
 from tastesim.recommend.sql.neighbors import measured
 from tastesim.recommend.sql.ranking import LAST
-from tastesim.recommend.sql.subjects import (
-    AN_ITEM,
-    VISITOR_ID,
-    Subjects,
-)
-from tastesim.results import (
-    Rows,
-    SimilarItem,
-)
+from tastesim.recommend.sql.subjects import AN_ITEM, VISITOR_ID, Subjects
+from tastesim.results import Rows, SimilarItem
 from tastesim.storage.dialects import Expression, Query, constant, greatest, least, ordered_join
+from tastesim.storage.names.lookup import Named
 from tastesim.storage.schema import tables
 from tastesim.storage.statements import fetch
 from tastesim.text import counted, printable
 
-MIN_SHARED = bindparam("min_shared", type_=Integer)
+_SUBJECT = bindparam("subject", type_=Integer)
+_MIN_SHARED = bindparam("min_shared", type_=Integer)
 _EDGE, _ITEM = tables.item_weights.c, tables.item_priors.c
 
 
@@ -58,7 +51,7 @@ def by_edges(item_id: Expression, min_shared: Expression | None = None) -> Query
 
 
 def beyond_edges(item_id: Expression) -> Query:
-    """Every other item: those of `by_edges`, then the alike in content, then the popular.
+    """Every other item: first those of `by_edges`, then by content, and then by popularity.
 
     `score` only orders them. `value` and `shared` are NULL for an item with no edge.
     """
@@ -93,7 +86,7 @@ def beyond_edges(item_id: Expression) -> Query:
 def by_raters(
     item: Subjects, metric: Metric | None, min_shared: Expression | None, *, implicit: bool = True
 ) -> Query:
-    """`item_id`, `shared` and `score`. With no metric, the affinity of those that do not clash."""
+    """`item_id`, `shared` and `score`. With no metric, items rated far apart are left out."""
     others = measured(
         LIVE_STATS,
         item,
@@ -110,33 +103,27 @@ def by_raters(
 
 @lru_cache(maxsize=64)
 def _similar(metric: Metric | None, implicit: bool, filters: Filters) -> Query:
-    scores = by_raters(AN_ITEM, metric, MIN_SHARED, implicit=implicit)
+    scores = by_raters(AN_ITEM, metric, _MIN_SHARED, implicit=implicit)
     ascending = metric is not None and metric.smaller_is_closer
     return named(scores, filters, LAST, "shared", "score", ascending=ascending)
 
 
-_SUBJECT = bindparam("subject", type_=Integer)
 _IS_MODELLED = select(is_modelled(_SUBJECT))
 
 
 @lru_cache(maxsize=64)
-def _learned(goes_on: bool, filters: Filters) -> Query:
-    if goes_on:
+def _learned(past_edges: bool, filters: Filters) -> Query:
+    if past_edges:
         return named(beyond_edges(_SUBJECT), filters, LAST, "shared", "value")
-    scores = by_edges(_SUBJECT, MIN_SHARED)
+    scores = by_edges(_SUBJECT, _MIN_SHARED)
     return named(scores, filters, LAST, "shared", "score")
 
 
-def similar_items(
-    context: QueryContext, name: str, options: Mapping[str, Any]
-) -> Rows[SimilarItem]:
+def similar_items(context: QueryContext, name: str, options: Options) -> Rows[SimilarItem]:
     bound, least = context.bound_filters(options), options["min_shared"] or 1
     [found] = bound.find(tables.items, [name])
-    item = Subject(
-        AN_ITEM,
-        found.label if found else printable(str(name)),
-        {"subject": found.id if found else VISITOR_ID},
-    )
+    found = found or Named(VISITOR_ID, printable(str(name)), None)
+    item = Subject(AN_ITEM, found.label, {"subject": found.id})
     if options["metric"] is None and fetch(context.connection, _IS_MODELLED, item.values)[0][0]:
         rows = _by_model(context, item, bound, options)
         bound.note_unknown(rows)
@@ -158,7 +145,7 @@ def similar_items(
 
 
 def _by_model(
-    context: QueryContext, item: Subject, bound: BoundFilters, options: Mapping[str, Any]
+    context: QueryContext, item: Subject, bound: BoundFilters, options: Options
 ) -> Rows[SimilarItem]:
     page, least = Page.within(options), options["min_shared"] or 0
     values = {**item.values, "min_shared": least}

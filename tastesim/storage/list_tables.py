@@ -153,7 +153,7 @@ class Stored:
 def store_lists(
     store: Store, lists: Stream[Recommendation], name: str, progress: Progress
 ) -> Stored:
-    """Compute the lists first, so that other writers wait only while the rows are swapped."""
+    """The lists are computed first, so that other writers wait only while the rows are swapped."""
 
     def user_names(connection: Connection) -> set[str]:
         return {user for (user,) in store.stream(connection, select(users.c.name))}

@@ -5,10 +5,10 @@ from contextlib import nullcontext
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table, func, literal, select
+from sqlalchemy import Connection, Table, func, select
 
 from tastesim.storage.bulk_writes import REBUILT_FROM, indexed_afterwards
-from tastesim.storage.dialects import Expression, json_ids
+from tastesim.storage.packed_rows import among
 from tastesim.storage.store import Store
 
 Value = TypeVar("Value")
@@ -22,15 +22,10 @@ def in_chunks(values: Iterable[Value]) -> Iterator[list[Value]]:
         yield chunk
 
 
-def is_among(key: Expression, ids: Sequence[int]) -> Expression:
-    """The ids travel as one text, as SQLAlchemy takes 5 microseconds for each value of an IN."""
-    return key.bool_op("IN")(json_ids(literal(f"[{','.join(map(str, ids))}]")))
-
-
 def delete_owned(connection: Connection, table: Table, ids: Iterable[int], *only: Any) -> None:
     """Delete the rows whose first column is one of `ids`."""
     for chunk in in_chunks(ids):
-        connection.execute(table.delete().where(is_among(table.c[0], chunk), *only))
+        connection.execute(table.delete().where(among(table.c[0], chunk), *only))
 
 
 def insert_rows(

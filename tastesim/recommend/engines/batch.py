@@ -72,7 +72,7 @@ class BatchEngine:
         """The same, in the three steps of `in_memory.py`."""
         subjects, scorer, filters, values, stats, _ = request
         sources = in_memory.sources(stats, subjects, scorer, model.ordered)
-        barred = barred_items(subjects, or_consumed=filters.only)
+        barred = barred_items(subjects, allow_consumed=filters.only)
         allowed = select(items.c.id).where(
             *item_tests(stats, subjects, scorer, filters, items.c.id)
         )

@@ -53,9 +53,9 @@ from tastesim.storage.schema.totals import TOTALS, summed
 from tastesim.storage.store import Store
 
 Result = TypeVar("Result")
-MEMORY_LIMIT = "800MB"  # past this, DuckDB spills to a temporary folder
+MEMORY_LIMIT = "800MB"  # Past this, DuckDB spills to a temporary folder.
 _TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR", datetime: "DOUBLE"}
-_NO_TIME = -1e18  # stands for NULL in an array of seconds
+_NO_TIME = -1e18  # This stands for NULL in an array of seconds.
 
 
 class Snapshot:
@@ -100,7 +100,7 @@ class Snapshot:
     def copy(self, store: Store, connection: Connection, table: Table, timed: bool = True) -> None:
         """Copy a table. Without `timed`, the ratings' times are left out, which is quicker."""
         query = select(*map(_copied, table.c))
-        if table is settings:  # its numbers may be NULL
+        if table is settings:  # Its numbers may be NULL, which an array of floats cannot hold.
             row = connection.execute(query).one()._mapping
             self.load(table, {name: np.array([value], object) for name, value in row.items()})
         elif table is ratings:
@@ -120,17 +120,17 @@ class Snapshot:
         parts = parts_of(*statements)
         read = {node.name for node in parts if isinstance(node, Table)}
         timed = any(isinstance(node, epoch_milliseconds) for node in parts)
-        pairs = ratings, event_interests  # first, as they take longest to load
+        pairs = ratings, event_interests  # These go first, as they take longest to load.
         for table in dict.fromkeys((*pairs, *metadata.tables.values())):
             if table in pairs or (table.name in read and table not in TOTALS):
                 self.copy(store, connection, table, timed)
 
     def rows(self, statement: ClauseElement, **values: Any) -> list[tuple[Any, ...]]:
-        return self._apart(lambda: self._run(statement, values).fetchall())
+        return self._in_thread(lambda: self._run(statement, values).fetchall())
 
     def columns(self, statement: ClauseElement, **values: Any) -> Mapping[str, Any]:
         """The answer as NumPy arrays, masked where a value is NULL."""
-        return self._apart(lambda: self._run(statement, values).fetchnumpy())
+        return self._in_thread(lambda: self._run(statement, values).fetchnumpy())
 
     def _execute(self, text: str, values: Sequence[Any] = ()) -> None:
         self._queue(partial(self._engine.execute, text, values))
@@ -138,8 +138,8 @@ class Snapshot:
     def _queue(self, work: Callable[[], object]) -> None:
         self._queued.append(self._thread.submit(work))
 
-    def _apart(self, work: Callable[[], Result]) -> Result:
-        """In another thread, since DuckDB is deaf to Ctrl-C while it waits for its own."""
+    def _in_thread(self, work: Callable[[], Result]) -> Result:
+        """DuckDB ignores Ctrl-C while it works, so it runs in another thread than the caller."""
         while self._queued:
             self._queued.pop(0).result()
         return self._thread.submit(work).result()
@@ -161,7 +161,7 @@ def _copied(column: Column[Any]) -> Expression:
 
 
 def connect(config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-    """Under a limit on memory it starts no threads: each reserves 72 MB, and aborts without."""
+    """Under a limit on memory, start no threads. Each needs 72 MB, or the process aborts."""
     if is_limited():
         config = config | {"threads": 1}
         with suppress(duckdb.InvalidInputException):  # older versions have no such threads
@@ -188,4 +188,4 @@ def open_snapshot() -> Iterator[Snapshot]:
                 ) from error
             finally:
                 thread.shutdown(wait=False, cancel_futures=True)
-                engine.interrupt()  # or closing waits for a statement that Ctrl-C left running
+                engine.interrupt()  # Otherwise closing waits for a statement that Ctrl-C left.

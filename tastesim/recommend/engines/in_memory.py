@@ -116,8 +116,8 @@ class InMemoryEngine:
         query = _own_items(subjects, scorer, self.model.ordered, filters.only)
         [texts] = fetch(self.connection, query, values)
         ids, liked, *strengths, barred = (np.fromstring(t or "", np.int64, sep=",") for t in texts)
-        own = Sources(0, ids, liked > 0, [each * _STRENGTH_UNIT for each in strengths])
-        scores = BlockScores(self.model, 1, own, (0, barred))
+        own = Sources(ids, liked > 0, [each * _STRENGTH_UNIT for each in strengths])
+        scores = BlockScores(self.model, own, barred)
         if filters.only:
             scores.keep(self.model.marks(np.fromstring(values["only"][1:-1], np.int64, sep=",")))
         return scores
@@ -132,7 +132,7 @@ def _own_items(subjects: Subjects, scorer: Scorer, ordered: bool, only: bool) ->
     """
     source_id, liked, *strengths = sources(LIVE_STATS, subjects, scorer, ordered).subquery().c
     in_units = (cast(each * constant(1 / _STRENGTH_UNIT), BigInteger) for each in strengths)
-    barred = barred_items(subjects, or_consumed=only).subquery("barred")
+    barred = barred_items(subjects, allow_consumed=only).subquery("barred")
     texts = map(comma_separated, (source_id, liked, *in_units))
     return prepared(select(*texts, select(comma_separated(barred.c.item_id)).scalar_subquery()))
 

@@ -31,10 +31,17 @@ _CELLS_AT_ONCE = 1_000_000
 class Sources(NamedTuple):
     """The users' own items. `strengths` has an array for each channel."""
 
-    row: Array | int
     id: Array
     liked: Array
     strengths: Iterable[Array]
+
+
+class Owners(NamedTuple):
+    """For several users: how many there are, and the row of each source and each barred item."""
+
+    rows: int
+    of_sources: Array
+    of_barred: Array
 
 
 class Best(NamedTuple):
@@ -109,20 +116,20 @@ class BlockScores:
     """The scores of one user or a few, with an entry for each cell that may be listed."""
 
     def __init__(
-        self, model: SparseModel, rows: int, sources: Sources, barred: tuple[Array | int, Array]
+        self, model: SparseModel, sources: Sources, barred: Array, owners: Owners | None = None
     ) -> None:
-        """`barred` has the row and the item id of each cell that must not be listed."""
-        self._model, self._rows, self._sources = model, rows, sources
+        """`barred` has the ids of the items that must not be listed."""
+        self._model, self._rows, self._sources = model, owners.rows if owners else 1, sources
         # Each edge of each source gives one term, which belongs to one cell.
         end, count = model.edges_of(sources.id)
         self._counts, self._ends = count, count.cumsum()
         edge = (end - self._ends).repeat(count)
         edge += np.arange(len(edge))
         self._term_cells = model.targets.take(edge)
-        barred_cells = model.columns_of(barred[1])
-        if rows > 1:
-            self._term_cells += np.repeat(sources.row * model.width, count)
-            barred_cells += barred[0] * model.width
+        barred_cells = model.columns_of(barred)
+        if owners:
+            self._term_cells += np.repeat(owners.of_sources * model.width, count)
+            barred_cells += owners.of_barred * model.width
         products = (
             strengths.repeat(count) * weights.take(edge)
             for strengths, weights in zip(sources.strengths, model.weights, strict=True)
@@ -131,7 +138,7 @@ class BlockScores:
 
         self._cell, total = self._sums(barred_cells)
         self._row, self._column = np.zeros(len(total), np.intp), self._cell
-        if rows > 1:
+        if owners:
             self._row, self._column = divmod(self._cell, model.width)
         self._with_bonus = total + model.bonus.take(self._column)
         self._score = self._with_bonus * model.factor.take(self._column)
@@ -241,11 +248,10 @@ def best_for_many(
     def block(first: int, end: int) -> Best:
         ids, own = all_ids[first:end], slice(starts[first], starts[end])
         rows = np.arange(len(ids)).repeat(np.diff(starts[first : end + 1]))
-        theirs = Sources(rows, source_id[own], liked[own] > 0, [each[own] for each in strengths])
+        theirs = Sources(source_id[own], liked[own] > 0, [each[own] for each in strengths])
         seen = slice(*barred_for.searchsorted([ids[0], ids[-1] + 1]))
-        scores = BlockScores(
-            model, len(ids), theirs, (ids.searchsorted(barred_for[seen]), barred_id[seen])
-        )
+        owners = Owners(len(ids), rows, ids.searchsorted(barred_for[seen]))
+        scores = BlockScores(model, theirs, barred_id[seen], owners)
         scores.keep(is_allowed)
         best = scores.best(count)
         return best._replace(row=ids[best.row])

@@ -9,18 +9,18 @@ from tastesim.storage.dialects import Expression, as_double, constant, materiali
 from tastesim.storage.scale import scale_low, scale_span
 from tastesim.storage.schema.tables import events, item_totals, settings, user_totals
 
-SPARSE_BELOW = 10  # mean items per user; between MovieTweetings and MovieLens
-USERS_COUNTED = 10_000  # for that mean, so that a list's cost does not grow with the rest
+SPARSE_BELOW = 10  # Data is sparse if users have fewer items than this on average.
+USERS_COUNTED = 10_000  # That average is over this many, so that its cost has a limit.
 
 
 @dataclass(frozen=True, eq=False)
 class GlobalStats:
-    """Subqueries, so that an answer is always current, or a batch's constants."""
+    """In `LIVE_STATS` these are subqueries, so that an answer is always current."""
 
     likes: Expression
     has_events: Expression
     low: Expression
-    span: Expression  # NULL where all ratings are equal, as in like-only data
+    span: Expression  # It is NULL where the scale has no width, as with likes.
     mean: Expression
     mean_raters: Expression
     sparse: Expression

@@ -13,8 +13,8 @@ from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.storage.dialects import Expression, constant, epoch_seconds, greatest, least
 from tastesim.storage.schema import tables
 
-LIKED_FROM = 0.5 - 1e-9  # the middle of the scale, less rounding noise
-RECENT = "recent"  # the kind of an item of a session or a cart
+LIKED_FROM = 0.5 - 1e-9  # This is the middle of the scale, less rounding noise.
+RECENT = "recent"  # An item of a session or a cart has this for its kind of event.
 
 
 @dataclass(frozen=True, eq=False)

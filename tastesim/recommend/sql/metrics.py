@@ -47,7 +47,7 @@ class Metric:
     sums: Callable[[Pair], dict[str, Expression]]
     value: Callable[[Any, Any, Any], Expression] = lambda sums, own, other: sums.total
     suits_likes: bool = False
-    power: float = 2  # the highest to which it raises a rating
+    power: float = 2  # The highest power of a rating that it computes.
 
 
 def _root(number: Expression) -> Expression:

@@ -3,14 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
-from sqlalchemy import (
-    Alias,
-    FromClause,
-    case,
-    func,
-    select,
-    union_all,
-)
+from sqlalchemy import Alias, FromClause, case, func, select, union_all
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import pairs_in, stored_interests

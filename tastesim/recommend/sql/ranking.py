@@ -1,4 +1,7 @@
-"""From scores to a ranked list: filtering, filling and ranking, the same for every method."""
+"""From scores to a ranked list, in the same way for every method.
+
+Items that the user has had are barred, filters apply, and popular items fill a list that is short.
+"""
 
 from typing import Any
 
@@ -38,9 +41,12 @@ def best_first(score: Expression, item_id: Expression) -> list[Expression]:
     return [comparable(score).desc(), item_id]
 
 
-def _barring(subjects: Subjects, or_consumed: bool) -> list[tuple[FromClause, list[Expression]]]:
+def _barring_tables(
+    subjects: Subjects, allow_consumed: bool
+) -> list[tuple[FromClause, list[Expression]]]:
+    """The tables whose rows keep an item off a user's list, each with its test of a row."""
     barring: list[tuple[FromClause, list[Expression]]] = [(hidden_items, [])]
-    if not or_consumed:
+    if not allow_consumed:
         acted = tables.event_interests.alias("consumed")
         returned = tables.event_totals.alias("returned")
         barring += [
@@ -51,7 +57,7 @@ def _barring(subjects: Subjects, or_consumed: bool) -> list[tuple[FromClause, li
     return barring
 
 
-def barred_items(subjects: Subjects, *, or_consumed: bool = False) -> CompoundSelect[Any]:
+def barred_items(subjects: Subjects, *, allow_consumed: bool = False) -> CompoundSelect[Any]:
     """The `item_id` of the items that are hidden, recent, rated, consumed or returned."""
     parts = [
         select(table.c.user_id.label("subject_id"), table.c.item_id).where(
@@ -59,44 +65,46 @@ def barred_items(subjects: Subjects, *, or_consumed: bool = False) -> CompoundSe
         )
         if subjects.id is None
         else select(table.c.item_id).where(table.c.user_id == subjects.id, *tests)
-        for table, tests in _barring(subjects, or_consumed)
+        for table, tests in _barring_tables(subjects, allow_consumed)
     ]
     return union_all(
         *parts, *([] if subjects.recent is None else [select(subjects.recent.c.item_id)])
     )
 
 
-def is_new(subjects: Subjects, rows: FromClause, *, or_consumed: bool = False) -> list[Expression]:
+def is_new(
+    subjects: Subjects, rows: FromClause, *, allow_consumed: bool = False
+) -> list[Expression]:
     """The row's item is none of the `barred_items`."""
-    if not subjects.varies:  # one small set is quicker to search than three large tables
-        return [rows.c.item_id.not_in(barred_items(subjects, or_consumed=or_consumed))]
+    if not subjects.varies:  # One small set is quicker to search than several large tables.
+        return [rows.c.item_id.not_in(barred_items(subjects, allow_consumed=allow_consumed))]
     return [
         ~exists().where(
             table.c.user_id == subjects.of(rows),
             table.c.item_id == rows.c.item_id,
             *tests,
-            # Implied, but it lets a batch engine read one block's rows and not all.
+            # This follows from the above, but lets DuckDB read just one block's rows.
             *([subjects.covers(table.c.user_id)] if subjects.batch else []),
         )
-        for table, tests in _barring(subjects, or_consumed)
+        for table, tests in _barring_tables(subjects, allow_consumed)
     ]
 
 
-def is_unloved(stats: GlobalStats, totals: FromClause) -> Expression:
+def _nobody_likes(stats: GlobalStats, totals: FromClause) -> Expression:
     """Nobody rated the item of this totals row at or above the middle, or has a good event."""
     mean = stats.popularity(totals) / as_double(pairs_in(totals))
-    test = ~is_liked(mean)  # spares most items the search
+    test = ~is_liked(mean)  # This quick test spares most items the search.
     for side in stored_interests(stats, "fan"):
         test &= ~exists().where(side.table.c.item_id == totals.c.item_id, is_liked(side.opinion))
     return test
 
 
-def _is_loved(stats: GlobalStats, subjects: Subjects, item_id: Expression) -> Expression:
+def _somebody_likes(stats: GlobalStats, subjects: Subjects, item_id: Expression) -> Expression:
     totals = item_totals.alias("judged")
-    unloved = select(totals.c.item_id).where(is_unloved(stats, totals))
+    unliked = select(totals.c.item_id).where(_nobody_likes(stats, totals))
     if subjects.batch:
-        return item_id.not_in(unloved)
-    return ~unloved.where(totals.c.item_id == item_id).exists()
+        return item_id.not_in(unliked)
+    return ~unliked.where(totals.c.item_id == item_id).exists()
 
 
 def item_tests(
@@ -104,16 +112,16 @@ def item_tests(
 ) -> list[Expression]:
     """What an item must pass to be among a method's own rows, whoever they are for."""
     method, tests = method_of(scorer), filters.allow(item_id)
-    if filters.only or method.repeats or method.by_people:  # there a neighbour likes it
+    if filters.only or method.repeats or method.by_people:  # By people, a neighbour likes it.
         return tests
-    return [*tests, _is_loved(stats, subjects, item_id)]
+    return [*tests, _somebody_likes(stats, subjects, item_id)]
 
 
 def scored(stats: GlobalStats, scorer: Scorer, terms: ScoreTerms, filters: Filters) -> Query:
     """`item_id`, `score` and the evidence, for every allowed item that the terms speak for."""
     subjects, scores, method = terms.subjects, terms.scores(scorer), method_of(scorer)
     sums, any_item = scores.sums, filters.only or method.repeats
-    tests = [scores.in_favour, *is_new(subjects, sums, or_consumed=any_item)]
+    tests = [scores.in_favour, *is_new(subjects, sums, allow_consumed=any_item)]
     tests += item_tests(stats, subjects, scorer, filters, sums.c.item_id)
     columns = [sums.c.item_id, scores.score.label("score"), *evidence(sums)]
     return select(*subjects.keys(sums), *columns).select_from(scores.rows).where(*tests)
@@ -123,10 +131,10 @@ def popular_items(stats: GlobalStats, scorer: Scorer, filters: Filters) -> Query
     """`item_id` and `score` of the allowed items. One that nobody has tried scores 0."""
     score = stats.popularity(item_totals)
     if scorer.discovery:
-        score *= scorer.obscurity(item_totals)
+        score *= scorer.discovery_factor(item_totals)
     tried = select(item_totals.c.item_id, score.label("score"))
     if not filters.only and scorer.method != "popular":
-        tried = tried.where(~is_unloved(stats, item_totals))
+        tried = tried.where(~_nobody_likes(stats, item_totals))
     untried = select(items.c.id, constant(0)).where(
         ~exists().where(item_totals.c.item_id == items.c.id)
     )
@@ -138,6 +146,7 @@ def popular_items(stats: GlobalStats, scorer: Scorer, filters: Filters) -> Query
 
 
 def is_filled(scorer: Scorer, filters: Filters) -> bool:
+    """Whether popular items follow when the method's own run out."""
     method = method_of(scorer)
     return method.filled or (filters.only and not method.repeats)
 
@@ -235,6 +244,7 @@ def _popular(
     last: Expression | None,
     own: CTE | None,
 ) -> Query:
+    """The allowed popular items that are new to each subject."""
     allowed = popular_items(stats, scorer, filters)
     if subjects.id is None:
         # Each user needs only the head of the list: enough to get past what they have seen.
@@ -251,7 +261,7 @@ def _popular(
             seen, head, is_needed
         )
     offered = allowed.subquery("offered")
-    return select(offered).where(*is_new(subjects, offered, or_consumed=filters.only))
+    return select(offered).where(*is_new(subjects, offered, allow_consumed=filters.only))
 
 
 def _not_among(subjects: Subjects, popular: CTE, own: CTE) -> Query:

@@ -38,9 +38,9 @@ from tastesim.storage.packed_rows import bound_table
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 
-STEPS = 1_000_000_000  # in which scores are compared
-VISITOR_ID = 0  # no stored user or item has it
-_AFTER_ANY_DATE = 2**38  # seconds since 1970; past the year 9999
+STEPS = 1_000_000_000  # Scores are compared in whole billionths.
+VISITOR_ID = 0  # No stored user or item has this id.
+_AFTER_ANY_DATE = 2**38  # In seconds since 1970, this is past the year 9999.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +71,25 @@ def round_score(score: Expression) -> Expression:
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """Rows about many carry a `subject_id` column. Rows about one are faster without it."""
+    """Whom a statement is about. Rows about many have a `subject_id` column, and about one none.
+
+    Attributes:
+        id: The one subject's id, or None for many.
+        covers: Builds the test of whether an id is a subject's.
+        ratings, totals: The stored tables, or what stands in for them for a visitor.
+        varies: Whether one run may be about several subjects, as when a view is read.
+        batch: Whether there are so many that reading whole tables beats searching indexes.
+        recent: `item_id` and `position`, of a session or a cart.
+    """
 
     id: Expression | None
     covers: Callable[[Expression], Expression]
     axis: Axis
     ratings: FromClause
     totals: FromClause
-    varies: bool = True  # whether one run of a statement may be about several subjects
-    batch: bool = False  # whether whole tables are worth reading, in place of index searches
-    recent: FromClause | None = None  # `item_id` and `position`, of a session or a cart
+    varies: bool = True
+    batch: bool = False
+    recent: FromClause | None = None
 
     @property
     def is_stored(self) -> bool:
@@ -115,7 +124,7 @@ class Subjects:
         """`subject_id`, `item_id` (for an item, `user_id`), `interest` and `rating`.
 
         There is one row for each item that is rated, has events, or is recent. `more` names other
-        attributes of `Interests`. SQLite computes even those that nothing reads.
+        attributes of `Interests` to add. They cost time on SQLite even if nothing reads them.
         """
         key, shared = self.axis.key, self.axis.shared_key
         sides = [of_ratings(stats, self.ratings.alias("own_ratings"))]

@@ -47,11 +47,11 @@ from tastesim.storage.dialects import (
 )
 from tastesim.storage.schema.tables import item_totals, users
 
-IDS = 2**31  # every id is smaller
-TERM_RANGE = (-1, 4)  # of a term that is packed with an id into 64 bits
-LEAST_SUM = 1e-12  # a smaller sum of terms is rounding noise
+IDS = 2**31  # Every id is smaller.
+TERM_RANGE = (-1, 4)  # A term in this range fits into 64 bits together with an id.
+LEAST_SUM = 1e-12  # A smaller sum of terms is rounding noise.
 _IDS = literal_column(str(IDS), BigInteger)
-DISCOVERY_RATERS = 5  # chosen, not tuned: it keeps an item of one rater from leading by that alone
+DISCOVERY_RATERS = 5  # Not tuned. It keeps an item from leading just for having one rater.
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Scorer:
     discovery: float = 0
     ordered: bool | None = None
 
-    def obscurity(self, totals: FromClause) -> Expression:
+    def discovery_factor(self, totals: FromClause) -> Expression:
         """What `discovery` multiplies a score by: 1 for an item that nobody knows, else less."""
         raters = as_double(func.coalesce(pairs_in(totals), 0))
         base = 1 + raters / constant(DISCOVERY_RATERS)
@@ -97,10 +97,10 @@ class Edges:
     """The sources, joined to the items that they reach.
 
     Attributes:
-        liked: Whether a liking is behind the term. No other can put an item on a list.
+        liked: Whether a liking is behind the term. Only such a term can put an item on a list.
         rating, kind: The rating, or the kind of event, behind the term.
-        interest: That as a number from 0 to 1, where sources are users.
-        prominence: In place of the term, from 0 to 4, for choosing the source to name.
+        interest: That rating or event as a number from 0 to 1, where the sources are users.
+        prominence: Decides which source a reason names, where the term cannot. From 0 to 4.
     """
 
     rows: FromClause
@@ -133,8 +133,18 @@ def weighted(
     )
 
 
+def _strongest_key(term: Expression, source_id: Expression) -> Expression:
+    """One integer for a term and its source, so that the sum's GROUP BY also finds the reason.
+
+    The key is `steps * 2**31 + (2**31 - 1 - id)`. Its maximum belongs to the largest term, and a
+    tie goes to the lower id. Columns named `strongest` hold that maximum.
+    """
+    low, high = map(constant, TERM_RANGE)
+    steps = cast(comparable(least(greatest(term, low), high)), BigInteger)
+    return steps * _IDS + (_IDS - 1 - source_id)
+
+
 def source_of(strongest: Expression) -> Expression:
-    """The id in `strongest`, which packs a term and its source so that one max() finds both."""
     source_id: Expression = _IDS - 1 - strongest % _IDS
     return source_id
 
@@ -143,17 +153,17 @@ def term_of(strongest: Expression) -> Expression:
     return as_double(strongest - strongest % _IDS) / constant(IDS * STEPS)
 
 
-def _strongest_key(term: Expression, source_id: Expression) -> Expression:
-    low, high = map(constant, TERM_RANGE)
-    steps = cast(comparable(least(greatest(term, low), high)), BigInteger)
-    return steps * _IDS + (_IDS - 1 - source_id)
-
-
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Each item that is reached, with its score."""
+    """Each item that an edge reaches, with its score.
 
-    sums: CTE  # item_id, total, strongest
+    Attributes:
+        sums: `item_id`, the `total` of its terms, and the `evidence` for its reason.
+        rows: `sums`, joined to what the expressions here read.
+        in_favour: Whether the method recommends the item.
+    """
+
+    sums: CTE
     rows: FromClause
     in_favour: Expression
     factor: Expression
@@ -193,7 +203,7 @@ class ScoreTerms:
         if scorer.discovery:
             totals = item_totals.alias("known_to")
             rows = rows.outerjoin(totals, totals.c.item_id == sums.c.item_id)
-            lower = scorer.obscurity(totals)
+            lower = scorer.discovery_factor(totals)
             lower = case((total < 0, constant(1) / lower), else_=lower)
             factor = lower if factor is None else factor * lower
         in_favour: Expression = true()
@@ -255,7 +265,7 @@ def _what_people_did(terms: FromClause) -> list[Label[Any]]:
 
 
 def evidence(rows: FromClause) -> list[Expression]:
-    """The columns that travel with a score from its sum to its reason."""
+    """The columns that are carried from a score's sum to its reason."""
     return [c for c in rows.c if c.name in ("strongest", "people", "their_kind", "their_rating")]
 
 
@@ -268,10 +278,10 @@ class Method:
     """A method's record, from which every interface and `evaluate` take it.
 
     Attributes:
-        name: That of its module in `scoring/methods/`.
+        name: That of its module in `sql/methods/`.
         label: What the page calls it.
         position: Its place among the methods, lowest first.
-        terms: Builds its score. With none, a list is the fill alone.
+        terms: Builds its score. With None, a list holds only popular items.
         reason: Words a row's `because`.
         needs_model: Whether `train` must have run.
         by_people: Whether its sources are other users, and not the user's own items.
@@ -301,8 +311,8 @@ def their_interests(
 ) -> Edges:
     """Each term is a source's `strength` times the `worth` of their interest.
 
-    Each source is doubled, to meet one table and then the other. With a join for each table, a
-    SQLite view would search for the neighbours twice.
+    Each source appears twice, once to join the ratings and once to join the events. With a
+    separate query for each table, a SQLite view would search for the neighbours twice.
     """
     rated, acted = stored_interests(stats, "their")
     sides = union_all(select(literal(0).label("side")), select(literal(1))).subquery("sides")

@@ -575,7 +575,7 @@ FROM (SELECT theirs.item_id AS item_id, neighbors.strength * theirs.rating AS te
 FROM tastesim_settings)), abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings) + coalesce((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, neighbors.strength AS extra, theirs.rating AS rating, CAST(NULL AS TEXT) AS kind
-FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached
@@ -670,7 +670,7 @@ FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
-FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_3) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_3) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
@@ -953,7 +953,7 @@ FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
-FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_10) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_10) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
@@ -1050,7 +1050,7 @@ FROM (SELECT theirs.item_id AS item_id, neighbors.strength * theirs.rating AS te
 FROM tastesim_settings)), abs((SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings) + coalesce((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings), 0))), 0) + 0.0), 0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, neighbors.strength AS extra, theirs.rating AS rating, CAST(NULL AS TEXT) AS kind
-FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN ratings AS theirs ON theirs.user_id = neighbors.source_id LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total * (1.0e0 / (reached.strength + 0.0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached
@@ -1134,7 +1134,7 @@ FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * power(coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), 1.5e0), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
-FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_4) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_4) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total * power(CAST(item_totals.ratings + item_totals.event_pairs AS DOUBLE), (-0.1e0)) AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
@@ -1385,7 +1385,7 @@ FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
-FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_14) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_14) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id

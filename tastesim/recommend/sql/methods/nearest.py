@@ -43,7 +43,7 @@ def _neighbors(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> CTE:
     values = measured(stats, subjects, metric, min_shared=least, implicit=scorer.implicit)
     others = values.cte("measured")
     first = []
-    if scorer.automatic:  # one shared item is too often at distance 0 by chance
+    if scorer.automatic:  # Someone who shares one item is too often at distance 0 by chance.
         is_auto = select(settings.c.method).correlate(None).scalar_subquery().is_(None)
         first = [case(((others.c.shared == 1) & is_auto, 1), else_=0)]
     near = closest(subjects, metric, others, literal(scorer.k), *first).cte("closest")

@@ -1,4 +1,4 @@
-"""The most liked items: the fill of other methods' lists, alone."""
+"""The most liked items. They also fill the other methods' lists, so `ranking.py` scores them."""
 
 from tastesim.recommend.sql.terms import Method
 
