@@ -53,13 +53,12 @@ _forker: int | None = None  # the thread that is about to fork
 _inherited: set[object] = set()  # in a child, the SQLite databases that its parent was using
 
 
-def leave_to_parent(database: object, connections: list[Connection]) -> None:
+def leave_to_parent(database: object, connections: list[object]) -> None:
     """In a child, give up a SQLite database on which the parent was in the middle of a call."""
     _inherited.add(database)
-    # To close one of these connections would undo the parent's transaction. Python never frees a
-    # frozen cycle of references, not even as it exits.
-    cycle: list[object] = [*connections, *(c.connection.dbapi_connection for c in connections)]
-    cycle.append(cycle)
+    # To close one of these connections would undo the parent's transaction. A list that holds
+    # itself is freed only by the garbage collector, and that skips frozen objects, even at exit.
+    connections.append(connections)
     gc.freeze()
 
 

@@ -3,6 +3,8 @@
 import os
 import pickle
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
@@ -116,6 +118,25 @@ def test_a_child_leaves_its_parents_transaction_alone(bands):
     transaction.__exit__(None, None, None)
     assert len(bands.sql("SELECT 1 FROM users WHERE name IN ('first', 'second')")) == 2
     assert not forking.leases
+
+
+EXITING_CHILD = """
+import os, sqlite3, sys, tastesim
+db, other = tastesim.connect(sys.argv[1]), sqlite3.connect(sys.argv[1])
+other.executescript("CREATE TABLE big (bytes)").connection.close()  # this stays in the log
+with db, db.store.writing() as connection:
+    connection.exec_driver_sql("PRAGMA cache_size = 5")  # so that the write reaches the log
+    connection.exec_driver_sql("INSERT INTO big VALUES (randomblob(900000))")
+    if os.fork() == 0:
+        sys.exit()
+    os.wait()
+    connection.exec_driver_sql("UPDATE big SET bytes = bytes || 'x'")
+"""
+
+
+def test_a_child_that_exits_normally_does_not_undo_its_parents_write(bands_file):
+    subprocess.run([sys.executable, "-c", EXITING_CHILD, bands_file], check=True)
+    assert query(bands_file, "SELECT length(CAST(bytes AS BLOB)) FROM big") == [(900_001,)]
 
 
 @pytest.mark.parametrize("holder", ["tastesim", "sqlite3"])

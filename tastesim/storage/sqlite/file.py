@@ -195,18 +195,19 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
-def checkpoint(raw: sqlite3.Connection, path: Path) -> bool:
+def second_connection(path: Path) -> sqlite3.Connection:
+    return connect(path, "mode=rw", 0, sqlite3.Connection)
+
+
+def checkpoint(raw: sqlite3.Connection, second: sqlite3.Connection) -> bool:
     """Move the log into the file. False if a writer, or a reader of an older state, is in the way.
 
     Before 3.51.3, SQLite can lose a commit that comes just as a checkpoint starts (the "WAL-reset
     bug" on its page about WAL). No kind of checkpoint always holds the write lock, so a second
     connection holds it here.
     """
-    with (
-        suppress(sqlite3.Error),  # the commits are safe in the log
-        closing(connect(path, "mode=rw", 0, sqlite3.Connection)) as holder,
-    ):
-        holder.execute("BEGIN IMMEDIATE")
+    with suppress(sqlite3.Error), second:  # whatever fails, the commits are safe in the log
+        second.execute("BEGIN IMMEDIATE")
         busy, logged, moved = raw.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         return not busy and moved == logged
     return False
@@ -218,12 +219,12 @@ def empty_log(raw: sqlite3.Connection, path: Path, seconds: float) -> bool:
 
     def try_once() -> bool:
         # The first commit after a checkpoint cuts the log short. This one writes a single page.
-        if log_size(path) and checkpoint(raw, path):
+        if log_size(path) and checkpoint(raw, second):
             run_when_free(raw, "BEGIN IMMEDIATE", seconds)
             (number,) = raw.execute("PRAGMA user_version").fetchone()
             raw.execute(f"PRAGMA user_version = {number}")
             raw.commit()
         return log_size(path) < 2 * page_size
 
-    with pragma(raw, "journal_size_limit", 0):
+    with closing(second_connection(path)) as second, pragma(raw, "journal_size_limit", 0):
         return wait_until(try_once, seconds)

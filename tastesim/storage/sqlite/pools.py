@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,23 @@ def _new_engine(connect: Callable[[], sqlite3.Connection], **pooling: Any) -> En
     return engine
 
 
+@dataclass
+class _Pooled:
+    """A connection, and what it knows of its file."""
+
+    connection: Connection
+    generation: int
+    version: file.Version | None
+    layout: object
+    is_recent: bool = True  # the file's time was so recent that another write could leave it equal
+    second: sqlite3.Connection | None = None  # for checkpoints
+
+    def close(self) -> None:
+        if self.second:
+            self.second.close()
+        self.connection.close()
+
+
 class FilePool:
     """Connections to a file that other programs may overwrite.
 
@@ -90,72 +108,75 @@ class FilePool:
     def __init__(self, path: Path, label: str, connect: Callable[[], sqlite3.Connection]) -> None:
         self.engine = _new_engine(connect, poolclass=NullPool)
         self._path, self._label = path, label
-        self._idle: list[Connection] = []
+        self._idle: list[_Pooled] = []
+        self._in_use: dict[Connection, _Pooled] = {}
         self._generation = 0  # a connection of an earlier one is closed when it comes back
         self._needs_checkpoint = False
 
     def check_out(self) -> Connection:
-        while connection := self._take_idle():
-            if deadline.is_set() and not connection.info[IN_WAL_MODE]:  # a reader might wait
-                self._idle.append(connection)
+        while pooled := self._take_idle():
+            if deadline.is_set() and not pooled.connection.info[IN_WAL_MODE]:  # it might wait
+                self._idle.append(pooled)
                 raise deadline.TooSlowError
-            if self._still_fits(connection):
-                return connection
-        deadline.refuse_to_wait()
-        generation, seen = self._generation, file.version(self._path)
-        connection = self.engine.connect()
-        raw = driver(connection)
-        connection.info.update(generation=generation, layout=None, is_settled=False)
-        connection.info.update({"seen": seen or file.version(self._path), IS_NEW: True})
-        connection.info[IN_WAL_MODE] = raw.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-        with suppress(sqlite3.Error):  # the store will say what is wrong with the file
-            connection.info["layout"] = raw.execute(_LAYOUT).fetchall()
-        return connection
+            if self._still_fits(pooled):
+                break
+            pooled.close()
+        else:
+            deadline.refuse_to_wait()
+            pooled = self._connect()
+        self._in_use[pooled.connection] = pooled
+        return pooled.connection
 
-    def _take_idle(self) -> Connection | None:
+    def _take_idle(self) -> _Pooled | None:
         try:
             return self._idle.pop()
         except IndexError:
             return None
 
-    def _still_fits(self, connection: Connection) -> bool:
-        """Whether an idle connection can be used on the file as it is now. If not, it is closed."""
-        info, raw, now = connection.info, driver(connection), file.version(self._path)
-        seen = info["seen"]
-        if info["generation"] != self._generation:
-            connection.close()
+    def _connect(self) -> _Pooled:
+        generation, version = self._generation, file.version(self._path)
+        connection, layout = self.engine.connect(), None
+        connection.info.update({IS_NEW: True, IN_WAL_MODE: False})
+        with suppress(sqlite3.Error):  # the store will say what is wrong with the file
+            mode = driver(connection).execute("PRAGMA journal_mode").fetchone()
+            connection.info[IN_WAL_MODE] = mode == ("wal",)
+            layout = driver(connection).execute(_LAYOUT).fetchone()
+        return _Pooled(connection, generation, version or file.version(self._path), layout)
+
+    def _still_fits(self, pooled: _Pooled) -> bool:
+        """Whether an idle connection can be used on the file as it is now."""
+        before, now = pooled.version, file.version(self._path)
+        if pooled.generation != self._generation:
             return False
-        if now == seen and info["is_settled"]:
+        if now == before and not pooled.is_recent:
             return True
-        # Most often the change is a checkpoint, and then only the cached pages have to go.
-        try:
-            if now and now.inode == seen.inode and now.size >= seen.size:
-                info.update(seen=now, is_settled=time.time_ns() - now.modified_ns > _CLOCK_TICK_NS)
+        if now and before and now.inode == before.inode and now.size >= before.size:
+            # Most often the change is another client's checkpoint, and only the cache has to go.
+            pooled.version = now
+            pooled.is_recent = time.time_ns() - now.modified_ns < _CLOCK_TICK_NS
+            raw = driver(pooled.connection)
+            try:
                 raw.execute("PRAGMA shrink_memory")
-                if raw.execute(_LAYOUT).fetchall() == info["layout"]:
-                    return True
-                connection.close()
+                return now == before or raw.execute(_LAYOUT).fetchone() == pooled.layout
+            except sqlite3.OperationalError:  # the file is busy, or has no tastesim tables
                 return False
-        except sqlite3.OperationalError:  # the file is busy, or has no tastesim tables
-            connection.close()
-            return False
-        except sqlite3.DatabaseError:  # the file no longer fits its log
-            pass
-        self._leave_old_file(connection)
+            except sqlite3.DatabaseError:  # the file no longer fits its log
+                pass
+        self._leave_old_file(pooled)
         return False
 
-    def _leave_old_file(self, connection: Connection) -> None:
+    def _leave_old_file(self, pooled: _Pooled) -> None:
         """Empty the old file's log, which the next client would apply to the new file."""
         with suppress(sqlite3.Error):
-            driver(connection).execute("PRAGMA busy_timeout = 1000")
-            driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        connection.close()
+            driver(pooled.connection).execute("PRAGMA busy_timeout = 1000")
+            driver(pooled.connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        pooled.close()
         self._close_idle()
         # The log's index has the old file's size, until its last client has closed and deleted it.
         file.wait_until(lambda: not file.version(f"{self._path}-shm"), _LETTING_GO_SECONDS)
 
     def check_in(self, connection: Connection) -> None:
-        raw, info, keep = driver(connection), connection.info, False
+        pooled, raw, keep = self._in_use.pop(connection), driver(connection), False
         try:
             if connection.in_transaction():
                 connection.rollback()
@@ -163,32 +184,38 @@ class FilePool:
                 raw.execute("ROLLBACK")  # unlike rollback(), this is compiled only once
             if isinstance(raw, file.Unlocked):
                 raw.require_unchanged(self._path, self._label)
-            elif info["generation"] == self._generation:
-                if info.pop(HAS_WRITTEN, False) or self._needs_checkpoint:
-                    self._checkpoint(connection)
-                keep = DISCARD not in info and len(self._idle) < _KEPT_IDLE
+            elif pooled.generation == self._generation:
+                if connection.info.pop(HAS_WRITTEN, False) or self._needs_checkpoint:
+                    self._checkpoint(pooled)
+                keep = DISCARD not in connection.info and len(self._idle) < _KEPT_IDLE
         finally:
-            self._idle.append(connection) if keep else connection.close()
+            self._idle.append(pooled) if keep else pooled.close()
 
-    def _checkpoint(self, connection: Connection) -> bool:
-        seen, before = connection.info["seen"], file.version(self._path)
-        if before and before.inode == seen.inode:
-            self._needs_checkpoint = not file.checkpoint(driver(connection), self._path)
-            after = file.version(self._path)
-            if after and after.size < seen.size:  # after VACUUM, which is no sign of another file
-                self._close_idle()
+    def _checkpoint(self, pooled: _Pooled) -> bool:
+        before = file.version(self._path)
+        if not (before and pooled.version and before.inode == pooled.version.inode):
+            return True  # the log belongs to a file that is no longer at this path
+        self._needs_checkpoint = True
+        with suppress(sqlite3.Error):
+            pooled.second = pooled.second or file.second_connection(self._path)
+            self._needs_checkpoint = not file.checkpoint(driver(pooled.connection), pooled.second)
+        after = file.version(self._path)
+        if after and after.size < pooled.version.size:  # VACUUM must not look like another file
+            self._close_idle()
+        elif before == pooled.version:  # only this checkpoint has changed the file
+            pooled.version, pooled.is_recent = after, pooled.is_recent or after != before
         return not self._needs_checkpoint
 
     def _close_idle(self) -> None:
         self._generation += 1
-        while connection := self._take_idle():
-            connection.close()
+        while pooled := self._take_idle():
+            pooled.close()
 
     def close(self) -> None:
-        if (connection := self._take_idle()) and self._still_fits(connection):
-            if self._needs_checkpoint:
-                file.wait_until(lambda: self._checkpoint(connection), _READERS_SECONDS)
-            connection.close()
+        if pooled := self._take_idle():
+            if self._still_fits(pooled) and self._needs_checkpoint:
+                file.wait_until(lambda: self._checkpoint(pooled), _READERS_SECONDS)
+            pooled.close()
         self._close_idle()
 
     def before_fork(self) -> None:

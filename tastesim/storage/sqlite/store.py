@@ -108,7 +108,7 @@ class SQLiteStore(Store):
     def after_fork(self, in_use: list[Connection]) -> None:
         super().after_fork(in_use)
         if in_use:
-            forking.leave_to_parent(self.path or self, in_use)
+            forking.leave_to_parent(self.path or self, [self._pool, *map(driver, in_use)])
         self._pool.after_fork()
 
     def begin(self, connection: Connection, *, write: bool) -> None:
