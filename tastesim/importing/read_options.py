@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 from tastesim.errors import OptionError
 from tastesim.messages import Phrase, Placeholder, hint, joined, option
@@ -98,7 +98,7 @@ def give(purpose: str = "", /, **options: object) -> Phrase:
     return "give " + joined(" and ", terms) + (purpose and " " + purpose)
 
 
-def _several(values: object) -> tuple[object, ...]:
+def _several(values: object) -> tuple[Any, ...]:
     if isinstance(values, Iterable) and not isinstance(values, str | bytes):
         return tuple(values)
     return () if values is None else (values,)

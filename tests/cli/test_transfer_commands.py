@@ -20,9 +20,8 @@ CSV = "user,item,rating\nSam,Alien,5\nAmy,Alien,2.5\n"
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case["file"], *case["args"]]))
 def test_files_as_people_have_them(stored, logged, case):
-    result = CliRunner().invoke(
-        cli, ["import", str(next(FOLDER.rglob(case["file"]))), *case["args"]]
-    )
+    flag = ["--catalog"] if case.get("catalog") else []
+    result = CliRunner().invoke(cli, ["import", *flag, str(FOLDER / case["file"]), *case["args"]])
     if result.exception or "error_mentions" in case:
         message = worded(result.exception.message, COMMAND_LINE)
         for part in case.get("error_mentions") or [case["may_refuse_naming"]]:
@@ -30,6 +29,9 @@ def test_files_as_people_have_them(stored, logged, case):
         assert not Path("tastesim.db").exists()
         return
     with tastesim.connect("tastesim.db") as db:
+        if "sql" in case:
+            assert list(map(list, db.sql(case["sql"]))) == case["rows"]
+            return
         ratings, events = stored(db), [list(row[:4]) for row in logged(db)]
     users, items = ({row[side] for row in [*ratings, *events]} for side in (0, 1))
     found = {

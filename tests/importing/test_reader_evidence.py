@@ -296,7 +296,7 @@ def test_day_and_month_are_told_apart_by_rows_past_the_first():
     assert (len(found), found[0][-1]) == (2_501, seconds(2010, 12, 1, 8, 26))
 
 
-@pytest.mark.parametrize("cell", ["March 2024", "19 March", "2024/03/19 6:02 XYZ", "2024/03/19 7"])
+@pytest.mark.parametrize("cell", ["March 2024", "19 March", "2024/03/19 7"])
 def test_no_part_of_a_date_is_made_up(cell):
     assert "line 2" in refusal(f"user,item,rating,date\nA,B,1,{cell}\n", time_col="date")
 

@@ -9,8 +9,10 @@ from tastesim.importing.headers import words_in
 from tastesim.importing.layout.cells import read_kind
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.times import find_times
+from tastesim.importing.read_options import give
 from tastesim.importing.rows import EventBatch
 from tastesim.importing.table import NESTED, Chunk, TextRow
+from tastesim.messages import option
 
 
 def looks_like_baskets(sample: Sample) -> bool:
@@ -35,13 +37,17 @@ class BasketReading(Reading):
     description = "one basket in each row"
 
     def __init__(self, sample: Sample) -> None:
-        sample.options.refuse("baskets", "amount_col", "users_in", "keep_cols", "missing")
+        sample.options.refuse("baskets", "amount_col", "users_in", "keep_cols")
         taken = {*sample.reasons, *sample.given.values()}
         free = sample.free() if sample.header else [c for c in sample.columns if c not in taken]
-        super().__init__(sample, find_times(sample))
+        super().__init__(sample, times := find_times(sample))
+        free = [c for c in free if not (c.is_time or c.role == "time" or c in (times or ()))]
         self.user = sample.given.get("user") or next((c for c in free if c.role == "user"), None)
-        items = [c for c in free if c is not self.user and not c.is_time and c.role != "time"]
-        if len(items) > 1:
+        items = [c for c in free if c is not self.user]
+        named = [column for column in items if column.role == "item" and column.texts]
+        if len(named) == 1 and all(c.header and not c.header[-1].isdigit() for c in items):
+            items = named  # unlike "Item 1, Item 2", the other headers name something else
+        elif len(items) > 1:
             first, second = items[:2]
             # The basket's own number, or its size, may stand before its items.
             is_number = first.is_numeric and not first.texts and second.texts and not second.numbers
@@ -50,7 +56,14 @@ class BasketReading(Reading):
         self.columns = [sample.given["item"]] if "item" in sample.given else items
         self.roles = {self.user: "user"} if self.user else {}
         self.roles |= dict.fromkeys(self.columns, "item")
-        self.users, self.items = self.name_reader("user", self.user), self.name_reader("item")
+        self.users, self.items = self.id_reader("user", self.user), self.name_reader("item")
+        sizes = {
+            len(self._cells(row)) for row in zip(*(c.cells for c in sample.columns), strict=True)
+        }
+        if len(sample.rows) > 2 and max(sizes) == 1 and not (self.user or sample.options.user):
+            column = give("with the column that names the basket", kind="purchase", user_col=None)
+            problem = "each line has one item, so no line is a basket."
+            raise sample.unclear(problem, "leave out " + option("baskets") + " and " + column)
 
     def read(self) -> Iterator[EventBatch]:
         kind, width = read_kind(self.options.kind or "purchase"), len(self.sample.columns)

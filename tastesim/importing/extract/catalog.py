@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from statistics import median
 
-from tastesim.importing.extract.reading import Reading
+from tastesim.importing.extract.reading import Reading, joined
 from tastesim.importing.headers import WORD, is_a, key
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
@@ -16,7 +17,7 @@ from tastesim.messages import Message
 from tastesim.storage import attributes
 from tastesim.storage.attributes import Value, kind_of, yes_or_no
 from tastesim.storage.schema.constants import AVAILABLE
-from tastesim.text import MAX_NAME_LENGTH, folded, guard_formula, printable, quoted
+from tastesim.text import MAX_NAME_LENGTH, counted, folded, guard_formula, printable, quoted
 
 _DETAILS = ("title", "tags", "ids")  # in the order of an export's columns
 _NULLS = {"", "\\n", "null", "n/a", "#n/a", "nan", "<na>"}
@@ -24,7 +25,11 @@ _NULLS_UNLESS_TEXT = {"na", "none", "-", "?"}  # NA is also Namibia
 _NO_TAG = {*_NULLS, "(no genres listed)", "na", "none"}
 _PYTHON_LIST = re.compile(r"\[(['\"].*['\"])?\]", re.DOTALL)
 _TITLE_LENGTH = 60  # characters; a column of longer descriptions holds no titles
-_CURRENCY = re.compile(r"^[$£€¥₹]\s?|\s?[$£€¥₹]$")
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")  # what a spreadsheet shows for a failed formula
+_SOLD_OUT = re.compile(r"outofstock|soldout|unavailable|not?(in)?stock|notavailable|discontinued")
+_IN_STOCK = re.compile(r"(in|low)stock|availab|backorder|preorder")
+_AROUND_NUMBER = re.compile(r"^[^\d\s.+-]+\s?|\s?[^\d\s.]+$")
+_CURRENCY_SIGN = re.compile(r"[A-Z]{0,2}[$£€¥₹]")
 _COMMA_DECIMAL = re.compile(r"-?(\d{1,3}([.\s]\d{3})+|\d+)(,\d+)?")
 _COMMA_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SURELY_DECIMAL = re.compile(r",(\d\d?|\d{4,})$")
@@ -39,40 +44,73 @@ class Catalog(Reading):
         super().__init__(sample)
         self.columns = CatalogColumns(is_export=sample.is_own)
         self.roles = _find_roles(sample)
-        self.name = next(iter(self.roles))
-        self._readers = {role: self.name_reader(role.removesuffix("s")) for role in _DETAILS}
-        self._names, self._values = self.name_reader("item", self.name), self.name_reader("value")
-        self._nulls = {""} if sample.is_own else _NULLS
-        tags = (column for column, role in self.roles.items() if role == "tags")
-        self._has_bars = any("|" in cell for column in tags for cell in column.cells)
-        # Each attribute's cells, by item.
-        self._cells = {c: dict[str, str]() for c, role in self.roles.items() if role == "attribute"}
+        self._rows: list[tuple[str, TextRow, int]] = []  # each with its item and its line
+        self._has_bars = any("|" in cell for c in self._having("tags") for cell in c.cells)
+
+    def _having(self, role: str) -> list[Column]:
+        return [column for column in self.roles if self.roles[column] == role]
 
     def entries(self) -> Iterator[CatalogEntry]:
-        for chunk in self.even_chunks([self.name]):
-            for row, line in zip(*chunk, strict=True):
-                if self.is_filler(row, line):
-                    continue
-                if name := self.checked(self._names, row[self.name.index], line, self.name):
-                    titles, tags, ids = (self._details(role, row, line) for role in _DETAILS)
-                    self._take_attributes(name, row, line)
-                    yield CatalogEntry(name, next(iter(titles), None), tags, ids)
-        self.columns.attributes = [
-            self._attribute(column.header.removesuffix("="), cells)
-            for column, cells in self._cells.items()
-            if column in self.roles
+        self._rows = list(self._item_rows())
+        titles = next(map(self._titles, self._having("title")), {})
+        tags, ids = self._lists("tags"), self._lists("ids")
+        for name in dict.fromkeys(name for name, _, _ in self._rows):
+            yield CatalogEntry(name, titles.get(name), tuple(tags[name]), tuple(ids[name]))
+        others = self._having("attribute")
+        own = [column for column in others if column.header.lower() == AVAILABLE]
+        found = [self._attribute(column) for column in others if column not in own]
+        stock = own or [
+            column for column in others if not self.sample.is_own and _tells_stock(column)
         ]
+        self.columns.attributes = list(filter(None, [*found, self._availability(stock, bool(own))]))
         self.columns.source = self.understood()
 
-    def _details(self, role: str, row: TextRow, line: int) -> tuple[str, ...]:
-        """A row's title, its tags or its outside ids."""
-        found = (
-            self.checked(self._readers[role], text, line, column)
-            for column, its_role in self.roles.items()
-            if its_role == role and (cell := row[column.index]).strip()
-            for text in ([cell] if role == "title" else self._split(cell))
+    def _item_rows(self) -> Iterator[tuple[str, TextRow, int]]:
+        (column,), title = self._having("item"), self._having("title")
+        names = self.name_reader("item", column)
+        for chunk in self.even_chunks([column]):
+            for row, line in zip(*chunk, strict=True):
+                cell = row[column.index].strip()
+                # A total has no name, or "Total" for one and no title. "Mean" is also a song.
+                is_total = is_a("margin", cell) and "total" in key(cell) and not self.sample.is_own
+                lacks_name = not cell or (is_total and not joined(row, title))
+                if not self.is_no_data(row, line, lacks_name):
+                    yield self.checked(names, row[column.index], line, column) or "", row, line
+
+    def _filled(self, column: Column, nulls: Collection[str] = ()) -> list[tuple[str, str, int]]:
+        """A column's cells that hold something, each with its item and its line."""
+        cells = ((name, row[column.index].strip(), line) for name, row, line in self._rows)
+        nulls = () if self.sample.is_own else nulls
+        return [each for each in cells if each[1] and each[1].lower() not in nulls]
+
+    def _first(self, column: Column, values: list[tuple[str, str]]) -> dict[str, str]:
+        """Each item's first value. An item has several rows where it has variants."""
+        first: dict[str, str] = {}
+        if differing := [name for name, value in values if first.setdefault(name, value) != value]:
+            self.sample.note_one_of_many(
+                f"In {column.shown}, the first of an item's rows counts. They differ for "
+                f"{counted(len(set(differing)), 'item')}, such as {quoted(differing[0])}."
+            )
+        return first
+
+    def _titles(self, column: Column) -> dict[str, str]:
+        read, cells = self.name_reader("title"), self._filled(column)
+        titles = [
+            (name, self.checked(read, cell, line, column) or "") for name, cell, line in cells
+        ]
+        return self._first(column, titles)
+
+    def _lists(self, role: str) -> dict[str, dict[str, None]]:
+        """Each item's tags, or its outside ids, from all its rows and in order."""
+        read, found = (
+            self.name_reader(role.removesuffix("s")),
+            defaultdict[str, dict[str, None]](dict),
         )
-        return tuple(dict.fromkeys(filter(None, found)))
+        for column in self._having(role):
+            for name, cell, line in self._filled(column):
+                parts = (self.checked(read, part, line, column) for part in self._split(cell))
+                found[name] |= dict.fromkeys(filter(None, parts))
+        return found
 
     def _split(self, cell: str) -> list[str]:
         if self.sample.is_own:  # an export writes a JSON list where bars would not do
@@ -84,38 +122,56 @@ class Catalog(Reading):
         if _PYTHON_LIST.fullmatch(cell):  # as pandas writes a column of lists
             parts = [part.strip(" '\"") for part in cell[1:-1].split(",")]
         elif self._has_bars or cell.startswith(NESTED):
-            parts = cell.removeprefix(NESTED).split("|")
+            parts = re.split("[|\r\n]", cell.removeprefix(NESTED))
         else:
-            parts = re.split("[|,;]", cell)
+            parts = re.split("[|,;\r\n]", cell)
         return [part.strip() for part in parts if part.strip().casefold() not in _NO_TAG]
 
-    def _take_attributes(self, name: str, row: TextRow, line: int) -> None:
-        for column, cells in self._cells.items():
-            if (cell := row[column.index].strip()).lower() in self._nulls:
-                continue
-            if column.header.lower() == AVAILABLE and yes_or_no(cell) is None:
-                fault = Message(f"{quoted(cell)} is neither yes nor no.", "Correct it.")
-                self.bad(line, column, fault, can_ignore=True)
-            elif value := self._values[cell]:
-                cells[name] = value
-            elif self.roles.pop(column, None):
-                limit = f"{MAX_NAME_LENGTH:,} characters"
-                why = f"{self.unit} {line} has a list, a formula or over {limit}"
-                self.sample.reasons[column] = why
+    def _availability(self, columns: list[Column], is_named: bool) -> AttributeColumn | None:
+        """An item is available if any of its variants is, unless another column says otherwise.
 
-    def _attribute(self, name: str, cells: dict[str, str]) -> AttributeColumn:
+        `is_named` says that the column's own header is "available".
+        """
+        available: dict[str, Value] = {}
+        for column in columns:
+            by_item: dict[str, bool] = {}
+            for name, cell, line in self._filled(column, _NULLS):
+                if (answer := _is_in_stock(column, cell)) is not None:
+                    by_item[name] = by_item.get(name) or answer
+                elif is_named:
+                    fault = Message(f"{quoted(cell)} is neither yes nor no.", "Correct it.")
+                    self.bad(line, column, fault, can_ignore=True)
+            available |= {name: available.get(name, True) and by_item[name] for name in by_item}
+            if by_item and not is_named:
+                sold_out = counted(list(by_item.values()).count(False), "item")
+                self.sample.notes.append(f"Unavailable, according to {column.shown}: {sold_out}.")
+        name = columns[0].header if is_named else AVAILABLE
+        return AttributeColumn(name, "yes/no", available) if available or is_named else None
+
+    def _attribute(self, column: Column) -> AttributeColumn | None:
         """A column's cells as numbers, as yes and no, or as text. The whole column decides."""
+        read, values = self.name_reader("value"), []
+        for name, cell, line in self._filled(column, _NULLS):
+            if _ERROR.fullmatch(cell) and not self.sample.is_own:
+                self.leave_out(line, f"only the error {cell} in {column.shown}")
+            elif value := read[cell]:
+                values.append((name, value))
+            else:
+                why = f"has a list, a formula or over {MAX_NAME_LENGTH:,} characters"
+                self.sample.reasons[column] = f"{self.unit} {line} {why}"
+                del self.roles[column]
+                return None
+        name, cells = column.header.removesuffix("="), self._first(column, values)
         semicolons, distinct = self.sample.table.separator == ";", set(cells.values())
         filled = {cell for cell in distinct if cell.lower() not in _NULLS_UNLESS_TEXT}
         answers = {cell: answer for cell in filled if (answer := yes_or_no(cell)) is not None}
-        is_available = name.lower() == AVAILABLE
         kind: attributes.Kind
         meant: dict[str, Value]
-        if self.sample.is_own and not (semicolons or is_available):
+        if self.sample.is_own and not semicolons:
             kind = kind_of(distinct)  # in an export, "$5" is the text that was stored
             meant = {cell: attributes.read_as(kind, cell) for cell in distinct}
-        elif len(answers) == len(filled) and (is_available or kind_of(filled) != "number"):
-            kind, meant = "yes/no", {**answers}  # any other column of 0 and 1 may be a count
+        elif len(answers) == len(filled) and kind_of(filled) != "number":
+            kind, meant = "yes/no", {**answers}  # a column of 0 and 1 may be a count
         elif numbers := _numbers(filled, semicolons):
             kind, meant = "number", numbers
         else:
@@ -157,6 +213,22 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
     return {name: "item"} | details | dict.fromkeys(others, "attribute")
 
 
+def _tells_stock(column: Column) -> bool:
+    """By its header, or by cells that say both "in stock" and "sold out" or the like."""
+    cells = set(map(key, column.filled))
+    is_worded = len(cells) <= 10 and any("stock" in cell or "sold" in cell for cell in cells)
+    if is_worded and {_is_in_stock(column, cell) for cell in cells} >= {True, False}:
+        return True
+    return is_a("in_stock", column.header) or is_a("sold_out", column.header)
+
+
+def _is_in_stock(column: Column, cell: str) -> bool | None:
+    if _SOLD_OUT.search(key(cell)) or _IN_STOCK.search(key(cell)):
+        return not _SOLD_OUT.search(key(cell))
+    answer = int(cell) > 0 if re.fullmatch(r"-?[0-9]{1,9}", cell) else yes_or_no(cell)
+    return None if answer is None else answer != is_a("sold_out", column.header)
+
+
 def _is_short_description(column: Column) -> bool:
     is_named = key(column.header) == "description" and bool(column.texts)
     return is_named and median(map(len, column.texts)) <= _TITLE_LENGTH
@@ -179,13 +251,17 @@ def _usable(sample: Sample, columns: list[Column]) -> list[Column]:
 
 
 def _numbers(cells: Collection[str], semicolons: bool) -> dict[str, Value] | None:
-    """Numbers as a spreadsheet saves prices, such as $1,299.00 or 2,50 €. None if any is not.
+    """Numbers as a spreadsheet saves prices, such as $1,299.00, 2,50 € or 8 USD.
 
-    A file with `semicolons` between its cells has decimal commas.
+    None if any cell is not one. A file with `semicolons` between its cells has decimal commas.
     """
-    if len({sign[0].strip() for sign in map(_CURRENCY.search, cells) if sign}) > 1:
+    signs = {sign.strip() for cell in cells for sign in _AROUND_NUMBER.findall(cell)}
+    currencies = [
+        sign for sign in signs if _CURRENCY_SIGN.fullmatch(sign) or is_a("currency", sign)
+    ]
+    if len(signs) > 1 or len(currencies) < len(signs):
         return None
-    bare = {cell: _CURRENCY.sub("", cell) for cell in cells}
+    bare = {cell: _AROUND_NUMBER.sub("", cell) for cell in cells}
     has_commas = any("," in text for text in bare.values())
     is_decimal = has_commas and (semicolons or any(map(_SURELY_DECIMAL.search, bare.values())))
     numbers: dict[str, Value] = {}

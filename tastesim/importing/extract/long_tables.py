@@ -8,7 +8,7 @@ from typing import Any, cast
 from unicodedata import normalize
 
 from tastesim.importing.extract.reading import Reading, joined
-from tastesim.importing.headers import is_fact, is_margin, meaning
+from tastesim.importing.headers import is_fact, key, meaning
 from tastesim.importing.layout.cells import Memo, read_kind
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.long_layout import LongLayout, find_long
@@ -34,8 +34,11 @@ class LongReading(Reading):
         for role in ("item", "rating", "kind", "amount", "title"):
             if column := getattr(layout, role):
                 self.roles[column] = role
-        self.users = self.name_reader("user", *layout.user[:1])
-        self.items = self.name_reader("item", layout.item)
+        sample.reasons |= dict.fromkeys(layout.apart, LeftOut.APART)
+        if layout.year:
+            sample.reasons[layout.year] = LeftOut.IN_NAME
+        self.users = self.id_reader("user", next(iter(layout.user), None))
+        self.items = self.id_reader("item", layout.item)
         self.title_names = self.name_reader("title")
         self.kinds = Memo(read_kind)
         self.rating = layout.rating or layout.amount  # a log may keep both in one column
@@ -43,6 +46,7 @@ class LongReading(Reading):
         self.values = self.rating_reader(rated, *((site.missing, site.scale) if site else ()))
         self._read_amount = self.amount_reader([layout.amount] if layout.amount else [])
         self.amounts = Memo(self._amount)
+        self._marks: dict[str, str] = {}  # the first spelling of each author or the like
 
     def _amount(self, cell: str) -> float | None:
         """An event with no amount counts once. One with 0 counts only if its row names its kind."""
@@ -137,11 +141,8 @@ class LongReading(Reading):
         return RatingBatch(users, items, values, self.times_of(chunk), chunk.lines), chunk.rows
 
     def _is_no_data(self, row: TextRow, line: int) -> bool:
-        names = joined(row, self.layout.user) or self.options.user, joined(row, [self.layout.item])
-        if not all(names) and any(is_margin(cell or "", False) for cell in (*names, row[0])):
-            self.leave_out(line, f"{LeftOut.SUMMARY}: {quoted(' '.join(row).strip())}")
-            return True
-        return self.is_filler(row, line)
+        user = joined(row, self.layout.user) or self.options.user
+        return self.is_no_data(row, line, not (user and row[self.layout.item.index].strip()))
 
     def _account_for(
         self, row: TextRow, line: int, column: Column | None, memo: Memo[float]
@@ -182,21 +183,23 @@ class LongReading(Reading):
 
         `names` holds the name of each work so far. A work keeps the name that it first got.
         """
-        layout, site, at = self.layout, self.layout.site, self.layout.item.index
-        if layout.rating:
+        layout, at = self.layout, self.layout.item.index
+        if layout.rating and not layout.kind:
             rows = [row for row in rows if self.values[row[layout.rating.index]] is not None]
-        marks = (" ".join(joined(row, layout.apart).split()) for row in rows)
-        works = [
-            Work(normalize("NFC", row[at].strip()), site.name if site else "", mark)
-            for row, mark in zip(rows, marks, strict=True)
-        ]
-        namesakes = Counter(work.title for work in {*names, *works})
-        for row, work in zip(rows, works, strict=True):
+        cells = [(row[at], joined(row, layout.apart)) for row in rows]
+        works = {}
+        for title, mark in dict.fromkeys(cells):
+            spelling = self._marks.setdefault(key(mark) or mark, " ".join(mark.split()))
+            works[title, mark] = Work(normalize("NFC", title.strip()), layout.marked_as, spelling)
+        namesakes = Counter(work.title for work in {*names, *works.values()})
+        for work in works.values():
             if work not in names and work.title and work.mark:
                 name = names[work] = work.full_name if namesakes[work.title] > 1 else work.title
                 if name != work.title:
                     note = f"Several works are named {quoted(work.title)}: one is {quoted(name)}."
                     self.sample.note_one_of_many(note)
-                if site and site.lasting:
+                if layout.marked_as:
                     self.works[name] = work
-            row[at] = names.get(work, row[at])
+        renamed = {pair: names.get(work, pair[0]) for pair, work in works.items()}
+        for row, pair in zip(rows, cells, strict=True):
+            row[at] = renamed[pair]

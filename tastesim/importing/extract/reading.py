@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, TypeVar
 
 from tastesim.errors import InputError
-from tastesim.importing.layout.cells import Memo, RatingReader, are_float_ids, read_name
+from tastesim.importing.headers import is_margin
+from tastesim.importing.layout.cells import CellError, Memo, RatingReader, are_float_ids, read_name
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.dates import unix_times
+from tastesim.importing.layout.dates import read_clock, unix_times
 from tastesim.importing.layout.header_row import is_comment
 from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.times import Times
@@ -49,6 +50,8 @@ class Reading:
         self.unrated = self.skipped = 0
         self.first_skipped: list[str] = []
         self._times = {times.column: Memo(times.read)} if times else {}
+        if times and times.clock:
+            self._times[times.clock] = Memo(read_clock)
 
     @property
     def done(self) -> float | None:
@@ -67,6 +70,19 @@ class Reading:
         floats = column is not None and not self.sample.is_own and are_float_ids(column.filled)
         guarded = self.sample.table.separator is not None
         return Memo(partial(read_name, kind=kind, guarded=guarded, floats=floats))
+
+    def id_reader(self, kind: str, column: Column | None) -> Memo[str]:
+        """Reads a column that names a user or an item in each row, where some rows have none."""
+        names = self.name_reader(kind, column)
+        is_nobody = self.sample.nobody_in(column) if column else lambda cell: False
+
+        def read(cell: str) -> str | None:
+            if (name := names.read(cell)) and is_nobody(name):
+                fix = hint(give("if it is a name", missing="none"))
+                raise CellError(f"{quoted(name)} seems to mean that the row has no {kind}.", fix)
+            return name
+
+        return Memo(read)
 
     def rating_reader(
         self, columns: list[Column], missing: Sequence[str] = (), scale: Sequence[float] = ()
@@ -93,14 +109,16 @@ class Reading:
         return memo[cell]
 
     def times_of(self, chunk: Chunk) -> list[float | None] | None:
-        times = None
+        parts = []  # the dates, and perhaps the times of day
         for column, memo in self._times.items():
             cells = cells_at(chunk.rows, column.index)
-            times = unix_times(cells) or memo.of(cells)
+            parts.append(unix_times(cells) or memo.of(cells))
             for cell, line in zip(cells, chunk.lines, strict=True) if memo.has_faults else ():
                 if fault := memo.fault(cell):
-                    self.bad(line, column, fault, can_ignore=True)
-        return times
+                    self.bad(line, column, fault, can_ignore="time" not in self.sample.given)
+        if len(parts) < 2:
+            return next(iter(parts), None)
+        return [day and day + (clock or 0) for day, clock in zip(*parts, strict=True)]
 
     def as_events(self, batch: RatingBatch, kinds: list[str]) -> EventBatch:
         """A batch whose numbers are amounts. A negative purchase is a refund, and so on."""
@@ -146,6 +164,13 @@ class Reading:
         else:
             return is_blank(row)
         return True
+
+    def is_no_data(self, row: TextRow, line: int, lacks_name: bool) -> bool:
+        """Whether a row is filler or a total. Only a row that lacks a name can be a total."""
+        if lacks_name and any(is_margin(cell, False) for cell in islice(filter(None, row), 2)):
+            self.leave_out(line, f"{LeftOut.SUMMARY}: {quoted(' '.join(row).strip())}")
+            return True
+        return self.is_filler(row, line)
 
     def even_chunks(self, needed: Sequence[Column]) -> Iterator[Chunk]:
         """The table's rows, each with one cell for each column. A row must reach `needed`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, TypeVar
 
 from tastesim.errors import InputError
-from tastesim.importing.headers import key
+from tastesim.importing.headers import is_a, key
 from tastesim.importing.read_options import give
 from tastesim.importing.table import NESTED, UNCALCULATED
 from tastesim.messages import hint
@@ -126,6 +126,11 @@ def read_name(cell: str, kind: str, guarded: bool, floats: bool = False) -> str:
         return clean_name(cell, kind)
     except InputError as error:
         raise CellError(error.cause, *error.hints) from None
+
+
+def is_nobody(cell: str) -> bool:
+    """Whether a cell is one of the usual markers for a missing name."""
+    return cell.strip().casefold() in (*_UNRATED, "-1") or is_a("nobody", cell)
 
 
 def are_float_ids(cells: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,15 @@ from typing import Literal
 
 from tastesim.importing.headers import is_a, is_fact, meaning, role_of, words_in
 from tastesim.importing.layout.cells import CellError, RatingReader, is_kind
-from tastesim.importing.layout.dates import is_date
+from tastesim.importing.layout.dates import CLOCK, is_date
 from tastesim.importing.read_options import ColumnName, ReadOptions
 from tastesim.text import quoted
 
 CellType = float | Literal["unrated", "mark", "text"]
 
 _NEAR_NUMBER = re.compile(r"(?i)[~<>+-]?(\d([.,]\d)? ?([-/+?]|or|to) ?\d?|inf|nan|#.*[!?]|\0?=.*)")
-_UNIX_TIME = re.compile(r"\d{9,10}(\d{3})?(\.\d+)?")
+# Unix time in seconds to nanoseconds, or a date such as 20240314.
+_NUMERIC_TIME = re.compile(r"\d{9,10}(\d{3})?(\.\d+)?|1\d{15}(\d{3})?|(19|20)\d\d[01]\d[0-3]\d")
 _HAS_CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d\b|\d:\d\d")
 _CODE = re.compile(r"([^\W\d_]+)[-_ #]?\d+")
 _PRODUCT = re.compile(r"B0[\dA-Z]{8}|0\d{8}[\dX]|\d{9}X|97[89]\d{10}|tt\d{7,}")  # ASIN, ISBN, IMDb
@@ -32,7 +33,6 @@ class CellTypes(dict[str, CellType]):
         if options.words:
             self._readers.insert(0, RatingReader(options.missing, words=options.words))
         self._mark = RatingReader(wanted="like")
-        self._is_plain = not (options.missing or options.words)
         # Most cells are refused here, and it would be slow to word a message for each.
         for reader in (*self._readers, self._mark):
             reader.refusal = lambda *_: CellError("")
@@ -42,8 +42,6 @@ class CellTypes(dict[str, CellType]):
         return found
 
     def _work_out(self, cell: str) -> CellType:
-        if self._is_plain and cell.isdecimal() and len(cell) < 20:  # ids and times, quickly
-            return float(cell)
         for read in self._readers:
             with suppress(CellError):
                 return "unrated" if (number := read(cell)) is None else number
@@ -121,15 +119,22 @@ class Column:
         """Whether the numbers could be on a scale of up to ten."""
         return all(abs(number) <= 10 for number in self.numbers)
 
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether most of the first cells pass a test."""
+        first = self.filled[:20]
+        return 2 * sum(map(bool, map(test, first))) > len(first)
+
     @cached_property
     def spells_dates(self) -> bool:
-        first = self.filled[:20]
-        return 2 * sum(map(is_date, first)) > len(first)
+        return self.mostly(is_date)
 
     @property
-    def holds_unix_times(self) -> bool:
-        first = self.filled[:20]
-        return 2 * sum(1 for cell in first if _UNIX_TIME.fullmatch(cell)) > len(first)
+    def holds_numeric_times(self) -> bool:
+        return self.mostly(_NUMERIC_TIME.fullmatch)
+
+    @property
+    def holds_clocks(self) -> bool:
+        return self.mostly(CLOCK.fullmatch)
 
     @property
     def repeats(self) -> bool:
@@ -176,6 +181,12 @@ class Column:
     def is_worded(self) -> bool:
         """Whether most cells have no digit, unlike codes."""
         return 2 * sum(not any(map(str.isdigit, cell)) for cell in self.filled) > len(self.filled)
+
+    @property
+    def is_maker(self) -> bool:
+        """Whether the header is like "Author" or "artistName"."""
+        words = [word for word in words_in(self.header) if word not in ("name", "names", "s")]
+        return bool(words) and is_a("maker", words[-1])
 
     @property
     def is_fact(self) -> bool:

@@ -26,6 +26,7 @@ _ZONES = {  # hours east of UTC, as forms abbreviate them
     "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "WIB": 7,
     "WITA": 8, "WIT": 9, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
 }  # fmt: skip
+CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?\D{0,12}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?")
 _WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[,.]? ")
@@ -123,9 +124,23 @@ def _parsed(text: str, year: int) -> float:
 
 
 def _zone(name: str | None, offset: int | None) -> int:
-    if offset is None and name not in (None, *_ZONES):
-        raise ValueError(name)
-    return _ZONES[name or "UTC"] * 3_600 if offset is None else offset
+    return _ZONES.get(name or "UTC", 0) * 3_600 if offset is None else offset
+
+
+def unknown_zone(cell: str) -> str | None:
+    """A zone that is read as UTC because it cannot be placed. AST is in Canada and in Arabia."""
+    found = re.search(r":\d\d.* ([A-Z]{3,5})\b", cell)
+    return found[1] if found and found[1] not in _ZONES else None
+
+
+def read_clock(cell: str) -> float | None:
+    """A time of day, as seconds since midnight."""
+    if cell.strip().casefold() in _NO_TIME:
+        return None
+    with suppress(ValueError, ArithmeticError):
+        if CLOCK.fullmatch(cell.strip()):
+            return _parsed(_plain(cell), 1970)
+    raise CellError(f"{quoted(cell)} is not a time of day.", "Write it as 18:02:11.")
 
 
 def _day_first(date: re.Match[str]) -> bool | None:

@@ -12,15 +12,8 @@ from statistics import median, median_low
 from typing import Literal
 
 from tastesim.importing.headers import WORD, is_a, is_fact, is_margin, role_of
+from tastesim.importing.layout import form_questions as forms
 from tastesim.importing.layout.columns import Column
-from tastesim.importing.layout.form_questions import (
-    FormQuestion,
-    asks_no_rating,
-    find_questions,
-    is_about_the_person,
-    is_rating_stem,
-    without_scale,
-)
 from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.value_checks import check_for_words, check_ratings, fits
 from tastesim.importing.read_options import HIGH, LOW, give
@@ -85,10 +78,10 @@ class GridColumns:
                 doubts[column] = LeftOut.ROW_NUMBERS
             elif _is_about_the_row(column) or (is_first and is_a("grouping", column.header)):
                 doubts[column] = LeftOut.FACT
-            elif column not in questions and is_about_the_person(column.header):
+            elif column not in questions and forms.is_about_the_person(column.header):
                 doubts[column] = LeftOut.QUESTION
-        asked = {c for c, each in questions.items() if is_rating_stem(each.stem)}
-        asked = asked or {c for c, each in questions.items() if not asks_no_rating(each.stem)}
+        asked = {c for c, each in questions.items() if forms.is_rating_stem(each.stem)}
+        asked = asked or {c for c, each in questions.items() if not forms.asks_no_rating(each.stem)}
         others = [c for c in columns if c not in asked and c not in doubts]
         plain = [c for c in others if c.numbers and c not in questions and c.header[-1:] != "?"]
         self.is_asked = len(asked) >= max(1, len(plain) + (not is_form))  # items are in questions
@@ -102,7 +95,7 @@ class GridColumns:
         texts = [c for c, why in sample.reasons.items() if why is LeftOut.TEXT and not c.is_fact]
         spread = Counter(word for column in texts for word in set(column.texts))
         worded = [c for c in texts if c.distinct <= 11 and any(spread[w] > 1 for w in c.texts)]
-        asked = [c for c, each in _questions(texts).items() if is_rating_stem(each.stem)]
+        asked = [c for c, each in _questions(texts).items() if forms.is_rating_stem(each.stem)]
         if sample.options.wants_ratings and (len(worded) > len(rated) or (asked and not rated)):
             check_for_words(sample, asked or worded)
         if rated or not sample.rows:
@@ -129,9 +122,11 @@ class GridColumns:
             is_inside = bool(sure) and sure[0].index < column.index < sure[-1].index
             keep: bool | None = False  # None where the values cannot decide
             if question and why is LeftOut.QUESTION:
-                if question.item not in items and not asks_no_rating(question.stem):
+                if question.item not in items and not forms.asks_no_rating(question.stem):
                     keep = fits(numbers, rest) or not numbers or None
-            elif not fits(numbers, rest) or max(numbers) <= 1 or asks_no_rating(column.header):
+            elif (
+                not fits(numbers, rest) or max(numbers) <= 1 or forms.asks_no_rating(column.header)
+            ):
                 pass
             elif why is LeftOut.SUMMARY:
                 is_varied = len(numbers) > 2 and len(set(numbers)) > 1
@@ -194,7 +189,7 @@ class GridColumns:
     def _named(self, columns: list[Column]) -> dict[Column, str]:
         names, stems = {}, dict[str, str]()
         for column in columns:
-            plain = without_scale(column.header) or f"Column {column.index + 1}"
+            plain = forms.without_scale(column.header) or f"Column {column.index + 1}"
             stem, names[column] = self.questions.get(column, ("", plain))
             if stem and stems.setdefault(names[column], stem) != stem:
                 later = [c.ref for c, each in self.questions.items() if each.stem == stem]
@@ -203,8 +198,8 @@ class GridColumns:
         return names
 
 
-def _questions(columns: list[Column], is_form: bool = False) -> dict[Column, FormQuestion]:
-    found = find_questions([column.header for column in columns], is_form)
+def _questions(columns: list[Column], is_form: bool = False) -> dict[Column, forms.FormQuestion]:
+    found = forms.find_questions([column.header for column in columns], is_form)
     return {column: each for column, each in zip(columns, found, strict=True) if each}
 
 

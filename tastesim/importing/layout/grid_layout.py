@@ -114,7 +114,8 @@ def _is_plainly_long(sample: Sample, roles: set[str | None]) -> bool:
     if {"user", "item"} <= sample.given.keys():
         return True
     is_rated = any(column.role == "rating" and not column.rank for column in sample.free())
-    return is_rated and {"user", "item"} <= roles
+    is_counted = any(key(column.header) in ("quantity", "qty") for column in sample.free())
+    return (is_counted and not sample.options.users_in) or (is_rated and {"user", "item"} <= roles)
 
 
 def _has_unlike_columns(values: list[Column]) -> bool:
@@ -178,6 +179,8 @@ def find_grid(sample: Sample) -> GridLayout:
     parts = sample.with_last_name(label) if label else ()
     times = find_times(sample) if is_dated else None
     found = GridColumns(sample, parts, side, is_form)
+    if sample.questions:
+        raise sample.refusal()
     names = _cleaned(sample, found.names)
     return GridLayout(side, parts, names, times, is_form, found.is_summary)
 

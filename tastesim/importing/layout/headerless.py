@@ -38,7 +38,8 @@ def by_place(sample: Sample, pairs: bool) -> tuple[dict[str, Column], list[Colum
         column
         for place, column in enumerate(free)
         if (column.spells_dates and len(free) > len(names) + (not is_events))
-        or (place >= len(names) and (column.spells_dates or column.holds_unix_times))
+        or (place >= len(names) and (column.spells_dates or column.holds_numeric_times))
+        or (column.holds_clocks and free[place - 1].spells_dates)
     ]
     if ordered and given.keys() <= {"kind"} and len(free) == len(names) + 2:
         dated = free[-1:]

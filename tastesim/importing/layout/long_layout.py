@@ -2,18 +2,22 @@
 
 import tomllib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from tastesim.importing.headers import MAIL, VAGUE, WORD, is_a, key, words_in
-from tastesim.importing.layout.cells import read_kind
+from tastesim.importing.layout.cells import Memo, read_kind
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.headerless import by_place, if_grid
 from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.times import Times, find_times
-from tastesim.importing.layout.value_checks import AS_EVENTS, check_for_words, check_ratings
+from tastesim.importing.layout.value_checks import AS_EVENTS, check_for_words, check_ratings, fits
 from tastesim.importing.read_options import NAME, give
+from tastesim.messages import Message, hint
 from tastesim.text import quoted
 
 _IF_ONE_PERSON = give("if the rows are all one person's", user=NAME)
@@ -49,6 +53,7 @@ class LongLayout:
     site: SiteExport | None = None
     year: Column | None = None  # joins the item's name, as in "Dune (2021)"
     apart: list[Column] = field(default_factory=list)  # tell works with one title apart
+    marked_as: str = ""  # if `apart` is stored, to tell later files' works apart: under which site
     spare_times: list[Column] = field(default_factory=list)  # the first that is filled is the time
 
 
@@ -80,7 +85,12 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
         for number, *name in zip(rating.values, *(c.cells for c in layout.user), strict=True):
             by_user[tuple(name)] += [] if number is None else [number]
         check_ratings(sample, [rating], by_user.values(), is_grid=False)
+        _check_for_more_ratings(sample, layout.item, rating)
     _check_unclear_dates(sample, layout)
+    if sample.questions:
+        if len(layout.user) == 1 and not (pairs or sample.options.skip_bad):
+            _check_for_guests(sample, layout.user[0])
+        raise sample.refusal()
     _find_namesakes(sample, layout)
     return layout
 
@@ -123,9 +133,8 @@ def _by_site(sample: Sample, site: SiteExport) -> LongLayout:
     layout.spare_times = [] if "time" in given else _headed(sample, *site.times)
     if layout.item is item:
         layout.apart = _headed(sample, site.apart)
+        layout.marked_as = site.name if site.lasting else ""
         layout.year = next(iter(_headed(sample, site.year)), None)
-        if layout.year:
-            sample.reasons[layout.year] = LeftOut.IN_NAME
     return layout
 
 
@@ -151,12 +160,16 @@ def _best(sample: Sample, role: str) -> Column | None:
         tied = list(dict.fromkeys([*tied, *filter(_may_be_rating, sample.free())]))
     exact = [column for column in tied if key(column.header) in (role, f"{role}id")]
     if role == "item" and sample.options.user and not exact:  # the artist tells titles apart
-        exact = [column for column in tied if not is_a("apart", column.header)]
+        exact = [column for column in tied if not column.is_maker]
     if len(tied) > 1 and len(exact) != 1:
         what = role if role != "count" else "rating" if sample.options.likes else "amount"
-        problem = f"{tied[0].shown} and {tied[1].shown} could both be the {what}."
-        raise sample.unclear(problem, give(**{f"{what}_col": None}))
+        _ask_which(sample, tied, what)
     return next(iter(exact or tied), None)
+
+
+def _ask_which(sample: Sample, columns: list[Column], role: str) -> None:
+    fixes = (give(**{f"{role}_col": column.ref}) for column in columns[:4])
+    sample.ask(f"{columns[0].shown} and {columns[1].shown} could both be the {role}.", *fixes)
 
 
 def _may_be_rating(column: Column) -> bool:
@@ -173,9 +186,11 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         if len(names) == 1 and (options.user or user is not names[0]) and names[0].is_worded:
             item, user = names[0], None if user is names[0] else user
     if user and options.user:
-        if not (item and user.rank == VAGUE and _may_be_makers(sample.with_last_name(user), item)):
+        # With one person's rows, a bare "Name" holds the artists, or the titles beside the ids.
+        is_other = item and user.rank == VAGUE and _may_be_makers(sample.with_last_name(user), item)
+        if not (is_other or (item and user is _find_titles(sample, item, ()))):
             fixes = "leave out the user's name", give(ignore_cols=user.ref)
-            raise sample.unclear(f"{user.shown} already says who rated.", *fixes)
+            sample.ask(f"{user.shown} already says who rated.", *fixes)
         user = None
     rest = [
         column
@@ -185,15 +200,15 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         and not (column.is_fact or column.is_row_number or is_a("margin", column.header))
         and not (column.spells_dates or _is_amount(column))
     ]
-    if item is None:
-        item = _guess(sample, "item", rest, user, bool(rating))
+    item = item or _guess(sample, "item", rest, user, bool(rating))
     if user is None and not options.user:
         user = _guess(sample, "user", rest, item, bool(rating))
     parts = sample.with_last_name(user) if user else ()
     is_guessed = "user" not in sample.given and not sample.table.ordered
-    if user and user.rank == VAGUE and is_guessed and _may_be_makers(parts, item):
+    if user and item and user.rank == VAGUE and is_guessed and _may_be_makers(parts, item):
         problem = f"{user.shown} may name who made each item, not who rated it."
-        raise sample.unclear(problem, _IF_ONE_PERSON, give("if they rated", user_col=user.ref))
+        sample.ask(problem, _IF_ONE_PERSON, give("if they rated", user_col=user.ref))
+    item = item or sample.columns[0]  # a stand-in while the remaining questions are found
     if pairs:
         return LongLayout(parts, item)
     amount = None
@@ -203,7 +218,7 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         rating, amount = rating or _other_rating(sample, rest, amount), None
     elif not (rating and rating.is_numeric) or rating is amount:
         rating = None
-    title = _find_titles(sample, item)
+    title = _find_titles(sample, item, parts)
     return LongLayout(parts, item, rating, amount, title=title, times=find_times(sample))
 
 
@@ -220,7 +235,7 @@ def _may_be_makers(parts: tuple[Column, ...], item: Column) -> bool:
 
 def _guess(
     sample: Sample, role: str, rest: list[Column], other: Column | None, is_rated: bool
-) -> Column:
+) -> Column | None:
     """The one column that is left for a role that no header names. It is removed from `rest`."""
     options = sample.options
     left = [
@@ -242,21 +257,21 @@ def _guess(
             rest.remove(left[0])
             return left[0]
     if role == "user":
-        catalogue = "" if is_rated else give("if it holds titles and tags", catalog=None)
+        catalogue = "" if is_rated or sample.is_log else give("if it lists items", catalog=None)
         ways = _IF_ONE_PERSON, give(user_col=None), catalogue, if_grid(sample)
-        raise sample.unclear("no column says who rated.", *ways)
-    if other is None and not options.user:
-        fixes: tuple[str, str] = give(user_col=None, item_col=None), _IF_ONE_PERSON
-        raise sample.unclear("no header names a user or an item.", *fixes, if_grid(sample))
-    fixes = give(item_col=None), _IF_ONE_PERSON if other and other.rank == VAGUE else ""
-    raise sample.unclear("no column says what was rated.", *fixes, if_grid(sample))
+        sample.ask("no column names the user.", *ways)
+    else:
+        if_title = _IF_ONE_PERSON if other and other.rank == VAGUE else ""
+        if_a_grid = if_grid(sample) if other else ""  # else the question about the user says it
+        sample.ask("no column names the item.", give(item_col=None), if_title, if_a_grid)
+    return None
 
 
 def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> Column | None:
     if sample.options.likes:
         answers = [column for column in rest if column.marks or set(column.numbers) == {0, 1}]
         if answers and not count:
-            raise sample.unclear(
+            sample.ask(
                 f"{answers[0].shown} may say which pairs are likes.",
                 give("if it does", rating_col=answers[0].ref),
                 give("if not", ignore_cols=answers[0].ref),
@@ -270,32 +285,81 @@ def _other_rating(sample: Sample, rest: list[Column], count: Column | None) -> C
         return column
     as_likes = give("to count each row as a like", likes=True)
     if count:
-        raise sample.unclear(
-            f"{count.shown} holds amounts or likes, not ratings.", AS_EVENTS, as_likes
-        )
-    events = give(kind="purchase", amount_col=None) + " to read amounts" if numeric else AS_EVENTS
-    fixes = give(rating_col=None), events, as_likes, if_grid(sample)
-    raise sample.unclear("no one column is the rating.", *fixes)
+        sample.ask(f"{count.shown} holds amounts or likes, not ratings.", AS_EVENTS, as_likes)
+    else:
+        fixes = give(rating_col=None) if numeric else "", AS_EVENTS, as_likes, if_grid(sample)
+        sample.ask("no one column is the rating.", *fixes)
+    return None
 
 
 def _find_namesakes(sample: Sample, layout: LongLayout) -> None:
-    """Find the columns, such as the year or the author, that tell works with one title apart."""
-    if not layout.item.rank:  # an id needs no help
+    """Find the columns, such as the year or the artist, that tell works with one title apart."""
+    item, free = layout.item, [column for column in sample.free() if column is not layout.item]
+    if item.is_id or item.is_maker or not (item.rank or item.is_worded):
         return
-    free = [column for column in sample.free() if column is not layout.item]
-    apart = [column for column in free if is_a("apart", column.header)]
-    if not layout.user and sample.options.wants_ratings:
-        makers = [c for c in free if is_a("first_name", c.header) or is_a("last_name", c.header)]
-        layout.apart = makers or apart
-    elif layout.user and apart:  # with several people's rows, a year may be that of the rating
+    if item.header.endswith(".title"):  # nested JSON, such as {"film": {"title":, "year":}}
+        layout.year = next(iter(_headed(sample, item.header.removesuffix("title") + "year")), None)
+    makers = [column for column in free if column.is_maker and column.texts]
+    years = [c for c in free if is_a("year", c.header) and not _is_year_of(c, layout.times)]
+    apart = [column for column in free if column in makers or column in years]
+    if sample.is_log and makers and item.is_worded:
+        layout.apart, layout.marked_as = makers[:1], "by"
+    elif not layout.user or (sample.is_log and layout.times):
+        names = [c for c in free if is_a("first_name", c.header) or is_a("last_name", c.header)]
+        layout.apart = apart if layout.user else names or apart
+    elif apart:  # people spell an author in many ways, and a year may be that of the rating
         marks: dict[str, str] = {}
-        for item, mark in zip(layout.item.cells, map(str.strip, apart[0].cells), strict=True):
-            if mark and marks.setdefault(item, mark) != mark:
+        for title, mark in zip(item.cells, map(str.strip, apart[0].cells), strict=True):
+            if mark and marks.setdefault(title, mark) != mark:
                 sample.notes.append(
-                    f"{quoted(item)} is one item, though {apart[0].shown} differs between its "
+                    f"{quoted(title)} is one item, though {apart[0].shown} differs between its "
                     "rows. If they are different works, give each its own name."
                 )
-                return
+                break
+
+
+def _is_year_of(column: Column, times: Times | None) -> bool:
+    """Whether a column only repeats the year of each row's time."""
+    if times is None:
+        return False
+    pairs = zip(Memo(times.read).of(times.column.cells), column.values, strict=True)
+    return all(
+        year - 0.01 < 1970 + at / 31_556_952 < year + 1.01 for at, year in pairs if at and year
+    )
+
+
+def _check_for_more_ratings(sample: Sample, item: Column, rating: Column) -> None:
+    """Stop where a row goes on with further pairs of an item and its rating."""
+    free, titles = {c.index: c for c in sample.free() if c not in (item, rating)}, set(item.filled)
+    more = []
+    for column in free.values():
+        its_rating = free.get(column.index + rating.index - item.index)
+        others = {cell for cell, own in zip(column.cells, item.cells, strict=True) if cell != own}
+        is_shared = item.is_worded and 5 * len(others & titles) >= column.distinct > 0
+        is_alike = item.header and _stem(column) == _stem(item)
+        if its_rating and fits(its_rating.numbers, rating.numbers) and (is_shared or is_alike):
+            more += [column, its_rating]
+    if more:
+        problem = f"{more[0].shown} and {more[1].shown} look like one more pair of item and rating."
+        next_pair = give("in a further import", item_col=more[0].ref, rating_col=more[1].ref)
+        if "item" in sample.given and item.header[-1:].isdigit():  # the user chose among them
+            sample.notes.append(Message(problem[0].upper() + problem[1:], hint(next_pair)))
+        else:
+            left = give("to import one pair at a time", ignore_cols=[column.ref for column in more])
+            sample.ask(problem, left)
+
+
+def _stem(column: Column) -> str:
+    return key(column.header).rstrip("0123456789")
+
+
+def _check_for_guests(sample: Sample, user: Column) -> None:
+    """Rows with no user would be refused next, so the same refusal names their option too."""
+    is_nobody = sample.nobody_in(user)
+    if any(not cell.strip() or is_nobody(cell) for cell in chain(user.cells, sample.further(user))):
+        sample.ask(
+            f"some rows have nobody in {user.shown}.", give("to leave them out", skip_bad=True)
+        )
 
 
 def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
@@ -303,7 +367,7 @@ def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
     unclear = [column for column, why in sample.reasons.items() if why is LeftOut.UNCLEAR_DATES]
     pairs = list(zip(*(column.cells for column in (*layout.user, layout.item)), strict=True))
     if unclear and not layout.times and len(set(pairs)) < len(pairs):
-        raise sample.unclear(
+        sample.ask(
             f"a pair comes twice, and in {unclear[0].shown} day and month cannot be told apart.",
             "write dates as 2024-03-09",
             give("to do without times", ignore_cols=unclear[0].ref),
@@ -313,18 +377,18 @@ def _check_unclear_dates(sample: Sample, layout: LongLayout) -> None:
 def _find_kinds(sample: Sample) -> Column | None:
     free = sample.free()
     may_be_log = sample.options.wants_ratings or sample.options.prefers_kind_col
-    if sample.given.keys() & {"kind", "rating"} or not may_be_log:
+    if "kind" in sample.given or not may_be_log:
         return None
-    rated = [c for c in free if c.role == "rating" and key(c.header) != "value" and any(c.numbers)]
+    if "rating" in sample.given:  # then a column of kinds counts only if ratings are among them
+        logs = (c for c in free if c.role == "kind" and "rating" in map(read_kind, c.texts))
+        return next(logs, None)
+    rated = [c for c in free if c.role == "rating" and any(c.numbers)]
+    rated = [column for column in rated if key(column.header) not in ("value", "eventvalue")]
     has_names = {"user", "item"} <= {column.role for column in free} | sample.given.keys()
     for column in free[0 if sample.header else 2 :]:
         is_named = column.role == "kind"
-        if (
-            is_named
-            and has_names
-            and not rated
-            and (column.texts or sample.is_own or not sample.rows)
-        ):
+        has_kinds = column.texts or sample.is_own or not sample.rows
+        if is_named and has_names and has_kinds and not rated:
             return column
         if not (is_named or column.role is None) or not column.holds_kinds:
             continue
@@ -350,25 +414,27 @@ def _find_amounts(sample: Sample, item: Column) -> Column | None:
     item_counts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
     found = [column for column in free if _is_amount(column) and column not in item_counts]
     if len(found) > 1 and not options.wants_ratings:
-        fix = give(rating_col=None) if options.likes else give(amount_col=None)
-        problem = f"{found[0].shown} and {found[1].shown} could both be the amount."
-        raise sample.unclear(problem, fix)
+        _ask_which(sample, found, "rating" if options.likes else "amount")
     found = found or [c for c in free if key(c.header) in ("amount", "value") and c.is_numeric]
-    others = [c for c in free if not (c.role or c.is_fact or c.is_id)]
+    others = [c for c in free if not (c.role or c.is_fact or c.is_id or c.holds_numeric_times)]
     if options.kind and not found and len(others) == 1 and others[0].is_numeric:
         fixes = give("if it does", amount_col=others[0].ref), give(ignore_cols=others[0].ref)
-        raise sample.unclear(f"{others[0].shown} may hold the amounts.", *fixes)
+        sample.ask(f"{others[0].shown} may hold the amounts.", *fixes)
     return next(iter(found), None)
 
 
-def _find_titles(sample: Sample, item: Column) -> Column | None:
-    """A column of short text that goes with the item's code."""
-    for column in sample.free() if item.filled and not item.is_worded else ():
-        is_named = is_a("title", column.header) or key(column.header).endswith("description")
-        if column is item or column.role == "user" or not (is_named or column.role == "item"):
+def _find_titles(sample: Sample, item: Column, user: Sequence[Column]) -> Column | None:
+    """A column of short text that goes one to one with the items' ids."""
+    fitting = []
+    for column in sample.free() if item.filled and (item.is_id or not item.is_worded) else ():
+        is_text = 2 * len(column.texts) > len(column.cells) and not (column.is_id or column is item)
+        if not is_text or column in user or max(map(len, column.texts)) > _TITLE_LENGTH:
             continue
-        is_text = 2 * len(column.texts) > len(column.cells) and not column.is_id
-        is_short = is_text and max(map(len, column.texts)) <= _TITLE_LENGTH
-        if is_short and column.follows(item) and item.follows(column):
-            return column
-    return None
+        is_named = is_a("title", column.header) or key(column.header).endswith("description")
+        is_named = is_named or (column.role == "item" and not column.is_maker)
+        # Under any other header, it takes repeated rows to show that the text belongs to the item.
+        is_shown = (item.repeats or column.role == "item") and item.follows(column)
+        is_prose = column.is_worded and not (column.is_fact or is_a("tags", column.header))
+        if column.follows(item) and 2 * column.distinct > item.distinct:
+            fitting += [(not is_named, column)] if is_named or (is_shown and is_prose) else []
+    return min(fitting, key=itemgetter(0))[1] if fitting else None

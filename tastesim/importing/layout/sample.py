@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from itertools import chain, islice, repeat, zip_longest
 
 from tastesim import file_limits
 from tastesim.errors import LimitError
 from tastesim.importing.headers import VAGUE, is_a, key, role_of
+from tastesim.importing.layout.cells import is_nobody
 from tastesim.importing.layout.columns import CellTypes, Column
 from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.header_row import find_start
@@ -23,6 +24,7 @@ _CELLS = 1_000_000
 _CELLS_AHEAD = 4_000_000
 _PREVIEW_ROWS = 5
 _NOTES = 20
+_ID = re.compile(r"(?=.*[\d@])\S+")
 _DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
 
 
@@ -37,6 +39,7 @@ class LeftOut(StrEnum):
     QUESTION = "another question"
     ROW_NUMBERS = "row numbers"
     IN_NAME = "part of the item's name"
+    APART = "only tells works with one title apart"
     NO_DATES = "not dates in a known spelling"
     UNCLEAR_DATES = "day and month cannot be told apart, so no time is stored"
 
@@ -49,6 +52,7 @@ class Sample:
         self.left_out: dict[str, str] = {}  # why each row is, by its place
         self.reasons: dict[Column, str] = {}  # why each column is left out
         self.notes = table.notes
+        self.questions: list[tuple[str, str]] = []  # each problem, with its advice
         self.types = CellTypes(options)
         rows, lines = _first_rows(table)
         self.top = rows[:200]  # with any titles and header
@@ -96,7 +100,7 @@ class Sample:
     @property
     def is_log(self) -> bool:
         """Whether the rows are events, by an option or by a column of kinds."""
-        return bool(self.options.kind) or "kind" in self.given
+        return bool(self.options.kind or self.options.baskets) or "kind" in self.given
 
     def chunks(self) -> Iterator[Chunk]:
         """Every row below the header, these first."""
@@ -128,17 +132,41 @@ class Sample:
             return (name,)
         return name, min(lasts, key=lambda column: abs(column.index - name.index))
 
+    def nobody_in(self, column: Column) -> Callable[[str], bool]:
+        """A test for the cells that stand for no name, as NA does among ids."""
+        counts = Counter(column.filled)
+        names = [name for name in counts if not is_nobody(name) and name != "0"]
+        busiest = max(map(counts.__getitem__, names), default=1)
+        marked = sum(counts[name] for name in filter(is_nobody, counts))
+        are_ids = sum(1 for name in names if _ID.fullmatch(name)) > 0.9 * len(names)
+        are_numbers = len(names) >= 10 and all(name[0].isdigit() for name in names)
+        is_likely = (are_ids and are_numbers) or marked > (2 if are_ids else 10) * busiest
+        # Some shops give all guests the id 0. In a file sorted by id, a real 0 comes first.
+        is_zero = counts["0"] > 10 * busiest and len(names) >= 20 and "0" in column.filled[-100:]
+        if self.is_own or "none" in self.options.missing:
+            is_likely = is_zero = False
+        return lambda cell: (is_likely and is_nobody(cell)) or (is_zero and cell == "0")
+
     def note_one_of_many(self, note: str) -> None:
         """A note that any number of rows may give rise to. The report keeps the first."""
         if len(self.notes) < _NOTES:
             self.notes.append(note)
 
+    def ask(self, problem: str, *fixes: str) -> None:
+        """Note what only the user can settle, and go on, so that one refusal can name it all."""
+        self.questions.append((problem, hint(*filter(None, fixes))))
+
     def unclear(self, problem: str, *fixes: str) -> LayoutError:
-        """The error for a layout that only the user can settle. Empty `fixes` are dropped."""
-        listed = ", ".join(map(quoted, self.names[:12])) + (", ..." if len(self.names) > 12 else "")
+        """The refusal for a problem past which the search for the layout cannot go on."""
+        self.ask(problem, *fixes)
+        return self.refusal()
+
+    def refusal(self) -> LayoutError:
+        (problem, fix), *more = self.questions
+        also = [part for problem, fix in more for part in ("Also, " + problem, fix)]
+        listed = ", ".join(map(quoted, self.names[:30])) + (", ..." if len(self.names) > 30 else "")
         columns = f"Its columns are {listed}." if self.header else ""
-        cause = f"{self.table.label}: " + problem
-        error = LayoutError(cause, hint(*filter(None, fixes)), columns, self.table.hint)
+        error = LayoutError(f"{self.table.label}: " + problem, fix, *also, columns, self.table.hint)
         found = find_questions(self.names, is_form=any(c.is_time for c in self.columns[:5]))
         error.headings = tuple(q.item if q else n for q, n in zip(found, self.names, strict=True))
         error.columns, error.preview = self.names, self.preview

@@ -50,7 +50,7 @@ def _check_ticks(sample: Sample, counts: Counter[float], is_named: bool) -> None
     # Under the header "rating", 0 and 1 are thumbs down and up. Nothing but 1 is not.
     is_doubtful = not is_named or (len(counts) == 1 and counts.total() >= 20)
     if is_doubtful and counts.keys() <= {0, 1} and counts.total() >= 4 and 1 in counts:
-        raise sample.unclear(
+        sample.ask(
             f"every number is {'0 or 1' if 0 in counts else '1'}: they look like ticks.",
             give("if each 1 is a like", likes=True),
             give("if they are ratings", scale=(0, 1) if 0 in counts else (LOW, HIGH)),
@@ -66,7 +66,7 @@ def _check_ranks(sample: Sample, columns: Sequence[Column], users: list[list[flo
     is_said = is_usual and all(_RANKS.search(column.header) for column in columns)
     if is_sure or is_said or all(_ONE_IS_BEST.search(column.header) for column in columns):
         top = int(max(2, *map(max, users)))
-        raise sample.unclear(
+        sample.ask(
             "the numbers look like a ranking, not like ratings.",
             give("if 1 is the best", scale=(top, 1)),
             give("if it is the worst", scale=(1, top)),
@@ -81,7 +81,7 @@ def _check_amounts(sample: Sample, counts: Counter[float], is_expected: bool) ->
     is_common = len(set(tail)) >= 3 and (20 * len(tail) >= len(numbers) or len(set(tail)) >= 10)
     is_long = is_common and (len(large) >= 3 or max(tail) >= 6 * median_low(numbers))
     if is_long or (not is_expected and 6 * len(large) > len(numbers)):
-        raise sample.unclear(
+        sample.ask(
             f"numbers from {min(counts):g} to {max(counts):g} look like amounts, not ratings.",
             AS_EVENTS,
             give("if they are ratings", scale=(LOW, HIGH)),
@@ -107,7 +107,7 @@ def _check_markers(
         if abs(marker) > 10 or is_apart:
             at = min(column.values.index(marker) for column in columns if marker in column.values)
             place = f"{sample.table.unit} {sample.lines[at]}"
-            raise sample.unclear(
+            sample.ask(
                 f"{marker:g} in {place} stands apart from the other ratings.",
                 give("if it means unrated", missing=int(marker)),
                 give("if it is a rating", missing="none"),

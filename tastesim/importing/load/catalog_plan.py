@@ -97,6 +97,7 @@ class CatalogReport:
             yield f"  Attributes: {', '.join(kept)}"
         for name, why in self.source.left_out.items() if self.source else ():
             yield f"  Left out: {quoted(name)} ({why})"
+        yield from ("  " + note for note in (self.source.notes if self.source else ()))
         if self.made_unavailable:
             verb = "Would make" if dry_run else "Made"
             yield f"{verb} {counted(self.made_unavailable, 'item')} that it lacks unavailable."

@@ -5,12 +5,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from decimal import Decimal
 from itertools import accumulate, chain, islice
 from typing import Any
 
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
-from tastesim.importing.headers import is_a, role_of
+from tastesim.importing.headers import VAGUE, is_a, meaning, role_of
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.table import NESTED, Table, TextRow, chunked
 from tastesim.text import quoted
@@ -31,6 +32,8 @@ def cell_text(value: Any) -> str:
         return str(value) if value.bit_length() < 4_000 else f"{NESTED}a huge number"
     if isinstance(value, (*_LISTS, dict)):
         return NESTED + "|".join(part for part in value if isinstance(part, str))
+    if isinstance(value, Decimal) and abs(value.adjusted()) < 100:  # str() writes 0 as 0E-10
+        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{value:f}").replace("NaN", "")
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     text = str(value)
@@ -90,8 +93,8 @@ def read_rows(
     table = Table(label, iter(()), unit, ordered=True)
     if first and isinstance(first[0][1], Mapping):
         keys: dict[Any, None] = {}
-        for line, record in first:
-            keys.update(dict.fromkeys(_flat(table, line, record)))
+        for _, record in _flat_records(table, first):
+            keys.update(dict.fromkeys(record))
         if len(keys) > file_limits.COLUMNS:
             raise LimitError(
                 f"{label} has over {file_limits.COLUMNS:,} keys.", "Give a record per rating."
@@ -114,28 +117,54 @@ def _tuple_rows(table: Table, values: Iterable[tuple[int, Any]]) -> Iterator[tup
 def _record_rows(
     table: Table, keys: Mapping[Any, None], records: Iterable[tuple[int, Any]]
 ) -> Iterator[tuple[int, TextRow]]:
-    for line, nested in records:
-        record = _flat(table, line, nested)
+    for line, record in _flat_records(table, records):
         if not record.keys() <= keys.keys() and len(table.late_columns) < 1_000:
             for key in record.keys() - keys.keys():
                 table.late_columns.setdefault(cell_text(key), line)
         yield line, row_text(map(record.get, keys))
 
 
-def _flat(table: Table, line: int, record: Any) -> Mapping[Any, Any]:
+def _flat_records(table: Table, records: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """The records by their leaves. A user's record with a list of items gives one for each item."""
+    for line, record in records:
+        if type(record) is not dict and not isinstance(record, Mapping):
+            raise InputError(f"{table.place(line)} is not a record like the first.", "Make it one.")
+        if {dict, list}.isdisjoint(map(type, record.values())):
+            yield line, record
+            continue
+        flat = _leaves(record)
+        entries = next(filter(None, (_entries(str(k), v) for k, v in flat.items())), [])
+        meanings = (meaning(str(key)) for key in flat)  # a bare "name" may be a product's
+        has_user = entries and any(role == "user" and rank != VAGUE for role, rank in meanings)
+        plain = {k: v for k, v in flat.items() if type(v) is not list} if has_user else flat
+        yield from ((line, {**plain, **entry}) for entry in (entries if has_user else [{}]))
+
+
+def _entries(key: str, value: Any) -> list[dict[Any, Any]]:
+    """The records of a list such as an order's lines, if they name items."""
+    if type(value) is not list or set(map(type, value)) != {dict}:
+        return []
+    owner = key.removesuffix("s")  # the "id" in "products" becomes "product.id"
+    entries = [
+        {
+            k if role_of(str(k)) and k != "name" else f"{owner}.{k}": v
+            for k, v in _leaves(each).items()
+        }
+        for each in value
+    ]
+    return entries if "item" in map(role_of, map(str, entries[0])) else []
+
+
+def _leaves(record: Mapping[Any, Any], depth: int = 0) -> dict[Any, Any]:
     """A record with {"user": {"id": 7}} as {"user.id": 7}."""
-    if type(record) is not dict and not isinstance(record, Mapping):
-        raise InputError(f"{table.place(line)} is not a record like the first.", "Make it one.")
-    if dict not in map(type, record.values()):
-        return record
-    flat = {}
+    flat: dict[Any, Any] = {}
     for key, value in record.items():
-        if type(value) is not dict:
-            flat[key] = value
-        elif role_of(str(key)) == "rating" or is_a("wrapper", str(key)):
-            flat.update({f"{key} [{inner}]": each for inner, each in value.items()})
+        if type(value) is dict and depth < file_limits.JSON_NESTING:
+            holds_ratings = role_of(str(key)) == "rating" or is_a("wrapper", str(key))
+            name = "{} [{}]" if holds_ratings else "{}.{}"
+            flat |= {name.format(key, k): v for k, v in _leaves(value, depth + 1).items()}
         else:
-            flat.update({f"{key}.{inner}": each for inner, each in value.items()})
+            flat[key] = value
     return flat
 
 
