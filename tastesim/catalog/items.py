@@ -26,7 +26,7 @@ from tastesim.storage.attributes import (
 from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import item_attributes, item_marks, item_tags, items
 from tastesim.storage.store import Store
 from tastesim.text import checked_name, folded, quoted

@@ -12,8 +12,7 @@ from tastesim.results import Change
 from tastesim.storage import list_tables
 from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
-from tastesim.storage.schema import tables
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.schema.tables import (
     events,
     hidden_items,

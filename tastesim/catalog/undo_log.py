@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, exists, false, func, literal, select, true
 
 from tastesim.catalog.items import CatalogChanges, write_catalog
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import (
     item_attributes,
     item_marks,

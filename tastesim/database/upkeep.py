@@ -13,7 +13,7 @@ from tastesim.results import (
     columns_of,
 )
 from tastesim.storage import settings
-from tastesim.storage.schema.constants import REVISION
+from tastesim.storage.schema import REVISION
 from tastesim.text import counted
 
 _COUNTS = ("rows inserted", "rows updated", "rows deleted")

@@ -34,8 +34,7 @@ from tastesim.storage.bulk_writes import remove_events
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import store_at
 from tastesim.storage.row_batches import delete_owned
-from tastesim.storage.schema import scale_rules, tables
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE, scale_rules, tables
 from tastesim.storage.store import Store
 
 MIN_ROWS = 100

@@ -41,7 +41,7 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
-from tastesim.storage.temporary_files import whole_file
+from tastesim.temporary_files import whole_file
 from tastesim.text import counted, printable, quoted
 
 FORMATS = ("csv", "json", "grid")

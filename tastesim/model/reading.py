@@ -14,10 +14,8 @@ from tastesim.model.likeness import MOST_NEW
 from tastesim.recommend.sql.recency_weights import UNDATED
 from tastesim.storage.arrays import Columns, distinct, read_columns
 from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
-from tastesim.storage.packed_rows import among
-from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema import tables
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.row_batches import among, in_chunks
+from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.store import Store
 
 

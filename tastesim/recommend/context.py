@@ -22,7 +22,7 @@ from tastesim.recommend.sql.terms import Scorer
 from tastesim.results import Rows, columns_of
 from tastesim.storage.dialects import Query
 from tastesim.storage.names.lookup import Named
-from tastesim.storage.packed_rows import bound_values
+from tastesim.storage.row_batches import bound_values
 from tastesim.storage.scale import has_ratings, read_scale
 from tastesim.storage.schema.tables import item_curve, item_totals, items, models
 from tastesim.storage.statements import fetch, prepared

@@ -20,7 +20,7 @@ from tastesim.recommend.sql.subjects import A_USER, AN_ITEM, ITEMS, Subjects, co
 from tastesim.results import Comparison, Distance, Neighbor, Rows, SharedItem
 from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join, probed
 from tastesim.storage.names.lookup import Named, find, find_all, find_user
-from tastesim.storage.packed_rows import id_array
+from tastesim.storage.row_batches import id_array
 from tastesim.storage.schema.tables import item_totals, items, ratings, user_totals, users
 from tastesim.text import counted
 

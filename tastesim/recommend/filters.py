@@ -22,7 +22,7 @@ from tastesim.storage.attributes import (
 )
 from tastesim.storage.dialects import Expression, Query, UserText, json_texts
 from tastesim.storage.names.lookup import Named, find_all, match_all
-from tastesim.storage.packed_rows import among, id_array
+from tastesim.storage.row_batches import among, id_array
 from tastesim.storage.schema.tables import item_attributes, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import counted, quoted

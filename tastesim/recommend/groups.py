@@ -54,7 +54,7 @@ from tastesim.storage.dialects import (
     ordered_join,
 )
 from tastesim.storage.names.lookup import Named
-from tastesim.storage.packed_rows import among, id_array
+from tastesim.storage.row_batches import among, id_array
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import (
     event_interests,

@@ -12,7 +12,7 @@ from pathlib import Path
 from tastesim.errors import StorageError
 from tastesim.options import Page
 from tastesim.results import Recommendation, Rows, columns_of
-from tastesim.storage.schema.constants import REVISION, VERSION_TABLE, VIEW_ROWS
+from tastesim.storage.schema import REVISION, VERSION_TABLE, VIEW_ROWS
 from tastesim.storage.sqlite import file
 
 _LIST = (

@@ -19,7 +19,7 @@ from tastesim.recommend.sql.terms import Scorer
 from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage.attributes import item_numbers
 from tastesim.storage.dialects import Expression, Query, for_each_row
-from tastesim.storage.schema.constants import VIEW_ROWS
+from tastesim.storage.schema import VIEW_ROWS
 from tastesim.storage.schema.tables import events, items, ratings, users
 
 ROWS_EACH = literal(VIEW_ROWS)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, Table, cast, exists, func, literal, select
 
 from tastesim.storage.dialects import Expression, Query, constant, epoch_milliseconds
-from tastesim.storage.packed_rows import comma_separated
+from tastesim.storage.row_batches import comma_separated
 from tastesim.storage.scale import read_scale
 from tastesim.storage.schema.tables import ratings, user_totals
 from tastesim.storage.store import Store

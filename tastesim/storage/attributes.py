@@ -30,7 +30,7 @@ from tastesim.errors import OptionError, UnknownNameError
 from tastesim.messages import Placeholder, command, hint, option
 from tastesim.storage.dialects import Expression, Query, UserText, as_text, constant, sql_function
 from tastesim.storage.names.titles import closest, did_you_mean
-from tastesim.storage.schema.constants import AVAILABLE, NO, YES
+from tastesim.storage.schema import AVAILABLE, NO, YES
 from tastesim.storage.schema.tables import UNAVAILABLE, is_one_of, item_attributes, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import checked_name, folded, quoted

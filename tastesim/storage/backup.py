@@ -18,7 +18,7 @@ from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
 from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
-from tastesim.storage.temporary_files import whole_file
+from tastesim.temporary_files import whole_file
 from tastesim.text import printable, time_text
 
 _ROWS_AT_ONCE = 50_000

@@ -1,7 +1,8 @@
-"""Every way in which the scoring SQL differs between SQLite, PostgreSQL, DuckDB and Trino."""
+"""Pieces of SQL that SQLite, PostgreSQL, DuckDB and Trino spell or plan differently."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -15,9 +16,11 @@ from sqlalchemy import (
     Double,
     FromClause,
     FromGrouping,
+    Insert,
     Integer,
     Join,
     Select,
+    Table,
     Text,
     TypeDecorator,
     case,
@@ -213,7 +216,7 @@ def _write_ordered_join(join: _OrderedJoin, compiler: SQLCompiler, **kw: Any) ->
 def probed(
     dialect: Dialect, outer: FromClause, inner: FromClause, on: Expression
 ) -> tuple[FromClause, FromClause]:
-    """A join that searches `inner` once for each row of `outer`, and what stands for `inner`."""
+    """A join that searches `inner` once for each row of `outer`, and the alias to read it by."""
     if dialect.name == "sqlite":
         return ordered_join(outer, inner, on), inner
     found = select(inner).where(on).correlate_except(inner).offset(0).lateral("probed")
@@ -229,17 +232,18 @@ def materialized(query: Query, name: str) -> CTE:
 
 
 def self_contained(query: Query, result: Query) -> Query:
-    """`result` with the CTEs of `query` in one flat WITH of its own, where outer rows show."""
+    """`result` with the CTEs of `query` in its own WITH, where they can refer to an outer row."""
     steps = [node for node in parts_of(query) if isinstance(node, CTE)]
     return result.add_cte(*steps, nest_here=True)
 
 
-def _thought_cheap(lists: Sequence[Query]) -> Query:
+def _with_low_estimate(lists: Sequence[Query]) -> Query:
     """The rows of all `lists`, at a hundredth of their cost in PostgreSQL's estimate.
 
-    It adds up the lists though only one runs, and for a few users that sum sets off its JIT
-    compiler, which takes seconds. A view cannot turn that off. But it expects a LIMIT that it
-    cannot foresee to save nine tenths of the work after the first branch, here an empty one.
+    PostgreSQL adds up the costs of all the lists, though only one runs. For a few users that sum
+    sets off its JIT compiler, which takes seconds, and a view cannot turn that off. But where it
+    cannot foresee a LIMIT, it counts a tenth of the work that follows a union's first branch. So
+    the first branch is empty, and there are two such limits, both NULL.
     """
     nothing = select(*(cast(null(), c.type).label(c.name) for c in lists[0].selected_columns))
     every = union_all(nothing.where(select(false()).scalar_subquery()), *lists)
@@ -262,7 +266,7 @@ def for_each_row(
             select(self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
             for name, rows in found.items()
         ]
-        lateral = _thought_cheap(chosen).lateral("listed")
+        lateral = _with_low_estimate(chosen).lateral("listed")
         return outer.join(lateral, true()), dict(lateral.c.items())
 
     def packed(value: Expression) -> Expression:
@@ -282,3 +286,30 @@ def for_each_row(
         for index, c in enumerate(next(iter(found.values())).c)
     }
     return outer.join(each, true()), dict(columns)
+
+
+EVERY_ROW = 2**62  # a LIMIT that leaves nothing out
+
+
+truncated = sql_function(  # without floor(), which a SQLite client may lack when it writes
+    "truncated", BigInteger(), "CAST(trunc({}) AS BIGINT)", sqlite="CAST({} AS INTEGER)"
+)
+
+
+def unmerged(query: Query, name: str) -> FromClause:
+    """A subquery that is computed once, not at each use. For triggers, which can have no CTE."""
+    return query.limit(literal_column(str(EVERY_ROW))).subquery(name)
+
+
+def upsert(
+    dialect: Dialect, table: Table, rows: Query, merged: Callable[[Any], Mapping[str, Expression]]
+) -> Insert:
+    """Insert `rows`. Where the key is taken, set what `merged` makes of the row's columns."""
+    # Only this store's dialect is imported, since the other would slow every command down.
+    statement = import_module(f"sqlalchemy.dialects.{dialect.name}").insert(table)
+    # Without a WHERE, SQLite would read ON CONFLICT as the start of a join's ON.
+    statement = statement.from_select(rows.selected_columns.keys(), rows.where(true()))
+    done: Insert = statement.on_conflict_do_update(
+        index_elements=list(table.primary_key), set_=merged(statement.excluded)
+    )
+    return done

@@ -27,7 +27,7 @@ from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, relabelle
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_kinds, items, metadata, users
 from tastesim.storage.store import VIEWS, Store
-from tastesim.storage.temporary_files import spooled
+from tastesim.temporary_files import spooled
 from tastesim.text import counted, printable, quoted
 
 

@@ -32,7 +32,7 @@ from tastesim.errors import (
 )
 from tastesim.messages import command, location, option
 from tastesim.storage import dialects, failures, forking, statements
-from tastesim.storage.schema.constants import REVISION, VERSION_TABLE
+from tastesim.storage.schema import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.text import quoted
 

@@ -16,7 +16,7 @@ from tastesim.importing.table import NESTED, TextRow
 from tastesim.messages import Message
 from tastesim.storage import attributes
 from tastesim.storage.attributes import Value, kind_of, yes_or_no
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE
 from tastesim.text import MAX_NAME_LENGTH, counted, folded, guard_formula, printable, quoted
 
 _DETAILS = ("title", "tags", "ids")  # in the order of an export's columns

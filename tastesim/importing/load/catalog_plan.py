@@ -16,7 +16,7 @@ from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading
 from tastesim.storage.attributes import is_available
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
-from tastesim.storage.schema.constants import AVAILABLE
+from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import item_totals, items
 from tastesim.text import counted, quoted
 

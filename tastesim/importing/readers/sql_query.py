@@ -14,8 +14,8 @@ from tastesim.errors import InputError, OptionError
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.table import Table, TextRow, chunked
 from tastesim.messages import hint, option
+from tastesim.storage.opening import label_of, read_url
 from tastesim.storage.statements import run_text
-from tastesim.storage.urls import label_of, read_url
 from tastesim.text import printable
 
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")

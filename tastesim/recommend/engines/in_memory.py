@@ -43,7 +43,7 @@ from tastesim.recommend.sql.subjects import A_USER, Subjects
 from tastesim.recommend.sql.terms import Scorer, Weights
 from tastesim.storage.arrays import read_columns
 from tastesim.storage.dialects import Expression, Query, constant
-from tastesim.storage.packed_rows import comma_separated, json_table
+from tastesim.storage.row_batches import comma_separated, json_table
 from tastesim.storage.statements import fetch, prepared
 
 MOST_WEIGHTS = 15_000_000  # These take about 600 MB. A larger model stays in the database.

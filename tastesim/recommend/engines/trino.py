@@ -14,9 +14,9 @@ from tastesim.progress import Progress
 from tastesim.recommend.engines import ListRequest
 from tastesim.recommend.sql.global_stats import read_stats
 from tastesim.storage.dialects import Trino, parts_of, render
+from tastesim.storage.opening import read_url
 from tastesim.storage.store import Store
-from tastesim.storage.temporary_files import Batch, spooled
-from tastesim.storage.urls import read_url
+from tastesim.temporary_files import Batch, spooled
 from tastesim.text import printable
 
 _FORM = "trino://[USER[:PASSWORD]@]HOST[:PORT][/CATALOG]"

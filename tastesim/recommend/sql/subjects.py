@@ -34,7 +34,7 @@ from sqlalchemy import (
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT, Interests, of_events, of_ratings
 from tastesim.storage.dialects import Expression, Query, as_double, constant
-from tastesim.storage.packed_rows import bound_table
+from tastesim.storage.row_batches import bound_table
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.totals import summed
 

@@ -21,16 +21,15 @@ from tastesim.errors import OptionError, ReadOnlyError, TastesimError
 from tastesim.messages import location, option
 from tastesim.storage.dialects import Query, render
 from tastesim.storage.list_tables import own_outputs
+from tastesim.storage.opening import label_of
 from tastesim.storage.postgresql import connections, triggers, upgrade
-from tastesim.storage.postgresql.connections import driver, identifier
-from tastesim.storage.postgresql.errors import explained
+from tastesim.storage.postgresql.connections import driver, explained, identifier
 from tastesim.storage.postgresql.frozen_tables import sweep
 from tastesim.storage.postgresql.user_sql import run_statement
-from tastesim.storage.schema.constants import VERSION_TABLE
+from tastesim.storage.schema import VERSION_TABLE
 from tastesim.storage.schema.tables import metadata
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store, ViewDefinitions
-from tastesim.storage.urls import label_of
 from tastesim.text import quoted
 
 _BULK_FROM = 1_000  # rows; fewer change no plan

@@ -27,8 +27,17 @@ from sqlalchemy import (
     tuple_,
 )
 
-from tastesim.storage.dialects import Expression, Query, as_double, constant, greatest, ordered_join
-from tastesim.storage.schema.arithmetic import Truncated, unmerged, upsert
+from tastesim.storage.dialects import (
+    Expression,
+    Query,
+    as_double,
+    constant,
+    greatest,
+    ordered_join,
+    truncated,
+    unmerged,
+    upsert,
+)
 from tastesim.storage.schema.tables import (
     event_interests,
     event_kinds,
@@ -52,7 +61,7 @@ def add_to_event_totals(dialect: Dialect, changed: FromClause, sign: Expression)
     They are summed as whole millionths, so that refunds of 0.1 and 0.2 leave nothing of 0.3.
     """
     key = [changed.c[column.name] for column in event_totals.primary_key]
-    millionths = func.sum(sign * Truncated(changed.c.amount * _MILLION + constant(0.5)))
+    millionths = func.sum(sign * truncated(changed.c.amount * _MILLION + constant(0.5)))
     rows = select(*key, cast(millionths, BigInteger).label("millionths")).group_by(*key)
 
     def merged(new: Any) -> dict[str, Expression]:
@@ -112,7 +121,7 @@ def _strongest(counting: FromClause) -> Query:
     repeats = MOST_REPEATS * row.n / (row.n + (MOST_REPEATS - 1))
     strength = row.weight * case((row.weight < 0, -MOST_REPEATS - 1), else_=repeats)
     # The strength in 16 digits, then the kind. A window function would take three times as long.
-    ranked = cast(Truncated(strength * constant(1e9) + constant(1e15)), Text) + row.kind
+    ranked = cast(truncated(strength * constant(1e9) + constant(1e15)), Text) + row.kind
     pairs = (
         select(
             row.user_id,

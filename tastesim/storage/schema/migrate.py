@@ -16,7 +16,7 @@ from tastesim.messages import location
 from tastesim.storage import bulk_writes
 from tastesim.storage.names import name_keys
 from tastesim.storage.scale import keep_trained_range
-from tastesim.storage.schema.constants import REVISION, VERSION_TABLE
+from tastesim.storage.schema import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
 from tastesim.storage.store import Store

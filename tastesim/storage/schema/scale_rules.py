@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Dialect, FromClause, Update, case, func, literal, null, select
 
 from tastesim.storage.dialects import (
+    EVERY_ROW,
     Expression,
     Query,
     as_double,
@@ -18,8 +19,9 @@ from tastesim.storage.dialects import (
     greatest,
     least,
     render,
+    truncated,
+    unmerged,
 )
-from tastesim.storage.schema.arithmetic import EVERY_ROW, Truncated, unmerged
 from tastesim.storage.schema.tables import ratings, settings
 from tastesim.storage.schema.triggers import Trigger
 
@@ -205,7 +207,7 @@ def _bottom(low: Expression, high: Expression) -> Expression:
 
 
 def _ceiling(value: Expression) -> Expression:
-    whole = as_double(Truncated(value))
+    whole = as_double(truncated(value))
     return case((value > whole, whole + 1), else_=whole)
 
 

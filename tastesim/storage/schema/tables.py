@@ -28,7 +28,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import UserDefinedType
 
-from tastesim.storage.schema.constants import AVAILABLE, NO, YES
+from tastesim.storage.schema import AVAILABLE, NO, YES
 
 metadata = MetaData()
 

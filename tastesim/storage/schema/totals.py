@@ -26,8 +26,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from tastesim.storage.dialects import Expression, Query, as_double, constant
-from tastesim.storage.schema.arithmetic import Truncated, upsert
+from tastesim.storage.dialects import Expression, Query, as_double, constant, truncated, upsert
 from tastesim.storage.schema.tables import (
     EXACT_SUMS,
     event_interests,
@@ -144,7 +143,7 @@ def _digits(terms: Terms) -> Terms:
         above = 0
         for name, power in EXACT_SUMS[total].items():
             rest = rest * constant(2.0 ** (above - power))
-            digits[name] = Truncated(rest)
+            digits[name] = truncated(rest)
             rest, above = rest - as_double(digits[name]), power
     return digits
 

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, NullPool, QueuePool, StaticPool, create_engine, event
 
 from tastesim import deadline
-from tastesim.storage.schema.constants import VERSION_TABLE
+from tastesim.storage.schema import VERSION_TABLE
 from tastesim.storage.sqlite import file
 
 MEMORY = ":memory:"

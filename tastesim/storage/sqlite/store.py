@@ -22,7 +22,7 @@ from tastesim.storage.sqlite.file import pragma, run_when_free
 from tastesim.storage.sqlite.pools import MEMORY, EnginePool, FilePool, driver
 from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
 from tastesim.storage.store import Store, ViewDefinitions
-from tastesim.storage.temporary_files import whole_file
+from tastesim.temporary_files import whole_file
 from tastesim.text import printable
 
 # What the migrations and the builders of views and triggers produce, which takes them half a

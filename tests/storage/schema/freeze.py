@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import tastesim
-from tastesim.storage.schema.constants import REVISION
+from tastesim.storage.schema import REVISION
 from tastesim.storage.schema.migrate import migrate
 from tastesim.storage.sqlite.pools import driver
 from tastesim.storage.sqlite.store import BETWEEN_STATEMENTS, SCRIPT

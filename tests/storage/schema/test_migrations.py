@@ -9,8 +9,7 @@ from sqlalchemy import NullPool, create_engine
 
 import tastesim
 from fault_tools import clauses, command, files_in, query, script, state
-from tastesim.storage.schema import migrate
-from tastesim.storage.schema.constants import REVISION, VERSION_TABLE
+from tastesim.storage.schema import REVISION, VERSION_TABLE, migrate
 from tastesim.storage.schema.tables import metadata
 
 FROZEN = Path(__file__).with_name("frozen")

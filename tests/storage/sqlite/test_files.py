@@ -21,7 +21,7 @@ from fault_tools import (
     write_ratings,
 )
 from tastesim.storage.sqlite.file import require_local
-from tastesim.storage.temporary_files import whole_file
+from tastesim.temporary_files import whole_file
 
 READS = [("recommend", "Hailey"), ("sql", "SELECT * FROM named_ratings"), ("backup", "copy.db")]
 WRITES = [("rate", "Hailey", "Phoenix", 2), ("seed",), ("import", "in.csv"), ("forget", "Sam")]
