@@ -13,6 +13,7 @@ def upgrade() -> None:
     _times_in_the_undo_log()
     _note_events_with_coarse_times()
     _take_names_out_of_stored_lists()
+    _one_class_after_another()
 
 
 def _note_events_with_coarse_times() -> None:
@@ -53,3 +54,18 @@ def _take_names_out_of_stored_lists() -> None:
             lists = sa.table(name, sa.column("because"), schema=schema).update()
             op.execute(lists.where(unnamed).values(because="from people with similar taste"))
             op.execute(lists.where(is_number).values(because="user " + because))
+
+
+def _one_class_after_another() -> None:
+    """Nobody knows when a stored questionnaire was set, so every dated rating is an answer."""
+    op.add_column("tastesim_questionnaire", sa.Column("asked_at", sa.DateTime))
+    op.execute("UPDATE tastesim_questionnaire SET asked_at = '1970-01-01 00:00:00'")
+    op.create_table(
+        "tastesim_earlier_classes",
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("ended_at", sa.DateTime, nullable=False),
+        sa.Column("people", sa.Integer, nullable=False),
+        sa.Column("saved_in", sa.Text, nullable=False),
+        sa.Column("salt", sa.Text, nullable=False),
+        sa.Column("ended_token", sa.Text, nullable=False),
+    )

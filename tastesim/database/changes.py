@@ -6,10 +6,10 @@ from typing import Any
 
 from tastesim.catalog import merging
 from tastesim.database.base import Base, table_of
-from tastesim.errors import OptionError
+from tastesim.errors import OptionError, UnknownNameError
 from tastesim.messages import Message, option
 from tastesim.results import Change, Rows, columns_of
-from tastesim.storage import events, writes
+from tastesim.storage import classes, events, writes
 from tastesim.storage.backup import erase_traces
 from tastesim.storage.events import EventKind, checked_events, kind_name
 from tastesim.storage.writes import Time, checked_ratings
@@ -111,19 +111,25 @@ class Changes(Base):
             ignore_unknown: A name that is not stored is no error, and `changed` is false.
 
         Returns:
-            What was erased. Its message says so if traces may stay in the file for now.
+            What was erased. Its message says so if the name may stay in the file or in a copy.
 
         Example:
             >>> db.forget("Hailey").message
             'Erased Hailey and their 5 ratings.'
         """
-        with self.store.writing() as connection:
-            change = merging.forget(
-                self.store, connection, table_of(items), user, ignore_unknown=ignore_unknown
-            )
-        if items or not change.changed:
+        try:
+            with self.store.writing() as connection:
+                change = merging.forget(
+                    self.store, connection, table_of(items), user, ignore_unknown=ignore_unknown
+                )
+        except UnknownNameError as error:
+            if not items and (saved := classes.saved_with(self.store, user)):
+                raise UnknownNameError(error.cause, *saved) from None
+            raise
+        if items:
             return change
-        caveats = erase_traces(self.store)
+        caveats = erase_traces(self.store) if change.changed else []
+        caveats += classes.saved_with(self.store, user)
         return replace(change, message=Message(change.message, *caveats)) if caveats else change
 
     def event(

@@ -6,10 +6,19 @@ from tastesim.database.base import Base
 from tastesim.options import MAX_NAMES, names_in, whole_number
 from tastesim.overview import summaries
 from tastesim.overview import taste_map as mapping
-from tastesim.overview.summaries import Counts, LoggedEvent, Profile, RatingCount, State
+from tastesim.overview.summaries import (
+    Counts,
+    Favourite,
+    LoggedEvent,
+    Profile,
+    RatingCount,
+    State,
+    StoredRow,
+)
 from tastesim.overview.taste_map import Position
 from tastesim.recommend.distances import MAX_USERS, ClosePair, closest_pairs
 from tastesim.results import Rows
+from tastesim.text import checked_name
 
 
 class Overview(Base):
@@ -85,10 +94,10 @@ class Overview(Base):
             return summaries.rating_counts(context, item)
 
     def answer_counts(self) -> dict[str, int]:
-        """How far the guests are with the questionnaire.
+        """Who is in the class, and how far they are with the questionnaire.
 
         Returns:
-            For each claimed name, how many of its items that person has rated.
+            For each person who is a guest's or has answered, how many of its items they rated.
 
         Example:
             >>> _ = db.claim(db.open_session("guest"), "Zoe")
@@ -97,6 +106,69 @@ class Overview(Base):
         """
         with self._querying() as context:
             return summaries.answer_counts(context)
+
+    def favourites(self, users: Iterable[str], *, n: int = 10) -> Rows[Favourite]:
+        """What some users rate highest, among the questionnaire's items if there is one.
+
+        Args:
+            users: Up to 200 users.
+
+        Returns:
+            Items by their average, if they have half as many ratings as the most rated.
+
+        Example:
+            >>> db.favourites(["Hailey"], n=1)[0].score
+            4.0
+        """
+        names, most = names_in(users, "users", MAX_USERS), whole_number(n, "n", 1)
+        with self._querying() as context:
+            return summaries.favourites(context, names, most)
+
+    def everything_about(self, user: str) -> Rows[StoredRow]:
+        """A user's ratings, hidden items and events, with their times.
+
+        Returns:
+            The rows, by item.
+
+        Example:
+            >>> len(db.everything_about("Hailey"))
+            5
+        """
+        with self._querying() as context:
+            return summaries.everything_about(context, user)
+
+    def filterable(self) -> dict[str, str]:
+        """What `where` can test: the attributes, and the year where the titles give it.
+
+        Returns:
+            Each one's kind, by its name.
+
+        Example:
+            >>> _ = db.item("Heat (1995)")
+            >>> db.filterable()
+            {'year': 'number'}
+        """
+        with self._querying() as context:
+            return summaries.filterable(context)
+
+    def attribute_values(self, name: str, text: str = "") -> list[str]:
+        """An attribute's commonest values, for a box to offer.
+
+        Args:
+            name: The attribute.
+            text: Only values that hold this.
+
+        Returns:
+            Up to 50 values.
+
+        Example:
+            >>> _ = db.item("Phoenix", set={"country": "France"})
+            >>> db.attribute_values("country", "fr")
+            ['France']
+        """
+        part = "" if text == "" else checked_name(text, "text")
+        with self._querying() as context:
+            return summaries.attribute_values(context, checked_name(name, "attribute name"), part)
 
     def closest_pairs(
         self, users: Iterable[str], *, metric: str | None = None, min_shared: int = 1, n: int = 10
@@ -119,11 +191,14 @@ class Overview(Base):
         with self._querying() as context:
             return closest_pairs(context, names, metric, least, most)
 
-    def taste_map(self, user: str | None = None) -> Rows[Position]:
+    def taste_map(
+        self, user: str | None = None, *, among: Iterable[str] | None = None
+    ) -> Rows[Position]:
         """Users as points, close where tastes are alike, and in clusters.
 
         Args:
             user: Someone to add where the map is a sample. Nobody else moves for them.
+            among: Only these users, up to 200, and only the questionnaire's items if there is one.
 
         Returns:
             A row for each user, or for a sample of about 300.
@@ -132,8 +207,9 @@ class Overview(Base):
             >>> len(db.taste_map())
             15
         """
+        names = None if among is None else names_in(among, "among", MAX_USERS)
         with self._querying() as context:
-            return mapping.taste_map(context, user)
+            return mapping.taste_map(context, user, names)
 
     def rating_step(self) -> float | None:
         """How fine the ratings are, going by a sample of them.

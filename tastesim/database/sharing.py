@@ -1,21 +1,34 @@
 """What the page stores when a host shares it with guests."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
+from sqlalchemy import Connection
+
+from tastesim.catalog import merging
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.options import MAX_NAMES, finite_rating, method_name, names_in
 from tastesim.results import Change
-from tastesim.storage import classroom
+from tastesim.storage import classes, classroom
+from tastesim.storage.classes import EarlierClass
 from tastesim.storage.classroom import Lesson, Session, remove_if_unused
 from tastesim.storage.names import lookup
 from tastesim.storage.schema.tables import items as item_table
 from tastesim.storage.schema.tables import users
 from tastesim.text import checked_name, clean_name
 
+__all__ = ["EarlierClass", "Sharing"]
+
 
 def _secrets(held: str | Iterable[str]) -> tuple[str, ...]:
     return names_in(held, "held", MAX_NAMES)
+
+
+def _token(token: object) -> str:
+    if not isinstance(token, str):
+        raise OptionError("The token must be text.")
+    return token
 
 
 class Sharing(Base):
@@ -40,10 +53,8 @@ class Sharing(Base):
         """
         if role not in ("host", "guest"):
             raise OptionError('A role is "host" or "guest".')
-        if not isinstance(token, str):
-            raise OptionError("The token must be text.")
         with self.store.writing() as connection:
-            return classroom.open_session(connection, role, token, _secrets(earlier))
+            return classroom.open_session(connection, role, _token(token), _secrets(earlier))
 
     def sessions(self, held: Iterable[str], tokens: Mapping[str, str]) -> dict[str, Session]:
         """The open sessions among a browser's secrets.
@@ -119,11 +130,12 @@ class Sharing(Base):
             name = next(iter(lookup.case_twins(connection, users, name)), name)
             return classroom.claim(connection, str(secret), name)
 
-    def release(self, user: str) -> None:
+    def release(self, user: str, *, afresh: bool = False) -> None:
         """Take a name from its guest, if it has one. The next guest to type it gets it.
 
         Args:
             user: The user. One of whom nothing is stored is removed.
+            afresh: Give the name without its ratings, as `start_afresh` does.
 
         Example:
             >>> db.release("Hailey")
@@ -132,6 +144,8 @@ class Sharing(Base):
         """
         with self.store.writing() as connection:
             classroom.release(connection, user)
+            if afresh and not classroom.is_new_name(connection, users, user):
+                classroom.release(connection, self._start_afresh(connection, user))
 
     def released(self) -> list[str]:
         """The names that any guest may take.
@@ -147,11 +161,15 @@ class Sharing(Base):
         with self.store.reading() as connection:
             return classroom.released(connection)
 
-    def hand_over(self, code: str, user: str) -> None:
+    def hand_over(self, code: str, user: str, *, afresh: bool = False) -> str:
         """Give a stored user to one guest, and take them from any other.
 
         Args:
             code: The `code` of the guest's session.
+            afresh: Give the name without its ratings, as `start_afresh` does.
+
+        Returns:
+            The guest's name.
 
         Raises:
             InputError: No guest has this code.
@@ -159,11 +177,89 @@ class Sharing(Base):
         Example:
             >>> _ = db.open_session("guest")
             >>> db.hand_over(db.guests()[0].code, "Hailey")
-            >>> db.guests()[0].user_name
             'Hailey'
         """
         with self.store.writing() as connection:
-            classroom.hand_over(connection, clean_name(str(code), "code"), user)
+            name = self._start_afresh(connection, user) if afresh else user
+            classroom.hand_over(connection, checked_name(code, "code"), name)
+        return name
+
+    def start_afresh(self, user: str) -> str:
+        """Make room for a newcomer who has a stored user's name, and must not get their ratings.
+
+        Returns:
+            The newcomer's name. It is `user`, and the stored one becomes "Sam (earlier)". If a
+            guest holds that one, they stay as they are, and the newcomer is "Sam 2".
+
+        Example:
+            >>> db.start_afresh("Sam"), db.profile("Sam (earlier)").ratings
+            ('Sam', 6)
+        """
+        with self.store.writing() as connection:
+            return self._start_afresh(connection, user)
+
+    def _start_afresh(self, connection: Connection, user: str) -> str:
+        rename = partial(merging.merge, self.store, connection, users)
+        return classroom.start_afresh(connection, checked_name(user, "user name"), rename)
+
+    def start_new_class(self, token: str = "") -> EarlierClass:
+        """Save a copy, then remove every user and guest. The questionnaire and the pins stay.
+
+        Args:
+            token: The server's token for guests, which `guest_token` replaces from now on.
+
+        Returns:
+            Where the earlier class is saved.
+
+        Raises:
+            ConflictError: The database is no class, as `why_no_class` says.
+
+        Example:
+            >>> db.start_new_class().people, db.counts().users
+            (15, 0)
+        """
+        return classes.start_new(self.store, _token(token))
+
+    def why_no_class(self) -> str | None:
+        """Why `start_new_class` would refuse.
+
+        Returns:
+            The reason, or None.
+
+        Example:
+            >>> db.why_no_class()
+        """
+        with self.store.reading() as connection:
+            return classes.why_no_class(connection)
+
+    def earlier_classes(self) -> list[EarlierClass]:
+        """The classes that `start_new_class` has saved.
+
+        Returns:
+            The oldest first.
+
+        Example:
+            >>> db.earlier_classes()
+            []
+        """
+        with self.store.reading() as connection:
+            return classes.earlier(connection)
+
+    def guest_token(self, token: str) -> str:
+        """The token that lets the present class in.
+
+        Args:
+            token: The server's token for guests.
+
+        Returns:
+            That token, or another one if a class that used it has ended.
+
+        Example:
+            >>> db.guest_token("welcome")
+            'welcome'
+        """
+        with self.store.reading() as connection:
+            return classes.guest_token(connection, _token(token))
 
     def lesson(self) -> Lesson:
         """What the host has set up for guests.

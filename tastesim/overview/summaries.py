@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import Table, exists, func, literal, null, select, union_all
 
 from tastesim.catalog.search import matches
 from tastesim.messages import command, hint
@@ -14,12 +15,15 @@ from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import ITEMS
 from tastesim.results import Match, Rating, Rows
-from tastesim.storage.dialects import Query
-from tastesim.storage.names.lookup import find_item, find_user
+from tastesim.storage import attributes
+from tastesim.storage.dialects import Expression, Query, as_double, as_text
+from tastesim.storage.names.lookup import find_all, find_item, find_user
 from tastesim.storage.schema import tables
+from tastesim.storage.schema.__init__ import AVAILABLE
 from tastesim.storage.schema.tables import items, questionnaire, ratings, sessions, settings, users
 
 STEP_SAMPLE = 2_000  # ratings
+OFFERED_VALUES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +37,6 @@ class State:
     is_dated: bool
     has_events: bool
     has_tags: bool
-    has_attributes: bool
     trained_at: str | None
     model_lag: int | None
 
@@ -74,6 +77,27 @@ class LoggedEvent:
     occurred_at: datetime | None
 
 
+@dataclass(frozen=True, slots=True)
+class StoredRow:
+    """`kind` is "rating", "hidden", or an event's kind."""
+
+    user_name: str
+    item_name: str
+    title: str | None
+    rating: float | None
+    kind: str
+    amount: float | None
+    occurred_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Favourite:
+    item_name: str
+    title: str | None
+    score: float
+    ratings: int
+
+
 @cache
 def _state_query() -> Query:
     model, interests = tables.models.c, tables.event_interests.c
@@ -86,7 +110,6 @@ def _state_query() -> Query:
         | exists().where(interests.latest_at.is_not(None)),
         exists().select_from(tables.events),
         exists().select_from(tables.item_tags),
-        exists().select_from(tables.item_attributes),
         trained.scalar_subquery(),
         settings.c.changes - trained.with_only_columns(model.changes).scalar_subquery(),
     )
@@ -94,9 +117,9 @@ def _state_query() -> Query:
 
 def state(context: QueryContext) -> State:
     likes, changes, *has, trained_at, lag = context.connection.execute(_state_query()).one()
-    empty, dated, events, tags, attributes = map(bool, has)
+    empty, dated, events, tags = map(bool, has)
     method, when = context.scorer().method, trained_at and str(trained_at)
-    return State(method, likes, changes, empty, dated, events, tags, attributes, when, lag)
+    return State(method, likes, changes, empty, dated, events, tags, when, lag)
 
 
 def counts(context: QueryContext) -> Counts:
@@ -138,10 +161,74 @@ def rating_counts(context: QueryContext, item_name: str) -> Rows[RatingCount]:
 
 
 def answer_counts(context: QueryContext) -> dict[str, int]:
-    asked = ratings.c.item_id.in_(select(questionnaire.c.item_id))
-    count = select(func.count()).where(ratings.c.user_id == users.c.id, asked).scalar_subquery()
-    claimed = select(users.c.name, count).where(users.c.id.in_(select(sessions.c.user_id)))
-    return {row[0]: row[1] for row in context.connection.execute(claimed)}
+    asked = questionnaire.c
+    answers = ratings.join(questionnaire, asked.item_id == ratings.c.item_id)
+    count = select(func.count()).select_from(answers).where(ratings.c.user_id == users.c.id)
+    # Whoever rated a stored item before it was asked, as the sample's people did, has not answered.
+    is_answer = asked.added | (ratings.c.rated_at >= asked.asked_at)
+    answered = select(ratings.c.user_id).select_from(answers).where(is_answer)
+    members = users.c.id.in_(answered.union(select(sessions.c.user_id)))
+    query = select(users.c.name, count.scalar_subquery()).where(members).order_by(users.c.id)
+    return {row[0]: row[1] for row in context.connection.execute(query)}
+
+
+def is_asked(item_id: Expression) -> Expression:
+    """Whether an item is on the questionnaire. With no questionnaire, every item is."""
+    return item_id.in_(select(questionnaire.c.item_id)) | ~exists().select_from(questionnaire)
+
+
+def favourites(context: QueryContext, names: Sequence[str], most: int) -> Rows[Favourite]:
+    members = [user.id for user in find_all(context.connection, users, names)]
+    rated = (
+        select(ratings.c.item_id, func.avg(ratings.c.rating).label("mean"))
+        .add_columns(func.count().label("ratings"))
+        .where(ratings.c.user_id.in_(members), is_asked(ratings.c.item_id))
+        .group_by(ratings.c.item_id)
+        .cte("rated")
+    )
+    # A plain average can be checked by hand. Few raters would decide it, so such items wait.
+    is_known = 2 * rated.c.ratings >= select(func.max(rated.c.ratings)).scalar_subquery()
+    query = (
+        select(items.c.name.label("item_name"), items.c.title, rated.c.mean, rated.c.ratings)
+        .join_from(rated, items, items.c.id == rated.c.item_id)
+        .where(is_known)
+        .order_by(rated.c.mean.desc(), rated.c.ratings.desc(), items.c.id)
+    )
+    return context.rows(Favourite, query.limit(most))
+
+
+def everything_about(context: QueryContext, user_name: str) -> Rows[StoredRow]:
+    user = find_user(context.connection, user_name)
+
+    def rows_of(table: Table, *values: Any) -> Query:
+        named = select(users.c.name.label("user_name"), items.c.name.label("item_name"))
+        theirs = named.select_from(table.join(users).join(items)).where(users.c.id == user.id)
+        return theirs.add_columns(items.c.title, *values)
+
+    log, no_number = tables.events.c, as_double(null())
+    query = union_all(
+        rows_of(ratings, ratings.c.rating, literal("rating"), no_number, ratings.c.rated_at),
+        rows_of(tables.hidden_items, no_number, literal("hidden"), no_number, null()),
+        rows_of(tables.events, no_number, log.kind, log.amount, log.occurred_at),
+    )
+    return context.rows(StoredRow, select(query.subquery()).order_by("item_name", "rated_at"))
+
+
+def filterable(context: QueryContext) -> dict[str, str]:
+    connection = context.connection
+    kinds = {attributes.YEAR: "number"} if attributes.years_are_in_titles(connection) else {}
+    for name in attributes.attribute_names(connection):
+        kinds[name] = attributes.stored_kind(connection, name) or "text"
+    kinds.pop(AVAILABLE, None)  # no list holds what is unavailable
+    return kinds
+
+
+def attribute_values(context: QueryContext, name: str, start: str) -> list[str]:
+    row = tables.item_attributes.c
+    value = as_text(row.value)
+    query = select(value).where(row.name == name, value.icontains(start, autoescape=True))
+    commonest = query.group_by(value).order_by(func.count().desc(), value)
+    return list(context.connection.scalars(commonest.limit(OFFERED_VALUES)))
 
 
 def rating_step(context: QueryContext) -> float | None:

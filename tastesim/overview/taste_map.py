@@ -1,16 +1,19 @@
 """Everyone's tastes as points on a plane. The picture is an approximation, and no score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Table, func, null, select, union, union_all
 
 from tastesim.memory import require_room
+from tastesim.overview.summaries import is_asked
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.results import Rows, columns_of
 from tastesim.storage.dialects import Expression, Query, as_double
-from tastesim.storage.names.lookup import find_user
+from tastesim.storage.names.lookup import find_all, find_user
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import event_interests, items, ratings, user_totals, users
 
@@ -39,7 +42,9 @@ class Position:
     liked_by: tuple[int, ...]
 
 
-def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
+def taste_map(
+    context: QueryContext, user_name: str | None, among: Sequence[str] | None
+) -> Rows[Position]:
     require_room("numpy", "scipy")
     import numpy as np
 
@@ -48,7 +53,11 @@ def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
     connection = context.connection
     raters = connection.scalar(select(func.count()).select_from(user_totals)) or 0
     sampled = _sampled_users(max(1, -(-raters // MAP_USERS)))
-    query = _opinions(sampled)
+    if among is not None:
+        members = [user.id for user in find_all(connection, users, among)]
+        sampled = select(users.c.id).where(users.c.id.in_(members))
+    opinions = partial(_opinions, only_asked=among is not None)
+    query = opinions(sampled)
     found = list(connection.execute(query))
     rows = Rows[Position]([], columns_of(Position), lambda: context.store.render(query))
     wanted = None if user_name is None else find_user(connection, user_name)
@@ -58,7 +67,10 @@ def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
         )
     fitted = len({row.user_name for row in found})
     if wanted and all(row.user_name != wanted.name for row in found):
-        found += connection.execute(_opinions(select(users.c.id).where(users.c.id == wanted.id)))
+        added = select(users.c.id).where(users.c.id == wanted.id)
+        found += connection.execute(opinions(added))
+        if sampled is not None:  # so that the SQL that is shown gives their rows too
+            query = opinions(select(sampled.union(added).subquery("with_wanted")))
 
     names, item_names, titles, _, likings = zip(*found, strict=True)
     people, things = ({n: i for i, n in enumerate(dict.fromkeys(x))} for x in (names, item_names))
@@ -72,7 +84,7 @@ def taste_map(context: QueryContext, user_name: str | None) -> Rows[Position]:
         legends[cluster] = tuple(labels[each] for each in columns), tuple(counts)
     for name, (x, y), cluster in zip(people, points.tolist(), clusters.tolist(), strict=True):
         rows.append(Position(name, x, y, cluster + 1, *legends[cluster]))
-    if len(rows) < raters:
+    if among is None and len(rows) < raters:
         rows.note = f"This is a sample: {len(rows):,} of {raters:,} people."
     return rows
 
@@ -92,12 +104,13 @@ def _sampled_users(every: int) -> Query | None:
     )
 
 
-def _opinions(user_ids: Query | None) -> Query:
+def _opinions(user_ids: Query | None, *, only_asked: bool) -> Query:
     """What these users think of the best known items. `liking` runs from 0 to 1."""
     totals = tables.item_totals.c
     by_use = select(totals.item_id).order_by(
         (totals.ratings + totals.event_pairs).desc(), "item_id"
     )
+    by_use = by_use.where(is_asked(totals.item_id)) if only_asked else by_use
     known = select(by_use.limit(MAP_ITEMS).cte("best_known_items"))
     chosen = None if user_ids is None else select(user_ids.cte("sampled_users"))
 

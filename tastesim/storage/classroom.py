@@ -3,9 +3,10 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import count
 
 from sqlalchemy import Connection, Table, Text, cast, exists, or_, select, text
 
@@ -32,7 +33,7 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.storage.store import Store
 from tastesim.storage.writes import checked_ratings, now, rate
-from tastesim.text import quoted
+from tastesim.text import MAX_NAME_LENGTH, quoted
 
 _ABOUT = {
     "users": (tables.ratings, tables.events, tables.hidden_items, tables.sessions),
@@ -47,15 +48,17 @@ _ABOUT = {
 }
 
 
-def is_unused(table: Table, row_id: int) -> Expression:
+def is_unused(table: Table, row_id: int | Expression) -> Expression:
     key = table.name.removesuffix("s") + "_id"
-    return ~or_(*(exists().where(other.c[key] == row_id) for other in _ABOUT[table.name]))
+    uses = [exists().where(other.c[key] == row_id) for other in _ABOUT[table.name]]
+    if table is items:
+        titled = items.alias("titled")
+        uses.append(exists().where(titled.c.id == row_id, titled.c.title.is_not(None)))
+    return ~or_(*uses)
 
 
 def remove_if_unused(connection: Connection, table: Table, row_id: int) -> bool:
     removal = table.delete().where(table.c.id == row_id, is_unused(table, row_id))
-    if "title" in table.c:
-        removal = removal.where(table.c.title.is_(None))
     return connection.execute(removal).rowcount > 0
 
 
@@ -199,6 +202,25 @@ def claim(connection: Connection, secret: str, name: str) -> bool:
     return False
 
 
+def start_afresh(connection: Connection, name: str, rename: Callable[[str, str], object]) -> str:
+    """A name for a newcomer who shares this one. Nobody's ratings are lost or passed on."""
+    user, stem = find_user(connection, name), name[: MAX_NAME_LENGTH - 20]
+
+    def first_unused(names: Iterable[str]) -> str:
+        return next(each for each in names if is_new_name(connection, users, each))
+
+    if connection.scalar(select(exists().where(sessions.c.user_id == user.id))):
+        numbered = first_unused(f"{stem} {n}" for n in count(2))  # that guest is still here
+        return find_or_add(connection, users, numbered)[0].name
+    earlier = first_unused(f"{stem} (earlier{f' {n}' if n > 1 else ''})" for n in count(1))
+    _take_away(connection, user)
+    rename(user.name, earlier)
+    renewed, _ = find_or_add(connection, users, user.name)
+    asking = sessions.c.wanted_id == user.id
+    connection.execute(sessions.update().where(asking).values(wanted_id=renewed.id))
+    return user.name
+
+
 def release(connection: Connection, name: str) -> None:
     user = find_user(connection, name)
     _take_away(connection, user)
@@ -260,12 +282,15 @@ def read_lesson(connection: Connection) -> Lesson:
 def set_questions(connection: Connection, names: Sequence[str]) -> None:
     earlier = connection.execute(questionnaire.delete().returning(questionnaire)).all()
     added = {row.item_id for row in earlier if row.added}
-    rows: dict[int, dict[str, int]] = {}
+    asked_at = {row.item_id: row.asked_at for row in earlier}
+    # SQLite compares times as text, and a rating of this very instant must come after it.
+    just_now = now() - timedelta(microseconds=1)
+    rows: dict[int, dict[str, object]] = {}
     for name in names:
         twins = case_twins(connection, items, name)  # `phoenix` means Phoenix
         item, is_new = find_or_add(connection, items, twins[0] if twins else name)
         row = {"item_id": item.id, "place": len(rows), "added": is_new or item.id in added}
-        rows.setdefault(item.id, row)
+        rows.setdefault(item.id, row | {"asked_at": asked_at.get(item.id, just_now)})
     if rows:
         connection.execute(questionnaire.insert(), list(rows.values()))
     for item_id in added - rows.keys():  # a typo leaves nothing behind

@@ -6,7 +6,9 @@ Every value is escaped, and no template marks one as safe.
 import math
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlencode
 
@@ -54,6 +56,33 @@ def in_column(value: float, widest: float) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def short_names(names: Collection[str], length: int) -> dict[str, str]:
+    """For each name, a label of about that length. No two names get the same one."""
+
+    def with_initial(name: str) -> str:
+        first, *rest = name.split()
+        ending = f" {rest[-1] if rest[-1].isdigit() else rest[-1][0]}"[:5] if rest else ""
+        room = length - len(ending)
+        return (first if len(first) <= room else first[: room - 1] + "…") + ending
+
+    def where_it_differs(name: str) -> str:
+        alike = max(_common_start(name, other) for other in names if other != name)
+        head = length // 2 - 1
+        word = name.rfind(" ", 0, alike + 1) + 1  # the start of the word that differs
+        start = max(word, alike - head + 2, head)
+        return f"{name[:head]}…{name[start : start + length - head - 1]}"
+
+    labels = {name: name if len(name) <= length else with_initial(name) for name in names}
+    for relabel in (where_it_differs, lambda name: f"{name[: length - 4]}…{digest(name) % 1000}"):
+        uses = Counter(labels.values())
+        labels |= {n: relabel(n) for n in names if uses[labels[n]] > 1 and len(n) > length}
+    return labels
+
+
+def _common_start(a: str, b: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, a, b)))
+
+
 def digest(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace"))
 
@@ -90,6 +119,7 @@ _templates.filters |= {
     "counted": counted,
     "people": lambda count: "1 person" if count == 1 else f"{count:,} people",
     "digest": digest,
+    "short_names": short_names,
     "hue": lambda name: digest(name) % HUES,
     "label": lambda row: row.title or getattr(row, "item_name", None) or row.name,
     "method_label": lambda name: wording.METHOD_LABELS.get(name) or name.capitalize(),

@@ -418,6 +418,18 @@ questionnaire = Table(
     owner_key("item_id", "items"),
     Column("place", Integer, nullable=False),
     Column("added", Boolean, nullable=False),  # whether the item was added for the questionnaire
+    Column("asked_at", DateTime),  # ratings from then on are answers
+)
+
+earlier_classes = Table(
+    "tastesim_earlier_classes",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("ended_at", DateTime, nullable=False),
+    Column("people", Integer, nullable=False),
+    Column("saved_in", Text, nullable=False),
+    Column("salt", Text, nullable=False),  # random; the next class's token is made with it
+    Column("ended_token", Text, nullable=False),  # a salted hash of the server's token for guests
 )
 
 pins = Table(

@@ -249,6 +249,17 @@ CREATE TABLE ratings (
 CREATE TABLE tastesim_displaced (owner, id);
 
 
+CREATE TABLE tastesim_earlier_classes (
+	number INTEGER NOT NULL, 
+	ended_at DATETIME NOT NULL, 
+	people INTEGER NOT NULL, 
+	saved_in TEXT NOT NULL, 
+	salt TEXT NOT NULL, 
+	ended_token TEXT NOT NULL, 
+	PRIMARY KEY (number)
+);
+
+
 CREATE TABLE tastesim_item_keys (
 	item_id INTEGER NOT NULL, 
 	"key" TEXT NOT NULL, 
@@ -280,7 +291,7 @@ CREATE TABLE tastesim_pins (
 CREATE TABLE tastesim_questionnaire (
 	item_id INTEGER NOT NULL, 
 	place INTEGER NOT NULL, 
-	added BOOLEAN NOT NULL, 
+	added BOOLEAN NOT NULL, asked_at DATETIME, 
 	PRIMARY KEY (item_id), 
 	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
 );

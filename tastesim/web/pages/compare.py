@@ -99,7 +99,9 @@ def compare(
 ) -> Response:
     typed = TypedNames(db)
     first, second = (typed.person(each) if each.strip() else None for each in (a, b))
-    page = partial(render, request, "compare.html", a=first or a, b=second or b, typed=typed)
+    page = partial(
+        render, request, "compare.html", a=first or a, b=second or b, typed=typed, metric=metric
+    )
     if not (first and second):
         return page(terms=None, first=first, people=db.search(n=CHIPS))
     terms = attempt(lambda: db.compare(first, second, metric=metric or db.lesson().metric))

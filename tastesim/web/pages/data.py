@@ -56,7 +56,7 @@ def download(
 ) -> Response:
     def produce(write: Write) -> None:
         if user is not None:
-            rows = db.events(user, n=EVERY) if events else db.ratings(user, n=EVERY)
+            rows = db.events(user, n=EVERY) if events else db.everything_about(user)
             write_csv(write, rows.columns, rows.values())
             return
         with closing(db.export_text(format, events=events)) as pieces:
@@ -65,7 +65,7 @@ def download(
 
     is_json = format == "json" and user is None
     kind, ending = ("application/json", "json") if is_json else ("text/csv", "csv")
-    name = f"{'events' if events else 'ratings'}.{ending}"
+    name = f"{'events' if events else 'ratings' if user is None else 'person'}.{ending}"
     return Streamed(produce, kind, {"Content-Disposition": f'attachment; filename="{name}"'})
 
 

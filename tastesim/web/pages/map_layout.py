@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from tastesim.overview.taste_map import Position
-from tastesim.web.responses import HUES, digest
+from tastesim.web.responses import HUES, digest, short_names
 
 NAMED_UP_TO = 60  # people
 ROOM = 1.7  # cells for each person: with fewer, the map is a grid and shows no groups
@@ -59,10 +59,18 @@ def steadied(positions: Sequence[Position], memory: Path) -> list[Position]:
     return [replace(p, x=x, y=y, cluster=c) for p, (x, y, c) in zip(positions, drawn, strict=True)]
 
 
-def layout(positions: Sequence[Position], width: int, height: int) -> MapLayout:
-    """Each person gets a cell of their own, with the least movement in all. It grows downward."""
+def layout(
+    positions: Sequence[Position], width: int, height: int, *, keep_shape: bool = True
+) -> MapLayout:
+    """Each person gets a cell of their own, with the least movement in all.
+
+    Where they need more room, the drawing grows in proportion, or on a phone only downward.
+    """
     named = len(positions) <= NAMED_UP_TO
     cell = across, down = _NAMED_CELL if named else _BARE_CELL
+    if keep_shape:
+        growth = max(1, math.sqrt(ROOM * len(positions) * across * down / (width * height)))
+        width, height = round(width * growth), round(height * growth)
     columns = width // across
     rows = max(height // down, math.ceil(ROOM * len(positions) / (columns - 0.5)))
     margin = (width - columns * across) / 2
@@ -79,15 +87,6 @@ def layout(positions: Sequence[Position], width: int, height: int) -> MapLayout:
     shares = 0.5 + (points - middle) / max(np.ptp(points, axis=0).max(), 1e-3)
     wanted = cells.min(axis=0) + shares * np.ptp(cells, axis=0)
     spots = cells[linear_sum_assignment(cdist(wanted.round(2), cells, "sqeuclidean"))[1]].tolist()
-    pins = [Pin(p, x, y, _short(p.user_name)) for p, (x, y) in zip(positions, spots, strict=True)]
+    labels = short_names([each.user_name for each in positions], _NAME_LENGTH)
+    pins = [Pin(p, x, y, labels[p.user_name]) for p, (x, y) in zip(positions, spots, strict=True)]
     return MapLayout(width, rows * down, cell, named, pins)
-
-
-def _short(name: str) -> str:
-    """A long name keeps its last word's initial, which tells two Alexandras apart."""
-    if len(name) <= _NAME_LENGTH:
-        return name
-    first, *rest = name.split()
-    ending = f" {rest[-1] if rest[-1].isdigit() else rest[-1][0]}"[:5] if rest else ""
-    room = _NAME_LENGTH - len(ending)
-    return (first if len(first) <= room else first[: room - 1] + "…") + ending

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from tastesim.database import Database
+from tastesim.database import Database, Lesson, State
 from tastesim.list_options import ExplainOptions, RecommendOptions, records
 from tastesim.results import Recommendation, Rows
 from tastesim.text import clean_name
@@ -16,6 +16,7 @@ from tastesim.web.server.site import TheDatabase, TheVisitor
 from tastesim.web.stars import Picker, picker_for
 
 router = APIRouter()
+LEAST_SHARED = 3  # a distance over fewer items is mostly luck
 
 
 @router.get("/person")
@@ -27,6 +28,7 @@ def person(
     q: str = "",
     n: int = 10,
     rated: int = 8,
+    lowest: bool = False,
     events: int = 8,
 ) -> Response:
     if not user.strip():
@@ -34,9 +36,10 @@ def person(
     typed, lesson, state, picker = TypedNames(db), db.lesson(), db.state(), picker_for(db)
     name = typed.person(user)
     found = db.search(q, items=True, n=8) if q.strip() else None
-    choices = Choices(request, RecommendOptions, lesson)
+    choices = Choices(request, db, RecommendOptions, lesson)
     shared: dict[str, Any] = {"choices": choices, "picker": picker, "q": q, "found": found}
     shared["asked"] = lesson.questions
+    shared["is_new_item"] = found is not None and db.is_new_name(q, items=True)
     # `sam` may be a newcomer, who must not find themselves rating as Sam.
     if name is None or typed.notes:
         near = [name] if name else typed.unknown.suggestions if typed.unknown else []
@@ -48,10 +51,18 @@ def person(
     by_nearest = choices.method == "nearest" or (
         choices.method == "auto" and (state.method == "nearest" or not choices.is_automatic)
     )
-    metric = closeness_metric(choices.metric, picker, by_nearest=by_nearest)
-    ratings = db.ratings(name, n=rated)
+    # A plain distance favours those who share one item. So beside any other list than the nearest
+    # person's, overlap counts too: in a class as a minimum, and elsewhere as part of `affinity`.
+    metric, least = choices.metric or "affinity", None
+    if by_nearest and not choices.metric:
+        metric = "jaccard" if state.likes else "manhattan"
+    elif lesson.questions and not choices.metric:
+        metric, least = class_metric(lesson, state)
     shown = [row.item_name for row in listed] + [each.item_name for each in lesson.questions]
     profile = db.profile(name, shown + [row.name for row in found or ()])
+    ratings = db.ratings(name, n=rated, offset=max(profile.ratings - rated, 0) if lowest else 0)
+    if lowest:
+        ratings.reverse()
     return render(
         request,
         "person.html",
@@ -60,12 +71,13 @@ def person(
         listed=listed,
         went_on=went_on,
         by_nearest=by_nearest,
-        closest=attempt(lambda: db.neighbors(name, metric=metric, n=5))
+        closest=attempt(lambda: db.neighbors(name, metric=metric, min_shared=least, n=5))
         if visitor.sees_others
         else [],
         metric=metric,
         to_rate=db.ask(name, n=4) if visitor.may_change(name) else [],
         ratings=ratings,
+        lowest=lowest,
         mine=profile.given | {row.item_name: row.rating for row in ratings},
         events=db.events(name, n=events) if profile.has_events else [],
         hidden=db.hidden(name),
@@ -75,11 +87,12 @@ def person(
     )
 
 
-def closeness_metric(chosen: str | None, picker: Picker, *, by_nearest: bool) -> str:
-    """A plain distance favours people who share one item, so beside a real list overlap counts."""
-    if chosen or not by_nearest:
-        return chosen or "affinity"
-    return "jaccard" if picker.kind == "like" else "manhattan"
+def class_metric(lesson: Lesson, state: State) -> tuple[str, int]:
+    """A metric by which equal answers get full marks, and how many items two must share for it."""
+    asked = len(lesson.questions) or LEAST_SHARED
+    # Half of the questionnaire, or whoever has just begun would be closest to everyone.
+    least = max(min(LEAST_SHARED, asked), asked // 2)
+    return lesson.metric or ("jaccard" if state.likes else "agreement"), least
 
 
 def _list_for(
@@ -100,7 +113,7 @@ def _list_for(
 
 @router.get("/why")
 def why(request: Request, db: TheDatabase, user: str, item: str, back: str = "") -> Response:
-    choices = Choices(request, RecommendOptions, db.lesson())
+    choices = Choices(request, db, RecommendOptions, db.lesson())
     found = db.resolve(item, items=True)
     scoring = {n: v for n, v in choices.filters().items() if n in records(ExplainOptions)}
     scoring |= choices.scoring()
@@ -125,7 +138,7 @@ def group(
     user: Annotated[list[str] | None, Query()] = None,
     n: int = 10,
 ) -> Response:
-    typed, choices = TypedNames(db), Choices(request, RecommendOptions, db.lesson())
+    typed, choices = TypedNames(db), Choices(request, db, RecommendOptions, db.lesson())
     del choices.offered["again"]  # which is for one person
     members = [*dict.fromkeys(filter(None, map(typed.person, filter(str.strip, user or ()))))]
     listed = None

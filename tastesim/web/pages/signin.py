@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from tastesim.web.responses import go_to, link, render
 from tastesim.web.server import visitors
@@ -31,7 +32,8 @@ async def signin(
     token: Annotated[str, Form()] = "",
     back: Annotated[str, Form()] = "/",
 ) -> Response:
-    role = visitors.role_of(token, site.config)
+    config = await run_in_threadpool(visitors.for_this_class, site.config, site.db)
+    role = visitors.role_of(token, config)
     if role == "guest" and not visitor.is_host and back == "/":
         back = "/me"
     # Yesterday's link may hold an old token, and the host may try the guests' link.

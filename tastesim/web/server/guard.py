@@ -17,6 +17,7 @@ from tastesim.web.server.visitors import (
     STRANGER,
     Visitor,
     current_visitor,
+    for_this_class,
     from_cookies,
     held_secrets,
     role_of,
@@ -25,6 +26,8 @@ from tastesim.web.server.visitors import (
 BODY_BYTES = 1_000_000
 UPLOAD_BYTES = 200_000_000
 _POSTS_THAT_STORE_NOTHING = ("/signout", "/evaluate", "/api/recommend")
+_SEND_THE_TOKEN = "This server needs its token. Send it as Authorization: Bearer TOKEN."
+_SIGN_IN_AGAIN = "You are signed out. Scan the code again, or open the link that you were given."
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([^:]+))(?::\d+)?")
 _HEADERS = [
     (
@@ -68,9 +71,6 @@ class Guard:
         try:
             self.check_origin(request)
             visitor = await self.identify(request)
-            if visitor.role == "guest" and not _is_static(request):
-                state = await to_thread.run_sync(self.site.db.state)
-                visitor = replace(visitor, sees_others=not state.has_events)
             current_visitor.set(visitor)
             self.check_rights(request, visitor)
             _check_size(int(request.headers.get("content-length", 0)), limit)
@@ -95,23 +95,29 @@ class Guard:
         if not config.tokens:
             return Visitor("host")
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return Visitor(role_of(token, config))
-        held = held_secrets(request)
-        if not held or _is_static(request):
+        bearer, held = token if scheme.lower() == "bearer" else None, held_secrets(request)
+        if bearer and role_of(bearer, config) == "host":
+            return Visitor("host")  # with no thread and no query, as applications ask this way
+        if _is_static(request) or not (bearer or held):
             return STRANGER
-        return await to_thread.run_sync(from_cookies, self.site.session_store, held, config)
+        return await to_thread.run_sync(self._look_up, bearer, held)
+
+    def _look_up(self, bearer: str | None, held: list[str]) -> Visitor:
+        db, config = self.site.db, self.site.config
+        if bearer is None:
+            visitor = from_cookies(self.site.session_store, held, config)
+        else:
+            visitor = Visitor(role_of(bearer, for_this_class(config, db)))
+        is_private = visitor.role == "guest" and db.state().has_events
+        return replace(visitor, sees_others=not is_private)
 
     def check_rights(self, request: Request, visitor: Visitor) -> None:
         path = request.scope["path"]
         if path == "/signin" or _is_static(request):
             return
         if visitor.role is None:
-            raise HTTPException(
-                401,
-                "This server needs its token. Send it as Authorization: Bearer TOKEN.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+            advice = _SEND_THE_TOKEN if is_api(request) else _SIGN_IN_AGAIN
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
         check_route(request, visitor)
         is_write = request.method not in ("GET", "HEAD") and path not in _POSTS_THAT_STORE_NOTHING
         if is_write and self.site.read_only:

@@ -35,7 +35,7 @@ _POSTS |= {f"/api/{name}" for name in (*_ONE_ROW, *_MANY_ROWS)}
 _OWN_FIELDS = ("user", "item", "rating", "kind", "amount")
 _ABOUT_NOBODY = (
     "state counts scale lesson rating_step rating_counts is_new_name top trending similar items "
-    "tags attributes kinds config"
+    "tags attributes filterable attribute_values kinds config"
 )
 _ABOUT_ONE_USER = "ask hidden prediction profile ratings events everything_about"
 _HOSTS = "Only the host may do that. Ask whoever runs this server."

@@ -24,7 +24,7 @@ from tastesim.messages import hint, option
 from tastesim.text import quoted
 from tastesim.web.app import create_app
 from tastesim.web.server.site import Site
-from tastesim.web.server.visitors import ServerConfig, server_config
+from tastesim.web.server.visitors import ServerConfig, for_this_class, server_config
 
 HEADER_BYTES = 65_536
 
@@ -111,7 +111,7 @@ def serve(
             db.open()
             server = _Server(site, others)
             others.replace_ended()
-            announce(url_of(address, port), config)
+            announce(url_of(address, port), for_this_class(config, db))
             server.run([listener])
 
 

@@ -42,12 +42,15 @@ class Site:
         return await self.in_turn(partial(change, db))
 
     async def forget(self, user: str, **options: Any) -> Change:
-        """Erase a name, with the uploads and the import's report, any of which may hold it."""
         change = await self.write(lambda db: db.forget(user=user, **options))
         if change.changed:
-            await to_thread.run_sync(self.uploads.clear)
-            await to_thread.run_sync(self.jobs.forget, "import")
+            await self.clear_uploads()
         return change
+
+    async def clear_uploads(self) -> None:
+        """Remove the uploads and the import's report, which may hold names that were erased."""
+        await to_thread.run_sync(self.uploads.clear)
+        await to_thread.run_sync(self.jobs.forget, "import")
 
     async def in_turn(self, write: Callable[[], Result]) -> Result:
         """Writers queue here and not in threads, which are left to the readers."""

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -115,6 +115,15 @@ def same_secret(given: str, secret: str) -> bool:
 def role_of(token: str, config: ServerConfig) -> Role | None:
     matching = [role for role, known in config.tokens.items() if same_secret(token.strip(), known)]
     return matching[0] if matching else None
+
+
+def for_this_class(config: ServerConfig, db: Database) -> ServerConfig:
+    """`config` with the guests' present token, which changes when a new class starts."""
+    if not config.tokens:
+        return config
+    token = db.guest_token(config.tokens["guest"])
+    made = config.made if token == config.tokens["guest"] else config.made | {"guest"}
+    return replace(config, tokens={**config.tokens, "guest": token}, made=made)
 
 
 def session_tokens(config: ServerConfig) -> dict[str, str]:

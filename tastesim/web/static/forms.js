@@ -31,11 +31,23 @@ main.addEventListener("change", ({ target: { form } }) => {
   setTimeout(() => form?.isConnected && "onChange" in form.dataset && form.requestSubmit());
 });
 
-main.addEventListener("input", ({ target: { form } }) => {
+export function isEdited(field) {
+  if (field.options) {
+    return field.selectedIndex !== Math.max([...field.options].findIndex((each) => each.defaultSelected), 0);
+  }
+  if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
+  return field.type !== "range" && field.value !== field.defaultValue;
+}
+
+main.addEventListener("input", ({ target, target: { form } }) => {
   if (!form) return;
-  // A button that acts on a preview waits until the preview shows this edit.
-  for (const button of form.querySelectorAll("[data-needs-preview]")) button.disabled = true;
-  if (!("onInput" in form.dataset)) return;
+  // A button that acts on a preview waits until the preview shows what the form holds.
+  for (const button of form.querySelectorAll("[data-needs-preview]")) {
+    button.disabled = !button.value || [...form.querySelectorAll("input, select, textarea")].some(isEdited);
+  }
+  // A field that is emptied, as by its ×, gives no change event until it is left.
+  const isCleared = "onChange" in form.dataset && !target.value && isEdited(target);
+  if (!("onInput" in form.dataset) && !isCleared) return;
   clearTimeout(typing);
   typing = setTimeout(() => form.isConnected && form.requestSubmit(), TYPING_MS);
 });

@@ -11,19 +11,24 @@ export const isLoading = () => wanted !== null;
 export const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 main.addEventListener("input", () => (typed = true));
 
-/** `anchor` is an element whose section keeps its place on the screen. */
+/** `anchor` is an element whose section keeps its place on the screen. False if no answer came. */
 export async function show(address = wanted ?? location.href, anchor = document.activeElement) {
   const turn = ++latest, section = anchor.closest("main section[id]")?.id;
   [wanted, typed, main.ariaBusy] = [address, false, "true"];
   try {
     const response = await fetch(address), page = parse(await response.text());
-    if (turn !== latest) return;
-    if (response.status === 401 || response.redirected) return location.assign(response.url);
+    if (turn !== latest) return true;
+    if (response.status === 401 || response.redirected) {
+      location.assign(response.url);
+      return true;
+    }
     keepingPlace(section, () => merge(main, page.querySelector("main")));
     document.title = page.title;
     history.replaceState(null, "", address);
+    return true;
   } catch {
     say(UNREACHABLE, { bad: true });
+    return false;
   } finally {
     if (turn === latest) wanted = main.ariaBusy = null;
   }

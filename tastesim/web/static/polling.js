@@ -8,6 +8,7 @@ let timer;
 async function refresh(box) {
   const address = location.href, headers = { "Tastesim-Version": box.dataset.version ?? "" };
   const response = await fetch(address, { headers, signal: AbortSignal.timeout(20000) });
+  if (box.id === "signed-out") return response.ok && location.reload();
   if (response.status === 401 || response.redirected) return location.assign(response.url);
   if (!response.ok) throw new Error(response.statusText);
   if (response.status === 204) return;

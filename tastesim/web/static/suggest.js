@@ -1,4 +1,4 @@
-// A box marked data-suggest="users" or "tags" offers the names that match what is typed.
+// A box marked data-suggest="users", "tags" or "values" (with data-of) offers the names that match what is typed.
 const listOf = (input) => input.parentElement.querySelector("[role=listbox]");
 const isBox = (element) => element.matches?.("[data-suggest]");
 
@@ -30,7 +30,7 @@ function open(input, names) {
 }
 
 async function offer(input) {
-  const text = input.value, query = new URLSearchParams({ kind: input.dataset.suggest, text });
+  const text = input.value, query = new URLSearchParams({ kind: input.dataset.suggest, of: input.dataset.of ?? "", text });
   const names = await fetch(`/suggest?${query}`, { headers: { Accept: "application/json" } })
     .then((response) => response.json())
     .catch(() => []);
@@ -40,7 +40,7 @@ async function offer(input) {
 }
 
 document.addEventListener("input", ({ target }) => isBox(target) && offer(target));
-document.addEventListener("click", ({ target }) => target.dataset?.suggest === "tags" && offer(target));
+document.addEventListener("click", ({ target }) => isBox(target) && target.dataset.suggest !== "users" && offer(target));
 document.addEventListener("focusout", ({ target }) => isBox(target) && close(target));
 
 document.addEventListener("keydown", (event) => {

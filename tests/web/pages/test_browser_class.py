@@ -1,11 +1,13 @@
-"""A lesson, from the link to the projector."""
+"""Lessons, from the link to the projector."""
 
 import re
+from itertools import count
 
 import pytest
 from playwright.sync_api import expect
 
-from browser_tools import PHONE, settled, star
+import tastesim
+from browser_tools import PHONE, listed, settled, star
 
 ANSWERS = {"Ann": (5, 4, 1, 2), "Bo": (5, 5, 1, 2), "Cy": (1, 2, 5, 4)}
 FILMS = ("Alien", "Brazil", "Casablanca", "Dune")
@@ -66,6 +68,7 @@ def test_the_host_hands_a_guest_an_imported_name(seeded, serve, open_page):
     guest.get_by_label("Your name").fill("Hailey")
     guest.keyboard.press("Enter")
     expect(host.locator("#guests .code")).to_have_text(guest.locator(".code").inner_text())
+    expect(host.locator("#guest-list")).to_contain_text("Hailey, who has 5 ratings")
     host.get_by_role("button", name="Hand over: Hailey").click()
     star(guest, "#list", "Phoenix", 5).tap()
     settled(guest)
@@ -81,3 +84,154 @@ def test_a_pin_holds_past_a_hundred_ratings(visit, seeded):
     page.goto("/person?user=Hailey")
     expect(page.locator("#list h2 .badge")).to_have_text("Nearest person")
     expect(page.locator("#closest .badge")).to_have_text("manhattan")
+
+
+def join(page, name):
+    page.get_by_label("Your name").fill(name)
+    page.keyboard.press("Enter")
+
+
+def ratings_of(database, name):
+    return {row.item_name: row.rating for row in database.ratings(name, n=99)}
+
+
+def test_two_classes_in_a_row_and_the_second_on_a_bad_network(seeded, serve, open_page):
+    asked = [*(f"Film {letter}" for letter in "ABCDEFGHIJK"), "Phoenix"]  # which the sample rated
+    answers = {item: 1 + place % 5 for place, item in enumerate(asked)}
+    seeded.set_questionnaire(asked)
+    seeded.pin(method="users")
+    url = serve(seeded, "sesame", "welcome").base_url
+    host = open_page(url, "/questionnaire#token=sesame")
+    earlier = open_page(url, "/#token=welcome", **PHONE)
+    join(earlier, "Sam B")
+    expect(earlier.locator("#questions")).to_be_visible()
+    seeded.rate_many(("Sam B", item, rating) for item, rating in answers.items())
+    seeded.rate("Sam B", "Rude words", 5)
+    host.get_by_label("Name", exact=True).fill("Twin")
+    host.keyboard.press("Enter")
+    for item in asked[:6]:
+        star(host, "#questions", item, answers[item]).click()
+    settled(host)
+    host.goto("/projector")
+    expect(host.locator("#joined .chip")).to_have_text(["Sam B✓", "Twin6/12"])
+    expect(host.locator(".map:visible text")).to_have_text(["Sam B", "Twin"])
+    expect(host.locator("#projector")).not_to_contain_text("Rude words")
+    expect(host.locator("#favourites li", has_text=re.compile(r"[3-9] people"))).to_have_count(0)
+    host.locator("#pairs a").click()
+    expect(host.locator(".verdict")).to_have_text("1 of at most 1")
+    expect(host.locator("#terms tfoot")).to_contain_text(re.compile(r"6 / 6 =\s+1"))
+
+    host.goto("/class")
+    host.get_by_text("Start a new class").click()
+    host.get_by_role("button", name="Save this class").click()
+    saved_in = host.locator("main code").first.inner_text()
+    host.reload()  # which sends the form again
+    assert [each.saved_in for each in seeded.earlier_classes()] == [saved_in]
+    with tastesim.connect(saved_in) as saved:
+        assert ratings_of(saved, "Sam B") == answers | {"Rude words": 5}
+    assert (seeded.counts().users, seeded.counts().items) == (0, len(asked))
+    assert (len(seeded.lesson().questions), seeded.lesson().method) == (len(asked), "users")
+    star(earlier, "#questions", "Film A", 5).tap()
+    expect(earlier.locator("#toast")).to_contain_text("Scan the code again")
+    earlier.goto("/#token=welcome")
+    expect(earlier.get_by_role("alert")).to_be_visible()
+
+    host.get_by_role("link", name="Show the new code").click()
+    phone = open_page(url, host.locator("#guest-link").inner_text(), **PHONE)
+    host.get_by_role("link", name="Show the results").click()
+    join(phone, "Sam B")
+    expect(phone.locator(".finish")).to_contain_text("0 of 12 rated")
+    network = phone.context.new_cdp_session(phone)
+    slow = {"offline": False, "latency": 700, "downloadThroughput": -1, "uploadThroughput": -1}
+    network.send("Network.enable")
+    network.send("Network.emulateNetworkConditions", slow)
+    sent = count()
+
+    def lose_the_third_answer(route):
+        if next(sent) == 2:
+            route.fetch()
+            route.abort()
+        else:
+            route.continue_()
+
+    phone.route("**/change", lose_the_third_answer)
+    for item in asked[:4]:
+        star(phone, "#questions", item, answers[item]).tap()
+    network.send("Network.emulateNetworkConditions", slow | {"offline": True})
+    for item in asked[4:]:
+        star(phone, "#questions", item, answers[item]).tap()
+    expect(star(phone, "#questions", "Phoenix", 2)).to_have_attribute("aria-pressed", "true")
+    phone.get_by_role("link", name="See my list").tap()
+    expect(phone.locator("#toast")).to_contain_text(re.compile(r"No connection. \d+ taps"))
+    network.send("Network.emulateNetworkConditions", slow)
+    expect(phone.locator(".heading")).to_contain_text("12 ratings", timeout=60_000)
+    assert ratings_of(seeded, "Sam B") == answers
+    expect(host.locator("#joined .chip")).to_have_text(["Sam B✓"])
+
+
+def test_taps_outlast_a_closed_page(visit, seeded):
+    page = visit(seeded, "/person?user=Hailey")
+    page.route("**/change", lambda route: route.abort())
+    star(page, "#list", "Phoenix", 5).click()
+    expect(page.locator("#toast")).to_contain_text("No connection. 1 tap")
+    page.goto("about:blank")
+    page.unroute_all()
+    page.goto("/person?user=Hailey")
+    listed(page).to_have_text(["Blues Traveler", "Slightly Stoopid"])
+    settled(page)
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_nobody_inherits_ratings_unasked(seeded, serve, open_page):
+    seeded.set_questionnaire(["Alien"])
+    before = {name: ratings_of(seeded, name) for name in ("Hailey", "Sam", "Dan")}
+    url = serve(seeded, "sesame", "welcome").base_url
+    host, guest = open_page(url, "/class#token=sesame"), open_page(url, "/#token=welcome")
+    join(guest, "Hailey")
+    host.get_by_role("button", name="Start without them: Hailey").click()
+    expect(guest.get_by_role("heading", name="Hello, Hailey")).to_be_visible()
+
+    host.get_by_text("Release another name").click()
+    host.get_by_label("A stored name").fill("Sam")
+    host.keyboard.press("Enter")
+    expect(host.locator("#releasing")).to_contain_text("Sam has 6 ratings")
+    host.get_by_role("button", name="Release without them").click()
+    expect(host.locator("#releasing")).to_have_count(0)
+    assert seeded.claim(seeded.open_session("guest"), "Sam")
+
+    host.get_by_role("link", name="Answer it here").click()
+    host.get_by_label("Name", exact=True).fill("Dan")
+    host.keyboard.press("Enter")
+    expect(host.locator("main")).to_contain_text(f"Dan has {len(before['Dan'])} ratings")
+    host.get_by_role("button", name="Start without them").click()
+    expect(host.get_by_role("heading", name="Hello, Dan")).to_be_visible()
+    for name, ratings in before.items():
+        assert (ratings_of(seeded, name), ratings_of(seeded, f"{name} (earlier)")) == ({}, ratings)
+
+
+def test_the_projector_is_readable_and_shows_the_present_code(empty, serve, open_page):
+    names = [f"Student {n}" for n in range(27)]
+    names += ["Alexandra Martinez", "Alexandra Marshall", "Alexandra Martinsen"]
+    empty.set_questionnaire(FILMS)
+    empty.rate_many(
+        (name, film, 1 + at * n % 5)
+        for at, name in enumerate(names)
+        for n, film in enumerate(FILMS)
+    )
+    server = serve(empty, "sesame")
+    page = open_page(
+        server.base_url, "/projector#token=sesame", viewport={"width": 1024, "height": 768}
+    )
+    labels = page.locator(".map:visible text")
+    expect(labels).to_have_count(30)
+    assert len(set(labels.all_text_contents())) == 30
+    size = "(text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a"
+    assert labels.first.evaluate(size) >= 14
+    code = page.locator(".qr path").get_attribute("d")
+    server.site.config.tokens["guest"] = "made-at-a-restart"
+    expect(page.locator(".qr path")).not_to_have_attribute("d", code)
+    # Where the host's token is new too, the view returns once the new link is opened in any tab.
+    server.site.config.tokens["host"] = "another"
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    page.request.post("/signin", form={"token": "another"})
+    expect(page.locator(".qr")).to_be_visible()

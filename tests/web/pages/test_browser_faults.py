@@ -70,8 +70,8 @@ def test_three_quick_chips_make_a_group_of_three_that_says_who_likes_what(visit,
 def test_undoing_a_new_item_leaves_the_catalogue_as_it_was(visit, seeded):
     seeded.rate("Sam", "Finding Nemo (2003)", 5)
     page = visit(seeded, "/person?user=Hailey")
-    page.get_by_label("Find or add").fill("Finding Nemo")
-    star(page, "#next", "Finding Nemo", 4).click()
+    page.get_by_label("Find or add").fill("Finding Nemo 2")
+    star(page, "#next", "Finding Nemo 2", 4).click()
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#toast")).to_contain_text("Removed")
     assert [row.name for row in seeded.search("nemo", items=True)] == ["Finding Nemo (2003)"]
@@ -122,7 +122,9 @@ def test_finding_someone_moves_and_recolours_nobody(visit, empty, monkeypatch):
     expect(page.locator(".map:visible .chosen")).to_contain_text("Student 0")
     assert page.locator(".map:visible a:not(.chosen)").evaluate_all(dots) == before
     page.get_by_text("Show the SQL").click()
-    assert empty.sql(page.locator("pre").inner_text()).columns[:2] == ["user_name", "item_name"]
+    rows = empty.sql(page.locator("pre").inner_text())
+    assert rows.columns[:2] == ["user_name", "item_name"]
+    assert {row[0] for row in rows} == set(page.locator(".map:visible title").all_text_contents())
 
 
 def test_models_shows_the_present_state_and_outlasts_a_failed_poll(visit, empty, monkeypatch):
@@ -138,7 +140,7 @@ def test_models_shows_the_present_state_and_outlasts_a_failed_poll(visit, empty,
     finish.set()
     expect(page.locator("#train .notice")).to_be_visible()
     page.get_by_role("button", name="Evaluate").click()
-    expect(page.locator("#results")).to_be_visible()
+    expect(page.locator("#results")).to_contain_text("What to do next")
     empty.import_ratings([("New", "i1", 3)])
     page.reload()
     expect(page.locator("#train .badge")).to_have_text("1 change since")
@@ -249,3 +251,118 @@ def test_what_is_typed_before_the_scripts_arrive_counts(visit, seeded):
     page.get_by_label("Find or add").fill("phoen")
     page.unroute_all()  # which lets the script through
     expect(page.locator("#next .picker")).to_have_count(2)
+
+
+@pytest.fixture
+def films(empty):
+    """Numeric ids beside titles with years, as MovieLens has them."""
+    titles = {"300": "Quiz Show (1994)", "2256": "Parasite (1982)", "2571": "Matrix, The (1999)"}
+    titles |= {"1221": "Godfather: Part II, The (1974)", "51662": "300 (2007)"}
+    for name, title in titles.items():
+        empty.item(name, title=title, tag="old" if "(19" in title else "new")
+    empty.rate_many([*(("Bo", name, 4) for name in titles), ("Ann", "2571", 5)])
+    return empty
+
+
+def test_the_new_item_row_is_only_for_a_new_item(visit, films):
+    page = visit(films, "/person?user=Ann")
+    for typed, found in {"300": "300 (2007)", "parasite": "Parasite", "matrix": "Matrix"}.items():
+        page.get_by_label("Find or add").fill(typed)
+        expect(page.locator("#next")).to_contain_text("To add another item")
+        expect(page.locator("#next .name").first).to_contain_text(found)
+        settled(page)
+        expect(page.locator("#next .badge")).to_have_count(0)
+    page.get_by_label("Find or add").fill("Parasite (2019)")
+    star(page, "#next", "Parasite (2019)", 4).click()
+    settled(page)
+    assert [row.item_name for row in films.ratings("Ann")] == ["2571", "Parasite (2019)"]
+
+
+def test_a_sequel_is_found_through_the_header_rated_and_removed(visit, films):
+    page, title = visit(films, "/person?user=Ann"), "Godfather: Part II, The (1974)"
+    page.get_by_label("Search people and items").fill("godfather 2")
+    page.keyboard.press("Enter")
+    star(page, "#items", title, 3).click()
+    settled(page)
+    assert films.ratings("Ann", "1221")[0].rating == 3
+    page.goto("/item?item=1221")
+    page.get_by_label("Rate as").fill("Cy")
+    page.keyboard.press("Enter")
+    star(page, "#mine", title, 2).click()
+    expect(page.locator("#raters .name")).to_have_text(["Bo", "Ann", "Cy"])
+    page.get_by_text("Remove this item").click()
+    page.get_by_role("button", name="Remove for good").click()
+    expect(page.locator("main [role=status]")).to_contain_text("3 ratings")
+    assert not films.search("godfather", items=True)
+
+
+def test_the_filters_are_those_that_the_data_has(visit, films):
+    page, top = visit(films), "#top .name"
+    page.get_by_text("More filters").click()
+    page.get_by_label("Year from").fill("1999")
+    page.keyboard.press("Enter")
+    expect(page.locator(top)).to_have_text(["Matrix, The (1999)", "300 (2007)"])
+    page.get_by_label("Tag", exact=True).click()
+    page.get_by_role("option", name="old").click()
+    expect(page.locator(top)).to_have_count(1)
+    tag = page.get_by_label("Tag", exact=True).bounding_box()
+    page.mouse.click(tag["x"] + tag["width"] - 18, tag["y"] + tag["height"] / 2)  # its cross
+    expect(page.locator(top)).to_have_count(2)
+
+    films.item("300", set={"year": 1994, "studio": "Hollywood", "colour": True})
+    page.goto("/item?item=300")
+    expect(page.locator("main")).to_contain_text("year: 1994")
+    page.goto("/")
+    page.get_by_text("More filters").click()
+    offered = page.locator("#filters label")
+    expect(offered).to_contain_text(["Colour", "Studio", "Year from", "Year to"])
+    assert "Where" not in offered.all_inner_texts()
+    page.get_by_label("Studio").click()
+    page.get_by_role("option", name="Hollywood").click()
+    expect(page.locator(top)).to_have_text(["Quiz Show (1994)"])
+
+
+def test_compare_keeps_its_metric_for_another_person(visit, seeded):
+    page = visit(seeded, "/compare?a=Jordyn&b=Sam")
+    page.get_by_label("Metric").select_option("pearson")
+    expect(page.locator("#terms h2")).to_have_text("Pearson similarity")
+    page.get_by_label("Second person").fill("Dan")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Jordyn and Dan")
+    expect(page.locator("#terms h2")).to_have_text("Pearson similarity")
+
+
+def test_a_low_rating_is_found_and_its_removal_undone(visit, seeded):
+    seeded.rate_many(("Hailey", f"Band {n}", 5) for n in range(9))
+    stored = "SELECT * FROM named_ratings WHERE user_name = 'Hailey' ORDER BY item_name"
+    page, before = visit(seeded, "/person?user=Hailey"), list(seeded.sql(stored))
+    page.get_by_role("link", name="Show the lowest first").click()
+    page.get_by_role("button", name="Remove: Deadmau5").click()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#toast")).to_contain_text("Hailey rated Deadmau5 1")
+    assert list(seeded.sql(stored)) == before
+
+
+def test_undoing_a_newcomer_s_first_rating_removes_them(visit, seeded):
+    page = visit(seeded, "/person?user=Haliey")
+    star(page, "#next", "Phoenix", 4).click()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("h1")).to_have_text("Welcome, Haliey")
+    assert seeded.is_new_name("Haliey")
+
+
+def test_a_person_downloads_everything_and_is_told_of_their_erasure(visit, seeded):
+    seeded.rate("Zoe", "Phoenix", 4, "2024-03-09 18:02")
+    seeded.event("Zoe", "Ungu", "play", at="2024-03-10")
+    seeded.hide("Zoe", "Deadmau5")
+    page = visit(seeded, "/person?user=Zoe")
+    with page.expect_download() as download:
+        page.locator("#ratings").get_by_role("link", name="Download").click()
+    assert download.value.path().read_text().splitlines()[1:] == [
+        "Zoe,Deadmau5,,,hidden,,",
+        "Zoe,Phoenix,,4.0,rating,,2024-03-09 18:02:00",
+        "Zoe,Ungu,,,play,1.0,2024-03-10 00:00:00",
+    ]
+    page.get_by_text("Erase this person").click()
+    page.get_by_role("button", name="Erase for good").click()
+    expect(page.locator("main")).to_contain_text("Erased Zoe and their 1 rating and 1 event.")
