@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from tastesim.cli import parameters
 from tastesim.cli.command import Call, Decorator, command, options
 from tastesim.cli.output import Output, output_of
+from tastesim.cli.questions import metric_option
 from tastesim.errors import OptionError
 from tastesim.results import Answer
 
@@ -101,7 +101,7 @@ def train(call: Call, predictor: bool) -> Output:
     metavar="NAME",
     help="A method of recommend or of predict, or trending. Repeats.  [default: all]",
 )
-@parameters.metric("For nearest. Repeats.", multiple=True)
+@metric_option("For nearest. Repeats.", multiple=True)
 @_holding_out
 @_reading("user", "item", "rating")
 def evaluate(call: Call, lists: tuple[str, ...], **given: Any) -> Output:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from tastesim.database.bulk import Bulk
 from tastesim.database.catalog import CatalogMethods
 from tastesim.database.changes import Changes
 from tastesim.database.learning import Learning
@@ -90,9 +89,7 @@ def _public(cls: type[Class]) -> type[Class]:
 
 
 @_public
-class Database(
-    Questions, Changes, CatalogMethods, Transfer, Learning, Bulk, Upkeep, Overview, Sharing
-):
+class Database(Questions, Changes, CatalogMethods, Transfer, Learning, Upkeep, Overview, Sharing):
     """A database, which threads may share. It opens at first use; `connect` opens it now.
 
     Any method raises `UnknownNameError` for a name that it needs and cannot find, `OptionError` for

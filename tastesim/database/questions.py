@@ -1,4 +1,4 @@
-"""Questions about users and items."""
+"""Questions about users and items, and everyone's lists at once."""
 
 from collections.abc import Mapping
 from typing import Unpack
@@ -18,8 +18,10 @@ from tastesim.list_options import (
 from tastesim.messages import hint, option
 from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.overview import summaries
+from tastesim.progress import Progress, silent
 from tastesim.recommend import browse, distances, service
 from tastesim.recommend.explain import explain
+from tastesim.recommend.service import BatchRecommendations
 from tastesim.recommend.similar import similar_items
 from tastesim.results import (
     Comparison,
@@ -32,9 +34,11 @@ from tastesim.results import (
     Recommendation,
     Rows,
     SimilarItem,
+    Stream,
     TopItem,
     TrendingItem,
 )
+from tastesim.storage.list_tables import Stored, store_lists
 from tastesim.storage.scale import Scale, read_scale
 
 
@@ -281,3 +285,67 @@ class Questions(Base):
         """
         with self.store.reading() as connection:
             return read_scale(connection)
+
+    @takes(RecommendOptions)
+    def recommend_all(
+        self,
+        *,
+        users: Names | None = None,
+        engine: str | None = None,
+        progress: Progress = silent,
+        **options: Unpack[RecommendOptions],
+    ) -> Stream[Recommendation]:
+        """Every user's list, from one state of the database.
+
+        Args:
+            users: Only these users. Each gets a list of their own.
+            engine: The URL of a Trino cluster to compute them on.
+
+        Returns:
+            The rows of each list in turn, computed while they are read.
+
+        Raises:
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> next(iter(db.recommend_all(n=1))).rank
+            1
+        """
+        chosen, cluster = (
+            checked(RecommendOptions, options),
+            None if engine is None else str(engine),
+        )
+        return BatchRecommendations(self.store, users, chosen, progress, cluster)
+
+    @takes(RecommendOptions)
+    def recommend_into(
+        self,
+        table: str,
+        *,
+        users: Names | None = None,
+        engine: str | None = None,
+        progress: Progress = silent,
+        **options: Unpack[RecommendOptions],
+    ) -> Stored:
+        """Leave the rows of `recommend_all` in a table, in place of those of an earlier call.
+
+        Args:
+            table: A new table's name, or that of one which this method made.
+            users: Only these users. Each gets a list of their own.
+            engine: The URL of a Trino cluster to compute them on.
+
+        Returns:
+            The table's name and its number of rows.
+
+        Raises:
+            ConflictError: Another table or view has the name.
+            NotTrainedError: The method needs a model.
+
+        Example:
+            >>> db.recommend_into("picks").table
+            'picks'
+        """
+        if not isinstance(table, str):
+            raise OptionError("The table's name must be text.")
+        lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)
+        return store_lists(self.store, lists, table, progress)

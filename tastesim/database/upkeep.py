@@ -5,14 +5,11 @@ from typing import Any
 
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
-from tastesim.results import (
-    Rows,
-    Setting,
-    Stats,
-    Upgrade,
-    columns_of,
-)
+from tastesim.progress import Progress, silent
+from tastesim.results import Rows, Setting, Stats, Upgrade, columns_of
 from tastesim.storage import settings
+from tastesim.storage.backup import Backup, back_up
+from tastesim.storage.opening import Place
 from tastesim.storage.schema import REVISION
 from tastesim.text import counted
 
@@ -104,6 +101,27 @@ class Upkeep(Base):
         with self.store.reading() as connection:
             found = [each for each in settings.read(connection) if key in (None, each.key)]
         return Rows(found, columns_of(Setting))
+
+    def backup(
+        self, target: Place, *, to_schema: str | None = None, progress: Progress = silent
+    ) -> Backup:
+        """Copy the whole database to a new file, or into an empty PostgreSQL database.
+
+        Args:
+            target: A path where there is no file yet, or a PostgreSQL URL.
+            to_schema: The schema to copy into, on PostgreSQL.
+
+        Returns:
+            Where the copy is, and a line that says so.
+
+        Raises:
+            ConflictError: The target already holds data.
+            StorageError: The target cannot be written.
+
+        Example:
+            >>> copy = db.backup("copy.db")
+        """
+        return back_up(self.store, target, to_schema, progress)
 
     def upgrade(self) -> Upgrade:
         """Bring a database of an older tastesim up to date, after a backup.
