@@ -119,6 +119,7 @@ def test_nested_json_is_read_by_its_leaves():
     [
         ("App ID,Name,Hours\n10,Moss,2\n20,Tin,3\n", {"user": "Me"}, {"10": "Moss", "20": "Tin"}),
         ("user,item_id,label\nA,1,Moss\nB,1,Moss\nA,2,Tin\n", {}, {"1": "Moss", "2": "Tin"}),
+        ("user,item_id,title\nA,1,Moss\nB,1,Mos\nA,2,Tin\n", {}, {"1": "Moss", "2": "Tin"}),
         ("user,item_id,remark\nA,1,Fine\nB,2,Too long\n", {}, {}),
         ("user,item_id,mood\nA,1,Glad\nB,1,Sad\nA,2,Glad\n", {}, {}),
     ],
@@ -156,6 +157,12 @@ def test_one_refusal_names_every_missing_option():
     message = refusal(text)
     assert all(name in message for name in ("--item-col", "--kind purchase", "--skip-bad"))
     assert len(ratings(text, item_col="Ref", kind="purchase", skip_bad=True)) == 2_500
+
+
+def test_a_point_among_whole_amounts_may_mark_thousands():
+    text = "user,item,quantity\nA,x,{}\nA,y,1.200\n"
+    assert "thousands" in refusal(text.format(3), kind="purchase")
+    assert ratings(text.format(3.5), kind="purchase")[1][-1] == 1.2
 
 
 def test_a_decimal_id_is_written_out():

@@ -93,14 +93,15 @@ class Reading:
         read = RatingReader(
             [*options.missing, *missing],
             "like" if options.likes else "rating",
-            self.sample.has_decimal_commas(columns),
+            self.sample.decimal_marks(columns),
             options.scale if is_ranking else scale,
             options.words,
         )
         return Memo(read)
 
     def amount_reader(self, columns: list[Column]) -> RatingReader:
-        return RatingReader(self.options.missing, "amount", self.sample.has_decimal_commas(columns))
+        marks = self.sample.decimal_marks(columns, are_amounts=True)
+        return RatingReader(self.options.missing, "amount", marks)
 
     def checked(self, memo: Memo[T], cell: str, line: int, column: Column | None) -> T | None:
         """A cell's value. One that cannot be read is refused or skipped."""

@@ -46,7 +46,7 @@ _SPELLINGS = [
     )
 ]
 _STARS = re.compile("([★⭐]*)(\\.5)?☆*")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _TEXT_FORMULA = re.compile('="([^"]*)"')
 _PLAIN = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\ufe0f": ""})
 _WHOLE_FLOAT = re.compile(r"\s*(-?\d+)\.0\s*")
@@ -164,7 +164,7 @@ class RatingReader:
         self,
         missing: Iterable[str] = (),
         wanted: Literal["rating", "like", "amount"] = "rating",
-        decimal_comma: bool = False,
+        decimal_marks: str = ".",
         scale: Sequence[float] | None = None,
         words: Sequence[str] = (),
     ) -> None:
@@ -175,7 +175,7 @@ class RatingReader:
             if found
         }
         self._words = {_plain(word): float(place) for place, word in enumerate(words, 1)}
-        self._wanted, self._decimal_comma, self._scale = wanted, decimal_comma, scale
+        self._wanted, self._decimal_marks, self._scale = wanted, decimal_marks, scale
         self._top: str | None = None
         self.refusal: Callable[..., CellError] = _unreadable
 
@@ -210,10 +210,10 @@ class RatingReader:
         if not found or not math.isfinite(value := float(found["number"].replace(",", "."))):
             what = "an amount" if self._wanted == "amount" else "a rating"
             raise self.refusal(cell, f"is not {what}: one finite number is needed")
-        is_clear = self._decimal_comma or self._wanted == "like"
-        if _THOUSANDS.fullmatch(found["number"]) and not is_clear:
-            cause = f"The comma in {quoted(cell)} may mark thousands or decimals."
-            raise CellError(cause, "Use a point.")
+        grouped = _THOUSANDS.fullmatch(found["number"])
+        if grouped and grouped[1] not in self._decimal_marks and self._wanted != "like":
+            cause = f'The "{grouped[1]}" in {quoted(cell)} may mark thousands or decimals.'
+            raise CellError(cause, "Write a thousand as 1000, and one and a half as 1.5.")
         parts = found.groupdict()
         if top := parts.get("top"):
             self._top = self._top or top

@@ -29,7 +29,7 @@ class CellTypes(dict[str, CellType]):
     """Maps a cell to its number, or to what else it is. A "mark" is a tick, a yes or a no."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._readers = [RatingReader(options.missing, decimal_comma=True)]
+        self._readers = [RatingReader(options.missing, decimal_marks=".,")]
         if options.words:
             self._readers.insert(0, RatingReader(options.missing, words=options.words))
         self._mark = RatingReader(wanted="like")
@@ -150,10 +150,10 @@ class Column:
         first = self.filled[:200]
         return 2 * sum(map(is_kind, first)) >= len(first) > 0
 
-    def follows(self, other: "Column") -> bool:
+    def follows(self, other: "Column", misspelled: int = 0) -> bool:
         """Whether the other column nearly always determines this one, as an id does a title."""
         pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if all(pair)}
-        return len(pairs) <= 1.1 * len({first for first, _ in pairs})
+        return len(pairs) <= 1.1 * len({first for first, _ in pairs}) + misspelled
 
     @cached_property
     def counts_rows(self) -> bool:

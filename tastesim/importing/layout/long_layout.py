@@ -433,8 +433,12 @@ def _find_titles(sample: Sample, item: Column, user: Sequence[Column]) -> Column
         is_named = is_a("title", column.header) or key(column.header).endswith("description")
         is_named = is_named or (column.role == "item" and not column.is_maker)
         # Under any other header, it takes repeated rows to show that the text belongs to the item.
-        is_shown = (item.repeats or column.role == "item") and item.follows(column)
         is_prose = column.is_worded and not (column.is_fact or is_a("tags", column.header))
-        if column.follows(item) and 2 * column.distinct > item.distinct:
-            fitting += [(not is_named, column)] if is_named or (is_shown and is_prose) else []
+        if not (is_named or (is_prose and (item.repeats or column.role == "item"))):
+            continue
+        # A few products may share a name, but a "title" that items share may be a review's.
+        may_share = is_named and column.role == "item" and column.rank > WORD
+        is_distinct = item.follows(column) or (may_share and 2 * column.distinct > item.distinct)
+        if is_distinct and column.follows(item, misspelled=is_named):
+            fitting.append((not is_named, column))
     return min(fitting, key=itemgetter(0))[1] if fitting else None

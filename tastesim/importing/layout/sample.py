@@ -25,7 +25,7 @@ _CELLS_AHEAD = 4_000_000
 _PREVIEW_ROWS = 5
 _NOTES = 20
 _ID = re.compile(r"(?=.*[\d@])\S+")
-_DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d\d?|\d{4,})\s*")
+_SURELY_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,})")
 
 
 class LeftOut(StrEnum):
@@ -172,9 +172,13 @@ class Sample:
         error.columns, error.preview = self.names, self.preview
         return error
 
-    def has_decimal_commas(self, columns: list[Column]) -> bool:
-        cells = chain.from_iterable(set(column.cells) for column in columns)
-        return self.table.separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, cells))
+    def decimal_marks(self, columns: list[Column], are_amounts: bool = False) -> str:
+        """The marks that surely set off decimals in these columns, even before three digits."""
+        cells = set(chain.from_iterable(column.filled for column in columns))
+        marks = {found[1] for found in map(_SURELY_DECIMAL.fullmatch, cells) if found}
+        if not (are_amounts and any(map(str.isdecimal, cells))):  # else 1.200 may be a whole count
+            marks.add(".")
+        return "".join(marks) + ("," if self.table.separator == ";" else "")
 
     def _given(self) -> dict[str, Column]:
         given: dict[str, Column] = {}
