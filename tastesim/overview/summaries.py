@@ -18,8 +18,7 @@ from tastesim.results import Match, Rating, Rows
 from tastesim.storage import attributes
 from tastesim.storage.dialects import Expression, Query, as_double, as_text
 from tastesim.storage.names.lookup import find_all, find_item, find_user
-from tastesim.storage.schema import tables
-from tastesim.storage.schema.__init__ import AVAILABLE
+from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.schema.tables import items, questionnaire, ratings, sessions, settings, users
 
 STEP_SAMPLE = 2_000  # ratings
