@@ -13,7 +13,7 @@ from tastesim.catalog.items import write_catalog
 from tastesim.importing import seeding
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.plan import ImportPlan, PlannedIds
-from tastesim.importing.load.records import NO_TIME, SECOND, Records, Spool
+from tastesim.importing.load.records import NO_TIME, Records, Spool
 from tastesim.importing.load.stored import StoredState
 from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress, silent, within
@@ -96,11 +96,16 @@ class RowWriter:
         number = planned - self._first_new[side]
         return np.where(number >= 0, self.new_ids[side].take(number, mode="clip"), planned)
 
-    def parts(self, spool: Spool) -> Iterator[tuple[Records, dict[str, list[Any]]]]:
+    def parts(
+        self, spool: Spool, step: str = "", progress: Progress = silent
+    ) -> Iterator[tuple[Records, dict[str, list[Any]]]]:
         """Some rows at a time, with the database's ids of their users and items."""
-        for start in range(0, len(spool), _ROWS_AT_ONCE):
-            rows = spool.read(start, min(start + _ROWS_AT_ONCE, len(spool)))
-            yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in _SIDES}
+        done = 0
+        for run in spool:
+            for rows in np.split(run, range(_ROWS_AT_ONCE, len(run), _ROWS_AT_ONCE)):
+                progress(step, done / len(spool))
+                yield rows, {f"{s}_id": self.real(s, rows[s]).tolist() for s in _SIDES}
+                done += len(rows)
 
     def write(self, kinds: list[str], progress: Progress = silent) -> None:
         """`kinds` has the name of each code."""
@@ -125,8 +130,8 @@ class RowWriter:
             added=added * self._in_bulk,
             unaffected=() if is_dated else [ratings_by_time],
         ):
-            for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
-                progress("Storing the ratings", 0.5 * number * _ROWS_AT_ONCE / added)
+            storing = within(progress, 0, 0.5)
+            for rows, pairs in self.parts(changes.inserted, "Storing the ratings", storing):
                 values = {"rating": rows["value"].tolist(), **time_column("rated_at", rows)}
                 store.insert_many(connection, ratings, pairs | values)
             progress("Indexing the ratings", 0.5)
@@ -174,8 +179,8 @@ class RowWriter:
         added = len(changes.inserted)
 
         def parts() -> Iterator[bulk_writes.Columns]:
-            for number, (rows, pairs) in enumerate(self.parts(changes.inserted)):
-                progress("Storing the events", 0.4 * number * _ROWS_AT_ONCE / added)
+            storing = within(progress, 0, 0.4)
+            for rows, pairs in self.parts(changes.inserted, "Storing the events", storing):
                 values = {"kind": kinds[rows["kind"]].tolist(), "amount": rows["value"].tolist()}
                 yield pairs | values | time_column("occurred_at", rows)
             progress("Counting the events", 0.4)
@@ -197,11 +202,10 @@ def time_column(name: str, rows: Records) -> dict[str, list[Any]]:
     undated = rows["time"] == NO_TIME
     if undated.all():
         return {}
-    text = np.where(undated, 0, rows["time"]).astype("datetime64[ms]").astype("S23")
-    characters = text.view("S1").reshape(-1, 23)
-    characters[:, 10] = " "  # in place of the T
-    characters[rows["time"] % SECOND == 0, 19:] = ""
-    times: list[str | None] = [*map(bytes.decode, text.tolist())]
+    times = np.where(undated, 0, rows["time"])
+    text = times.astype("datetime64[ms]").astype("S24").view(np.uint8).reshape(-1, 24)
+    text[:, 10], text[:, 23] = ord(" "), ord(",")  # in place of the T, and between the times
+    texts: list[Any] = text.tobytes().decode().replace(".000", "").split(",")[:-1]
     for at in np.flatnonzero(undated).tolist():
-        times[at] = None
-    return {name: times}
+        texts[at] = None
+    return {name: texts}

@@ -5,6 +5,7 @@ A rating's key is its user and item. An event's is its user, item, kind and time
 
 import os
 import tempfile
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -36,10 +37,12 @@ _LEAST_WEIGHT = 20  # of a user, in rows, which bounds the number of ids in one 
 
 
 class Spool:
-    """Runs of records, which move from memory to a temporary file once they are many."""
+    """Runs of records: the first in memory, and the rest in a temporary file."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(ROWS_IN_MEMORY * RECORD.itemsize)  # noqa: SIM115
+        self._kept: list[Records] = []
+        # With a size of 1, the file is made at the first write.
+        self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115
         self._ends = [0]
 
     def __len__(self) -> int:
@@ -49,25 +52,34 @@ class Spool:
         return (self.read(start, stop) for start, stop in pairwise(self._ends))
 
     def append(self, records: Records) -> None:
+        """`records` cannot be changed afterwards."""
         if not len(records):
             return
-        try:
-            self._file.seek(0, os.SEEK_END)
-            self._file.write(records.data)
-            self._file.flush()
-        except OSError as error:
-            raise StorageError(
-                f"The temporary folder cannot hold the import ({error.strerror}), so nothing "
-                "was changed.",
-                "Free some space there, or name another folder in TMPDIR.",
-            ) from error
+        records.flags.writeable = False
+        if len(self) + len(records) <= ROWS_IN_MEMORY:
+            self._kept.append(records)
+        else:
+            try:
+                self._file.seek(0, os.SEEK_END)
+                self._file.write(records.data)
+                self._file.flush()
+            except OSError as error:
+                raise StorageError(
+                    f"The temporary folder cannot hold the import ({error.strerror}), so nothing "
+                    "was changed.",
+                    "Free some space there, or name another folder in TMPDIR.",
+                ) from error
         self._ends.append(len(self) + len(records))
 
     def read(self, start: int, stop: int) -> Records:
-        self._file.seek(start * RECORD.itemsize)
+        """The records from `start` to `stop`, which lie within one run."""
+        if (run := bisect(self._ends, start) - 1) < len(self._kept):
+            return self._kept[run][start - self._ends[run] : stop - self._ends[run]]
+        self._file.seek((start - self._ends[len(self._kept)]) * RECORD.itemsize)
         return np.frombuffer(self._file.read((stop - start) * RECORD.itemsize), RECORD)
 
     def close(self) -> None:
+        self._kept.clear()
         self._file.close()
 
 
