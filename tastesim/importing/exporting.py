@@ -130,16 +130,15 @@ class Export:
 def _left_out(connection: Connection) -> str:
     """What else there is to export beside the ratings."""
     details = (exists().select_from(table) for table in (item_tags, item_attributes, item_marks))
-    others = {
-        "events": ("The events are", exists().select_from(events)),
-        "catalog": ("The catalogue is", or_(exists().where(items.c.title.is_not(None)), *details)),
-    }
-    parts = [
-        f"{subject} not included: " + option(name, True) + " writes a second file."
-        for name, (subject, is_there) in others.items()
-        if connection.scalar(select(is_there))
-    ]
-    return Message(*parts) if parts else ""
+    has_catalog = or_(exists().where(items.c.title.is_not(None)), *details)
+    notes: list[str] = []
+    for name, cause, is_there in (
+        ("events", "The events are not included.", exists().select_from(events)),
+        ("catalog", "The catalogue is not included.", has_catalog),
+    ):
+        if connection.scalar(select(is_there)):
+            notes += [cause, hint("export again with " + option(name, True))]
+    return Message(*notes) if notes else ""
 
 
 def _catalog(connection: Connection) -> tuple[tuple[str, ...], Rows]:
