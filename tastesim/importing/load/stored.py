@@ -57,7 +57,7 @@ def last_id(connection: Connection, table: Table) -> int:
 
 def read_kinds(connection: Connection) -> dict[str, str | None]:
     """Each kind of event, and the kind that it cancels."""
-    return dict(sorted(connection.execute(select(event_kinds.c["kind", "cancels"])).all()))
+    return dict(sorted(connection.execute(select(*event_kinds.c["kind", "cancels"])).all()))
 
 
 def record_time(column: Expression) -> Expression:

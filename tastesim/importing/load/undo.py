@@ -106,7 +106,7 @@ def carry_out_logged(
 
 def _settings(connection: Connection) -> dict[str, Any]:
     return (
-        connection.execute(select(settings.c["likes", "scale_low", "scale_high"])).one()._asdict()
+        connection.execute(select(*settings.c["likes", "scale_low", "scale_high"])).one()._asdict()
     )
 
 
