@@ -127,7 +127,9 @@ def script(path, statements):
 def clauses(definition):
     """In sorted order, since that of a table's constraints means nothing."""
     # ADD COLUMN puts a column on the line of the last one.
-    parts = re.split(r",? *\n|, (?=\w+ (?:INTEGER|BIGINT|DOUBLE|BOOLEAN|TEXT)\b)", definition)
+    parts = re.split(
+        r",? *\n|, (?=\w+ (?:INTEGER|BIGINT|DOUBLE|BOOLEAN|TEXT|DATETIME)\b)", definition
+    )
     return sorted(" ".join(part.replace('"', "").split()) for part in parts)
 
 

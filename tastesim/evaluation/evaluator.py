@@ -102,7 +102,7 @@ class Evaluator:
                 bulk_writes.remove_ratings(self.copy, connection, [pairs])
                 event_ids = history.event_id[split.removed & ~rated].tolist()
                 remove_events(self.copy, connection, event_ids)
-                connection.execute(scale_rules.reopen())
+                connection.execute(scale_rules.forget_scale())
                 bulk_writes.renew(self.copy, connection)
         # An item that only held-out rows mention would give the future away, and so would today's
         # stock. A split by date also drops the items that have no row at all.

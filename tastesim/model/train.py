@@ -15,7 +15,7 @@ from tastesim.progress import Progress, within
 from tastesim.results import Training
 from tastesim.storage.arrays import read_columns, read_ratings, write_columns
 from tastesim.storage.names import name_keys
-from tastesim.storage.scale import read_scale, round_out
+from tastesim.storage.scale import read_scale, widen_to_usual_scale
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 from tastesim.storage.writes import now
@@ -37,7 +37,7 @@ def train(
     """New `settings` are used, and stored together with the model."""
     started = time.perf_counter()
     store.require_writable()
-    round_out(store)
+    widen_to_usual_scale(store)
     progress("Reading the ratings", None)
     with store.reading() as connection:
         scale, stored = read_scale(connection), connection.execute(select(tables.settings)).one()

@@ -23,13 +23,13 @@ _NO_TIME = 2**50
 
 
 def distinct(ids: NDArray[Any]) -> NDArray[Any]:
-    """`np.unique`, which from NumPy 2.3 hashes, and takes many times as long for many values."""
+    """As `np.unique`, which since NumPy 2.3 uses a hash table and is many times slower."""
     ordered = np.sort(ids)
     return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]])
 
 
 def is_in(ids: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
-    """`np.isin` for ordered values, which it would first pass through `np.unique`."""
+    """As `np.isin`, for values that are in order, and so without its slow `np.unique`."""
     return np.asarray(ordered.searchsorted(ids, "right") > ordered.searchsorted(ids))
 
 

@@ -1,4 +1,4 @@
-"""Writing many ratings at once. The caller has checked them, so the tables need not."""
+"""Writing many ratings or events at once, with the triggers off. The caller has checked them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -45,13 +45,13 @@ from tastesim.storage.store import Store
 
 Columns = Mapping[str, Sequence[Any]]
 _CACHE_KIB = 16_384  # it also bounds the sorter, so memory does not grow with the file
-_SORTED_KIB = 2_048  # at a time, for an index; so little stays in the processor's cache
+_SORTED_KIB = 2_048  # sorted at a time for an index, which is little enough for a CPU's cache
 REBUILT_FROM = 20_000  # rows; fewer are quicker to add to the index than it is to rebuild
 
 
 @contextmanager
 def loading(store: Store) -> Iterator[Connection]:
-    """`store.writing()`, in which SQLite leaves foreign keys to the triggers or the caller."""
+    """`store.writing()` for a bulk write. On SQLite it does not check foreign keys."""
     if store.engine.dialect.name != "sqlite":
         with store.writing() as connection:
             yield connection
@@ -104,7 +104,7 @@ def _without_indexes(connection: Connection, indexes: Sequence[Index]) -> Iterat
 def _postgres_first_load(
     connection: Connection, table: Table, indexes: Sequence[Index], *, is_empty: bool
 ) -> Iterator[None]:
-    """Check foreign keys once, not row by row. That locks readers out, so only while empty."""
+    """Check foreign keys once, not row by row. It blocks readers, so only for an empty table."""
 
     def run(statement: str) -> Any:
         return run_text(connection, statement)
@@ -138,9 +138,12 @@ def staged(
     table.drop(connection)
 
 
+def _pair_columns() -> tuple[Column[int], Column[int]]:
+    return Column("user_id", Integer), Column("item_id", Integer)
+
+
 def remove_ratings(store: Store, connection: Connection, pairs: Iterable[Columns]) -> None:
-    keys = Column("user_id", Integer), Column("item_id", Integer)
-    with staged(store, connection, pairs, *keys) as gone:
+    with staged(store, connection, pairs, *_pair_columns()) as gone:
         connection.execute(ratings.delete().where(tuple_(*ratings.primary_key).in_(select(gone))))
 
 
@@ -150,11 +153,11 @@ def renew(
     user_ids: Sequence[int] | None = None,
     item_ids: Sequence[int] | None = None,
 ) -> None:
-    """Derive afresh what triggers keep of the ratings: totals, overridden events and the scale.
+    """Do the triggers' work after ratings were written: renew the totals, interests and scale.
 
     The ids name every user and item whose ratings were written. None stands for all.
     """
-    with _listed(store, connection, user_ids) as listed:
+    with _staged_ids(store, connection, user_ids) as listed:
         if connection.scalar(select(event_totals.c.kind).limit(1)):
             pairs = select(event_totals.c.user_id, event_totals.c.item_id)
             some = None if listed is None else pairs.where(event_totals.c.user_id.in_(listed))
@@ -164,17 +167,17 @@ def renew(
             select(ratings.c.rating).where(theirs).distinct().limit(ENDS)
         ).all()
         are_all = len(values) < ENDS and listed is None
-        short = are_all and all(map(totals.is_short, values))
-        _run(connection, totals.recount(user_totals, listed, short=short))
+        exact = are_all and all(map(totals.sums_exactly, values))
+        _run(connection, totals.recount(user_totals, listed, exact=exact))
         if len(values) == ENDS:
             ends = select(func.min(ratings.c.rating), func.max(ratings.c.rating))
             values = connection.execute(ends.where(theirs)).one()
-    with _listed(store, connection, item_ids) as listed:
-        _run(connection, totals.recount(item_totals, listed, short=short))
+    with _staged_ids(store, connection, item_ids) as listed:
+        _run(connection, totals.recount(item_totals, listed, exact=exact))
     _renew_scale(connection, values, are_all=are_all)
 
 
-def take_first_sums(
+def store_first_totals(
     store: Store, connection: Connection, sums: Iterable[Columns], values: Sequence[float]
 ) -> None:
     """`renew` for a first load, from the sums by user and by item that `totals.from_sums` takes.
@@ -193,7 +196,7 @@ def count_changes(connection: Connection, count: int) -> None:
 
 
 def _renew_scale(connection: Connection, values: Sequence[float], *, are_all: bool) -> None:
-    """`values` are every distinct rating, or at least reach as far as the new ones."""
+    """`values` hold the lowest and highest new rating, and with `are_all` every stored value."""
     low, high = min(values, default=None), max(values, default=None)
     count = connection.scalar(select(func.sum(user_totals.c.ratings))) or 0
     ends = literal(low, Double), literal(high, Double)
@@ -213,7 +216,7 @@ def _run(connection: Connection, statements: Iterable[UpdateBase]) -> None:
 
 
 @contextmanager
-def _listed(
+def _staged_ids(
     store: Store, connection: Connection, ids: Sequence[int] | None
 ) -> Iterator[Query | None]:
     if ids is None:
@@ -237,18 +240,18 @@ def add_events(store: Store, connection: Connection, parts: Iterable[Columns], c
     rebuilt = count if is_first else 0
     with indexed_afterwards(connection, stored=0, added=rebuilt, table=event_interests):
         dialect: Any = type(connection.dialect)
-        for statement in _adding(dialect, is_first=is_first):
+        for statement in _statements_after_adding(dialect, is_first=is_first):
             fetch(connection, statement, {"last": last})
     count_changes(connection, count)
 
 
 @cache  # building them takes as long as storing 3,000 events
-def _adding(kind: type[Dialect], *, is_first: bool) -> list[UpdateBase]:
+def _statements_after_adding(kind: type[Dialect], *, is_first: bool) -> list[UpdateBase]:
     dialect = kind()
     added = select(events).where(events.c.id > bindparam("last")).subquery("added")
     return [
         interests.add_to_event_totals(dialect, added, literal(1)),
-        *_renewing(dialect, None if is_first else _pairs(added)),
+        *_renew_pairs(dialect, None if is_first else _pairs(added)),
     ]
 
 
@@ -260,11 +263,9 @@ def remove_events(store: Store, connection: Connection, ids: Sequence[int]) -> N
         connection.execute(interests.add_to_event_totals(connection.dialect, gone, literal(-1)))
         pairs = connection.execute(_pairs(gone).distinct()).all()
         connection.execute(events.delete().where(is_listed))
-    key = [Column(column.name, column.type) for column in event_interests.primary_key]
-    parts = [{column.name: [pair[place] for pair in pairs] for place, column in enumerate(key)}]
-    with staged(store, connection, parts, *key) as touched:
-        for statement in _renewing(connection.dialect, select(touched)):
-            connection.execute(statement)
+    columns = {"user_id": [pair[0] for pair in pairs], "item_id": [pair[1] for pair in pairs]}
+    with staged(store, connection, [columns], *_pair_columns()) as touched:
+        _run(connection, _renew_pairs(connection.dialect, select(touched)))
     count_changes(connection, len(ids))
 
 
@@ -272,7 +273,7 @@ def _pairs(rows: FromClause) -> Query:
     return select(rows.c.user_id, rows.c.item_id)
 
 
-def _renewing(dialect: Dialect, pairs: Query | None) -> list[UpdateBase]:
+def _renew_pairs(dialect: Dialect, pairs: Query | None) -> list[UpdateBase]:
     """Take the pairs' interests off the totals, renew them, and put them on again."""
 
     def count(sign: int) -> list[UpdateBase]:

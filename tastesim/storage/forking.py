@@ -99,7 +99,7 @@ def _before() -> None:
     ):
         time.sleep(0.002)
     for store in list(stores):
-        with suppress(Exception):  # the child checks for itself what is still open
+        with suppress(Exception):  # the child will refuse whatever is still open
             store.before_fork()
 
 

@@ -94,7 +94,7 @@ def outside(low: float, high: float) -> Phrase:
 
 def choose_again(connection: Connection) -> None:
     """Choose the automatic scale from the ratings as they are now."""
-    for statement in (scale_rules.reopen(), *scale_rules.renewals()):
+    for statement in (scale_rules.forget_scale(), *scale_rules.renewals()):
         connection.execute(statement)
 
 
@@ -109,21 +109,13 @@ def read_scale(connection: Connection) -> Scale:
 
 @cache
 def _scale_query() -> Query:
-    ends = [
-        "scale_low",
-        "scale_high",
-        "lowest",
-        "highest",
-        "auto_low",
-        "auto_high",
-        "accepts_low",
-        "accepts_high",
-    ]
+    ends = ["scale_low", "scale_high", "lowest", "highest"]
+    ends += ["auto_low", "auto_high", "accepts_low", "accepts_high"]
     return select(_ROW.likes, _ROW.stored_ratings, *(_ROW[name] for name in ends))
 
 
 ENDS = MOST_OUTLIERS + 1
-"""Of a large batch, only so many of the lowest ratings and of the highest matter."""
+"""Only this many of the lowest ratings, and of the highest, can affect the choice of a scale."""
 _OUTLIERS_FROM = 20  # ratings; among fewer, none can be said to lie far from the rest
 _COMMON = ((1, 5), (0.5, 5), (1, 10), (0, 10))
 _BATCH = table("batch", column("rating", Double))
@@ -137,7 +129,7 @@ def inlier_range(ratings: Iterable[float], count: int) -> Range:
     ratings = sorted(ratings)
     if count < _OUTLIERS_FROM:
         return ratings[0], ratings[-1]
-    low, high = _answer(scale_rules.inliers(_BATCH, literal(count)), ratings)
+    low, high = _computed(scale_rules.inliers(_BATCH, literal(count)), ratings)
     return low, high
 
 
@@ -147,19 +139,19 @@ def scale_for(ratings: Iterable[float], count: int) -> Scale:
     stored, is_guarded = (ratings[0], ratings[-1]), count >= STORED_FROM
     low, high = map(constant, stored)
     if not is_guarded:
-        ends = _answer(select(*scale_rules.provisional(low, high)))
-    elif _answer(select(scale_rules.is_flat(low, high)))[0]:
+        ends = _computed(select(*scale_rules.provisional(low, high)))
+    elif _computed(select(scale_rules.is_flat(low, high)))[0]:
         ends = stored
     else:
-        ends = _answer(scale_rules.chosen(scale_rules.inliers(_BATCH, literal(count))), ratings)
+        ends = _computed(scale_rules.chosen(scale_rules.inliers(_BATCH, literal(count))), ratings)
     accepted = (ends[2], ends[3]) if len(ends) > 2 else None
     return Scale(False, None, stored, is_guarded, (ends[0], ends[1]), accepted)
 
 
 def keep_trained_range(connection: Connection) -> None:
-    """A model from before the scale was stored knows the range of the ratings as its scale.
+    """A model of 0.1.0 took the range of the ratings for the scale, so make that range the scale.
 
-    That range stands, and the lists with it, until `round_out`. Outliers do not count.
+    Its lists then stay the same until the next training widens it. Outliers are left out.
     """
     row = settings.c
     is_within = (row.auto_low <= row.lowest) & (row.highest <= row.auto_high)
@@ -168,14 +160,14 @@ def keep_trained_range(connection: Connection) -> None:
     connection.execute(keeping.values(auto_low=row.lowest, auto_high=row.highest))
 
 
-def round_out(store: Store) -> None:
+def widen_to_usual_scale(store: Store) -> None:
     """Before a training, widen a stored scale such as 4 to 5 into the one that it is a part of."""
     with store.reading() as connection:
         scale = read_scale(connection)
     if not (scale.automatic and scale.accepted) or scale.automatic in _COMMON:
         return
     ends = select(*(constant(end).label(f"end_{n}") for n, end in enumerate(scale.automatic)))
-    low, high = _answer(scale_rules.chosen(ends))[:2]
+    low, high = _computed(scale_rules.chosen(ends))[:2]
     if (low, high) != scale.automatic:
         with store.writing() as connection:
             row = settings.c
@@ -185,7 +177,8 @@ def round_out(store: Store) -> None:
             )
 
 
-def _answer(query: Query, ratings: list[float] | None = None) -> tuple[Any, ...]:
+def _computed(query: Query, ratings: list[float] | None = None) -> tuple[Any, ...]:
+    """Run one of the triggers' rules on ratings that are not stored, in a scratch database."""
     ends = ratings or []
     ends = ends if len(ends) <= 2 * ENDS else ends[:ENDS] + ends[-ENDS:]
     with closing(sqlite3.connect(":memory:")) as memory:

@@ -1,4 +1,4 @@
-"""Running statements with less of SQLAlchemy in the way."""
+"""Running a statement straight on the driver, for calls that take under a millisecond."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -77,15 +77,14 @@ def _plain(value: Any, kind: type) -> Any:
 
 
 class _ConstantsInText(SQLCompiler):
-    """Writes a builder's own numbers and phrases into the text. A list has over a hundred, which
-    the driver would convert at each run. Users' text stays a parameter.
+    """Writes a builder's own numbers and phrases into the SQL. Users' text stays a parameter.
+
+    A list's statement has over a hundred of them, which the driver would convert at each run.
     """
 
     def visit_bindparam(self, bindparam: BindParameter[Any], **kw: Any) -> str:  # type: ignore[override]
-        is_plain = type(bindparam.type) in (Integer, String, Text) and type(bindparam.value) in (
-            int,
-            str,
-        )
+        is_plain = type(bindparam.type) in (Integer, String, Text)
+        is_plain &= type(bindparam.value) in (int, str)
         if bindparam.unique and is_plain and str(bindparam.value).isprintable():
             kw["literal_binds"] = True
         return str(super().visit_bindparam(bindparam, **kw))  # type: ignore[no-untyped-call]

@@ -57,7 +57,7 @@ def _revision_query(schema: str | None) -> dialects.Query:
 
 
 class Store(ABC):
-    """Opens at first use, so that a call refused before then creates nothing."""
+    """It opens at first use, so a call that is refused before then creates nothing."""
 
     engine: Engine
     label: str  # where the database is, without a password
@@ -65,8 +65,6 @@ class Store(ABC):
     schema: str | None = None
     busy_timeout = 60.0  # seconds that a write waits for its turn
     advice_for_sharing: str  # for a database that holds another program's tables
-
-    fetch = staticmethod(statements.fetch)
 
     def __init__(self, views: ViewDefinitions, *, create: bool, read_only: bool) -> None:
         self.views = views
@@ -78,7 +76,7 @@ class Store(ABC):
 
     @property
     def keeps_deadlines(self) -> bool:
-        """Whether a reader under a deadline is stopped, and gives up where it would wait."""
+        """Whether a read can be stopped at its deadline, and never has to wait for a writer."""
         return False
 
     def reading(self) -> AbstractContextManager[Connection]:
@@ -95,7 +93,7 @@ class Store(ABC):
         return self.transaction(write=True)
 
     def writing_for(self, user_names: Sequence[str]) -> AbstractContextManager[Connection]:
-        """`writing` for these users' rows alone, beside other users' writers where a store can."""
+        """`writing` for these users' rows alone. A store may let other users' writes go on."""
         return self.writing()
 
     def require_writable(self) -> None:
@@ -148,7 +146,7 @@ class Store(ABC):
         return None
 
     def _stored_revision(self, connection: Connection) -> str:
-        rows = self.fetch(connection, _revision_query(self.schema))
+        rows = statements.fetch(connection, _revision_query(self.schema))
         found = str(rows[0][0]) if rows else ""
         if not found.isdigit():
             raise self.unreadable_revision(connection)
@@ -185,7 +183,7 @@ class Store(ABC):
         )
 
     def foreign_tables(self, names: set[str]) -> set[str]:
-        """Those of another program's tables that keep tastesim out."""
+        """Which of another program's tables are a reason to leave the database alone."""
         return {name for name in names if name.lower() in (*metadata.tables, *VIEWS)}
 
     def missing(self) -> MissingDatabaseError:
@@ -201,6 +199,7 @@ class Store(ABC):
 
     @contextmanager
     def _leased(self, write: bool | None) -> Iterator[Connection]:
+        """A connection in a write transaction, in a read transaction, or with None in neither."""
         lease = forking.Lease(self)
         try:
             lease.connection = connection = self.check_out()

@@ -8,7 +8,7 @@ import pytest
 
 import tastesim
 from fault_tools import script
-from tastesim.storage.scale import round_out, scale_for
+from tastesim.storage.scale import scale_for, widen_to_usual_scale
 
 pytestmark = pytest.mark.both_stores
 
@@ -137,7 +137,7 @@ def test_an_upgrade_keeps_every_rating_and_the_models_scale(change, kept, traine
         db.upgrade()
         assert (db.scale().range, db.stats().outliers) == (kept, outliers)
         assert db.sql("SELECT count(*) FROM ratings") == [(db.stats().ratings,)]
-        round_out(db.store)
+        widen_to_usual_scale(db.store)
         assert db.scale().range == trained
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, func, literal_column, select, update
 
 import tastesim
 from tastesim.storage.schema.tables import items, users
+from tastesim.storage.statements import fetch
 
 pytestmark = pytest.mark.both_stores
 
@@ -20,7 +21,7 @@ def test_fetch_gives_what_sqlalchemy_gives(bands):
             (select(func.length(func.aggregate_strings(users.c.name, ","))), None),
             (select(func.count(), literal_column("'50%'")).select_from(items), None),
         ]:
-            found = bands.store.fetch(connection, statement, values)
+            found = fetch(connection, statement, values)
             assert found == connection.execute(statement, values).all() != []
             assert {type(row) for row in found} == {tuple}
 
@@ -28,9 +29,9 @@ def test_fetch_gives_what_sqlalchemy_gives(bands):
 def test_fetch_writes_and_its_errors_are_explained(bands):
     rename = update(users).where(users.c.name == bindparam("old")).values(name=bindparam("new"))
     with bands.store.writing() as connection:
-        assert bands.store.fetch(connection, rename, {"old": "Sam", "new": "Samuel"}) == []
+        assert fetch(connection, rename, {"old": "Sam", "new": "Samuel"}) == []
     with pytest.raises(tastesim.InputError, match="refused"), bands.store.writing() as connection:
-        bands.store.fetch(connection, rename, {"old": "Samuel", "new": "Hailey"})
+        fetch(connection, rename, {"old": "Samuel", "new": "Hailey"})
     assert bands.ratings("Samuel")
 
 

@@ -23,7 +23,7 @@ from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.scale import ENDS
 from tastesim.storage.schema.scale_rules import STORED_FROM
 from tastesim.storage.schema.tables import events, items, ratings, ratings_by_time, settings, users
-from tastesim.storage.schema.totals import is_short
+from tastesim.storage.schema.totals import sums_exactly
 from tastesim.storage.store import Store
 
 # Both are where the two ways cost the same on SQLite, with a million ratings stored.
@@ -150,8 +150,8 @@ class RowWriter:
         if is_dense and not (stored.ratings or stored.last_event):
             runs = (np.unique(rows["value"])[:ENDS].tolist() for rows in self._ratings.inserted)
             values = list(set().union(*runs))
-            if len(values) < ENDS and all(map(is_short, values)):
-                bulk_writes.take_first_sums(store, connection, map(self._sums, _SIDES), values)
+            if len(values) < ENDS and all(map(sums_exactly, values)):
+                bulk_writes.store_first_totals(store, connection, map(self._sums, _SIDES), values)
                 return
         is_most = self._ratings.changed > stored.ratings / 4
         bulk_writes.renew(store, connection, *map(self._touched, () if is_most else _SIDES))

@@ -52,8 +52,8 @@ def freezing(store: Store) -> Iterator[Freezer]:
     prefix = f"tastesim_frozen_{os.urandom(6).hex()}"
     try:
         with store.connection() as holder, store.connection() as connection:
-            # This lock tells `sweep` that the copies are in use. It is a transaction's, since a
-            # pooler keeps no session, and one that holds no snapshot, so that VACUUM goes on.
+            # This lock tells `sweep` that the copies are in use. A transaction holds it, since a
+            # pooler keeps no session. At READ COMMITTED that transaction does not hold VACUUM up.
             opening = "BEGIN; " if driver(holder).autocommit else ""
             run_text(
                 holder,

@@ -32,11 +32,11 @@ from tastesim.storage.statements import run_text
 from tastesim.storage.store import VIEWS, Store, ViewDefinitions
 from tastesim.text import quoted
 
-_BULK_FROM = 1_000  # rows; fewer change no plan
+_BULK_FROM = 1_000  # rows; with fewer, the planner's statistics stay good enough
 _ROWS_PER_FETCH = 20_000
 _LOADED, _PREPARING = "tastesim_loaded", "tastesim_preparing"  # keys of a connection's `info`
 _BACKUP = "tastesim_backup_"
-# A pooler would hand these on to its next client.
+# A user's statement may leave these behind, and a pooler would hand them on to its next client.
 _END_SESSION = "RESET ROLE; RESET ALL; CLOSE ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all()"
 
 
@@ -73,7 +73,7 @@ class PostgresStore(Store):
         connection = self.engine.connect()
         raw = driver(connection)
         connection.info.update({_LOADED: Counter[str](), _PREPARING: raw.prepare_threshold})
-        if self._borrowed:  # it may be behind a pooler
+        if self._borrowed:  # it may be behind a pooler, where nothing can be prepared
             raw.prepare_threshold = None
         return connection
 
@@ -203,7 +203,7 @@ class PostgresStore(Store):
             return upgrade.roles_by_default(connection, [*metadata.tables, *VIEWS])
 
     def view_sql(self, query: Query) -> str:
-        """Tables hold times in UTC with no zone. A view adds it, so any client's zone is heeded."""
+        """Tables hold times in UTC with no zone. A view's times have one, for clients elsewhere."""
         columns = [
             func.timezone("UTC", each).label(name) if isinstance(each.type, DateTime) else each
             for name, each in query.selected_columns.items()

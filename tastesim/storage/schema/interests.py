@@ -73,13 +73,13 @@ def add_to_event_totals(dialect: Dialect, changed: FromClause, sign: Expression)
 def renew_interests(pairs: Query | None) -> list[UpdateBase]:
     """Statements that renew the interests of the pairs of ids in `pairs`, or of every pair."""
 
-    def among(table: Table) -> list[Expression]:
+    def is_listed(table: Table) -> list[Expression]:
         return [] if pairs is None else [tuple_(table.c.user_id, table.c.item_id).in_(pairs)]
 
-    fresh = _strongest(unmerged(_counting_kinds().where(*among(event_totals)), "counting"))
+    fresh = _strongest(unmerged(_counting_kinds().where(*is_listed(event_totals)), "counting"))
     return [
-        event_totals.delete().where(*among(event_totals), event_totals.c.millionths == 0),
-        event_interests.delete().where(*among(event_interests)),
+        event_totals.delete().where(*is_listed(event_totals), event_totals.c.millionths == 0),
+        event_interests.delete().where(*is_listed(event_interests)),
         event_interests.insert().from_select(event_interests.c.keys(), fresh),
     ]
 
@@ -120,7 +120,8 @@ def _strongest(counting: FromClause) -> Query:
     row = counting.c
     repeats = MOST_REPEATS * row.n / (row.n + (MOST_REPEATS - 1))
     strength = row.weight * case((row.weight < 0, -MOST_REPEATS - 1), else_=repeats)
-    # The strength in 16 digits, then the kind. A window function would take three times as long.
+    # To find the strongest kind, take the max() of the strength in 16 digits followed by the kind.
+    # A window function would take three times as long.
     ranked = cast(truncated(strength * constant(1e9) + constant(1e15)), Text) + row.kind
     pairs = (
         select(

@@ -1,4 +1,4 @@
-"""Creating and upgrading the schema. Only these import Alembic.
+"""Creating and upgrading the schema. Only this module imports Alembic.
 
 Migrations hold the tables. Views and triggers come from today's code: they are dropped before the
 migrations run and installed after them, in the same transaction.
@@ -8,7 +8,6 @@ from importlib.resources import files
 
 from alembic import command
 from alembic.config import Config
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, table
 
 from tastesim.errors import SchemaError
@@ -19,7 +18,7 @@ from tastesim.storage.scale import keep_trained_range
 from tastesim.storage.schema import REVISION, VERSION_TABLE
 from tastesim.storage.schema.tables import items, metadata, users
 from tastesim.storage.statements import run_text
-from tastesim.storage.store import Store
+from tastesim.storage.store import VIEWS, Store
 from tastesim.text import quoted
 
 _RELEASED = {
@@ -63,18 +62,16 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
     if found is None or found >= REVISION:
         store.require_revision(found)
         return REVISION, None
-    known = ScriptDirectory.from_config(_config()).walk_revisions()
-    if found not in {script.revision for script in known}:
+    if found not in _RELEASED:
         raise SchemaError(
             location(store.label)
             + f" has schema {quoted(found)}, which no tastesim wrote, so it was left alone.",
             "Restore a backup.",
         )
     store.require_writable()
-    today = (tuple(metadata.tables), tuple(store.views(store.engine.dialect)))
-    tables, views = _RELEASED.get(found, today)
+    tables, views = _RELEASED[found]
     ours = {*tables, *views, VERSION_TABLE}
-    _require_free_names(store, {*today[0], *today[1]} - ours)
+    _require_free_names(store, {*metadata.tables, *VIEWS} - ours)
     backup = store.backup_before_upgrade(found, [*tables, VERSION_TABLE])
     with store.migrating(ours) as connection:
         if store.revision_in(connection) != found:  # another process has just upgraded it
@@ -82,7 +79,7 @@ def upgrade_schema(store: Store) -> tuple[str, str | None]:
         store.drop_triggers(connection)
         for name in views:
             run_text(connection, f"DROP VIEW IF EXISTS {_placed(store, name)}")
-        migrate(store, connection, has_data=True)
+        migrate(store, connection, found)
     return found, backup
 
 
@@ -97,17 +94,19 @@ def _require_free_names(store: Store, new: set[str]) -> None:
         )
 
 
-def migrate(store: Store, connection: Connection, *, has_data: bool = False) -> None:
+def migrate(store: Store, connection: Connection, found: str | None = None) -> None:
+    """Make today's schema from that of the revision `found`, or from nothing."""
     config = _config()
     config.attributes.update(
         connection=connection, version_table=VERSION_TABLE, version_table_schema=store.schema
     )
     command.upgrade(config, "head")
-    if has_data:
+    if found:
         bulk_writes.renew(store, connection)
-        keep_trained_range(connection)
         for names in (users, items):
             name_keys.renew(connection, names)
+    if found == "0001":
+        keep_trained_range(connection)
     for name, query in store.views(connection.dialect).items():
         run_text(connection, f"CREATE VIEW {_placed(store, name)} AS\n{store.view_sql(query)}")
     store.install_triggers(connection)

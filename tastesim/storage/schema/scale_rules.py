@@ -30,19 +30,19 @@ MOST_OUTLIERS = 500  # at each end, and at most one rating in 25
 _USUAL_TOPS = (5, 10, 100)
 _ALL_TOPS = (5, 10, 20, 50, 100)
 _HALF = constant(0.5)
-_SET = settings.c
-_RANGE = select(_SET.lowest.label("low"), _SET.highest.label("high")).correlate(None)
+_ROW = settings.c
+_RANGE = select(_ROW.lowest.label("low"), _ROW.highest.label("high")).correlate(None)
 
 
 def provisional(low: Expression, high: Expression) -> tuple[Expression, Expression]:
-    """The smallest usual scale that holds a range, else the range."""
+    """The smallest usual scale that holds a range of ratings, or else that range itself."""
     usual = (low >= 0) & (high <= 100)
     top = _top(high, _USUAL_TOPS)
     return case((usual, _bottom(low, high)), else_=low), case((usual, top), else_=high)
 
 
 def is_flat(low: Expression, high: Expression) -> Expression:
-    """Whether a range says nothing of a scale, as when likes came without saying so."""
+    """Whether a range says nothing of a scale, as when likes were imported as ratings of 1."""
     return (low == high) & ((high <= 1) | (high > 100))
 
 
@@ -50,7 +50,7 @@ def inliers(rated: FromClause, count: Expression) -> Query:
     """`low` and `high` of all ratings, but for a few that lie far from the rest."""
     few = least(greatest(count // 25, 1), MOST_OUTLIERS)
 
-    def end(value: Expression) -> Expression:
+    def highest_inlier(value: Expression) -> Expression:
         top = select(value.label("value")).order_by(value.desc()).limit(few + 1).subquery("top")
         above = func.lag(top.c.value).over(order_by=top.c.value.desc())
         steps = select(top.c.value, above.label("above")).subquery("steps").c
@@ -59,7 +59,9 @@ def inliers(rated: FromClause, count: Expression) -> Query:
         return select(func.coalesce(last, func.max(steps.value))).scalar_subquery()
 
     rating = rated.c.rating
-    return select((0 - end(0 - rating)).label("low"), end(rating).label("high"))
+    return select(
+        (0 - highest_inlier(0 - rating)).label("low"), highest_inlier(rating).label("high")
+    )
 
 
 def chosen(ends: Query) -> Query:
@@ -99,7 +101,7 @@ def chosen(ends: Query) -> Query:
 
 
 def count_changed_rows(changed: FromClause) -> Update:
-    """Note rows with `sign`, `changes`, and a `rating` or NULL, in the settings."""
+    """`update_counters` for rows that have a `sign`, `changes`, and a `rating` or NULL."""
     row = changed.c
     new = case((row.sign > 0, row.rating))
     sums = select(
@@ -114,40 +116,39 @@ def count_changed_rows(changed: FromClause) -> Update:
 def update_counters(
     changes: Expression, added: Expression, low: Expression, high: Expression
 ) -> Update:
-    """Note `changes` writes, `added` more ratings, and the range of the new ones, if any."""
+    """Count `changes` more writes and `added` more ratings, which run from `low` to `high`."""
 
     def accepted(rating: Expression) -> Expression:
-        return case((rating.between(_SET.accepts_low, _SET.accepts_high), rating))
+        return case((rating.between(_ROW.accepts_low, _ROW.accepts_high), rating))
 
     def wider(extreme: Any, old: Expression, new: Expression) -> Expression:
         return func.coalesce(extreme(old, new), old, new)
 
     return settings.update().values(
-        changes=_SET.changes + changes,
-        stored_ratings=_SET.stored_ratings + added,
-        lowest=wider(least, _SET.lowest, low),
-        highest=wider(greatest, _SET.highest, high),
-        auto_low=wider(least, _SET.auto_low, accepted(low)),
-        auto_high=wider(greatest, _SET.auto_high, accepted(high)),
+        changes=_ROW.changes + changes,
+        stored_ratings=_ROW.stored_ratings + added,
+        lowest=wider(least, _ROW.lowest, low),
+        highest=wider(greatest, _ROW.highest, high),
+        auto_low=wider(least, _ROW.auto_low, accepted(low)),
+        auto_high=wider(greatest, _ROW.auto_high, accepted(high)),
     )
 
 
 def renewals(*, has_outliers: bool = True) -> list[Update]:
     """Statements that bring the scale up to date with the count and the range of the ratings."""
-    is_few, low, high = _SET.stored_ratings < STORED_FROM, _SET.lowest, _SET.highest
-    usual, keeps_range = provisional(low, high), _SET.likes | ~is_few
-    count = select(_SET.stored_ratings).correlate(None).scalar_subquery()
+    is_few, low, high = _ROW.stored_ratings < STORED_FROM, _ROW.lowest, _ROW.highest
+    usual, keeps_range = provisional(low, high), _ROW.likes | ~is_few
+    count = select(_ROW.stored_ratings).correlate(None).scalar_subquery()
+    ends = inliers(_ratings_if(_can_be_stored()), count) if has_outliers else _RANGE
     return [
-        reopen(is_few),
+        forget_scale(is_few),
         settings.update()
-        .where(_SET.accepts_low.is_(None))
+        .where(_ROW.accepts_low.is_(None))
         .values(
             auto_low=case((keeps_range, low), else_=usual[0]),
             auto_high=case((keeps_range, high), else_=usual[1]),
         ),
-        _setting(chosen(inliers(_ratings_if(_is_due()), count) if has_outliers else _RANGE)).where(
-            _is_due()
-        ),
+        _set_from(chosen(ends)).where(_can_be_stored()),
     ]
 
 
@@ -156,7 +157,7 @@ def when_cleared(dialect: Dialect, renew: str) -> Trigger:
 
     Every stored rating fitted the configured scale, so none is taken for an outlier.
     """
-    steps = reopen(), _setting(chosen(_RANGE)).where(_is_due())
+    steps = forget_scale(), _set_from(chosen(_RANGE)).where(_can_be_stored())
     return Trigger(
         f"AFTER UPDATE OF likes, scale_low ON {settings}",
         [*(render(step, dialect) for step in steps), renew],
@@ -164,33 +165,34 @@ def when_cleared(dialect: Dialect, renew: str) -> Trigger:
     )
 
 
-def _is_due() -> Expression:
-    is_open = _SET.accepts_low.is_(None) & (_SET.stored_ratings >= STORED_FROM)
-    return is_open & ~is_flat(_SET.lowest, _SET.highest) & ~_SET.likes
+def _can_be_stored() -> Expression:
+    is_provisional = _ROW.accepts_low.is_(None) & (_ROW.stored_ratings >= STORED_FROM)
+    return is_provisional & ~is_flat(_ROW.lowest, _ROW.highest) & ~_ROW.likes
 
 
-def reopen(when: Expression | None = None) -> Update:
+def forget_scale(when: Expression | None = None) -> Update:
     """Forget the scale, and read the range of the ratings afresh."""
     rating = (ratings if when is None else _ratings_if(when)).c.rating
     ends = select(func.min(rating).label("lowest"), func.max(rating).label("highest"))
     forgotten = dict.fromkeys(("auto_low", "auto_high", "accepts_low", "accepts_high"), null())
-    statement = _setting(ends).values(forgotten)
+    statement = _set_from(ends).values(forgotten)
     return statement if when is None else statement.where(when)
 
 
-def _setting(one_row: Query) -> Update:
+def _set_from(one_row: Query) -> Update:
+    """Set each column of the settings that the query has, to its value there."""
     key, *values = (
         one_row.with_only_columns(literal(1).label("id"), *one_row.selected_columns)
         .subquery("new_values")
         .c
     )
-    return settings.update().where(_SET.id == key).values({value.name: value for value in values})
+    return settings.update().where(_ROW.id == key).values({value.name: value for value in values})
 
 
 def _ratings_if(condition: Expression) -> FromClause:
-    """No row is read unless the settings meet the condition.
+    """All ratings if the settings meet the condition, and otherwise none.
 
-    It is a limit, as SQLite would test a WHERE with a subquery for each row.
+    The condition is in the LIMIT, since SQLite would test a WHERE again for each rating.
     """
     count = select(case((condition, literal(EVERY_ROW, BigInteger)), else_=0)).correlate(None)
     return select(ratings.c.rating).limit(count.scalar_subquery()).subquery("rated")

@@ -44,7 +44,7 @@ def owner_key(name: str, owner: str) -> Column[int]:
 
 
 def partial_index(name: str, *columns: Any, where: Any, on_postgresql: Any = None) -> Index:
-    """Giving `postgresql_where` at once would make every command import that dialect."""
+    """The condition is added late for PostgreSQL, or every command would import that dialect."""
     index = Index(name, *columns, sqlite_where=where)
 
     @event.listens_for(index, "before_create")
@@ -110,7 +110,7 @@ item_tags = Table(
     sqlite_with_rowid=False,
 )
 
-# Which work a name stands for, so that a friend's export of another work stays apart from it.
+# An item's id on another site, such as IMDb. It keeps apart two works that share a title.
 item_marks = Table(
     "item_marks",
     metadata,
@@ -200,7 +200,7 @@ event_kinds = Table(
     sqlite_with_rowid=False,
 )
 
-# Triggers check the kind. As a foreign key, it would have every writer lock the same few rows.
+# Triggers check the kind. With a foreign key, every writer would lock the same few rows.
 events = Table(
     "events",
     metadata,
@@ -331,7 +331,8 @@ models = Table(
     Column("version", Integer, nullable=False, server_default="0"),
 )
 
-# A weight counts only while its target has a prior, so it needs no second index to cascade by.
+# A weight counts only while its target has a prior. So deleting an item can leave the weights to
+# it, and `target_id` needs no index.
 item_weights = Table(
     "item_weights",
     metadata,
@@ -361,7 +362,7 @@ item_curve = Table(  # one row
     Column("power", Double, primary_key=True),  # the weights were fitted to interest ** power
     _flag("ordered"),  # whether the channels that fade with time are in use
     _flag("has_shared"),  # false for a model from 0.1.0, which `similar` cannot use
-    *numbers(*WEIGHTS, default="0"),  # of an edge to a new item from its exact likeness
+    *numbers(*WEIGHTS, default="0"),  # of an edge to a new item from one exactly like it
 )
 # The catalogue as an inverted index, by which a new item finds those like it.
 item_terms = Table(

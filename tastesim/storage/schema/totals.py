@@ -43,7 +43,7 @@ _ADDED = ["ratings", "event_pairs", *(name for units in EXACT_SUMS.values() for 
 
 
 def summed(rated: FromClause, key: str, interests: FromClause | None = None) -> Query:
-    """The rows of a totals table without its digits, counted afresh."""
+    """The rows of a totals table, counted afresh, without the fixed-point digits."""
     rating = rated.c.rating
     parts: list[tuple[FromClause, Terms]] = [
         (rated, {"ratings": func.count(), **_each(func.sum, _rating_terms(rating))})
@@ -56,13 +56,13 @@ def summed(rated: FromClause, key: str, interests: FromClause | None = None) -> 
     return grouped[0] if interests is None else _merged(grouped)
 
 
-def recount(totals: Table, ids: Query | None, *, short: bool = False) -> list[UpdateBase]:
+def recount(totals: Table, ids: Query | None, *, exact: bool = False) -> list[UpdateBase]:
     """Statements that renew the rows of `ids`, or every row.
 
-    `short` says that every rating `is_short`, which makes the count three times as fast.
+    `exact` says that every rating `sums_exactly`, which makes the count three times as fast.
     """
     key, terms = totals.c[0], _rating_terms(ratings.c.rating)
-    digits = _digits(_each(func.sum, terms)) if short else _each(func.sum, _digits(terms))
+    digits = _digits(_each(func.sum, terms)) if exact else _each(func.sum, _digits(terms))
     interests = _each(func.sum, _digits({"interest": event_interests.c.interest}))
     parts = [
         _grouped(ratings.c[key.name], {"ratings": func.count(), **digits}, _ADDED),
@@ -77,15 +77,15 @@ def recount(totals: Table, ids: Query | None, *, short: bool = False) -> list[Up
 
 
 def from_sums(totals: Table, sums: FromClause) -> UpdateBase:
-    """Add rows for the `id`, `ratings`, `total` and `squares` of ratings that are all short."""
+    """Add rows for the `id`, `ratings`, `total` and `squares` of ratings that sum exactly."""
     terms = {"ratings": sums.c.ratings, **_digits({n: sums.c[n] for n in ("total", "squares")})}
     rows = _grouped(sums.c.id.label(totals.c[0].name), _each(func.max, terms), _ADDED)
     fresh = _with_doubles(rows.subquery("sums"))
     return totals.insert().from_select(fresh.selected_columns.keys(), fresh)
 
 
-def is_short(rating: float) -> bool:
-    """Whether a rating has so few bits that no sum of it rounds, as with stars and halves."""
+def sums_exactly(rating: float) -> bool:
+    """Whether such ratings add up in floating point with no rounding, as stars and halves do."""
     return (rating * 4.0).is_integer() and abs(rating) <= 1024
 
 
@@ -118,7 +118,7 @@ def add_to_totals(dialect: Dialect, added: FromClause, *, one_row: bool) -> list
             counts = {name: old[name] + new[name] for name in _ADDED}
             return counts | _doubles(counts)
 
-        # The row of an owner who is being deleted goes with them.
+        # A user or an item that is being deleted must not get a new row.
         rows = _with_doubles(sums, key.name).where(exists().where(owner.c.id == sums.c[key.name]))
         is_empty = (totals.c.ratings == 0) & (totals.c.event_pairs == 0)
         steps += [

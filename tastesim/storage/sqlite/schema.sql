@@ -425,61 +425,61 @@ CREATE TABLE users (
 );
 
 
-CREATE INDEX ratings_by_item ON ratings (item_id, user_id, rating);
-
-
-CREATE INDEX item_tags_by_tag ON item_tags (tag);
-
-
-CREATE INDEX ratings_by_time ON ratings (rated_at) WHERE rated_at IS NOT NULL;
-
-
-CREATE INDEX events_by_pair ON events (user_id, item_id, kind, occurred_at);
-
-
-CREATE INDEX events_by_item ON events (item_id);
-
-
 CREATE INDEX event_interests_by_item ON event_interests (item_id, user_id, interest);
 
 
 CREATE INDEX event_interests_by_time ON event_interests (latest_at) WHERE latest_at IS NOT NULL;
 
 
-CREATE INDEX item_priors_unaided ON item_priors (item_id) WHERE unaided = 1;
+CREATE INDEX events_by_item ON events (item_id);
 
 
-CREATE INDEX item_terms_by_item ON item_terms (item_id);
-
-
-CREATE INDEX tastesim_undo_rows_by_user ON tastesim_undo_rows (user_id);
-
-
-CREATE INDEX tastesim_undo_rows_by_item ON tastesim_undo_rows (item_id);
+CREATE INDEX events_by_pair ON events (user_id, item_id, kind, occurred_at);
 
 
 CREATE INDEX item_attributes_by_name ON item_attributes (name, item_id);
 
 
-CREATE INDEX unavailable_items ON item_attributes (name, item_id, value) WHERE name = 'available' AND lower(CAST(value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0');
+CREATE INDEX item_marks_by_mark ON item_marks (mark);
+
+
+CREATE INDEX item_priors_unaided ON item_priors (item_id) WHERE unaided = 1;
+
+
+CREATE INDEX item_tags_by_tag ON item_tags (tag);
 
 
 CREATE INDEX item_tags_in_lower_case ON item_tags (lower(tag), tag);
 
 
-CREATE INDEX item_marks_by_mark ON item_marks (mark);
+CREATE INDEX item_terms_by_item ON item_terms (item_id);
 
 
-CREATE INDEX tastesim_user_keys_by_key ON tastesim_user_keys ("key");
+CREATE INDEX ratings_by_item ON ratings (item_id, user_id, rating);
 
 
-CREATE INDEX tastesim_user_keys_backwards ON tastesim_user_keys (backwards);
+CREATE INDEX ratings_by_time ON ratings (rated_at) WHERE rated_at IS NOT NULL;
+
+
+CREATE INDEX tastesim_item_keys_backwards ON tastesim_item_keys (backwards);
 
 
 CREATE INDEX tastesim_item_keys_by_key ON tastesim_item_keys ("key");
 
 
-CREATE INDEX tastesim_item_keys_backwards ON tastesim_item_keys (backwards);
+CREATE INDEX tastesim_undo_rows_by_item ON tastesim_undo_rows (item_id);
+
+
+CREATE INDEX tastesim_undo_rows_by_user ON tastesim_undo_rows (user_id);
+
+
+CREATE INDEX tastesim_user_keys_backwards ON tastesim_user_keys (backwards);
+
+
+CREATE INDEX tastesim_user_keys_by_key ON tastesim_user_keys ("key");
+
+
+CREATE INDEX unavailable_items ON item_attributes (name, item_id, value) WHERE name = 'available' AND lower(CAST(value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0');
 
 
 CREATE VIEW named_ratings AS

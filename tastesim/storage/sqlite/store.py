@@ -255,7 +255,8 @@ class SQLiteStore(Store):
         return target
 
     def upgrade_backups(self) -> list[str]:
-        return sorted(glob.glob(f"{glob.escape(str(self.path))}.{'[0-9]' * 4}-*.backup"))
+        pattern = f"{glob.escape(str(self.path))}.{'[0-9]' * 4}-*.backup"
+        return sorted(glob.glob(pattern)) if self.path else []
 
     def erase_traces(self) -> bool:
         # Rebuilding the file also clears what other clients, or a page split, left in free space.

@@ -13,6 +13,9 @@ from sqlalchemy import create_engine, text
 
 import tastesim
 from postgres_server import Pooler, free_port
+from tastesim.storage.schema import migrate
+from tastesim.storage.schema.tables import metadata
+from tastesim.storage.store import VIEWS
 
 SECRET = "s3cr3tw0rd"
 
@@ -209,8 +212,7 @@ def test_a_view_for_a_few_users_is_too_cheap_to_compile(served, client):
 
 
 def test_an_upgrade_keeps_a_backup_and_the_triggers(served, client, monkeypatch):
-    from tastesim.storage.schema import migrate
-
+    monkeypatch.setitem(migrate._RELEASED, migrate.REVISION, (tuple(metadata.tables), VIEWS))
     monkeypatch.setattr(migrate, "REVISION", "9999")  # as if there were a later one
     schema = served.upgrade().backup.split()[-1]
     count = served.stats().ratings

@@ -1,5 +1,7 @@
 """Migrations, upgrades, and the frozen databases of every revision."""
 
+import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from tastesim.storage.schema import REVISION, VERSION_TABLE, migrate
 from tastesim.storage.schema.tables import metadata
 
 FROZEN = Path(__file__).with_name("frozen")
+REFREEZE = "Add a migration, even an empty one, and run tests/storage/schema/freeze.py --database"
 HISTORY = ScriptDirectory.from_config(migrate._config())
 
 
@@ -93,7 +96,13 @@ def test_the_schema_has_not_changed_without_a_new_revision(empty_file):
     kinds = ("table", "index", "view", "trigger")
     then, now = definitions(frozen, *kinds), definitions(empty_file, *kinds)
     changed = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
-    assert not changed, "Add a migration, even an empty one, and run tests/storage/schema/freeze.py"
+    assert not changed, REFREEZE
+
+
+def test_postgresqls_views_and_triggers_have_not_changed_without_a_new_revision():
+    then = json.loads((FROZEN / f"{REVISION}.postgresql.json").read_text())
+    now = runpy.run_path(FROZEN.with_name("freeze.py"))["postgresql_digests"]()
+    assert not sorted({name for name, _ in then.items() ^ now.items()}), REFREEZE
 
 
 def test_an_older_schema_names_upgrade_and_is_left_untouched(bands_file, next_release):

@@ -104,6 +104,16 @@ def test_a_well_used_database_of_the_last_release_upgrades_whole(place):
         assert_derived_tables_are_right(db.sql)
 
 
+def test_a_scale_of_the_last_release_stays_wider_than_its_ratings():
+    restore("old.db", "0.2.0/used")
+    run_sql(
+        "old.db", "DELETE FROM ratings WHERE rating < 2; UPDATE tastesim_settings SET lowest = 2"
+    )
+    with tastesim.Database("old.db") as db:
+        db.upgrade()
+        assert db.sql("SELECT auto_low, auto_high FROM tastesim_settings") == [(1, 5)]
+
+
 def test_forget_names_the_copy_that_an_upgrade_made(place):
     restore(place)
     with tastesim.Database(place) as db:
