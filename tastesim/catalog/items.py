@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from numbers import Real
 
 from sqlalchemy import Connection, bindparam, select
@@ -53,9 +54,8 @@ class CatalogChanges:
     marks: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by site
 
     def __len__(self) -> int:
-        return sum(
-            map(len, (self.titles, self.tags, *self.attributes.values(), *self.marks.values()))
-        )
+        by_name = chain(self.attributes.values(), self.marks.values())
+        return len(self.titles) + len(self.tags) + sum(map(len, by_name))
 
     def names(self) -> set[str]:
         return {*self.titles, *self.tags}.union(*self.attributes.values())

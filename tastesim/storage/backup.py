@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -148,4 +149,6 @@ def _number_or_text(stored: str) -> object:
 
 
 def _plain(kind: object, values: Sequence[Any]) -> Sequence[Any]:
-    return [time and time_text(time) for time in values] if isinstance(kind, DateTime) else values
+    if not isinstance(kind, DateTime):
+        return values
+    return [time_text(time) if isinstance(time, datetime) else time for time in values]

@@ -53,19 +53,21 @@ def download(
     user: str | None = None,
     format: Literal["csv", "json", "grid"] = "csv",
     events: bool = False,
+    catalog: bool = False,
 ) -> Response:
     def produce(write: Write) -> None:
         if user is not None:
             rows = db.events(user, n=EVERY) if events else db.everything_about(user)
             write_csv(write, rows.columns, rows.values())
             return
-        with closing(db.export_text(format, events=events)) as pieces:
+        with closing(db.export_text(format, events=events, catalog=catalog)) as pieces:
             for piece in pieces:
                 write(piece)
 
     is_json = format == "json" and user is None
     kind, ending = ("application/json", "json") if is_json else ("text/csv", "csv")
-    name = f"{'events' if events else 'ratings' if user is None else 'person'}.{ending}"
+    whole = "catalog" if catalog else "ratings"
+    name = f"{'events' if events else whole if user is None else 'person'}.{ending}"
     return Streamed(produce, kind, {"Content-Disposition": f'attachment; filename="{name}"'})
 
 

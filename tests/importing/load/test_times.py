@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tastesim import ConflictError, InputError, OptionError
+from tastesim import ConflictError, Database, InputError, OptionError
 from tastesim.formats import to_json
 
 START = datetime(2024, 3, 9, 18, 2, 11)
@@ -57,7 +57,7 @@ def test_every_way_in_cuts_a_time_to_the_millisecond(db, place, given, kept):
 
 
 @pytest.mark.both_stores
-def test_times_come_through_a_bulk_load_a_backup_and_an_undo(db, tmp_path):
+def test_times_come_through_a_bulk_load_a_backup_and_an_undo(db, new_place, tmp_path):
     rows = log(*(("Sam", "a", 1, START + timedelta(milliseconds=125 * n)) for n in range(600)))
     assert db.import_ratings(rows).events.added == db.import_ratings(rows).events.unchanged == 600
     before = events_of(db)
@@ -65,8 +65,10 @@ def test_times_come_through_a_bulk_load_a_backup_and_an_undo(db, tmp_path):
     db.import_ratings(rows[:1], sync=True, force=True, undoable=True)
     db.undo_import()
     db.backup(tmp_path / "copy.db")
-    with type(db)(tmp_path / "copy.db") as copy:
-        assert events_of(db) == events_of(copy) == before
+    with Database(tmp_path / "copy.db") as copy:
+        copy.backup(place := new_place())
+        with Database(place) as back:
+            assert events_of(db) == events_of(copy) == events_of(back) == before
 
 
 @pytest.mark.both_stores

@@ -111,6 +111,7 @@ def test_downloads(client, seeded):
     seeded.rate("=cmd", "Phoenix", 2)
     assert client.get("/download").text == "".join(seeded.export_text("csv"))
     assert client.get("/download?format=grid").text == "".join(seeded.export_text("grid"))
+    assert client.get("/download?catalog=true").text == "".join(seeded.export_text(catalog=True))
     own = client.get("/download", params={"user": "=cmd"})
     assert own.text.splitlines()[1].startswith("'=cmd,Phoenix,,2.0,rating,,20")
     assert "attachment" in own.headers["content-disposition"]
