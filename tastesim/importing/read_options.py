@@ -14,7 +14,7 @@ ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
 ROLES = ("user", "item", "rating", "time", "kind", "amount")
-"""Each has an option that names its column."""
+"""Each role has an option, such as `user_col`, that names its column."""
 
 NAME, LOW, HIGH = map(Placeholder, ("NAME", "LOW", "HIGH"))
 

@@ -19,7 +19,7 @@ class RatingBatch:
     ratings: Sequence[float]
     times: Sequence[float | None] | None  # seconds since 1970 in UTC, to the millisecond
     lines: Sequence[int]  # where each rating stands in the source, for messages
-    between: "EventBatch | None" = None  # the next batch, where its lines stand among these
+    between: "EventBatch | None" = None  # the next batch, if its lines are mixed with these
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class EventBatch:
 
     users: Sequence[str]
     items: Sequence[str]
-    kinds: Sequence[str]  # in lower case; one that the database lacks is the loader's to refuse
+    kinds: Sequence[str]  # in lower case; one that the database lacks is refused by the loader
     amounts: Sequence[float]
     times: Sequence[float | None] | None
     lines: Sequence[int]
@@ -44,7 +44,7 @@ class CatalogEntry:
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """A book or a film of a site's export. `mark` is its author, or the site's id for it."""
+    """A book, film or track. `mark` tells it from its namesakes: its author, or a site's id."""
 
     title: str
     site: str
@@ -57,7 +57,7 @@ class Work:
 
 @dataclass(frozen=True, slots=True)
 class SourceReport:
-    """`roles`, `headings`, `reasons`, `keepable` and each row of `preview` run beside `columns`.
+    """`roles`, `headings`, `reasons`, `keepable` and each row of `preview` go by column.
 
     A role is one of user, item, rating, time, kind, amount, title, tags, attribute and left_out.
     In a grid it may be item_ratings or user_ratings: the column's header names an item or a user.

@@ -9,6 +9,7 @@ from statistics import median
 
 from tastesim.importing.extract.reading import Reading, joined
 from tastesim.importing.headers import WORD, is_a, key
+from tastesim.importing.layout.cells import BLANKS
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.rows import AttributeColumn, CatalogColumns, CatalogEntry
@@ -20,7 +21,7 @@ from tastesim.storage.schema import AVAILABLE
 from tastesim.text import MAX_NAME_LENGTH, counted, folded, guard_formula, printable, quoted
 
 _DETAILS = ("title", "tags", "ids")  # in the order of an export's columns
-_NULLS = {"", "\\n", "null", "n/a", "#n/a", "nan", "<na>"}
+_NULLS = {*BLANKS, "nan"}
 _NULLS_UNLESS_TEXT = {"na", "none", "-", "?"}  # NA is also Namibia
 _NO_TAG = {*_NULLS, "(no genres listed)", "na", "none"}
 _PYTHON_LIST = re.compile(r"\[(['\"].*['\"])?\]", re.DOTALL)
@@ -215,8 +216,8 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
 
 def _tells_stock(column: Column) -> bool:
     """By its header, or by cells that say both "in stock" and "sold out" or the like."""
-    cells = set(map(key, column.filled))
-    is_worded = len(cells) <= 10 and any("stock" in cell or "sold" in cell for cell in cells)
+    cells = set(map(key, column.filled)) if column.distinct <= 10 else set()
+    is_worded = any("stock" in cell or "sold" in cell for cell in cells)
     if is_worded and {_is_in_stock(column, cell) for cell in cells} >= {True, False}:
         return True
     return is_a("in_stock", column.header) or is_a("sold_out", column.header)

@@ -16,7 +16,8 @@ from tastesim.text import clean_name, quoted, unguard_formula
 T = TypeVar("T")
 
 _MEMORY = 100_000  # how many spellings a `Memo` keeps
-_UNRATED = {"", "null", "na", "n/a", "n.a.", "#n/a", "none", "\\n", "-", "--", "?", ".", "<na>"}
+BLANKS = {"", "null", "n/a", "#n/a", "\\n", "<na>"}  # what programs write for an empty cell
+_UNRATED = {*BLANKS, "na", "n.a.", "none", "-", "--", "?", "."}
 _NOT_KNOWN = re.compile(
     r"(i )?(have |'ve )?(never|not|haven'?t|didn'?t|did not) (yet )?"
     r"(heard|seen|see|read|watch|tried|try|played|listened|been|rated|applicable)\D*"

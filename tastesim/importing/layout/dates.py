@@ -13,14 +13,14 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
-from tastesim.importing.layout.cells import CellError
+from tastesim.importing.layout.cells import BLANKS, CellError
 from tastesim.text import quoted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 1899-12-30
-_NO_TIME = {"", "null", "na", "n/a", "#n/a", "none", "nat", "nan", "-", "\\n", "0"}
+_NO_TIME = {*BLANKS, "na", "none", "nat", "nan", "-", "0"}
 _ZONES = {  # hours east of UTC, as forms abbreviate them
     "UTC": 0, "GMT": 0, "WET": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "EST": -5,
     "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "WIB": 7,
@@ -48,7 +48,7 @@ class UnclearDateError(CellError):
 @dataclass(frozen=True, slots=True)
 class DateReader:
     day_first: bool | None = None
-    counts_seconds: bool = False  # the header says so, so even a small number is a time
+    counts_seconds: bool = False  # whether even a small number is a Unix time
     serials: bool = False  # numbers count days, as in a spreadsheet
 
     def __call__(self, cell: str) -> float | None:
@@ -72,7 +72,7 @@ class DateReader:
         elif found := _YEAR_LAST.match(text):
             date = self._in_order(found)
         elif _MONTH.search(text) and (whole := _parsed(text, 1970)) == _parsed(text, 1972):
-            return whole  # no part came from the default
+            return whole  # two defaults gave one date, so the text lacks no part
         else:
             raise ValueError(text)
         clock = text[found.end() :]
@@ -112,9 +112,9 @@ def _since_1970(moment: datetime) -> float:
     return (placed - _EPOCH) // _MILLISECOND / 1_000
 
 
-@lru_cache(maxsize=100_000)  # every second of a day, since dateutil is slow
+@lru_cache(maxsize=100_000)  # dateutil is slow, and this holds every second of a day
 def _parsed(text: str, year: int) -> float:
-    """What the text lacks is taken from 1970-01-01, or from 1972-03-03."""
+    """The parts that the text lacks come from a default date: 1970-01-01 or 1972-03-03."""
     from dateutil.parser import parse  # slow to import, and most files never need it
 
     for pattern, replacement in _RESPELLINGS:
@@ -146,7 +146,7 @@ def read_clock(cell: str) -> float | None:
 def _day_first(date: re.Match[str]) -> bool | None:
     if int(date[3]) > 12:
         return False
-    return True if int(date[1]) > 12 or date[2] == "." else None  # points go with day first
+    return True if int(date[1]) > 12 or date[2] == "." else None  # 1.2.2024 is 1 February
 
 
 def is_date(cell: str) -> bool:
@@ -164,13 +164,13 @@ def ends_with_year(cell: str) -> re.Match[str] | None:
 
 
 def day_comes_first(cells: Iterable[str]) -> bool | None:
-    """What the first date that can tell says."""
+    """Whether the day comes before the month, by the first date that is not ambiguous."""
     dates = (ends_with_year(cell) for cell in cells if not cell.isdigit())
     return next((order for date in dates if date and (order := _day_first(date)) is not None), None)
 
 
 def unix_times(cells: Sequence[str]) -> list[float | None] | None:
-    """A column of plain Unix times at once, since they are too many to remember."""
+    """Read a whole column of Unix times. They hardly repeat, so a `Memo` would not help."""
     if not "".join(cells).isdecimal() or not set(map(len, cells)) <= {9, 10}:
         return None
     return list(map(int, cells))

@@ -50,7 +50,7 @@ class FormQuestion(NamedTuple):
 
 
 def is_about_the_person(header: str) -> bool:
-    """Whether a header asks the respondent something. A title has "You", with a capital."""
+    """Whether a header asks the respondent something. In a title, "You" has a capital."""
     return bool(_PERSONAL.search(header[:400])) or asks_no_rating(header)
 
 
@@ -74,7 +74,7 @@ def find_questions(headers: Sequence[str], is_form: bool) -> list[FormQuestion |
     questions = [_question(text, stems, is_form) for text in texts]
     if not any(questions):
         return _by_shared_words(texts) if is_form else questions
-    # Beside one grid question, another is known by its shape alone.
+    # Once one header is a question, any other of the form "stem [item]" is one too.
     questions = [question or _shaped(text) for question, text in zip(questions, texts, strict=True)]
     # "Rate the cuisine of Chile" and "Rate the cuisine of Peru" differ only in the item.
     items = [each.item for each in questions if each and each.item[0].islower()]

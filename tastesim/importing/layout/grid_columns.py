@@ -30,7 +30,7 @@ _EXTRA = re.compile(r"(?i)^(points|feedback) - |^(overall )?(rating|score)$|\d ?
 
 
 class GridColumns:
-    """`names` has the columns of ratings, and `is_summary` the rows whose name misleads."""
+    """`names` has the columns of ratings. `is_summary` corrects the rows whose name misleads."""
 
     def __init__(self, sample: Sample, label: Sequence[Column], side: Side, is_form: bool) -> None:
         self.sample = sample
@@ -84,7 +84,8 @@ class GridColumns:
         asked = asked or {c for c, each in questions.items() if not forms.asks_no_rating(each.stem)}
         others = [c for c in columns if c not in asked and c not in doubts]
         plain = [c for c in others if c.numbers and c not in questions and c.header[-1:] != "?"]
-        self.is_asked = len(asked) >= max(1, len(plain) + (not is_form))  # items are in questions
+        # Whether the items are named inside questions, rather than by plain headers.
+        self.is_asked = len(asked) >= max(1, len(plain) + (not is_form))
         doubts |= {c: LeftOut.QUESTION for c in others if self.is_asked or c in questions}
         return {column: why for column, why in doubts.items() if column not in self.sample.kept}
 
@@ -163,7 +164,7 @@ class GridColumns:
         return columns
 
     def _check_for_odd_columns(self, columns: list[Column]) -> None:
-        """Stop at ages, years or yes and no as 1 and 0, where the header does not say so."""
+        """Ask about columns whose numbers look like ages, years, or 1 and 0 for yes and no."""
         numbers = {
             c: [n for n in _numbers_of(self.values[c]) if n not in (99, 999)] for c in columns
         }
@@ -269,7 +270,7 @@ def _is_unlike(own: list[float], rest: set[float]) -> bool:
 
 
 def _beside(own: GridLine, others: Sequence[GridLine]) -> list[tuple[float, list[float]]]:
-    """The first numbers of a row or column, each with those that it might sum up."""
+    """Pair each of the first numbers of a row or column with those at its place in the others."""
     pairs = ((value, _numbers_of(each[at] for each in others)) for at, value in enumerate(own[:20]))
     return [(value, numbers) for value, numbers in pairs if value is not None and numbers]
 

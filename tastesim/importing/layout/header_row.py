@@ -56,7 +56,7 @@ def find_start(
 
 
 def _count_basket_titles(rows: Sequence[TextRow], lines: Sequence[int]) -> int:
-    """A title is a lone cell that no basket holds, and that is set apart or reads as no item."""
+    """A title is a lone cell that is in no basket, and is a phrase or stands above a gap."""
     lone = next((at for at, row in enumerate(rows) if len(_filled(row)) > 1), 0)
     items = {cell for row in rows[lone:] for cell in _filled(row)}
     most_words = max(2, *(len(item.split()) for item in items))
@@ -228,7 +228,7 @@ class _Finder:
         elif role_of(corner) == "time" and key(corner) == key(_cell(header, self.left)):
             header, body = after, body + 1  # Qualtrics: codes, then the questions
         elif _filled(after) == [corner] and role_of(corner) in ("user", "item"):
-            header, body = [*after[: self.left + 1], *header[self.left + 1 :]], body + 1  # pandas
+            header, body = [*after[: self.left + 1], *header[self.left + 1 :]], body + 1  # a pivot
         if body < len(self.rows) and _cell(self.rows[body], self.left).startswith('{"ImportId"'):
             body += 1
         return header, body

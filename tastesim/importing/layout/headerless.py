@@ -44,7 +44,7 @@ def by_place(sample: Sample, pairs: bool) -> tuple[dict[str, Column], list[Colum
     if ordered and given.keys() <= {"kind"} and len(free) == len(names) + 2:
         dated = free[-1:]
     free = [column for column in free if column not in dated]
-    if is_events and not ordered:  # a column of one number says nothing, unless it is all there is
+    if is_events and not ordered:  # drop any extra column that has the same value in every row
         free = [c for at, c in enumerate(free) if at <= len(names) or c.distinct > 1]
     if names and len(free) == len(names) + (value not in given) + 1 and _is_numbered(free):
         sample.reasons[free.pop(0)] = LeftOut.ROW_NUMBERS
@@ -116,7 +116,7 @@ def _value_by_place(sample: Sample, free: list[Column], names: int, value: str) 
         if (is_rating or value == "amount" or sample.options.likes) and not has_fractions:
             return last
     elif not numeric or not last.texts:
-        return last  # its cells will say what is wrong with them
+        return last  # reading its cells will give the better error
     raise sample.unclear(
         f"there is no header, and it is not clear which column is the {value}.",
         give("its number", **{f"{value}_col": None}),

@@ -53,7 +53,7 @@ class LongLayout:
     site: SiteExport | None = None
     year: Column | None = None  # joins the item's name, as in "Dune (2021)"
     apart: list[Column] = field(default_factory=list)  # tell works with one title apart
-    marked_as: str = ""  # if `apart` is stored, to tell later files' works apart: under which site
+    marked_as: str = ""  # the site under which `apart` is stored, for later imports to compare
     spare_times: list[Column] = field(default_factory=list)  # the first that is filled is the time
 
 
@@ -394,7 +394,7 @@ def _find_kinds(sample: Sample) -> Column | None:
             continue
         if not rated or "rating" in map(read_kind, column.texts):
             return column
-        if is_named:  # unlike a shelf named "read" beside the ratings
+        if is_named:  # under another header, it may be a shelf such as "read"
             raise sample.unclear(
                 f"{column.shown} holds kinds of event, and {rated[0].shown} holds ratings.",
                 give("to read the ratings", ignore_cols=column.ref),
@@ -436,7 +436,7 @@ def _find_titles(sample: Sample, item: Column, user: Sequence[Column]) -> Column
         is_prose = column.is_worded and not (column.is_fact or is_a("tags", column.header))
         if not (is_named or (is_prose and (item.repeats or column.role == "item"))):
             continue
-        # A few products may share a name, but a "title" that items share may be a review's.
+        # Two products may share a name. A bare "title" that items share may head a review.
         may_share = is_named and column.role == "item" and column.rank > WORD
         is_distinct = item.follows(column) or (may_share and 2 * column.distinct > item.distinct)
         if is_distinct and column.follows(item, misspelled=is_named):

@@ -25,7 +25,7 @@ _CELLS_AHEAD = 4_000_000
 _PREVIEW_ROWS = 5
 _NOTES = 20
 _ID = re.compile(r"(?=.*[\d@])\S+")
-_SURELY_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,})")
+_SURELY_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,}|(?<=^0\.)\d+)")
 
 
 class LeftOut(StrEnum):
@@ -103,7 +103,7 @@ class Sample:
         return bool(self.options.kind or self.options.baskets) or "kind" in self.given
 
     def chunks(self) -> Iterator[Chunk]:
-        """Every row below the header, these first."""
+        """Every row below the header, starting with those of the sample."""
         return chain([Chunk(self.rows, self.lines)], self.table.chunks)
 
     def free(self) -> list[Column]:
@@ -148,7 +148,7 @@ class Sample:
         return lambda cell: (is_likely and is_nobody(cell)) or (is_zero and cell == "0")
 
     def note_one_of_many(self, note: str) -> None:
-        """A note that any number of rows may give rise to. The report keeps the first."""
+        """Add a note that many rows may cause, unless the report has enough notes."""
         if len(self.notes) < _NOTES:
             self.notes.append(note)
 
@@ -157,7 +157,7 @@ class Sample:
         self.questions.append((problem, hint(*filter(None, fixes))))
 
     def unclear(self, problem: str, *fixes: str) -> LayoutError:
-        """The refusal for a problem past which the search for the layout cannot go on."""
+        """Refuse at once, for a problem that ends the search for the layout."""
         self.ask(problem, *fixes)
         return self.refusal()
 
@@ -173,7 +173,7 @@ class Sample:
         return error
 
     def decimal_marks(self, columns: list[Column], are_amounts: bool = False) -> str:
-        """The marks that surely set off decimals in these columns, even before three digits."""
+        """Which of "." and "," cannot be a separator of thousands in these columns."""
         cells = set(chain.from_iterable(column.filled for column in columns))
         marks = {found[1] for found in map(_SURELY_DECIMAL.fullmatch, cells) if found}
         if not (are_amounts and any(map(str.isdecimal, cells))):  # else 1.200 may be a whole count

@@ -20,7 +20,7 @@ AS_EVENTS = give("(or play, view, watch) to read events", kind="purchase")
 
 
 def fits(numbers: Collection[float], others: Collection[float]) -> bool:
-    """Whether some numbers are on the scale of the others, and on their half steps."""
+    """Whether some numbers are on the scale of the others, and have no finer decimals."""
     if not numbers or not others:
         return False
     top = next((top for top in (5, 10, 100) if max(others) <= top), max(others))
@@ -47,7 +47,7 @@ def check_ratings(
 
 
 def _check_ticks(sample: Sample, counts: Counter[float], is_named: bool) -> None:
-    # Under the header "rating", 0 and 1 are thumbs down and up. Nothing but 1 is not.
+    # Under the header "rating", 0 and 1 are thumbs down and up, but a column of 1s is doubtful.
     is_doubtful = not is_named or (len(counts) == 1 and counts.total() >= 20)
     if is_doubtful and counts.keys() <= {0, 1} and counts.total() >= 4 and 1 in counts:
         sample.ask(
@@ -74,7 +74,7 @@ def _check_ranks(sample: Sample, columns: Sequence[Column], users: list[list[flo
 
 
 def _check_amounts(sample: Sample, counts: Counter[float], is_expected: bool) -> None:
-    """Amounts have a long tail. A stray number or two is the loader's to refuse, by its line."""
+    """Amounts have many large values. The loader refuses one or two stray ones by their line."""
     numbers = [number for number in counts.elements() if number > 0 and number not in _MARKERS]
     tail = [number for number in numbers if number > 10]
     large = {number for number in tail if number > 100}
@@ -91,7 +91,7 @@ def _check_amounts(sample: Sample, counts: Counter[float], is_expected: bool) ->
 def _check_markers(
     sample: Sample, columns: Sequence[Column], counts: Counter[float], is_grid: bool
 ) -> None:
-    """Stop at a number that stands apart from the scale as a code for "unrated" would."""
+    """Ask about a number such as 99 or -1 that may be a code for "unrated"."""
     for marker in _MARKERS:
         rest = counts.keys() - {marker}
         if marker not in counts or not rest or max(map(abs, rest)) > 10:

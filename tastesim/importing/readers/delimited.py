@@ -13,7 +13,7 @@ from tastesim.errors import InputError, LimitError
 from tastesim.formats import GRID_CORNER
 from tastesim.importing.table import Chunk, EvenRows, Table, TextRow
 
-_SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie, the one that is rarest in names
+_SEPARATORS = ("\t", "::", ";", "|", ",")  # on a tie the first wins, as it is rarer in names
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -47,7 +47,7 @@ def _find_separator(text: str) -> str:
 
 
 def _fit(text: str, separator: str) -> tuple[int, int]:
-    """How evenly a separator splits the first rows, and how many numbers it sets free."""
+    """How evenly a separator splits the first rows, and how many of the cells are numbers."""
     if separator not in text:
         return 0, 0
     rows = [row for row in _split(text, 1, separator)[0].rows[:200] if len(row) > 1]
@@ -149,7 +149,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 
 
 def _split_by_cell(text: str, line: int, separator: str) -> tuple[Chunk, int, str]:
-    """For what one csv dialect cannot read: \\" beside plain backslashes, and stray quotes."""
+    """Read what the csv module cannot: \\" beside plain backslashes, and stray quotes."""
     match = _cell_pattern(separator).match
     rows: list[TextRow] = []
     lines: list[int] = []

@@ -133,7 +133,7 @@ def _size_left(file: IO[bytes]) -> int | None:
 
 
 def _blocks(label: str, stream: ByteStream, encoding: str | None) -> Iterator[str]:
-    """The text in pieces that end with a line, unless the line is past the limit."""
+    """The text in blocks of whole lines. Only a JSON document may be cut within a line."""
     text = io.TextIOWrapper(
         io.BufferedReader(stream), encoding or "utf-8", "surrogateescape", newline=""
     )

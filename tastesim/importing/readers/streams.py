@@ -14,7 +14,7 @@ from tastesim.text import printable, quoted
 
 
 class ByteStream(io.RawIOBase):
-    """Counts what is read from a file that is not ours to close, and shows its first bytes."""
+    """Counts the bytes read from a file, and keeps the first in `head`. It never closes it."""
 
     def __init__(self, label: str, file: Any, packed: "ByteStream | None" = None) -> None:
         self._label, self._file, self._packed = label, file, packed
@@ -36,7 +36,7 @@ class ByteStream(io.RawIOBase):
     def _fetch(self) -> bytes:
         try:
             data = self._file.read(32_768) or b""
-        except Exception as error:  # each unpacker and each kind of file has its own
+        except Exception as error:  # each kind of file raises errors of its own
             raise unreadable(self._label, error) from error
         self.count += len(data)
         if self._packed:
