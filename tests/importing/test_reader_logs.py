@@ -159,6 +159,13 @@ def test_one_refusal_names_every_missing_option():
     assert len(ratings(text, item_col="Ref", kind="purchase", skip_bad=True)) == 2_500
 
 
+@pytest.mark.parametrize(("header", "cells"), [("n", "900"), ("Units sold,Order qty", "2,3")])
+def test_the_advice_to_read_events_comes_with_the_question_about_amounts(header, cells):
+    text = f"user,item,{header}\nA,x,{cells}\n"
+    assert all(name in refusal(text) for name in ("--kind purchase", "--amount-col 3"))
+    assert len(ratings(text, kind="purchase", amount_col=3)) == 1
+
+
 def test_a_point_among_whole_amounts_may_mark_thousands():
     text = "user,item,quantity\nA,x,{}\nA,y,1.200\n"
     assert "thousands" in refusal(text.format(3), kind="purchase")

@@ -213,9 +213,13 @@ def _by_header(sample: Sample, pairs: bool) -> LongLayout:
         return LongLayout(parts, item)
     amount = None
     if sample.is_log or rating is None:
-        amount = sample.given.get("amount") or _best(sample, "count") or _find_amounts(sample, item)
+        amount = sample.given.get("amount") or _best(sample, "count")
+        amount = amount or _find_amounts(sample, item, asks=not options.wants_ratings)
     if not sample.is_log:
-        rating, amount = rating or _other_rating(sample, rest, amount), None
+        rating = rating or _other_rating(sample, rest, amount)
+        if not (rating or options.likes or (amount and amount.role == "count")):
+            _find_amounts(sample, item, asks=True)  # the advice is to read events, so ask this too
+        amount = None
     elif not (rating and rating.is_numeric) or rating is amount:
         rating = None
     title = _find_titles(sample, item, parts)
@@ -407,19 +411,20 @@ def _is_amount(column: Column) -> bool:
     return any(is_a("amount", word) for word in words_in(column.header)) and column.is_numeric
 
 
-def _find_amounts(sample: Sample, item: Column) -> Column | None:
+def _find_amounts(sample: Sample, item: Column, asks: bool) -> Column | None:
+    """The column of quantities or plays. With `asks`, a doubtful one becomes a question."""
     options = sample.options
     free = [column for column in sample.free() if column is not item]
     # A count of reviews is the same in all of an item's rows.
     item_counts = [c for c in free if "count" in key(c.header) and item.repeats and c.follows(item)]
     found = [column for column in free if _is_amount(column) and column not in item_counts]
-    if len(found) > 1 and not options.wants_ratings:
+    if asks and len(found) > 1:
         _ask_which(sample, found, "rating" if options.likes else "amount")
     found = found or [c for c in free if key(c.header) in ("amount", "value") and c.is_numeric]
     others = [c for c in free if not (c.role or c.is_fact or c.is_id or c.holds_numeric_times)]
-    if options.kind and not found and len(others) == 1 and others[0].is_numeric:
+    if asks and not (found or options.likes) and len(others) == 1 and others[0].is_numeric:
         fixes = give("if it does", amount_col=others[0].ref), give(ignore_cols=others[0].ref)
-        sample.ask(f"{others[0].shown} may hold the amounts.", *fixes)
+        sample.ask(f"{others[0].shown} may hold the amounts of events.", *fixes)
     return next(iter(found), None)
 
 
