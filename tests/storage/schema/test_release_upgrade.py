@@ -98,6 +98,8 @@ def test_a_well_used_database_of_the_last_release_upgrades_whole(place):
         assert (undone.removed, undone.restored) == (2, 1)
         ratings = db.sql("SELECT user_name, item_name, rating FROM named_ratings")
         assert tuple(then["before the last import"]) in ratings
+        finer = {"user": "buyer 1", "item": "i7", "time": "2024-04-01 09:30:00.250"}
+        assert db.import_ratings([finer], kind="refund").events.updated == 1
         db.event("Newcomer", "i1", "share")
         db.train()
         db.recommend_into("picks")
