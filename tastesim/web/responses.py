@@ -67,10 +67,10 @@ def short_names(names: Collection[str], length: int) -> dict[str, str]:
 
     def where_it_differs(name: str) -> str:
         alike = max(_common_start(name, other) for other in names if other != name)
-        head = length // 2 - 1
+        head, tail = length // 2 - 1, length - length // 2
         word = name.rfind(" ", 0, alike + 1) + 1  # the start of the word that differs
-        start = max(word, alike - head + 2, head)
-        return f"{name[:head]}…{name[start : start + length - head - 1]}"
+        start = max(head, word if alike - word < tail else alike - tail + 2)
+        return f"{name[:head]}…{name[start : start + tail]}"
 
     labels = {name: name if len(name) <= length else with_initial(name) for name in names}
     for relabel in (where_it_differs, lambda name: f"{name[: length - 4]}…{digest(name) % 1000}"):

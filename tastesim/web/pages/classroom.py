@@ -205,6 +205,7 @@ def projector(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
         answers=answers,
         metric=metric,
         least=least,
+        people=people,
         pairs=attempt(partial(db.closest_pairs, people, metric=metric, min_shared=least, n=SHOWN)),
         top=db.top(n=SHOWN) if members is None else db.favourites(members, n=SHOWN),
         is_class=members is not None,

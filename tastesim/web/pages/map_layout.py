@@ -68,11 +68,16 @@ def layout(
     """
     named = len(positions) <= NAMED_UP_TO
     cell = across, down = _NAMED_CELL if named else _BARE_CELL
-    if keep_shape:
-        growth = max(1, math.sqrt(ROOM * len(positions) * across * down / (width * height)))
-        width, height = round(width * growth), round(height * growth)
-    columns = width // across
-    rows = max(height // down, math.ceil(ROOM * len(positions) / (columns - 0.5)))
+
+    def rows_for(columns: int) -> int:
+        return max(height // down, math.ceil(ROOM * len(positions) / (columns - 0.5)))
+
+    def growth(columns: int) -> float:
+        return max(columns * across / width, rows_for(columns) * down / height)
+
+    least = width // across
+    columns = min(range(least, 3 * least), key=growth) if keep_shape else least
+    rows, width = rows_for(columns), max(width, columns * across)
     margin = (width - columns * across) / 2
     # Every second row is shifted, as bricks are, so that the dots do not look like a table.
     cells = np.array(

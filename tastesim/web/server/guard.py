@@ -53,7 +53,8 @@ class Guard:
         scope["app"] = self.app  # refusals are rendered before the app sees the request
         request, received = Request(scope), 0
         limit = UPLOAD_BYTES if scope["path"] == "/upload" else BODY_BYTES
-        caching = b"no-cache" if _is_static(request) else b"no-store"
+        # On a slow network, asking after every script again would cost seconds on each page.
+        caching = b"max-age=600" if _is_static(request) else b"no-store"
 
         async def counted_receive() -> Message:
             nonlocal received

@@ -2,7 +2,7 @@
 
 Ratings are given to be compared, so guests see each other's. Events, such as purchases, are not.
 A person's list, neighbours and place on the map all give their events away, so in a database with
-events a guest sees no other person at all.
+events a guest sees no other person at all. There, reasons and `explain` name nobody to begin with.
 """
 
 import re
@@ -15,7 +15,6 @@ from fastapi import HTTPException, Request
 from tastesim.database import Database
 from tastesim.errors import InputError, LimitError
 from tastesim.options import finite_rating
-from tastesim.results import Contribution, Rows
 from tastesim.text import checked_name
 from tastesim.web.server.visitors import Visitor
 from tastesim.web.stars import picker_for
@@ -37,7 +36,7 @@ _ABOUT_NOBODY = (
     "state counts scale lesson rating_step rating_counts is_new_name top trending similar items "
     "tags attributes filterable attribute_values kinds config"
 )
-_ABOUT_ONE_USER = "ask hidden prediction profile ratings events everything_about"
+_ABOUT_ONE_USER = "ask explain hidden prediction profile ratings events everything_about"
 _HOSTS = "Only the host may do that. Ask whoever runs this server."
 _PRIVATE = "This database holds events, such as purchases, so a guest sees no other person."
 _BLANKS = "\u115f\u1160\u2028\u2029\u2800\u3164\uffa0"  # fillers and line breaks of other classes
@@ -147,21 +146,7 @@ class GuestReads:
 
     def recommend(self, users: Any, **options: Any) -> Any:
         self._require_own(users if isinstance(users, list) else [users])
-        rows = self._db.recommend(users, **options)
-        if rows.reason == "nothing-new":
-            rows.note = "Nothing new is left to list."  # the usual note names the closest person
-        return rows
-
-    def explain(self, user: str, item: str, **options: Any) -> Rows[Contribution]:
-        """Other people's parts of the score become one row, which names none of them."""
-        self._require_own([user])
-        rows = self._db.explain(user, item, **options)
-        if theirs := [row for row in rows if row.kind == "user"]:
-            total, method = sum(row.contribution for row in theirs), theirs[0].method
-            because = f"{len(theirs):,} other {'people' if theirs[1:] else 'person'}"
-            together = Contribution("others", None, total, "others", None, method, None, because)
-            rows[:] = [together, *(row for row in rows if row.kind != "user")]
-        return rows
+        return self._db.recommend(users, **options)
 
     def resolve(self, text: str, *, items: bool = False) -> Any:
         self._require_own([] if items else [text])

@@ -86,7 +86,7 @@ def test_a_newcomer_s_list_goes_on_to_other_people(visit, seeded):
     expect(page.locator("#list .name").first).to_have_text("Norah Jones")
     expect(page.locator("#list")).to_contain_text("asks many people")
     page.get_by_role("link", name="Why Norah Jones?").click()
-    expect(page.locator("#parts")).to_contain_text("Xi")
+    expect(page.locator("#parts")).to_contain_text("1 person with similar taste")
 
 
 def test_rating_the_five_bands_offered_gives_no_list_of_dislikes(visit, seeded):

@@ -297,9 +297,7 @@ def test_with_events_a_guest_learns_of_no_other_person(empty, serve):
 
     assert ann.get("/api/recommend?user=Ann").json()["results"][0]["item_name"] == "Pills"
     assert ann.get("/api/recommend?recent=Mug").status_code == 200
-    [together] = ann.get("/api/explain?user=Ann&item=Pills").json()["results"]
-    parts = empty.explain("Ann", "Pills")
-    assert together["contribution"] == pytest.approx(sum(row.contribution for row in parts))
+    assert "3 people" in ann.get("/api/explain?user=Ann&item=Pills").text
     for path in ("/", "/person?user=Ann", "/why?user=Ann&item=Pills", "/item?item=Mug", "/search"):
         assert ann.get(path).status_code == 200, path
     empty.event_many(("Ann", item, "purchase") for item in ("Pills", "Lamp"))
