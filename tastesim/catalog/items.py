@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
 from numbers import Real
 
 from sqlalchemy import Connection, bindparam, select
@@ -54,8 +53,8 @@ class CatalogChanges:
     marks: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by site
 
     def __len__(self) -> int:
-        by_name = chain(self.attributes.values(), self.marks.values())
-        return len(self.titles) + len(self.tags) + sum(map(len, by_name))
+        values = sum(map(len, self.attributes.values())) + sum(map(len, self.marks.values()))
+        return len(self.titles) + len(self.tags) + values
 
     def names(self) -> set[str]:
         return {*self.titles, *self.tags}.union(*self.attributes.values())
