@@ -4,6 +4,7 @@ Importing them takes far longer than most commands do. A fork has the caller's f
 and streams and has opened no database, so it behaves as a new process would.
 """
 
+import gc
 import json
 import os
 import pkgutil
@@ -49,6 +50,7 @@ def serve():
             with suppress(ImportError):  # an extra, such as Trino's client, may be missing
                 import_module(module.name)
 
+    gc.freeze()  # or each fork copies every page that its first collection touches
     with open(os.dup(0)) as requests:
         for request in requests:
             if child := os.fork():

@@ -15,6 +15,11 @@ pytest_plugins = [
 ]
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests spend time waiting for a server or a browser."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     """Building statements makes many objects, and each collection would search every module."""
     gc.freeze()

@@ -69,6 +69,7 @@ def test_prices_as_spreadsheets_save_them(db, write, lines):
     assert [item.attributes["price"] for item in db.items(["a", "b"])] == [2.5, 1299]
 
 
+@pytest.mark.both_stores
 def test_conditions(shop):
     expected = {
         "price<3": "a",
@@ -90,6 +91,7 @@ def test_conditions(shop):
     assert {text: meeting(shop, text) for text in expected} == expected
 
 
+@pytest.mark.both_stores
 def test_wrong_conditions(shop):
     for text in (
         "price",
@@ -107,6 +109,7 @@ def test_wrong_conditions(shop):
         meeting(shop, "prise<3")
 
 
+@pytest.mark.both_stores
 def test_any_client_reads_and_writes_attributes(shop, place, shell):
     add = "INSERT INTO item_attributes SELECT id, '{}', {} FROM items WHERE name = '{}';"
     shell(place, add.format("Price", 0.5, "c") + add.format("available", "FALSE", "b"))
@@ -150,6 +153,7 @@ def test_the_number_of_attributes_is_limited(shop):
         shop.item("a", set={f"x{n}": n for n in range(100)})
 
 
+@pytest.mark.both_stores
 def test_the_command(shop, typed):
     done = typed(
         "item", "e", "--title", "Pot", "--tag", "Home", "--set", "price=3", "--set", "x=a=b"

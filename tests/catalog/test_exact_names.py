@@ -49,6 +49,7 @@ def test_a_name_of_the_wrong_type_is_refused(bands, name):
             call(name)
 
 
+@pytest.mark.both_stores
 def test_a_typed_question_ignores_case_and_says_so(bands, typed):
     loose, exact = typed("recommend", "hailey"), typed("recommend", "Hailey")
     assert (loose.stdout, exact.stderr) == (exact.stdout, "")
@@ -66,6 +67,7 @@ def test_a_typed_question_does_not_choose_between_two(bands, typed):
     assert set(typed("recommend", "hailey").exception.suggestions) == {"Hailey", "HAILEY"}
 
 
+@pytest.mark.both_stores
 def test_a_typed_write_is_exact(bands, typed, rated):
     before = rated(bands)
     assert isinstance(typed("forget", "hailey").exception, UnknownNameError)

@@ -18,6 +18,7 @@ def log(db):
     return sorted(db.sql("SELECT user_name, item_name, kind FROM named_events"))
 
 
+@pytest.mark.both_stores
 def test_merging_users_keeps_the_later_rating_and_tells_of_the_other(db, stored):
     db.import_ratings(
         dated(
@@ -41,6 +42,7 @@ def test_merging_users_keeps_the_later_rating_and_tells_of_the_other(db, stored)
     assert db.sql("SELECT name FROM users") == [("Sam",)]
 
 
+@pytest.mark.both_stores
 def test_merging_items_carries_everything_over(bands, stored):
     bands.item("Phoenix", tag="French", set={"formed": 1995})
     bands.item(
@@ -63,6 +65,7 @@ def test_merging_items_carries_everything_over(bands, stored):
     assert bands.sql("SELECT name FROM items JOIN item_marks ON item_id = id") == [("Phoenix",)]
 
 
+@pytest.mark.both_stores
 def test_a_duplicate_named_as_a_title_merges_into_that_title(films, place, shell):
     shell(
         place,
@@ -77,6 +80,7 @@ def test_a_duplicate_named_as_a_title_merges_into_that_title(films, place, shell
             again()
 
 
+@pytest.mark.both_stores
 def test_a_merge_into_a_new_name_renames(bands, typed):
     listed = [row.item_name for row in bands.recommend("Hailey")]
     assert typed("merge", "Hailey", "hailey").stdout.startswith("Renamed Hailey to hailey")
@@ -85,6 +89,7 @@ def test_a_merge_into_a_new_name_renames(bands, typed):
         bands.merge("Sam", "Sam")
 
 
+@pytest.mark.both_stores
 def test_stored_lists_follow(bands):
     bands.recommend_into("picks")
     bands.merge("Phoenix", "Fenix", items=True)

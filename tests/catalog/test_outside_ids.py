@@ -2,6 +2,8 @@
 
 import io
 
+import pytest
+
 
 def imdb(*films):
     rows = (f"{mark},8,{title},{year}" for mark, title, year in films)
@@ -29,6 +31,7 @@ def test_links_of_movielens_join_an_export_to_the_catalogue(films, rated, write)
     assert {item for user, item in rated(films) if user == "Uwe"} == {"19", "Her (2014) (tt9)"}
 
 
+@pytest.mark.both_stores
 def test_links_that_come_after_an_export_name_the_merge(db, write):
     db.import_ratings(imdb(*ENGLISH), user="Amy")
     report = db.import_catalog(write("links.csv", "movieId,imdbId", "6,0113277"))

@@ -121,6 +121,7 @@ def test_an_id_that_is_its_own_title_stays_exact(db):
     assert db.rate("Sam", "Ab3X", 5).item_name == "Ab3X"
 
 
+@pytest.mark.both_stores
 def test_titles_written_by_another_client_count_at_once(films, place, shell):
     shell(
         place,
@@ -142,6 +143,7 @@ def test_titles_written_by_another_client_count_at_once(films, place, shell):
         assert not films.sql(f"SELECT 1 FROM tastesim_{side}_keys WHERE key IN ('', 'amy')")
 
 
+@pytest.mark.both_stores
 def test_search_puts_the_whole_title_first_and_forgives_a_typo(films):
     firsts = {
         "Her": "18",
@@ -162,6 +164,7 @@ def test_search_puts_the_whole_title_first_and_forgives_a_typo(films):
     assert films.search("qqqqqq", items=True).reason == "filtered-out"
 
 
+@pytest.mark.both_stores
 def test_search_pages_join_up_and_its_sql_gives_the_same_rows(db):
     db.import_ratings([(f"Person {n}", f"i{k}", 3) for n in range(1, 60) for k in range(n % 7 + 1)])
     found = db.search("Person 4", n=100)
@@ -171,6 +174,7 @@ def test_search_pages_join_up_and_its_sql_gives_the_same_rows(db):
     assert db.sql(found.sql) == [(row.name, row.title, row.ratings) for row in found]
 
 
+@pytest.mark.both_stores
 def test_any_text_is_found_as_it_was_stored_and_breaks_no_search(db):
     rng = random.Random(7)
     bits = [*"()[]:,-&+%_/'\\.#½²éİß한 ", " (1999)", ", The", "the ", ": ", "Part 2", "7", "\u0301"]

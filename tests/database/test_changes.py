@@ -17,6 +17,7 @@ def test_rate_says_what_it_added_and_what_it_replaced(bands):
     assert not bands.unrate("Zoë", "Muse").changed
 
 
+@pytest.mark.both_stores
 def test_a_rating_takes_a_time(db, place, run):
     db.rate("a", "x", 4, "2024-03-09T18:02:11-08:00")
     db.rate_many(
@@ -43,6 +44,7 @@ def test_a_time_over_a_day_ahead_is_refused():
         assert db.stats().users == 1
 
 
+@pytest.mark.both_stores
 def test_forget_can_ignore_an_unknown_name(bands, place, run):
     bands.item("1", title="Heat (1995)")
     for name in "23":
@@ -116,6 +118,7 @@ def test_a_bad_setting_is_refused(setting):
         assert {row.value for row in db.config()} == {"auto"}
 
 
+@pytest.mark.both_stores
 def test_forget_erases_a_user_and_their_id_is_not_reused(bands):
     bands.hide("Veronica", "Deadmau5")
     [(highest,)] = bands.sql("SELECT max(id) FROM users")
@@ -128,6 +131,7 @@ def test_forget_erases_a_user_and_their_id_is_not_reused(bands):
     assert len(bands.ratings("Veronica")) == 1
 
 
+@pytest.mark.both_stores
 def test_a_read_only_database_refuses_every_write(bands, place):
     before = bands.stats()
     with tastesim.connect(place, read_only=True) as db:

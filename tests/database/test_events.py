@@ -18,6 +18,7 @@ def pair(db, item="Teapot"):
     return rows[0] if rows else None
 
 
+@pytest.mark.both_stores
 def test_a_weaker_event_changes_nothing_and_a_refund_takes_a_purchase_back(db):
     assert db.event("Ann", "Teapot", "View", at="2024-01-01").added == ("Ann", "Teapot")
     viewed = pair(db)
@@ -51,6 +52,7 @@ def test_a_rating_overrides_events_until_it_is_removed(db):
     assert pair(db) == bought
 
 
+@pytest.mark.both_stores
 def test_a_kind_is_added_and_changed_and_stored_events_follow(db):
     assert {row.kind: row.cancels for row in db.kinds()} == BUILT_IN
     db.kinds("Share", 0.5)
@@ -67,6 +69,7 @@ def test_a_kind_is_added_and_changed_and_stored_events_follow(db):
         db.sql("DELETE FROM event_kinds WHERE kind = 'share'", write=True)
 
 
+@pytest.mark.both_stores
 def test_times_are_stored_in_utc(db):
     moment = datetime(2024, 3, 9, 20, 2, 11, 500, timezone(timedelta(hours=2)))
     times = [moment, moment.isoformat(), "2024-03-09T18:02:11Z", 1710007331, "1710007331"]
@@ -76,6 +79,7 @@ def test_times_are_stored_in_utc(db):
     assert stored == [*["2024-03-09 18:02:11"] * 5, "2024-03-09 00:00:00"]
 
 
+@pytest.mark.both_stores
 def test_a_bad_event_gets_one_clear_error_and_stores_nothing(db, everything):
     before = everything(db)
     bad_rows = {
@@ -109,6 +113,7 @@ def test_a_refused_event_creates_no_database(tmp_path):
     assert not (tmp_path / "new.db").exists()
 
 
+@pytest.mark.both_stores
 def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(
     db, new_place, monkeypatch
 ):
@@ -131,6 +136,7 @@ def test_event_many_always_adds_and_stats_forget_and_backup_cover_events(
         assert_derived_tables_are_right(copy.sql)
 
 
+@pytest.mark.both_stores
 def test_a_write_never_reaches_a_name_in_another_case(db):
     db.rate_many([("Sam", "x", 1), ("sam", "x", 2), ("aB3x", "x", 3)])
     assert db.rate("Ab3X", "x", 5).added == ("Ab3X",)

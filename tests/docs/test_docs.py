@@ -3,14 +3,12 @@
 import inspect
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import oracle
 import tastesim
-from fixtures.commands import PROGRAM
 from tastesim.cli import cli
 from tastesim.database import METRIC_NAMES
 from tastesim.database.overview import Overview
@@ -29,13 +27,13 @@ def blocks(page, *kinds):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")])
-def test_commands_print_what_the_page_shows(page):
+def test_commands_print_what_the_page_shows(page, run):
     for kind, name, body in blocks(page, "console", "csv"):
         if kind == "csv":
             Path(name).write_text(body, encoding="utf-8")
         for call, shown in re.findall(r"^\$ tastesim (.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE):
-            done = subprocess.run([PROGRAM, *shlex.split(call)], capture_output=True, check=True)
-            assert (done.stdout + done.stderr).decode() == shown
+            done = run(*shlex.split(call))
+            assert done.stdout + done.stderr == shown
 
 
 @pytest.mark.parametrize("page", ["README.md", "python.md"])
@@ -46,6 +44,7 @@ def test_python_examples_run(page, run):
         exec(body, {})
 
 
+@pytest.mark.both_stores
 def test_sql_recipes_run(bands, place, shell):
     for _, _, body in blocks("README.md", "sql") + blocks("sql.md", "sql"):
         assert bool(shell(place, body).stdout) == body.startswith("SELECT"), body

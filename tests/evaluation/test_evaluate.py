@@ -79,6 +79,7 @@ def test_held_out_ratings_do_not_leak(new_place):
     assert "Left out of the learning" in results[1].note
 
 
+@pytest.mark.both_stores
 def test_noise_cannot_be_learned(db):
     """Whatever had seen the held-out ratings would beat chance here."""
     chance = random.Random(4)
@@ -142,6 +143,7 @@ def test_the_bootstrap_seldom_sees_a_lead_in_noise():
     assert paired_difference(better, pairs[0][0], picked_from=3, seed=0).is_clear
 
 
+@pytest.mark.both_stores
 def test_a_split_by_time_holds_out_each_users_newest(db):
     db.import_ratings(ROWS)
     with pytest.raises(tastesim.InputError, match="no time"):
@@ -161,6 +163,7 @@ def test_a_split_by_time_holds_out_each_users_newest(db):
     assert plain(by_time) == figures(db.evaluate(newest, method=methods))
 
 
+@pytest.mark.both_stores
 def test_another_systems_lists_are_scored_like_our_own(db):
     db.import_ratings(TRAINING)
     ours = db.recommend_all(method="users", n=12).to_pandas()

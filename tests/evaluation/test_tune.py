@@ -30,6 +30,7 @@ def test_the_defaults_win_on_noise(db):
     assert usual.ndcg == pytest.approx(db.evaluate(method="users")[0].ndcg)
 
 
+@pytest.mark.both_stores
 def test_a_clear_gain_is_saved_and_trained_with(db, monkeypatch):
     db.import_ratings(clustered_ratings(users=200, each=16))
     db.config("method", "popular")

@@ -45,6 +45,7 @@ def fill(db):
     db.sql("UPDATE ratings SET rated_at = '1965-03-04 05:06:07' WHERE item_id = 1", write=True)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("style", ["csv", "json", "grid"])
 def test_hostile_names_and_exact_ratings_come_back(db, other, stored, style):
     fill(db)
@@ -70,6 +71,7 @@ def test_the_order_of_ties_comes_back(db, other, style):
     assert names(other, "items") == names(db, "items")
 
 
+@pytest.mark.both_stores
 def test_the_shapes(db):
     db.import_ratings([("=Sam", "a", -1.5, datetime(2024, 3, 9, 18, 2)), ("Amy", "b", 4, None)])
     assert "".join(db.export_text()) == (
@@ -147,6 +149,7 @@ def test_the_database_itself_is_never_overwritten(stored):
         assert len(stored(db)) == 75
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("style", ["csv", "json"])
 def test_events_come_back(db, other, logged, style):
     chance = random.Random(3)

@@ -22,6 +22,7 @@ def listed(db, user="buyer"):
     return {row.item_name: row.because for row in db.recommend(user) if row.method == "items"}
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("way", ["item", "import", "before training"])
 def test_a_new_item_is_in_lists_and_in_similar_at_once(shop, way):
     version = shop.sql(VERSION)
@@ -48,6 +49,7 @@ def test_a_new_item_is_a_source_too_and_finds_other_new_items(shop):
     assert shop.recommend(recent=["twin"])[0].item_name.startswith("teapot")
 
 
+@pytest.mark.both_stores
 def test_a_changed_description_replaces_the_edges(shop):
     count = shop.sql("SELECT count(*) FROM item_weights")
     shop.item("twin", tag="teapot")
@@ -58,6 +60,7 @@ def test_a_changed_description_replaces_the_edges(shop):
     assert shop.sql("SELECT count(*) FROM item_weights") == count
 
 
+@pytest.mark.both_stores
 def test_any_of_a_crowd_of_new_items_can_be_described_again(shop, monkeypatch):
     monkeypatch.setattr(likeness, "MOST_EDGES", 30)
     shop.import_catalog([{"item": f"n{n}", "title": f"Zither {n % 7}"} for n in range(60)])
@@ -73,6 +76,7 @@ def test_any_of_a_crowd_of_new_items_can_be_described_again(shop, monkeypatch):
     assert not shop.sql(one_way)
 
 
+@pytest.mark.both_stores
 def test_the_terms_of_bestsellers_have_appeal(db):
     rows, catalog = shelves()
     for each in catalog:
@@ -97,12 +101,14 @@ def test_a_change_to_a_trained_item_leaves_the_model_alone(shop):
     assert shop.sql(VERSION) == version
 
 
+@pytest.mark.both_stores
 def test_an_item_catalogued_during_training_is_linked(shop):
     waiting = [lambda: shop.item("twin", tag="teapot")]
     shop.train(progress=lambda step, done: done and waiting and waiting.pop()())
     assert "twin" in listed(shop)
 
 
+@pytest.mark.both_stores
 def test_an_erased_item_leaves_no_words_behind(shop):
     shop.item("twin", title="Teapot Secret")
     assert shop.sql("SELECT 1 FROM item_terms WHERE term = 'secret'")

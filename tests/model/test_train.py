@@ -83,6 +83,7 @@ def test_a_failed_swap_keeps_both_models(bands, monkeypatch):
     assert bands.stats().model_lag == 1
 
 
+@pytest.mark.both_stores
 def test_two_trains_at_once(db):
     db.import_ratings(clustered_ratings())
     with ThreadPoolExecutor() as pool:
@@ -95,6 +96,7 @@ def test_a_slow_train_does_not_replace_a_newer_model(bands):
     assert bands.stats().model_lag == 0
 
 
+@pytest.mark.both_stores
 def test_deleted_items_and_users_leave_no_rows(bands):
     def delete(table, name):
         bands.sql(f"DELETE FROM {table} WHERE name = '{name}'", write=True)
@@ -121,6 +123,7 @@ def test_a_plain_train_imports_nothing_of_the_predictor():
 MODEL = "SELECT * FROM item_weights ORDER BY 1, 2"
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("before", ["nothing", "seed", "names", "settings", "ratings"])
 def test_import_with_train_gives_the_model_of_the_two_steps(db, before):
     if before == "seed":
@@ -150,6 +153,7 @@ def test_import_with_train_learns_from_the_times_and_the_catalogue(db):
     assert at_once == db.sql(MODEL)
 
 
+@pytest.mark.both_stores
 def test_import_with_train_learns_a_rating_that_comes_between_the_two(db):
     waiting = [lambda: db.rate("u0", "novelty", 5)]
 

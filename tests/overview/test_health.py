@@ -1,6 +1,7 @@
 import pytest
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("spare", ["users", "items"])
 def test_the_findings_are_the_same_whichever_side_is_larger(db, spare):
     db.rate_many(

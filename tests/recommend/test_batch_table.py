@@ -9,6 +9,7 @@ from tastesim.storage.reason_words import PAST, relabelled
 STORED = "SELECT p.* FROM picks p JOIN users ON name = user_name ORDER BY id, rank"
 
 
+@pytest.mark.both_stores
 def test_the_table_holds_the_lists_and_is_replaced(bands, place, run, alike):
     assert bands.recommend_into("Picks", method="users").rows == len(bands.sql(STORED))
     alike(bands.sql(STORED), bands.recommend_all(method="users").values())
@@ -18,6 +19,7 @@ def test_the_table_holds_the_lists_and_is_replaced(bands, place, run, alike):
     assert bands.sql("SELECT * FROM mine") == [(1,)]
 
 
+@pytest.mark.both_stores
 def test_no_other_table_is_touched(bands):
     bands.recommend_into("picks")
     bands.sql("ALTER TABLE picks RENAME TO kept", write=True)
@@ -33,6 +35,7 @@ def test_no_other_table_is_touched(bands):
     assert bands.sql('SELECT count(*) FROM "50% ""off""; :now"') == [(odd.rows,)]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("step", ["Reading the ratings", "Storing the lists"])
 def test_a_run_that_stops_leaves_the_earlier_rows(bands, step):
     def stop(now, done):
@@ -46,6 +49,7 @@ def test_a_run_that_stops_leaves_the_earlier_rows(bands, step):
     assert bands.sql(STORED) == before
 
 
+@pytest.mark.both_stores
 def test_a_forgotten_user_leaves_the_table(bands):
     def mentions(name):
         return [row for row in bands.sql("SELECT * FROM picks") if name in f"{row[0]} {row[-1]}"]
@@ -81,6 +85,7 @@ def test_show_sql_writes_nothing_and_stray_options_are_refused(bands, place, run
         assert "--all" in run("recommend", "Sam", option, "x", "--db", place, code=2).stderr
 
 
+@pytest.mark.both_stores
 def test_forget_takes_just_that_name_out_of_the_reasons(db):
     names = ["30", "Sam", "Sam Smith", "Sam rated it 4"]
     for name in names:
@@ -93,6 +98,7 @@ def test_forget_takes_just_that_name_out_of_the_reasons(db):
     assert reasons == [(f"{who} rated it 2.5",) for who in ("someone", "someone", *names[2:])]
 
 
+@pytest.mark.both_stores
 def test_an_erased_or_merged_item_leaves_the_reasons(db):
     titles = {"1": "Rocky", "2": "Rocky 2", "3": "50% (o_f)"}
     db.kinds("free download", 1)
@@ -129,6 +135,7 @@ def test_only_the_whole_label_is_replaced(form):
         assert relabelled(other, "A", "B", []) == other
 
 
+@pytest.mark.both_stores
 def test_an_item_erased_during_the_run_is_not_stored(bands, monkeypatch):
     computed = BatchRecommendations.batches
 

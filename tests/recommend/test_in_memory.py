@@ -64,6 +64,7 @@ def raw_write(chance):
     )
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("dated", [False, True])
 def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, in_memory, dated):
     fill(db, dated)
@@ -85,6 +86,7 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, in_me
     assert len(in_memory) >= 9
 
 
+@pytest.mark.both_stores(first=1)
 @pytest.mark.parametrize("dated", [False, True])
 def test_it_equals_the_statement_under_every_option(db, in_memory, dated):
     fill(db, dated)
@@ -106,6 +108,7 @@ def test_it_equals_the_statement_under_every_option(db, in_memory, dated):
     assert len(in_memory) == len(calls) + 2
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("dated", [False, True])
 def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):
     fill(db, dated)
@@ -135,6 +138,7 @@ def test_a_model_that_keeps_changing_is_not_read_for_each_list(db, in_memory, mo
     assert used == [0, 1, 1, 1, 1, 2, 2]
 
 
+@pytest.mark.both_stores
 def test_ids_that_lie_far_apart_give_the_same_lists(db, in_memory):
     far = "INSERT INTO items (id, name) VALUES (5, 'i7'), (70000, 'i3'), (2000000000, 'i1')"
     db.sql(far, write=True)

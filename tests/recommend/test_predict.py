@@ -82,6 +82,7 @@ def every_pair(rows):
     return [(user, item) for item in [*items, "unknown"] for user in ["nobody", *users]]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("seed", range(6))
 def test_untrained_predictors_equal_the_oracle(db, seed):
     rows = awkward_ratings(seed)
@@ -92,6 +93,7 @@ def test_untrained_predictors_equal_the_oracle(db, seed):
         assert wanted == figures(db.predict_pairs(pairs, method=method))
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("method", METHODS)
 def test_one_pair_many_pairs_and_duckdb_agree(db, method, monkeypatch):
     rows = clustered_ratings(users=20, items=12, each=8)
@@ -113,6 +115,7 @@ def test_one_pair_many_pairs_and_duckdb_agree(db, method, monkeypatch):
     assert [(r.predicted, r.support, r.method) for r in on_duckdb] == figures(on_store)
 
 
+@pytest.mark.both_stores
 def test_a_sample_of_users_takes_fewer_blocks_than_everyone(db, monkeypatch):
     db.import_ratings(clustered_ratings(60, 30, 10))
     monkeypatch.setattr("tastesim.recommend.engines.batch.ROWS_PER_BLOCK", 300)
@@ -126,6 +129,7 @@ def test_a_sample_of_users_takes_fewer_blocks_than_everyone(db, monkeypatch):
         assert ends(lambda key: key.in_(range(3, 61, 10))) == [(3, 43), (53, 53)]
 
 
+@pytest.mark.both_stores
 def test_the_trained_predictor_follows_its_formula(db):
     rows = [(user, item, 20 * rating - 50) for user, item, rating in clustered_ratings()]
     db.import_ratings(rows)
@@ -178,6 +182,7 @@ def test_the_default_advises_training_and_then_uses_it(db):
     assert (answer[0].method, answer.note) == ("trained", None)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("trained", [False, True])
 def test_a_new_users_ratings_count_at_once(db, trained):
     db.import_ratings(clustered_ratings(users=120, items=18))
@@ -206,6 +211,7 @@ def test_what_cannot_be_predicted_is_refused(db):
         db.predict("a", "y", method="items")
 
 
+@pytest.mark.both_stores(first=2)
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("asked", [("Hailey", "Phoenix"), ("--pairs", "pairs.csv")])
 def test_shown_sql_gives_the_commands_rows(bands, place, run, shell, method, asked):

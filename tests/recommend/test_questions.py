@@ -13,6 +13,7 @@ def sample():
         yield db
 
 
+@pytest.mark.both_stores
 def test_auto_follows_the_data_and_the_setting(db):
     rows = clustered_ratings()
 
@@ -47,6 +48,7 @@ def test_new_ratings_and_users_need_no_training(db):
     assert {row.item_name: row.method for row in db.recommend("new", n=99)}["fresh"] == "popular"
 
 
+@pytest.mark.both_stores
 def test_each_empty_list_has_its_own_reason_and_next_step(bands):
     bands.sql("INSERT INTO users (name) VALUES ('Newcomer')", write=True)
     bands.hide("Dan", "Norah Jones")
@@ -66,6 +68,7 @@ def test_each_empty_list_has_its_own_reason_and_next_step(bands):
         assert advice in rows.note
 
 
+@pytest.mark.both_stores
 def test_an_empty_database_answers_with_a_reason(db):
     everyone = db.recommend_all(method="users")
     assert (list(everyone), everyone.reason) == ([], "no-ratings")
@@ -74,6 +77,7 @@ def test_an_empty_database_answers_with_a_reason(db):
     assert db.sql("SELECT * FROM recommendations") == []
 
 
+@pytest.mark.both_stores
 def test_names_are_found_exactly_then_by_title(db):
     db.import_ratings([("Sam", "1", 5), ("SAM", "2", 4), ("Émile", "3", 3), ("Sam", "3", 1)])
     db.sql("UPDATE items SET title = CASE name WHEN '1' THEN 'Alien' ELSE 'Dune' END", write=True)
@@ -146,6 +150,7 @@ def test_likes_get_a_metric_that_means_something(db):
         db.rate("a", "z", 4)
 
 
+@pytest.mark.both_stores
 def test_search_takes_its_text_literally(db):
     db.rate_many((name, "x", 1) for name in ("100%", "1000", "a_b", "axb", "Éva Li", "a/b", "Li"))
     for text, found in (("0%", ["100%"]), ("a_", ["a_b"]), ("/", ["a/b"]), ("li éva", ["Éva Li"])):
@@ -193,6 +198,7 @@ def test_wrong_options_are_refused(sample, options):
         sample.recommend("Hailey", **options)
 
 
+@pytest.mark.both_stores
 def test_a_power_that_would_overflow_is_refused(db):
     db.rate_many([("a", "x", 0), ("b", "x", 1e6)])
     assert db.distance("a", "b", metric="minkowski:40") == pytest.approx(1e6)

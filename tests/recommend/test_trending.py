@@ -20,6 +20,7 @@ def shop(db):
     return db
 
 
+@pytest.mark.both_stores
 def test_the_last_week_of_the_data_counts_each_user_once(shop):
     assert names(shop.trending()) == ["Fan", "Sandals"]
     assert names(shop.trending(days=30)) == ["Hat", "Fan", "Sandals"]
@@ -30,6 +31,7 @@ def test_the_last_week_of_the_data_counts_each_user_once(shop):
     assert shop.sql(shop.trending().sql) == listed
 
 
+@pytest.mark.both_stores
 def test_a_wrongly_dated_order_does_not_move_now(shop):
     before = shop.trending()
     wrong = [("f", item, "2101-06-24") for item in ("Scarf", "Hat", "Gloves")]
@@ -42,6 +44,7 @@ def test_a_wrongly_dated_order_does_not_move_now(shop):
     assert shop.trending() == before
 
 
+@pytest.mark.both_stores
 def test_refunds_dislikes_and_low_ratings_are_no_trend(shop):
     shop.event_many([(user, "Fan", "refund", 1, "2011-06-24 09:00:00") for user in "ab"])
     shop.event("d", "Kite", "dislike", at="2011-06-24 09:00:00")
@@ -51,6 +54,7 @@ def test_refunds_dislikes_and_low_ratings_are_no_trend(shop):
     assert shop.trending()[0].score == 1
 
 
+@pytest.mark.both_stores
 def test_without_times_it_says_so(bands):
     rows = bands.trending()
     assert (list(rows), rows.reason) == ([], "no-ratings")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from contextlib import ExitStack, closing
 
@@ -33,7 +34,8 @@ def serve():
             thread.start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
-            client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+            # Plain HTTP needs no certificates, and loading them takes longer than most tests.
+            client = httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False)
             client.site = site
             return stack.enter_context(client)
 
@@ -41,15 +43,16 @@ def serve():
 
 
 @pytest.fixture
-def empty(tmp_path):
+def empty(original, request, tmp_path):
     """A SQLite database, for what does not depend on the store."""
-    with tastesim.connect(tmp_path / "web.db", create=True) as database:
+    fill = tastesim.Database.seed if "seeded" in request.fixturenames else None
+    with tastesim.connect(shutil.copy(original("sqlite", fill), tmp_path / "web.db")) as database:
         yield database
 
 
 @pytest.fixture
 def seeded(empty):
-    empty.seed()
+    """The same database, which then starts with the sample."""
     return empty
 
 

@@ -78,6 +78,7 @@ def test_among_ids_a_number_is_no_title(db, stored, write):
     assert ("Sam", "1984") in stored(db)
 
 
+@pytest.mark.both_stores
 def test_tags_can_be_given_by_title(db, write):
     db.import_catalog(write("a.csv", *MOVIES[:2]))
     db.import_catalog(write("b.csv", "item,tags", "Toy Story (1995),Toys"))

@@ -127,6 +127,7 @@ def test_events_come_from_a_query_and_from_a_frame(db, other, logged):
     assert logged(db) == logged(other) == expected
 
 
+@pytest.mark.both_stores
 def test_a_column_of_titles_names_only_items_that_have_none(db, write):
     db.import_catalog([{"item": "A1", "title": "Teapot"}])
     lines = "Ada,A1,TEAPOT RED,1", "Bo,B2,BLUE MUG,2", "Bo,A1,TEAPOT RED,1"
@@ -145,6 +146,7 @@ def test_importing_events_can_train(db):
     assert db.recommend("u0")[0].method == "items"
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("seed", range(2))
 def test_random_logs_in_many_parts_match_a_counter_and_single_writes(
     db, other, logged, monkeypatch, seed

@@ -142,6 +142,7 @@ def test_a_bad_line_in_a_later_file_stores_nothing(db, everything, write):
     assert everything(db) == before
 
 
+@pytest.mark.both_stores
 def test_a_failure_while_writing_restores_rows_index_and_triggers(db, everything, monkeypatch):
     monkeypatch.setattr(bulk_writes, "REBUILT_FROM", 10)
     before = everything(db)
@@ -158,6 +159,7 @@ def test_a_failure_while_writing_restores_rows_index_and_triggers(db, everything
     db.sql("DROP INDEX ratings_by_item", write=True)
 
 
+@pytest.mark.both_stores
 def test_keys_index_and_triggers_hold_after_a_large_load(db, stored, monkeypatch):
     monkeypatch.setattr(bulk_writes, "REBUILT_FROM", 10)
     db.import_ratings(many())
@@ -210,6 +212,7 @@ def test_names_that_differ_in_case_stay_distinct_and_are_reported(db, stored):
     assert len(stored(db)) == 6
 
 
+@pytest.mark.both_stores(first=1)
 @pytest.mark.parametrize("options", [{"update": True}, {"sync": True}, {"prefix": "b "}])
 def test_a_dry_run_reports_the_same_and_writes_nothing(db, place, everything, options):
     db.import_ratings(FIRST)
@@ -241,6 +244,7 @@ def test_training_is_suggested_only_when_it_would_help(db):
     assert db.import_ratings(many(), prefix="b ").should_train
 
 
+@pytest.mark.both_stores
 def test_imports_at_the_same_time_all_land(place, stored):
     def load(number):
         with tastesim.Database(place, create=True) as own:
@@ -274,6 +278,7 @@ def test_wrong_calls_are_refused_and_create_nothing(tmp_path, sources, options):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.both_stores(first=1)
 @pytest.mark.parametrize("seed", range(3))
 def test_random_imports_in_many_parts_match_a_dictionary(db, stored, monkeypatch, seed):
     monkeypatch.setattr(records, "ROWS_AT_ONCE", 70)

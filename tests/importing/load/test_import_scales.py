@@ -4,6 +4,8 @@ import pytest
 
 from tastesim import ConflictError, InputError
 
+pytestmark = pytest.mark.both_stores
+
 HEAD = "user,item,rating"
 FIVES = [(f"u{n}", f"i{n % 7}", 1 + n % 5) for n in range(50)]
 LETTERBOXD = (

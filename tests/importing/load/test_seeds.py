@@ -31,6 +31,7 @@ def test_seeding_refuses_other_data_and_unknown_sets(db, stored):
     assert stored(db) == ONLY_FILMS
 
 
+@pytest.mark.both_stores
 def test_real_data_replaces_the_untouched_sample_and_all_that_came_of_it(bands, stored, everything):
     bands.seed("thrillers")
     bands.train()
@@ -59,6 +60,7 @@ def test_likes_replace_the_sample(bands, stored):
     assert (stored(bands), bands.stats().likes) == ({("Sam", "Alien"): 1}, True)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     "touch",
     [
@@ -98,6 +100,7 @@ def test_the_sample_outlasts_an_empty_or_refused_import(bands, everything):
     assert everything(bands) == before
 
 
+@pytest.mark.both_stores
 def test_a_catalogue_neither_replaces_the_sample_nor_keeps_it(bands, stored, write):
     bands.import_catalog(write("c.csv", "item,title,tags", "Alien,Alien (1979),space", "7,Up,"))
     assert len(stored(bands)) == 75

@@ -42,6 +42,7 @@ def sync(request, db, write):
     return run
 
 
+@pytest.mark.both_stores
 def test_ratings_written_changed_or_removed_meanwhile_stand(db, place, stored, sync):
     db.import_ratings([*REVIEWS, ("Amy", "Old", 1), ("Amy", "Rerated", 1)])
 
@@ -65,6 +66,7 @@ def test_ratings_written_changed_or_removed_meanwhile_stand(db, place, stored, s
     assert (report.added, report.updated, report.removed, report.overtaken) == (1, 1, 1, 2)
 
 
+@pytest.mark.both_stores
 def test_a_user_or_an_item_erased_meanwhile_stays_erased(db, stored, sync):
     db.import_ratings(REVIEWS)
 
@@ -79,6 +81,7 @@ def test_a_user_or_an_item_erased_meanwhile_stays_erased(db, stored, sync):
     assert not db.sql("SELECT 1 FROM items WHERE name = 'Up'")
 
 
+@pytest.mark.both_stores
 def test_a_database_made_meanwhile_keeps_its_ratings(place, stored):
     def meanwhile():
         with tastesim.connect(place, create=True) as client:
@@ -90,6 +93,7 @@ def test_a_database_made_meanwhile_keeps_its_ratings(place, stored):
         assert stored(db) == {("Zoe", "Alien"): 4, ("Sam", "Alien"): 1, ("Sam", "Heat"): 2}
 
 
+@pytest.mark.both_stores
 def test_events_written_or_removed_meanwhile_stand(db, logged):
     orders = [("Ada", "tea"), ("Ada", "jam"), ("Bo", "tea")]
     db.import_ratings([*orders, ("Ada", "old")], kind="purchase")
@@ -120,6 +124,7 @@ def test_removing_over_100_rows_and_a_fifth_needs_force(db, everything, options)
         db.import_ratings(rows, force=True, **options)
 
 
+@pytest.mark.both_stores
 def test_a_catalogue_sync_spares_the_items_that_changed_meanwhile(db):
     listed = [{"item": name, "title": name.title(), "price": 1} for name in ("tea", "jam", "mug")]
     db.import_catalog([*listed, {"item": "old", "title": "Old", "price": 1}])

@@ -38,6 +38,7 @@ def test_a_plan_is_refused_once_it_would_overwrite_something_else(db):
         db.import_ratings(NEWER, update=True, expect=plan)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     ("rows", "options"),
     [
@@ -66,6 +67,7 @@ def test_undo_brings_back_the_state_before(db, stored, rows, options):
         db.undo_import()
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("options", [{"scale": (0, 10)}, {"likes": True}])
 def test_undo_brings_back_the_sample_and_its_scale(bands, stored, options):
     before = stored(bands), state(bands)[1:]
@@ -86,6 +88,7 @@ def test_later_changes_stand(db, stored):
     assert set(db.sql("SELECT name FROM users")) == {("Sam",), ("Amy",), ("Bob",)}
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     "erase",
     [
@@ -102,6 +105,7 @@ def test_an_erased_user_leaves_no_trace_and_never_comes_back(db, stored, everyth
     assert stored(db) == {("Sam", "Alien"): 5, ("Sam", "Heat"): 2}
 
 
+@pytest.mark.both_stores
 def test_an_ordinary_import_keeps_nothing_and_ends_the_undo_before_it(db):
     db.import_ratings(FIRST, undoable=True)
     db.import_ratings(NEWER, update=True, dry_run=True)

@@ -37,6 +37,7 @@ def test_books_meet_by_title_and_author_in_any_order(db, order):
         assert db.import_ratings(goodreads(SHELVES[user]), user=user).added == 0
 
 
+@pytest.mark.both_stores
 def test_the_later_film_gets_its_id_and_another_site_meets_the_first(db):
     imdb = "Const,Your Rating,Title,Year\n{},8,Crash,2004\n"
     db.import_ratings(io.StringIO(imdb.format("tt1")), user="Amy")

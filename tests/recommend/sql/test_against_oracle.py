@@ -25,6 +25,7 @@ def as_listed(rows):
     return [(row.item_name, row.score, row.method) for row in rows]
 
 
+@pytest.mark.both_stores(first=2)
 def test_every_metric_on_both_axes(world):
     db, table, users, items = world
     by_item = oracle.transposed(table)
@@ -44,6 +45,7 @@ def test_every_metric_on_both_axes(world):
             assert found == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.both_stores(first=1)
 def test_nearest(world):
     db, table, users, items = world
     for metric in oracle.METRICS:
@@ -55,6 +57,7 @@ def test_nearest(world):
                 assert as_listed(found) == close(expected), (metric, k, user)
 
 
+@pytest.mark.both_stores(first=1)
 def test_users_items_and_popular(world):
     db, table, users, items = world
     db.train()

@@ -38,6 +38,7 @@ def terms_by_hand(name, a, b):
     return {item: term(TABLE[a][item], TABLE[b][item], item) for item in shared}
 
 
+@pytest.mark.both_stores
 def test_every_metric_has_its_terms_and_its_value(db):
     db.import_ratings(ROWS)
     for name in oracle.METRICS:

@@ -42,6 +42,7 @@ def flat(rows):
     ]
 
 
+@pytest.mark.both_stores(first=1)
 def test_lists_hold_only_new_items_and_pages_join_up(films, how):
     hidden = films.recommend("u0", **how)[0].item_name
     films.hide("u0", hidden)
@@ -71,6 +72,7 @@ def test_filters_apply_before_the_limit(films, how):
         assert films.recommend(user, tag=["even", "odd"], **how).reason == "filtered-out"
 
 
+@pytest.mark.both_stores
 def test_ties_go_to_the_item_added_first(films, how):
     ids = dict(films.sql("SELECT name, id FROM items"))
     for user in USERS:
@@ -97,6 +99,7 @@ def test_contributions_add_up_to_the_score(films, how):
                 assert row.method in ("items", "popular")
 
 
+@pytest.mark.both_stores(first=6)
 def test_a_visitor_gets_the_list_of_a_user_with_those_ratings(films, how):
     given = {row.item_name: row.rating for row in films.ratings("u1", n=1000)}
     before = films.stats()
@@ -114,6 +117,7 @@ def test_a_visitor_gets_the_list_of_a_user_with_those_ratings(films, how):
         assert flat(as_visitor) == [(None, *row[1:]) for row in flat(stored)]
 
 
+@pytest.mark.both_stores(first=2)
 @pytest.mark.parametrize("duckdb_from", [1, 10**6], ids=["duckdb", "store"])
 def test_everyones_lists_equal_each_ones(films, how, duckdb_from, monkeypatch):
     monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", duckdb_from)

@@ -31,6 +31,7 @@ def test_on_likes_an_item_that_all_neighbours_like_leads(db):
     assert scores == [("by all", pytest.approx(1)), ("by one", pytest.approx(1 / 4))]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("method", ["users", "items"])
 def test_an_item_that_nobody_liked_is_on_no_list(db, method):
     db.import_ratings([*clustered_ratings(), *((f"u{n}", "dud", 2.5) for n in range(1, 60))])

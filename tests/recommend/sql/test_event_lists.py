@@ -31,6 +31,7 @@ def change(db, chance):
     db.sql(statement, write=True)
 
 
+@pytest.mark.both_stores(first=1)
 @pytest.mark.parametrize("seed", range(2))
 def test_lists_equal_the_oracle_under_inserts_and_deletes(db, seed, monkeypatch):
     chance = random.Random(seed)
@@ -100,6 +101,7 @@ def test_two_views_give_a_personal_list_in_the_words_of_events(db):
     assert "i1" not in [row.item_name for row in db.recommend("new", n=99)]
 
 
+@pytest.mark.both_stores
 def test_auto_picks_nearest_only_for_a_user_with_ratings(bands):
     bands.event("Viewer", "Phoenix", "view")
     wanted = {"Hailey": "nearest", "Viewer": "users"}
@@ -114,6 +116,7 @@ def test_auto_picks_nearest_only_for_a_user_with_ratings(bands):
     assert bands.recommend("Hailey")[0].method == "users"
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("duckdb_from", [1, 10**6], ids=["duckdb", "store"])
 def test_again_ranks_what_was_consumed_by_how_often_and_how_lately(db, duckdb_from, monkeypatch):
     monkeypatch.setattr("tastesim.recommend.service.DUCKDB_FROM", duckdb_from)

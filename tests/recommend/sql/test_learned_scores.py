@@ -89,6 +89,7 @@ def add_history(db, user, seed):
     return history
 
 
+@pytest.mark.both_stores
 def test_a_list_the_view_and_a_batch_give_the_defined_scores(ring):
     histories = {f"p{seed}": add_history(ring, f"p{seed}", seed) for seed in range(6)}
     batch = list(ring.recommend_all(users=list(histories), n=EVERYTHING))
@@ -148,6 +149,7 @@ def test_contributions_add_up_and_the_reason_names_a_large_one(ring):
     assert kinds == {"item", "popularity", "trend"}
 
 
+@pytest.mark.both_stores
 def test_the_reason_follows_whatever_carries_the_score(ring):
     def because(prior, trend):
         is_it = "item_id = (SELECT id FROM items WHERE name = 'i4')"
@@ -169,6 +171,7 @@ def shop(db):
     return db
 
 
+@pytest.mark.both_stores
 def test_trained_similar_reads_the_model_with_the_counts_of_its_training(shop):
     before = shop.similar("teapot0", n=9)
     assert set(names(before)) == {f"teapot{n}" for n in range(1, 10)}
@@ -190,6 +193,7 @@ def test_an_item_that_the_model_lacks_gets_the_live_formula(shop):
     assert [name for (name,) in shop.sql(view)] == found
 
 
+@pytest.mark.both_stores
 def test_under_filters_similar_goes_on_by_content_and_then_popularity(shop):
     own = "(SELECT id FROM items WHERE name = 'teapot0')"
     kept = "(SELECT id FROM items WHERE name = 'teapot1')"

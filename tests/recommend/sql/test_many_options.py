@@ -19,6 +19,7 @@ FILTERS = {
 }
 
 
+@pytest.mark.both_stores(first=3)
 @pytest.mark.parametrize("method", ["nearest", "users", "items", "popular"])
 def test_all_filters_and_the_most_caps(db, method):
     db.import_ratings(clustered_ratings())

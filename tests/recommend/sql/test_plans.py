@@ -1,5 +1,6 @@
 """Filtered views do the work of one user or item. Work is counted in virtual-machine steps."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -12,11 +13,14 @@ from tastesim.storage.sqlite.pools import add_math_functions
 USERS = 150
 
 
+def fill_films(db):
+    db.import_ratings(clustered_ratings(USERS, 150, 30))
+    db.train()
+
+
 @pytest.fixture
-def films():
-    with tastesim.connect("films.db", create=True) as db:
-        db.import_ratings(clustered_ratings(USERS, 150, 30))
-        db.train()
+def films(original):
+    with tastesim.connect(shutil.copy(original("sqlite", fill_films), "films.db")) as db:
         yield db
 
 

@@ -50,6 +50,7 @@ WRITES = [
 JSON = {"Content-Type": "application/json"}
 
 
+@pytest.mark.both_stores
 def test_questions_return_what_the_command_prints(bands, place, serve, printed, tmp_path):
     (tmp_path / "tags.csv").write_text("item,title,tags\nPhoenix,,loud\nBlues Traveler,,loud\n")
     bands.import_catalog(tmp_path / "tags.csv")
@@ -83,6 +84,7 @@ def test_jobs_return_what_the_command_prints(empty, serve, printed, verb, name):
     assert served == expected != []
 
 
+@pytest.mark.both_stores
 def test_a_job_in_its_own_process(db, serve, monkeypatch):
     db.import_ratings([(f"u{u}", f"i{i}", 1 + u * i % 5) for u in range(30) for i in range(u % 9)])
     expected = [row.ndcg for row in db.evaluate(method="users")]

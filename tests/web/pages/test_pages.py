@@ -50,6 +50,7 @@ def test_every_page_suits_the_scale(empty, serve, ratings, picker):
         assert client.get(path).status_code in ((200,) if ratings else (200, 404)), path
 
 
+@pytest.mark.both_stores
 def test_every_page_suits_likes(db, serve):
     db.import_ratings([("A", "x"), ("B", "x"), ("B", "y")], likes=True)
     client = serve(db)
@@ -181,6 +182,7 @@ def test_a_column_shares_its_decimals():
     assert in_column(1234.5, 1234.5) == "1,234"
 
 
+@pytest.mark.both_stores
 def test_the_map_keeps_like_tastes_together(db):
     camps = {f"u{n}": n % 2 for n in range(2 * MAP_USERS + 1)}
     db.import_ratings(
@@ -257,6 +259,7 @@ def test_the_closest_pairs_are_the_distances_in_order(bands):
         assert values == sorted(values) != []
 
 
+@pytest.mark.both_stores
 def test_every_page_suits_events(db, serve):
     db.event_many([("A", "x", "view"), ("B", "x", "purchase"), ("B", "y", "purchase")])
     client = serve(db)

@@ -130,6 +130,7 @@ def test_only_an_undo_removes_an_item(server, seeded):
     assert [bool(seeded.search(each, items=True)) for each in ("Bare", "Typo")] == [True, False]
 
 
+@pytest.mark.both_stores
 def test_a_name_in_use_is_only_the_host_s_to_give(db, serve):
     db.seed()
     server = serve(db, HOST, GUEST)
