@@ -35,7 +35,7 @@ def clean_name(name: str, kind: str = "name") -> str:
 
 def can_be_name(kind: type) -> bool:
     """Whether a type's values print as names. One that prints as its address in memory does not."""
-    has_no_text = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
+    has_no_text = all(getattr(kind, f) is getattr(object, f) for f in ("__str__", "__repr__"))
     return issubclass(kind, str) or not (has_no_text or issubclass(kind, Iterable | bool | None))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from tastesim.evaluation.splits import TRUSTED_FROM, History, Split, pair_keys
-from tastesim.storage.arrays import is_in
+from tastesim.storage.arrays import distinct, is_in
 
 LIKED_FROM = 0.75  # of the way up the training ratings' range
 POPULAR_SHARE = 0.01  # of the items, by their number of raters
@@ -67,10 +67,11 @@ class RankingMetrics:
             known = history.rating[kept & (history.event_id == 0)]
             liked_from = known.min() + LIKED_FROM * np.ptp(known) if len(known) else np.inf
         self.n, self.liked_from = n, float(liked_from)
-        self._sample = split.sample
+        # Only these users' lists count. The others are not sampled, or have only held-out rows.
+        self._known = distinct(history.user[kept] if split.sample is None else split.sample)
         pairs = pair_keys(test.user, test.item)
         liked = (test.rating >= liked_from) | test.is_liked_event
-        liked &= np.isin(test.user, history.user[kept]) & ~is_in(pairs, consumed)
+        liked &= is_in(test.user, self._known) & ~is_in(pairs, consumed)
         self._liked, first = np.unique(pairs[liked], return_index=True)
         self.users, self._wanted = np.unique(test.user[liked][first], return_counts=True)
         self._items, raters = history.raters(kept)
@@ -78,9 +79,7 @@ class RankingMetrics:
         self._popular = self._items[head]
 
     def measure(self, lists: Lists) -> ListQuality:
-        listed = lists.rank <= self.n
-        if self._sample is not None:  # another system's lists may be for everyone
-            listed &= np.isin(lists.user, self._sample)
+        listed = (lists.rank <= self.n) & is_in(lists.user, self._known)
         user, item, rank = lists.user[listed], lists.item[listed], lists.rank[listed]
         hit = is_in(pair_keys(user, item), self._liked)
         index, size = np.searchsorted(self.users, user[hit]), len(self.users)

@@ -49,7 +49,9 @@ def test_the_database_comes_from_the_option_then_the_environment(run):
     ["recommend a", "stats", "config", "sql 'SELECT 1'", "train", "upgrade", "hide a b", "export"],
 )
 def test_only_writes_of_data_create_a_database(run, call):
-    assert "tastesim seed" in run(*shlex.split(call), code=1).stderr
+    advice = run(*shlex.split(call), code=1).stderr
+    assert "tastesim seed" in advice
+    assert "--create" not in advice
     assert not list(Path().iterdir())
 
 

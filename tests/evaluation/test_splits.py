@@ -74,6 +74,7 @@ def test_our_own_lists_tie_with_us_on_a_later_month(dated):
     earlier = [row for row in log if row[3] < CUT]
     later = [row for row in log if row[3] >= CUT]
     later += [(user, item, "purchase", CUT) for user, item, *_ in earlier[-60:]]
+    later += [("newcomer", earlier[-1][1], "purchase", CUT)]
     columns = ("user_name", "item_name", "kind", "occurred_at")[: 4 if dated else 3]
     test = [dict(zip(columns, row, strict=False)) for row in later]
     with stored(earlier) as db:

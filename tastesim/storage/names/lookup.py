@@ -175,9 +175,8 @@ def add_all(
     found = dict(zip(distinct, match_all(connection, table, distinct), strict=True))
     new = [name for name in distinct if found[name] is None]
     ids = insert(connection, table, new) if new else {}
-    added = {name: Named(ids[name], name, None) for name in new}
-    first = {name: (row, True) for name, row in added.items()}
-    return [first.pop(name, None) or (found[name] or added[name], False) for name in names]
+    rows = {name: row or Named(ids[name], name, None) for name, row in found.items()}
+    return [(rows[name], ids.pop(name, None) is not None) for name in names]
 
 
 def find_or_add(connection: Connection, table: Table, name: str) -> Found:
