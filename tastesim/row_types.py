@@ -20,10 +20,12 @@ from tastesim.importing.load.report import SeedReport as SeedReport
 from tastesim.importing.load.undo import LastImport as LastImport
 from tastesim.importing.load.undo import UndoReport as UndoReport
 from tastesim.overview.summaries import Counts as Counts
+from tastesim.overview.summaries import Favourite as Favourite
 from tastesim.overview.summaries import LoggedEvent as LoggedEvent
 from tastesim.overview.summaries import Profile as Profile
 from tastesim.overview.summaries import RatingCount as RatingCount
 from tastesim.overview.summaries import State as State
+from tastesim.overview.summaries import StoredRow as StoredRow
 from tastesim.overview.taste_map import Position as Position
 from tastesim.recommend.distances import ClosePair as ClosePair
 from tastesim.recommend.predict import Prediction as Prediction
@@ -49,6 +51,7 @@ from tastesim.results import Training as Training
 from tastesim.results import TrendingItem as TrendingItem
 from tastesim.results import Upgrade as Upgrade
 from tastesim.storage.backup import Backup as Backup
+from tastesim.storage.classes import EarlierClass as EarlierClass
 from tastesim.storage.classroom import Lesson as Lesson
 from tastesim.storage.classroom import Session as Session
 from tastesim.storage.events import EventKind as EventKind
