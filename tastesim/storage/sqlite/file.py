@@ -219,12 +219,12 @@ def empty_log(raw: sqlite3.Connection, path: Path, seconds: float) -> bool:
 
     def try_once() -> bool:
         # The first commit after a checkpoint cuts the log short. This one writes a single page.
-        if log_size(path) and checkpoint(raw, second):
+        if checkpoint(raw, second):
             run_when_free(raw, "BEGIN IMMEDIATE", seconds)
             (number,) = raw.execute("PRAGMA user_version").fetchone()
             raw.execute(f"PRAGMA user_version = {number}")
             raw.commit()
-        return log_size(path) < 2 * page_size
+        return log_size(path) < 2 * int(page_size)
 
     with closing(second_connection(path)) as second, pragma(raw, "journal_size_limit", 0):
         return wait_until(try_once, seconds)

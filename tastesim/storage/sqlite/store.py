@@ -263,7 +263,9 @@ class SQLiteStore(Store):
         with self.connection() as connection:
             self._allow_write(connection)
             run_when_free(driver(connection), "VACUUM", self.busy_timeout)
-            return not self.path or file.empty_log(driver(connection), self.path, _READERS_SECONDS)
+            if not (self.path and file.log_size(self.path)):
+                return True
+            return file.empty_log(driver(connection), self.path, _READERS_SECONDS)
 
     def size(self) -> int:
         with self.reading() as connection:
