@@ -117,10 +117,20 @@ def _postgres_first_load(
         "SELECT quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint "
         f"WHERE conrelid = '{table}'::regclass AND contype = 'f'"
     ).all()
+    # Even a paused trigger tests its condition for each row. `tgtype` is odd for such triggers.
+    paused = run(
+        f"SELECT tgname FROM pg_trigger WHERE tgrelid = '{table}'::regclass AND tgtype & 1 = 1 "
+        "AND starts_with(tgname, 'tastesim_') "
+        "AND current_setting('tastesim.paused', true) = txid_current()::text"
+    ).all()
+    for (name,) in paused:
+        run(f"ALTER TABLE {table} DISABLE TRIGGER {name}")
     for name, _ in keys:
         run(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
     with _without_indexes(connection, indexes):
         yield
+    for (name,) in paused:
+        run(f"ALTER TABLE {table} ENABLE TRIGGER {name}")
     for name, definition in keys:
         run(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
 

@@ -9,6 +9,7 @@ import pytest
 
 import tastesim
 from samples import clustered_ratings
+from tastesim.storage import bulk_writes
 
 
 def assert_totals_are_right(client):
@@ -95,6 +96,15 @@ def test_raw_writes_that_would_do_harm_are_refused(served, client):
             client.execute(statement)
     client.execute("INSERT INTO users VALUES (700, 'ahead')")
     assert one(client, "INSERT INTO users (name) VALUES ('next') RETURNING id") == 701
+
+
+def test_a_first_load_leaves_the_triggers_on(url, client, monkeypatch):
+    monkeypatch.setattr(bulk_writes, "REBUILT_FROM", 100)
+    with tastesim.connect(url, create=True) as db:
+        db.import_ratings(clustered_ratings(300, 40), train=False)
+    with pytest.raises(psycopg.IntegrityError, match="outside the scale"):
+        client.execute("INSERT INTO named_ratings VALUES ('a', 'b', 999)")
+    assert_totals_are_right(client)
 
 
 def test_a_time_means_its_instant_in_any_zone(served, client):
