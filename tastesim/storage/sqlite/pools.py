@@ -1,6 +1,7 @@
 """Where a SQLite store's connections come from: a file that tastesim opens, or an engine."""
 
 import math
+import os
 import sqlite3
 import threading
 import time
@@ -32,7 +33,6 @@ _PRAGMAS = (
     "journal_size_limit = 4194304",
 )
 _KEPT_IDLE = 5  # connections; each may hold 64 MB of pages
-_CLOCK_TICK_NS = 20_000_000  # two writes that are this close may leave a file with the same time
 _READERS_SECONDS = 0.05  # closing waits for another process's question, but not for a long reader
 _LETTING_GO_SECONDS = 0.3  # a server's other workers look at the file every 0.1 s
 # The page on which each table and index starts, and the revision of the schema.
@@ -87,7 +87,6 @@ class _Pooled:
     generation: int
     version: file.Version | None
     layout: object
-    is_recent: bool = True  # the file's time was so recent that another write could leave it equal
     second: sqlite3.Connection | None = None  # for checkpoints
 
     def close(self) -> None:
@@ -148,16 +147,15 @@ class FilePool:
         before, now = pooled.version, file.version(self._path)
         if pooled.generation != self._generation:
             return False
-        if now == before and not pooled.is_recent:
+        if now == before:
             return True
         if now and before and now.inode == before.inode and now.size >= before.size:
             # Most often the change is another client's checkpoint, and only the cache has to go.
             pooled.version = now
-            pooled.is_recent = time.time_ns() - now.modified_ns < _CLOCK_TICK_NS
             raw = driver(pooled.connection)
             try:
                 raw.execute("PRAGMA shrink_memory")
-                return now == before or raw.execute(_LAYOUT).fetchone() == pooled.layout
+                return bool(raw.execute(_LAYOUT).fetchone() == pooled.layout)
             except sqlite3.OperationalError:  # the file is busy, or has no tastesim tables
                 return False
             except sqlite3.DatabaseError:  # the file no longer fits its log
@@ -199,11 +197,17 @@ class FilePool:
         with suppress(sqlite3.Error):
             pooled.second = pooled.second or file.second_connection(self._path)
             self._needs_checkpoint = not file.checkpoint(driver(pooled.connection), pooled.second)
+        # File systems date a write by a coarse clock, so an overwrite just after this one could
+        # leave the time equal. An exact time avoids that. To distrust a recent time instead, and
+        # drop the cache, makes a rating and the next list a tenth slower.
+        with suppress(OSError):
+            if not self._needs_checkpoint:
+                os.utime(self._path, ns=(time.time_ns(),) * 2)
         after = file.version(self._path)
         if after and after.size < pooled.version.size:  # VACUUM must not look like another file
             self._close_idle()
         elif before == pooled.version:  # only this checkpoint has changed the file
-            pooled.version, pooled.is_recent = after, pooled.is_recent or after != before
+            pooled.version = after
         return not self._needs_checkpoint
 
     def _close_idle(self) -> None:
