@@ -17,8 +17,7 @@ from tastesim.messages import hint, location, option
 from tastesim.storage import failures, forking
 from tastesim.storage.schema.tables import metadata
 from tastesim.storage.sqlite import file, pools
-from tastesim.storage.sqlite.errors import damaged, explained
-from tastesim.storage.sqlite.file import pragma, run_when_free
+from tastesim.storage.sqlite.file import damaged, explained, pragma, run_when_free
 from tastesim.storage.sqlite.pools import MEMORY, EnginePool, FilePool, driver
 from tastesim.storage.sqlite.user_sql import run_statement, stands_alone
 from tastesim.storage.store import Store, ViewDefinitions

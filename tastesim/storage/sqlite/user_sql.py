@@ -6,8 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from tastesim.storage import failures
-from tastesim.storage.sqlite.errors import code_of
-from tastesim.storage.sqlite.file import pragma
+from tastesim.storage.sqlite.file import code_of, pragma
 
 _READS = {
     sqlite3.SQLITE_SELECT,
