@@ -22,7 +22,7 @@ from tastesim.storage.attributes import (
 )
 from tastesim.storage.dialects import Expression, Query, UserText, json_texts
 from tastesim.storage.names.lookup import Named, find_all, match_all
-from tastesim.storage.row_batches import among, id_array
+from tastesim.storage.row_batches import among, comma_separated, id_array
 from tastesim.storage.schema.tables import item_attributes, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import counted, quoted
@@ -80,8 +80,9 @@ class Filters:
 
 
 _NONE = Filters()
-_NAMES = json_texts(bindparam("names", type_=Text))
-_EXACT_ITEMS = select(items.c.name, items.c.id).where(items.c.name.bool_op("IN")(_NAMES))
+_IS_NAMED = items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
+_EXACT_IDS = select(func.count(), comma_separated(items.c.id)).where(_IS_NAMED)
+_EXACT_ITEMS = select(items.c.name, items.c.id).where(_IS_NAMED)
 
 
 @dataclass
@@ -117,6 +118,9 @@ class BoundFilters:
         text = json.dumps(names, ensure_ascii=False)
         if "\\" in text or not text.isprintable():  # The stores' JSON differs on such names.
             return id_array(self.ids(items, names))
+        [(count, ids)] = fetch(self.connection, _EXACT_IDS, {"names": text})
+        if count and count == len(set(names)):  # One text is much quicker than a row for each.
+            return f"[{ids}]"
         exact = dict(fetch(self.connection, _EXACT_ITEMS, {"names": text}))
         others = [name for name in names if name not in exact]
         return id_array([*exact.values(), *(self.ids(items, others) if others else ())])

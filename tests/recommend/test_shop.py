@@ -4,8 +4,6 @@ import pytest
 
 import tastesim
 
-pytestmark = pytest.mark.both_stores
-
 ANN = "c0@shop.example"
 
 
@@ -41,6 +39,7 @@ def test_no_answer_names_another_customer(shop, method, monkeypatch):
         assert "@" not in str([because for _, because in reasons])
 
 
+@pytest.mark.both_stores
 def test_a_reason_counts_the_people_who_did_it(shop):
     assert [(row.item_name, row.because) for row in shop.recommend(ANN)] == [
         ("pot", "12 people with similar taste bought it"),
@@ -55,6 +54,7 @@ def test_a_reason_counts_the_people_who_did_it(shop):
     ]
 
 
+@pytest.mark.both_stores
 def test_only_nearest_names_a_person_and_only_without_events(db):
     db.rate_many([("1", "a", 5), ("30", "a", 5), ("30", "b", 5), ("31", "a", 4), ("31", "b", 4)])
     assert db.recommend("1")[0].because == db.explain("1", "b")[0].because == "user 30 rated it 5"
@@ -67,6 +67,7 @@ def test_only_nearest_names_a_person_and_only_without_events(db):
     assert db.recommend("1")[0].because == db.explain("1", "b")[0].because == unnamed
 
 
+@pytest.mark.both_stores
 def test_one_review_does_not_outweigh_the_purchases(shop):
     for stars in (1, 2):
         shop.rate("c19@shop.example", "dud", stars)

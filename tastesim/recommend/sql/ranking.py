@@ -221,7 +221,9 @@ def ranked(
     fill: bool = True,
 ) -> Query:
     """`rank`, `item_id`, `score`, `method` and the evidence, for the first `last` of each list."""
-    chosen = candidates(stats, subjects, scorer, filters, last, scores, fill).subquery("candidates")
+    # Without a fill the rows are an engine's few best, and cutting them early would cost a sort.
+    cut = last if fill else None
+    chosen = candidates(stats, subjects, scorer, filters, cut, scores, fill).subquery("candidates")
     listed = select(
         *subjects.keys(chosen),
         subjects.rank(chosen, _in_order(chosen)).label("rank"),
@@ -230,7 +232,7 @@ def ranked(
         method_label(scorer, chosen.c.filled),
         *evidence(chosen),
     )
-    if subjects.id is not None:
+    if subjects.id is not None and fill:
         return listed
     every = listed.subquery("every")
     return select(every).where(every.c.rank <= last)
