@@ -14,6 +14,7 @@ model is cached, and a new rating or a sold-out item counts at once.
 import json
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from sqlalchemy import (
@@ -33,7 +34,7 @@ from sqlalchemy import (
 
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.engines import Batches, ListRequest
-from tastesim.recommend.engines.sparse import BlockScores, Sources, SparseModel
+from tastesim.recommend.engines.sparse import Best, BlockScores, Sources, SparseModel
 from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, GlobalStats
 from tastesim.recommend.sql.lists import recommendations
@@ -43,11 +44,12 @@ from tastesim.recommend.sql.subjects import A_USER, Subjects
 from tastesim.recommend.sql.terms import Scorer, Weights
 from tastesim.storage.arrays import read_columns
 from tastesim.storage.dialects import Expression, Query, constant
-from tastesim.storage.row_batches import comma_separated, json_table
+from tastesim.storage.row_batches import bound_table, bound_values, comma_separated, json_table
 from tastesim.storage.statements import fetch, prepared
 
 MOST_WEIGHTS = 15_000_000  # These take about 600 MB. A larger model stays in the database.
 _WIDER = 6  # If filters drop too many candidates, the next try has this many times more.
+_BOUND_UP_TO = 24  # Up to this many candidates are passed as parameters.
 _STRENGTH_UNIT = 2.0**-60  # No strength is over 1, so in these units each fits 64 bits.
 _CANDIDATES = Column("item_id", Integer), Column("score", Double), Column("strongest", BigInteger)
 
@@ -96,20 +98,29 @@ class InMemoryEngine:
     model: SparseModel
 
     def lists(self, request: ListRequest) -> Batches:
-        subjects, scorer, filters, values, *_ = request
+        filters, values = request.filters, request.values
         scores, last = self._scores(request), values["last"]
         count = last * _WIDER if len(filters.tests) > filters.only or filters.caps else last
         while True:
             best = scores.best(count)
-            candidates = zip(*(column.tolist() for column in best[1:]), strict=True)
             # Popular items may fill the list only once every candidate has been tried.
             is_all = len(best.item_id) < count
-            query = _finished_list(subjects, scorer, filters, is_all)
-            given = {"candidates": json.dumps([*candidates]), "count": len(best.item_id)}
-            rows = fetch(self.connection, query, {**values, **given})
+            rows = self._finish(request, best, fill=is_all)
             if is_all or len(rows) == last - values["skipped"]:
                 return [rows]
             count *= _WIDER
+
+    def _finish(self, request: ListRequest, best: Best, *, fill: bool) -> list[tuple[Any, ...]]:
+        subjects, scorer, filters, values, *_ = request
+        rows = list(zip(*(column.tolist() for column in best[1:]), strict=True))
+        # Parameters are quicker than JSON, but need a statement for each number of rows. psycopg
+        # would also prepare one for each mixture of small and large integers.
+        if not fill and len(rows) <= _BOUND_UP_TO and self.connection.dialect.name == "sqlite":
+            count, given = len(rows), bound_values("candidates", rows)
+        else:
+            count, given = None, {"candidates": json.dumps(rows), "count": len(rows)}
+        query = _finished_list(subjects, scorer, filters, fill, count)
+        return fetch(self.connection, query, {**values, **given})
 
     def _scores(self, request: ListRequest) -> BlockScores:
         subjects, scorer, filters, values, *_ = request
@@ -138,12 +149,16 @@ def _own_items(subjects: Subjects, scorer: Scorer, ordered: bool, only: bool) ->
 
 
 @lru_cache(maxsize=256)
-def _finished_list(subjects: Subjects, scorer: Scorer, filters: Filters, fill: bool) -> Query:
-    """Step 3: the whole statement, with the parameter `candidates` in place of its sums."""
+def _finished_list(
+    subjects: Subjects, scorer: Scorer, filters: Filters, fill: bool, count: int | None
+) -> Query:
+    """Step 3: the whole statement, with `count` candidates in place of its sums, or any in JSON."""
     in_json = json_table(bindparam("candidates", type_=Text), *_CANDIDATES)
     # The limit cuts nothing. It keeps SQLite from parsing the JSON again for each use of a column,
     # and tells PostgreSQL that the rows are few.
-    given = in_json.limit(bindparam("count", type_=Integer)).subquery("given_candidates")
+    in_json = in_json.limit(bindparam("count", type_=Integer))
+    rows = bound_table("candidates", count, *_CANDIDATES) if count else in_json
+    given = rows.subquery("given_candidates")
     tests = item_tests(LIVE_STATS, subjects, scorer, filters, given.c.item_id)
     query = recommendations(
         LIVE_STATS, subjects, scorer, filters, scores=select(given).where(*tests), fill=fill
