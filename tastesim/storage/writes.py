@@ -169,6 +169,8 @@ def rate(store: Store, connection: Connection, rows: Sequence[Rating]) -> list[C
         changes.append(change_of("rate", user, item, message, rating, previous))
     if len(latest) > 1 and not (scale.likes or scale.configured or scale.accepted):
         _rate_first(store, connection, [*latest.values()])
+    elif len(latest) == 1:  # This saves a tenth of the time of one rating and the next list.
+        fetch(connection, _SET_RATING, *latest.values())
     elif latest:
         connection.execute(_SET_RATING, [*latest.values()])
     return changes
