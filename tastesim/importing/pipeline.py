@@ -1,11 +1,13 @@
 """An import, all or nothing: read every source, plan the changes, and only then write.
 
-Reading first keeps the write lock short, and a refused import from leaving a new database behind.
+Reading and planning first keeps the write lock short, and a refused import from leaving a new
+database behind.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import count
 
 from sqlalchemy import Connection
 
@@ -15,20 +17,22 @@ from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
 from tastesim.importing.load.catalog_plan import gathered
 from tastesim.importing.load.plan import APART, ImportPlan
+from tastesim.importing.load.recheck import still_holds
 from tastesim.importing.load.report import ImportReport, SeedReport, plan_id, report_on
 from tastesim.importing.load.request import ImportRequest, Source
-from tastesim.importing.load.stored import StoredRows, StoredState, last_id, read_kinds, read_state
+from tastesim.importing.load.stored import StoredRows, read_kinds
 from tastesim.importing.read_options import ReadOptions
 from tastesim.messages import hint, option
 from tastesim.progress import Progress, silent, within
 from tastesim.storage.bulk_writes import loading
 from tastesim.storage.events import BUILT_IN
 from tastesim.storage.opening import store_at
-from tastesim.storage.schema.tables import items, users
+from tastesim.storage.schema.tables import users
 from tastesim.storage.store import Store
 from tastesim.text import counted, quoted
 
 _READ, _PLANNED = 0.35, 0.45  # the share of the job that is done by then
+_TRIES_UNLOCKED = 3
 
 
 def load(
@@ -43,7 +47,7 @@ def load(
     _check(sources, catalog, options)
     with closing(ImportRequest(options)) as request:
         kinds = BUILT_IN
-        if _is_there(store, options):  # a wrong database should not wait for a long read
+        if is_there(store, options):  # a wrong database should not wait for a long read
             with store.reading() as connection:
                 kinds = read_kinds(connection)
                 request.kinds.of(list(kinds))
@@ -57,6 +61,9 @@ def load(
             own = ReadOptions(encoding=options.reading.encoding) if sources else options.reading
             with open_catalog(catalog, own) as entries:
                 request.catalog = gathered(entries)
+            if options.sync and not sources and not request.catalog.entries:
+                cause = "The catalogue is empty, so nothing was changed."
+                raise InputError(cause, "Check the source.")
         for number, source in enumerate(sources):
             start, end = (_READ * each / len(sources) for each in (number, number + 1))
             _read(request, source, kinds, within(progress, start, end))
@@ -137,14 +144,26 @@ def _read(
         )
 
 
-def plan_and_store(store: Store, request: ImportRequest, progress: Progress) -> ImportReport:
-    """Store what has been read, or for a dry run only report on it."""
-    options, early = request.options, None
+def plan_and_store(
+    store: Store,
+    request: ImportRequest,
+    progress: Progress,
+    finish: Callable[[Connection, ImportPlan], None] = lambda connection, plan: None,
+) -> ImportReport:
+    """Store what has been read, or for a dry run only report on it.
+
+    The plan is made without the write lock, and again if another client then changes what it rests
+    on. The last try holds the lock throughout. `finish` runs in the transaction that stores the
+    changes, so not at all if there are none.
+    """
+    options = request.options
     request.ratings.flush()
     request.events.flush()
     with ExitStack() as stack:
 
         def planned(within_store: Store, connection: Connection) -> tuple[ImportPlan, ImportReport]:
+            if request.is_seed:
+                seeding.require_room(store, connection)
             plan = stack.enter_context(closing(ImportPlan(request, within_store, connection)))
             plan.work_out(within(progress, _READ, 1 if options.dry_run else _PLANNED))
             if options.expect is not None and options.expect != plan_id(plan):
@@ -155,29 +174,28 @@ def plan_and_store(store: Store, request: ImportRequest, progress: Progress) -> 
                 )
             return plan, report_on(plan, connection)
 
-        if not _is_there(store, options):  # an empty database in memory stands in for it
-            empty = store_at(":memory:", store.views, schema=None, create=True, read_only=False)
-            with closing(empty), empty.reading() as connection:
-                early = planned(empty, connection)
-            if options.dry_run:
-                return early[1]
-        with store.reading() if options.dry_run else loading(store) as connection:
-            if request.is_seed:
-                seeding.require_room(store, connection)
-            # Another client may have made the database meanwhile, and written to it.
-            plan, report = early if early and _is_empty(connection) else planned(store, connection)
-            if options.dry_run:
-                return report
-            undo_id = undo.carry_out_logged(store, connection, plan, within(progress, _PLANNED, 1))
-        return replace(report, undo_id=undo_id)
+        for tries in count(1):
+            present = store
+            if not is_there(store, options):  # an empty database in memory stands in for it
+                empty = store_at(":memory:", store.views, schema=None, create=True, read_only=False)
+                present = stack.enter_context(closing(empty))
+            with present.reading() as connection:
+                plan, report = planned(present, connection)
+            if options.dry_run or (present is store and not plan.changes_anything):
+                break
+            with loading(store) as connection:
+                if not still_holds(plan, store, connection):
+                    if tries < _TRIES_UNLOCKED and not plan.replaced_sets:
+                        continue
+                    plan, report = planned(store, connection)
+                storing = within(progress, _PLANNED, 1)
+                undo_id = undo.carry_out_logged(store, connection, plan, storing)
+                finish(connection, plan)
+            return replace(report, undo_id=undo_id)
+        return report
 
 
-def _is_empty(connection: Connection) -> bool:
-    has_names = last_id(connection, users) or last_id(connection, items)
-    return not has_names and read_state(connection) == StoredState()
-
-
-def _is_there(store: Store, options: LoadOptions) -> bool:
+def is_there(store: Store, options: LoadOptions) -> bool:
     """Whether the database has been made. One that tastesim cannot use is refused."""
     if not options.dry_run:
         store.require_writable()

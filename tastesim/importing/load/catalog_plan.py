@@ -11,7 +11,6 @@ from tastesim.catalog.items import (
     read_details,
     stored_spellings,
 )
-from tastesim.errors import InputError
 from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading, SourceReport
 from tastesim.storage.attributes import is_available
 from tastesim.storage.names import lookup
@@ -109,8 +108,6 @@ class CatalogPlan:
     def __init__(
         self, connection: Connection, catalog: CatalogEntries, spared: set[str], *, sync: bool
     ) -> None:
-        if sync and not catalog.entries:
-            raise InputError("The catalogue is empty, so nothing was changed.", "Check the source.")
         self._connection, self._catalog, self._spared = connection, catalog, spared
         self.names = [name for name in catalog.entries if name not in spared]
         self._stored = lookup.exact_matches(connection, items, self.names)

@@ -3,6 +3,7 @@
 It works on a part of the users at a time, and a dry run is the same work less the writing.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from tastesim.importing.load.records import (
     Mask,
     Records,
     Spool,
+    by_kind,
     in_order,
     merged,
     newest,
@@ -36,7 +38,9 @@ class RowChanges:
     numbered: list[int] = field(default_factory=list)  # stored users such as "Response 1"
     inserted: Spool = field(default_factory=Spool)
     deleted: Spool = field(default_factory=Spool)
-    stored: int = 0  # the stored rows that were compared
+    # By the code of each kind: the stored rows that were compared, and those that the source lacks.
+    stored: Counter[int] = field(default_factory=Counter)
+    lacked: Counter[int] = field(default_factory=Counter)
     added: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -106,6 +110,7 @@ class RowChanges:
         self.updated += int(replaced.sum())
         self.unchanged += int((known & ~replaced).sum())
         self.removed += int(gone.sum())
+        self.lacked += by_kind(stored[gone])
         self.inserted.append(rows[replaced | ~known])
         self.deleted.append(stored[gone | np.isin(place, places[replaced])])
 

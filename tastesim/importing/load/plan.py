@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table
 
+from tastesim.catalog.undo_log import Description
 from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
-from tastesim.importing.load.catalog_plan import CatalogPlan
+from tastesim.importing.import_options import LoadOptions
+from tastesim.importing.load.catalog_plan import CatalogEntries, CatalogPlan
 from tastesim.importing.load.diff import Policy, RowChanges
-from tastesim.importing.load.item_matching import match_items
+from tastesim.importing.load.item_matching import ItemMatches, match_items
 from tastesim.importing.load.records import (
     Records,
     UserSpool,
+    by_kind,
     cuts,
     has_key_in,
     joined,
@@ -23,11 +26,19 @@ from tastesim.importing.load.records import (
 from tastesim.importing.load.repeats import Repeats
 from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.rescale import ScaleFit
-from tastesim.importing.load.stored import StoredRows, StoredState, last_id, read_kinds, read_state
+from tastesim.importing.load.stored import (
+    StoredRows,
+    StoredState,
+    described,
+    last_id,
+    read_kinds,
+    read_state,
+)
 from tastesim.messages import Placeholder, hint, option
 from tastesim.options import MAX_RATING
 from tastesim.progress import Progress, within
 from tastesim.storage.names.lookup import exact_matches
+from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import items, users
 from tastesim.storage.store import Store
 from tastesim.text import clean_name, counted, quoted
@@ -79,7 +90,8 @@ class ImportPlan:
 
     def work_out(self, progress: Progress) -> None:
         request, options = self.request, self.request.options
-        request.require_kinds(known := read_kinds(self._connection))
+        self.known_kinds = known = read_kinds(self._connection)
+        request.require_kinds(known)
         self._match_names()
         self.fit = ScaleFit(request, self.stored)
         self.notes += self.fit.notes
@@ -88,15 +100,16 @@ class ImportPlan:
         share = len(request.ratings) / max(len(request.ratings) + len(request.events), 1)
         if "" in request.covered:
             self._compare(request.ratings, None, self.ratings, within(progress, 0, share))
+        self.codes = {kind: request.kinds[kind] for kind in kinds}
         if kinds:
-            codes = {kind: request.kinds[kind] for kind in kinds}
-            self._compare(request.events, codes, self.events, within(progress, share, 1))
+            self._compare(request.events, self.codes, self.events, within(progress, share, 1))
+        self._require_enough_left()
         self.fit.settle(self.ratings)
         if self.events.high > MAX_RATING:
             raise InputError(f"An amount adds up to over {MAX_RATING:,.0f}.", "Use a larger unit.")
         self._require_no_clash()
         self._require_no_totals()
-        if options.sync and 0 < len(kinds) < len(known):
+        if options.sync and 0 < len(kinds) < len(known) and not request.is_application:
             self.notes.append(option("sync") + f" covers only these kinds: {', '.join(kinds)}.")
 
     def _match_names(self) -> None:
@@ -108,16 +121,20 @@ class ImportPlan:
                 cause = "With that " + option("prefix") + ", two users have one name."
                 raise InputError(cause, "Give another.")
         works = {name: work for name, work in request.works.items() if name in request.items}
-        self.matches = match_items(connection, list(request.items), request.catalog, works)
+        if request.is_application:
+            self.matches = ItemMatches({}, request.catalog or CatalogEntries(), [], 0, {})
+        else:
+            self.matches = match_items(connection, list(request.items), request.catalog, works)
         meant = {} if request.is_seed else self.matches.meant
         self.item_names = [meant.get(name, name) for name in request.items]
-        spared: set[str] = set()
+        spared = set(request.unread_items)
         if options.sync:
             self._lost = {t: request.baseline.lost_names(connection, t) for t in self._lost}
-            spared = {*self._lost[items], *request.baseline.changed_items(connection)}
-        is_whole = options.sync and not request.sources
+            spared |= {*self._lost[items], *request.baseline.changed_items(connection)}
+        lists_all = request.is_application or not request.sources
+        is_whole = options.sync and lists_all and request.catalog is not None
         self.catalog = CatalogPlan(connection, self.matches.catalog, spared, sync=is_whole)
-        self._require_force(len(self.catalog.absent), self.catalog.offered, "item")
+        require_force(options, len(self.catalog.absent), self.catalog.offered, "catalog item")
         self.catalog_report = self.catalog.report(set(self.item_names))
         titles = {
             meant.get(n, n): title for n, title in request.titles.items() if n in request.items
@@ -130,6 +147,15 @@ class ImportPlan:
         first = self.catalog.names if self.matches.catalog.columns.is_export else []
         self.users = self._planned_ids(users, listed[users], known[users])
         self.items = self._planned_ids(items, listed[items], known[items], first)
+        for name in self.items.new if is_whole else ():
+            if name not in self.matches.catalog.entries:  # a product that only old rows mention
+                self.catalog.changes.set_value(name, AVAILABLE, None, False)
+        self.edited_items = self._descriptions_before(known[items] | self.catalog.absent)
+
+    def _descriptions_before(self, stored: Mapping[str, int]) -> dict[int, Description]:
+        changes = self.catalog.changes
+        names = changes.names().union(*changes.marks.values())
+        return described(self._connection, [stored[name] for name in names if name in stored])
 
     def _stored_ids(self, table: Table, names: list[str]) -> dict[str, int]:
         """A name that was erased during a sync keeps its old id, so that it is not added again."""
@@ -194,6 +220,7 @@ class ImportPlan:
         weights[: len(incoming.per_user)] += incoming.per_user
         bounds = cuts(weights)
         user_ids, item_ids = np.array(compared, np.int32), np.array(self.items.ids, np.int32)
+        unread = self._unread_keys(kinds or {"": 0})
         for (start, stop), rows in zip(pairwise(bounds), incoming.by_user(bounds), strict=True):
             rows["user"], rows["item"] = user_ids[rows["user"]], item_ids[rows["item"]]
             if changes is self.ratings:
@@ -201,7 +228,9 @@ class ImportPlan:
             rows, part = changes.one_each(rows), compared[start:stop]
             having = [user for user in part if user in counts]
             now = stored.of(having) if having else joined([])
-            changes.stored += len(now)
+            changes.stored += by_kind(now)
+            if len(kept := _unread_versions(unread, now, rows)):
+                rows, now = rows[~has_key_in(rows, kept)], now[~has_key_in(now, kept)]
             if syncs:
                 changed, before = request.baseline.changed_since(stored, part, now), len(rows)
                 rows, now = self._without(changed, rows), self._without(changed, now)
@@ -212,7 +241,17 @@ class ImportPlan:
             progress("Comparing with what is stored", stop / bounds[-1])
         if numbered and not syncs:  # a sync keeps nothing to mix with
             self._require_same_people(changes, next(iter(numbered.values())))
-        self._require_force(changes.removed, changes.stored, "event" if kinds else "rating")
+
+    def _unread_keys(self, kinds: Mapping[str, int]) -> set[tuple[int | None, ...]]:
+        """The keys of the source's bad rows, with ids and codes in place of names."""
+        keys = [key for key in self.request.unread_rows if key[2] in kinds]
+        people = exact_matches(self._connection, users, {key[0] for key in keys})
+        things = exact_matches(self._connection, items, {key[1] for key in keys if key[1]})
+        return {
+            (people[user].id, things[item].id if item else None, kinds[kind], time)
+            for user, item, kind, time in keys
+            if user in people and (item is None or item in things)
+        }
 
     def _without(self, changed: Records, rows: Records) -> Records:
         """The rows whose key, user and item have not changed since the sync's baseline."""
@@ -222,13 +261,17 @@ class ImportPlan:
             is_lost |= has_key_in(rows, changed)
         return rows[~is_lost] if is_lost.any() else rows
 
-    def _require_force(self, removed: int, stored: int, noun: str) -> None:
-        if not self.request.options.force and removed > max(_FREE_ROWS, _FREE_SHARE * stored):
-            raise ConflictError(
-                f"The source lacks {removed:,} of the {stored:,} stored {noun}s, so nothing was "
-                "changed. It may have been cut short.",
-                hint("check it", "give " + option("force", True) + " if they are meant to go"),
+    def _require_enough_left(self) -> None:
+        """Each kind counts alone too, since many views could hide the loss of every purchase."""
+        options, events = self.request.options, self.events
+        require_force(options, self.ratings.removed, self.ratings.stored.total(), "rating")
+        for kind in self.codes:
+            codes = [c for k, c in self.codes.items() if kind in (k, self.known_kinds[k])]
+            lacked, stored = (
+                sum(each[c] for c in codes) for each in (events.lacked, events.stored)
             )
+            require_force(options, lacked, stored, f"{kind} event")
+        require_force(options, events.removed, events.stored.total(), "event")
 
     def _require_same_people(self, changes: RowChanges, name: str) -> None:
         """A name such as "Response 1" means the same person only in the same form."""
@@ -282,3 +325,34 @@ class ImportPlan:
             hint(_UPDATE + " to keep the newest, else the last"),
             hint("if they are other people, import each with its own " + option("prefix")),
         )
+
+
+def require_force(options: LoadOptions, removed: int, stored: int, noun: str) -> None:
+    if not options.force and removed > max(_FREE_ROWS, _FREE_SHARE * stored):
+        raise ConflictError(
+            f"The source lacks {removed:,} of the {stored:,} stored {noun}s, so nothing was "
+            "changed. It may have been cut short.",
+            hint("check it", "give " + option("force", True) + " if they are meant to go"),
+        )
+
+
+def _unread_versions(
+    unread: set[tuple[int | None, ...]], stored: Records, rows: Records
+) -> Records:
+    """The stored rows that may be earlier versions of rows that could not be read.
+
+    Where a bad row's item or time is unknown, those are the ones that no good row accounts for.
+    """
+    if not unread:
+        return stored[:0]
+    theirs = stored[np.isin(stored["user"], [key[0] or 0 for key in unread])]
+    keys = theirs[["user", "item", "kind", "time"]].tolist()
+    is_kept = [
+        (user, item, kind, time) in unread
+        or (
+            is_lacked and not unread.isdisjoint(product([user], [item, None], [kind], [time, None]))
+        )
+        for (user, item, kind, time), is_lacked in zip(keys, ~has_key_in(theirs, rows), strict=True)
+    ]
+    kept: Records = theirs[np.array(is_kept, bool)]
+    return kept

@@ -6,6 +6,7 @@ A rating's key is its user and item. An event's is its user, item, kind and time
 import os
 import tempfile
 from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -130,6 +131,11 @@ class Codes(dict[str, int]):
 def joined(parts: Sequence[Records]) -> Records:
     # NumPy's own concatenate copies records one field at a time, which is several times slower.
     return np.frombuffer(bytearray().join(part.data for part in parts), RECORD)
+
+
+def by_kind(rows: Records) -> Counter[int]:
+    """How many of the rows have each kind's code."""
+    return Counter(dict(enumerate(np.bincount(rows["kind"]).tolist())))
 
 
 def cuts(weights: NDArray[np.int64]) -> list[int]:

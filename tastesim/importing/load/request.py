@@ -17,6 +17,9 @@ from tastesim.importing.load.stored import SyncBaseline
 from tastesim.importing.rows import EventBatch, RatingBatch, SourceReport, Work
 from tastesim.storage.events import unknown_kind
 
+UnreadKey = tuple[str, str | None, str, int | None]
+"""A bad row's user, item, kind and time in milliseconds. None stands for any item or any time."""
+
 
 @dataclass(slots=True)
 class Source:
@@ -37,14 +40,22 @@ class Source:
 class ImportRequest:
     """Memory holds the rows' names, and the rows hold codes for them."""
 
-    def __init__(self, options: LoadOptions, *, is_seed: bool = False) -> None:
+    def __init__(
+        self, options: LoadOptions, *, is_seed: bool = False, is_application: bool = False
+    ) -> None:
         self.options, self.is_seed = options, is_seed
+        # An application's names are never titles, and its catalogue lists all that it offers.
+        self.is_application = is_application
         self.users, self.items, self.kinds = Codes(), Codes(), Codes({"": 0})
         self.ratings, self.events = UserSpool(), UserSpool()
         self.sources: list[Source] = []
         self.covered: set[str] = set()  # the stored kinds to compare with, and "" for the ratings
         self.baseline = SyncBaseline()  # filled only for a sync
         self.catalog: CatalogEntries | None = None
+        # The stored versions of rows that could not be read stay as they are.
+        self.unread_rows: set[UnreadKey] = set()
+        self.unread_items: set[str] = set()
+        self.leaving: set[str] = set()  # users whom the caller erases, rows and all
         # Only a file's reader has the rest to give.
         self.understood: list[SourceReport] = []
         self.works: dict[str, Work] = {}  # by item name
@@ -86,7 +97,8 @@ class ImportRequest:
     def covers(self, user: str) -> bool:
         """Whether a sync reaches this stored user: only one whom the source could name."""
         prefix, only = self.options.prefix, self.options.reading.user
-        return user == prefix + only if only else user.startswith(prefix)
+        is_named = user == prefix + only if only else user.startswith(prefix)
+        return is_named and user not in self.leaving
 
     def require_kinds(self, known: Mapping[str, str | None]) -> None:
         for source in self.sources:

@@ -1,17 +1,18 @@
 """What an import reads of the database: its state, its rows, and a sync's baseline."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, case, func, literal, select
+from sqlalchemy import Column, Connection, Integer, Table, case, func, literal, select, tuple_
 
 from tastesim.catalog.undo_log import Description, descriptions
 from tastesim.importing.load.records import NO_TIME, RECORD, Records, Spool, cuts, is_in, joined
 from tastesim.storage.dialects import Expression, epoch_milliseconds
-from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.row_batches import in_chunks, json_table
 from tastesim.storage.scale import ENDS, Scale, read_scale
 from tastesim.storage.schema.tables import (
     event_kinds,
@@ -60,6 +61,12 @@ def read_kinds(connection: Connection) -> dict[str, str | None]:
     return dict(sorted(connection.execute(select(*event_kinds.c["kind", "cancels"])).all()))
 
 
+def described(connection: Connection, item_ids: Iterable[int]) -> dict[int, Description]:
+    """The description of each of these items, which is empty where there is none."""
+    chunks = ((ids, descriptions(connection, *ids)) for ids in in_chunks(item_ids))
+    return {item: found[item] for ids, found in chunks for item in ids}
+
+
 def record_time(column: Expression) -> Expression:
     """A column of times, as records hold them."""
     return func.coalesce(epoch_milliseconds(column), NO_TIME)
@@ -75,15 +82,28 @@ class StoredRows:
 
     def counts(self, user_ids: Collection[int]) -> dict[int, int]:
         """How many rows each of these users has, of any kind. One with none is left out."""
-        user = (ratings if self.kinds is None else events).c.user_id
+        user = self._row.user_id
         query, counts = select(user, func.count()).group_by(user), {}
         for part in in_chunks(user_ids):
             counts.update(dict(self.store.stream(self.connection, query.where(user.in_(part)))))
         return counts
 
     def of(self, user_ids: Iterable[int]) -> Records:
-        row, zero = (ratings if self.kinds is None else events).c, literal(0)
-        query = select(row.user_id, row.item_id).where(row.user_id.in_(list(user_ids)))
+        return self._where(self._row.user_id.in_(list(user_ids)))
+
+    def of_pairs(self, rows: Records) -> Records:
+        """Those that have the user and the item of one of `rows`."""
+        given = literal(json.dumps(np.unique(rows[["user", "item"]]).tolist()))
+        pairs = json_table(given, Column("user_id", Integer), Column("item_id", Integer))
+        return self._where(tuple_(self._row.user_id, self._row.item_id).in_(pairs))
+
+    @property
+    def _row(self) -> Any:
+        return (ratings if self.kinds is None else events).c
+
+    def _where(self, condition: Expression) -> Records:
+        row, zero = self._row, literal(0)
+        query = select(row.user_id, row.item_id).where(condition)
         rest: list[Any]
         if self.kinds is None:
             rest = [row.rating, record_time(row.rated_at), zero, zero, zero]
