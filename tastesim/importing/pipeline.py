@@ -58,7 +58,11 @@ def load(
         request.kinds.of(sorted(kinds))
         if catalog is not None:
             progress("Reading the catalogue", None)
-            own = ReadOptions(encoding=options.reading.encoding) if sources else options.reading
+            own = options.reading
+            if sources:  # then the other options are about those
+                own = ReadOptions(
+                    encoding=own.encoding, title_col=own.title_col, tags_col=own.tags_col
+                )
             with open_catalog(catalog, own) as entries:
                 request.catalog = gathered(entries)
             if options.sync and not sources and not request.catalog.entries:
@@ -212,6 +216,8 @@ def _check(sources: Sequence[object], catalog: object | None, options: LoadOptio
         )
     if sum(isinstance(source, str) and source == "-" for source in (*sources, catalog)) > 1:
         raise OptionError("Standard input can be read only once.", "Give - only once.")
+    if catalog is None:
+        options.reading.refuse("ratings or events", "title_col", "tags_col")
     if not sources:
         options.reading.refuse("a catalogue", "scale")
         for name in ("update", "prefix"):

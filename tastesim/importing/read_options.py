@@ -13,7 +13,7 @@ from tastesim.text import clean_name, quoted
 ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
-ROLES = ("user", "item", "rating", "time", "kind", "amount")
+ROLES = ("user", "item", "rating", "time", "kind", "amount", "title", "tags")
 """Each role has an option, such as `user_col`, that names its column."""
 
 NAME, LOW, HIGH = map(Placeholder, ("NAME", "LOW", "HIGH"))
@@ -38,6 +38,8 @@ class ReadOptions:
     kind: str | None = None
     kind_col: ColumnName | None = None
     amount_col: ColumnName | None = None
+    title_col: ColumnName | None = None
+    tags_col: ColumnName | None = None
     baskets: bool = False
     ignore_cols: tuple[ColumnName, ...] = ()
     keep_cols: tuple[ColumnName, ...] = ()

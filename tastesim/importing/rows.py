@@ -81,11 +81,19 @@ class SourceReport:
 
 
 class LayoutError(InputError):
-    """A table whose layout needs an option. It carries what a page needs to ask for one."""
+    """A table whose layout needs an option."""
 
-    columns: tuple[str, ...] = ()
-    headings: tuple[str, ...] = ()
-    preview: tuple[tuple[str, ...], ...] = ()
+    answers: tuple[str, ...] = ()  # where the ratings are words: those that need an order
+
+
+@dataclass(frozen=True, slots=True)
+class FirstRows:
+    """The top of a table that was refused, for a page to show. The fields are `SourceReport`'s."""
+
+    columns: tuple[str, ...]
+    headings: tuple[str, ...]
+    preview: tuple[tuple[str, ...], ...]
+    is_like_catalog: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,13 +10,15 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from tastesim.errors import OptionError
 from tastesim.importing.extract.baskets import BasketReading, looks_like_baskets
-from tastesim.importing.extract.catalog import Catalog
+from tastesim.importing.extract.catalog import Catalog, looks_like_catalog
 from tastesim.importing.extract.grids import GridReading
 from tastesim.importing.extract.long_tables import LongReading
 from tastesim.importing.extract.reading import Reading
+from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.grid_layout import find_grid, is_grid
 from tastesim.importing.layout.long_layout import find_long, find_site
 from tastesim.importing.layout.sample import Sample
@@ -24,7 +26,7 @@ from tastesim.importing.read_options import ReadOptions, give
 from tastesim.importing.readers.files import open_file
 from tastesim.importing.readers.objects import read_object
 from tastesim.importing.readers.sql_query import read_query
-from tastesim.importing.rows import CatalogEntry, CatalogReading
+from tastesim.importing.rows import CatalogEntry, CatalogReading, FirstRows
 from tastesim.importing.table import Table
 from tastesim.messages import hint
 
@@ -37,8 +39,18 @@ _RATING_OPTIONS += ["kind", "kind_col", "amount_col", "baskets"]
 
 @contextmanager
 def open_ratings(source: object, options: ReadOptions) -> Iterator[Reading]:
+    options = replace(options, title_col=None, tags_col=None)  # which are the catalogue's
     with ExitStack() as stack:
         yield _reading_for(Sample(_open(source, options, _RATINGS_FILE, stack), options))
+
+
+def first_rows(source: object, options: ReadOptions, *, catalog: bool) -> FirstRows:
+    with ExitStack() as stack:
+        table = _open(source, options, _CATALOG_FILE if catalog else _RATINGS_FILE, stack)
+        sample = Sample(table, options)
+    found = find_questions(sample.names, is_form=any(c.is_time for c in sample.columns[:5]))
+    headings = tuple(q.item if q else name for q, name in zip(found, sample.names, strict=True))
+    return FirstRows(sample.names, headings, sample.preview, looks_like_catalog(sample))
 
 
 def _reading_for(sample: Sample) -> Reading:

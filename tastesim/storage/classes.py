@@ -39,7 +39,7 @@ def why_no_class(connection: Connection) -> str | None:
 
 
 def earlier(connection: Connection) -> list[EarlierClass]:
-    listing = select(earlier_classes.c["ended_at", "people", "saved_in"])
+    listing = select(*earlier_classes.c["ended_at", "people", "saved_in"])
     return [EarlierClass(*row) for row in connection.execute(listing.order_by("number"))]
 
 

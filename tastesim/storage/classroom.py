@@ -116,7 +116,7 @@ def _hash(secret: str) -> str:
 
 
 def _seal(secret: str, token: str) -> str:
-    """Keyed by the secret, so that not even a weak token can be guessed from the database."""
+    """A hash of the token, keyed by the browser's secret so that the database cannot reveal it."""
     key, text = (each.encode(errors="replace") for each in (secret, token))
     return hmac.digest(key, text, "sha256").hex()
 

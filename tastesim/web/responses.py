@@ -91,7 +91,7 @@ def page_wording() -> wording.PageWording:
     return wording.HOST_PAGE if current_visitor.get().is_host else wording.GUEST_PAGE
 
 
-@pass_context  # or Jinja would word constants once, when it compiles
+@pass_context  # Without this, Jinja would word constants once, for the host and guests alike.
 def _in_page_terms(context: object, value: object) -> object:
     return value.in_terms_of(page_wording()) if isinstance(value, Phrase) else value
 

@@ -20,6 +20,8 @@ _IMPORT_LABELS = {
     "kind": "Kind of event",
     "kind_col": "Kinds column",
     "amount_col": "Amounts column",
+    "title_col": "Titles column",
+    "tags_col": "Tags column",
     "ignore_cols": "Leave out",
     "keep_cols": "Keep after all",
     "users_in": "People are in",

@@ -3,7 +3,9 @@
 import pytest
 
 from importing.reader_tools import ratings, read, refusal, seconds
+from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import LayoutError
+from tastesim.importing.sources import first_rows
 
 THREE = [("Sam", "Phoenix", 5), ("Sam", "Netral", 3), ("Siti", "Phoenix", 1)]
 BODY = "Sam,Phoenix,5\nSam,Netral,3\nSiti,Phoenix,1\n"
@@ -280,11 +282,28 @@ def test_an_option_that_does_not_fit_is_refused(text, options):
     assert "--" in refusal(text, **options)
 
 
-def test_an_unclear_layout_carries_the_columns_and_a_preview():
-    with pytest.raises(LayoutError) as caught:
-        read("a,b,c\nSam,Up,4\nSam,It,2\n")
-    assert caught.value.columns == ("a", "b", "c")
-    assert caught.value.preview[0] == ("Sam", "Up", "4")
+def test_an_unclear_table_still_gives_its_columns_and_first_rows():
+    text = "a,b,c\nSam,Up,4\nSam,It,2\n"
+    with pytest.raises(LayoutError):
+        read(text)
+    top = first_rows(text.encode(), ReadOptions(), catalog=False)
+    assert (top.columns, top.preview[0]) == (("a", "b", "c"), ("Sam", "Up", "4"))
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("movieId,title,genres", True),
+        ("sku,name,price", True),
+        ("title,tags,year", True),
+        ("title,stars,genre", False),
+        ("user,item,price", False),
+        ("Title,Ann,Bo", False),
+    ],
+)
+def test_a_catalogue_is_told_from_ratings_by_its_headers(header, expected):
+    top = first_rows(f"{header}\nx,y,4\n".encode(), ReadOptions(), catalog=False)
+    assert top.is_like_catalog == expected
 
 
 def test_zero_counts_are_no_likes():

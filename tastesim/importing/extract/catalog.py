@@ -204,6 +204,8 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
         titles += filter(_is_short_description, free)
         details = dict.fromkeys([column for column in titles if column is not name][:1], "title")
         details |= dict.fromkeys(tags, "tags")
+    given = {column: role for role, column in sample.given.items() if role in _DETAILS}
+    details = {c: role for c, role in details.items() if role not in given.values()} | given
     others = _usable(sample, [c for c in sample.free() if c is not name and c not in details])
     are_ratings = not details and {"user", "rating"} <= {c.role for c in sample.columns}
     if name is None or are_ratings or not (details or others):
@@ -212,6 +214,18 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
             'head them "item", "title", "tags", "price" and so on',
         )
     return {name: "item"} | details | dict.fromkeys(others, "attribute")
+
+
+def looks_like_catalog(sample: Sample) -> bool:
+    """Whether the headers describe items, and name no user and no rating."""
+    if any(c.role in ("rating", "kind", "amount") for c in sample.columns):
+        return False
+    titled = [c for c in sample.columns if is_a("title", c.header)]
+    if any(c.role == "user" and c not in titled for c in sample.columns):  # "Name" may be either
+        return False
+    is_tagged = any(is_a("tags", c.header) or key(c.header) == "price" for c in sample.columns)
+    has_ids = any(c.role == "item" or is_a("id", c.header) for c in {*sample.columns} - {*titled})
+    return (is_tagged and bool(titled)) or (has_ids and (is_tagged or bool(titled)))
 
 
 def _tells_stock(column: Column) -> bool:

@@ -11,7 +11,6 @@ from tastesim.errors import LimitError
 from tastesim.importing.headers import VAGUE, is_a, key, role_of
 from tastesim.importing.layout.cells import is_nobody
 from tastesim.importing.layout.columns import CellTypes, Column
-from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.header_row import find_start
 from tastesim.importing.read_options import ROLES, ColumnName, ReadOptions, give
 from tastesim.importing.rows import LayoutError
@@ -166,11 +165,7 @@ class Sample:
         also = [part for problem, fix in more for part in ("Also, " + problem, fix)]
         listed = ", ".join(map(quoted, self.names[:30])) + (", ..." if len(self.names) > 30 else "")
         columns = f"Its columns are {listed}." if self.header else ""
-        error = LayoutError(f"{self.table.label}: " + problem, fix, *also, columns, self.table.hint)
-        found = find_questions(self.names, is_form=any(c.is_time for c in self.columns[:5]))
-        error.headings = tuple(q.item if q else n for q, n in zip(found, self.names, strict=True))
-        error.columns, error.preview = self.names, self.preview
-        return error
+        return LayoutError(f"{self.table.label}: " + problem, fix, *also, columns, self.table.hint)
 
     def decimal_marks(self, columns: list[Column], are_amounts: bool = False) -> str:
         """Which of "." and "," cannot be a separator of thousands in these columns."""

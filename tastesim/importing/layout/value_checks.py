@@ -122,9 +122,11 @@ def check_for_words(sample: Sample, columns: Sequence[Column]) -> None:
         )
     )
     if 1 < len(answers) <= 11 and not sample.options.words:
-        raise sample.unclear(
+        error = sample.unclear(
             f"the answers are words: {', '.join(map(quoted, answers))}.",
             give(
                 "with each in turn, worst first", words=map(Placeholder, ("WORST", "...", "BEST"))
             ),
         )
+        error.answers = tuple(answers)
+        raise error

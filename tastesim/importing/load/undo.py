@@ -93,6 +93,7 @@ def carry_out_logged(
         "counts": [sum(getattr(c, n) for c in both) for n in ("added", "updated", "removed")],
         "users": writer.new_ids["user"].tolist(),
         "items": writer.new_ids["item"].tolist(),
+        "catalog": _about_catalog(plan, len(writer.new_ids["item"])),
         "sample": plan.replaced_sets,
         "settings": settings_before,
         "settings_after": _settings(connection),
@@ -102,6 +103,18 @@ def carry_out_logged(
     now = datetime.now(UTC).replace(tzinfo=None)  # to the microsecond, so that it can be the id
     connection.execute(undo_imports.insert(), {"imported_at": now, "details": json.dumps(details)})
     return now.isoformat()
+
+
+def _about_catalog(plan: ImportPlan, new_items: int) -> str:
+    """What a catalogue set, in words. A file of ratings is not named, as it may be a person's."""
+    report = plan.catalog_report
+    if not report.source:
+        return ""
+    parts = [counted(report.titled, "title"), f"the tags of {counted(report.tagged, 'item')}"]
+    return (
+        f"set {', '.join(parts)} and {counted(report.values, 'attribute value')} "
+        f"from {report.source.label}, with {counted(new_items, 'new item')}"
+    )
 
 
 def _settings(connection: Connection) -> dict[str, Any]:
@@ -115,13 +128,21 @@ def _clear_log(connection: Connection) -> None:
         connection.execute(table.delete())
 
 
+def _with_catalog(about_rows: str, details: dict[str, Any], lead: str = "") -> str:
+    if not (catalog := details.get("catalog")):
+        return about_rows
+    return f"{about_rows}, and {lead}{catalog}" if any(details["counts"]) else lead + catalog
+
+
 def last_import(connection: Connection) -> LastImport | None:
     row = connection.execute(select(undo_imports)).first()
     if row is None:
         return None
-    added, updated, removed = json.loads(row.details)["counts"]
-    message = f"The last import added {counted(added, 'row')}"
-    message += f", updated {updated:,} and removed {removed:,}." if updated or removed else "."
+    details = json.loads(row.details)
+    added, updated, removed = details["counts"]
+    rows = f"added {counted(added, 'row')}"
+    rows += f", updated {updated:,} and removed {removed:,}" if updated or removed else ""
+    message = f"The last import {_with_catalog(rows, details)}."
     return LastImport(
         row.imported_at, added, updated, removed, message, row.imported_at.isoformat()
     )
@@ -165,7 +186,8 @@ def undo(store: Store, expect: str | None) -> UndoReport:
         else:
             restored += seeding.restore(connection, details["sample"])
         removed, kept = ratings.removed + events.removed, ratings.kept + events.kept
-    message = f"Undid the last import: removed {counted(removed, 'row')} and restored {restored:,}."
+    rows_undone = f"removed {counted(removed, 'row')} and restored {restored:,}"
+    message = f"Undid the last import: {_with_catalog(rows_undone, details, 'it had ')}."
     if kept:
         message += f" Kept {kept:,} that changed after it."
     return UndoReport(removed, restored, kept, " ".join([message, *notes]))

@@ -110,7 +110,7 @@ def drawn_map(
 
     if not positions:
         return {"positions": positions, "layouts": {}}
-    positions[:] = map_layout.steadied(positions, site.config.folder / memory)
+    positions[:] = map_layout.aligned_with_last(positions, site.config.folder / memory)
     layouts = {name: map_layout.layout(positions, *size) for name, size in sizes.items()}
     layouts["narrow"] = map_layout.layout(positions, 320, 400, keep_shape=False)
     return {"positions": positions, "layouts": layouts}

@@ -1,6 +1,8 @@
 """An upload: its preview, the import of exactly what that showed, and undoing it."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +13,8 @@ from starlette.datastructures import ImmutableMultiDict
 from tastesim.database import Database
 from tastesim.errors import ConflictError, InputError, UnknownNameError
 from tastesim.importing.import_options import IMPORT_OPTIONS
+from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.rows import FirstRows, LayoutError
 from tastesim.progress import Progress
 from tastesim.web.responses import go_to, link, render
 from tastesim.web.server.jobs import JobRunningError
@@ -23,8 +27,14 @@ if TYPE_CHECKING:
 router = APIRouter()
 OPTIONS = {each.name: each for each in IMPORT_OPTIONS if each.on_page}
 """None of these can name a path, a URL or a query."""
-_TYPED_LISTS = ("missing", "words")  # in one field each
-_BETWEEN_ENTRIES = re.compile(r";|\n|,(?!\d)|(?<!\d),")  # not the comma of 0,5
+_BETWEEN_ENTRIES = re.compile(r";|,(?!\d)|(?<!\d),")  # not the comma of 0,5
+NO_NUMBER, UNRATED = "choose", "unrated"  # in place of an answer's number
+
+
+def _entries(text: str) -> list[str]:
+    """What a field lists: an entry on each line, or on one line with commas between."""
+    parts = text.splitlines() if "\n" in text.strip() else _BETWEEN_ENTRIES.split(text)
+    return [*filter(None, map(str.strip, parts))]
 
 
 class Corrections:
@@ -33,18 +43,36 @@ class Corrections:
     def __init__(self, fields: ImmutableMultiDict[str, Any]) -> None:
         self.key, self.catalog = str(fields.get("key", "")), bool(fields.get("catalog"))
         self.typed = {name: [str(v) for v in fields.getlist(name) if v] for name in OPTIONS}
+        # Each answer in words, with the number that it was given, or NO_NUMBER.
+        pairs = zip(fields.getlist("answer"), fields.getlist("number"), strict=False)
+        self.answers = {str(answer): str(number) for answer, number in pairs}
+        for word in _entries("".join(self.typed["words"][-1:])):
+            self.answers.setdefault(word, str(len(self.answers) + 1))
+        self.typed["words"] = []
 
-    @property
     def address(self) -> str:
-        return link("/preview", key=self.key, catalog=self.catalog, **self.typed)
+        answers = {"answer": [*self.answers], "number": [*self.answers.values()]}
+        return link("/preview", key=self.key, catalog=self.catalog, **answers, **self.typed)
+
+    def _words(self) -> list[str]:
+        """The answers, worst first."""
+        by_number = {number: word for word, number in self.answers.items() if number != UNRATED}
+        count = sum(number != UNRATED for number in self.answers.values())
+        wanted = [str(number) for number in range(1, count + 1)]
+        if by_number.keys() != set(wanted):
+            raise InputError(
+                f"Give each answer its own number, from 1 for the worst to {count} for the best."
+            )
+        return [by_number[number] for number in wanted]
 
     def options(self) -> dict[str, Any]:
-        options: dict[str, Any] = {}
+        options: dict[str, Any] = {"words": self._words(), "missing": []}
+        options["missing"] += [word for word, number in self.answers.items() if number == UNRATED]
         for name, texts in self.typed.items():
             if not texts:
                 continue
-            if name in _TYPED_LISTS:
-                options[name] = [*filter(None, map(str.strip, _BETWEEN_ENTRIES.split(texts[-1])))]
+            if name == "missing":  # the whole text too, since "No, never" may be one entry
+                options[name] += dict.fromkeys([*_entries(texts[-1]), texts[-1].strip()])
             elif OPTIONS[name].nargs > 1:
                 options[name] = texts[-1].replace("to", " ").split()
             elif OPTIONS[name].repeats:
@@ -52,6 +80,15 @@ class Corrections:
             else:
                 options[name] = texts[-1] if OPTIONS[name].metavar else True
         return options
+
+    def first_rows(self, upload: Upload) -> FirstRows | None:
+        """None if the file cannot be read as a table at all."""
+        from tastesim.importing.sources import first_rows  # the readers are slow to import
+
+        how: dict[str, Any] = {n: self.typed[n][-1] for n in ("sheet", "encoding") if self.typed[n]}
+        with suppress(InputError), upload.open() as file:
+            return first_rows(file, ReadOptions(**how), catalog=self.catalog)
+        return None
 
     def load(self, db: Database, upload: Upload, **how: Any) -> "ImportReport":
         with upload.open() as file:
@@ -78,7 +115,6 @@ class PreviewColumn:
 
 
 def _columns(table: Any, form: Corrections, *, understood: bool) -> list[PreviewColumn]:
-    """After a refusal, the roles are those of an earlier reading, so none is shown."""
     columns, keepable = [], getattr(table, "keepable", ())
     for index, (header, heading) in enumerate(zip(table.columns, table.headings, strict=True)):
         value, role = f"column {index + 1}", table.roles[index] if understood else None
@@ -86,6 +122,22 @@ def _columns(table: Any, form: Corrections, *, understood: bool) -> list[Preview
         dropped |= value in form.typed["keep_cols"]
         columns.append(PreviewColumn(index + 1, value, header, heading, role, dropped))
     return columns
+
+
+def _menu(columns: list[PreviewColumn], catalog_rows: Sequence[Sequence[str]]) -> dict[str, str]:
+    """The choices of a column, each with its label.
+
+    A catalogue is all text, so headers that no list knows pass for a first item. To name a column
+    by its header tells the reader otherwise.
+    """
+    by_number = {column.value: column.heading for column in columns}
+    if not catalog_rows:
+        return by_number
+    is_headed = any(column.header != column.value for column in columns)
+    names = [column.header for column in columns] if is_headed else catalog_rows[0]
+    by_name = {name: name for name in names if names.count(name) == 1 and name[:1].isalpha()}
+    unnamed = (column for column in columns if column.header not in by_name)
+    return by_name | {column.value: column.heading for column in unnamed}
 
 
 @router.post("/upload")
@@ -105,12 +157,14 @@ def preview(request: Request, site: TheSite) -> Response:
     source = None
     if report:
         source = report.catalog.source if report.catalog and form.catalog else report.sources[0]
-    if getattr(seen := source or problem, "columns", None):
-        upload.remember_table(seen)
+    table = source or form.first_rows(upload)
+    if isinstance(problem, LayoutError):
+        form.answers |= dict.fromkeys(problem.answers, NO_NUMBER)
     values: dict[str, Any] = {"report": report, "source": source, "problem": problem}
     values |= {"form": form, "upload": upload, "options": OPTIONS}
-    table = upload.table()
+    values["is_misplaced"] = not form.catalog and getattr(table, "is_like_catalog", False)
     values["columns"] = _columns(table, form, understood=source is not None) if table else []
+    values["menu"] = _menu(values["columns"], table.preview if table and form.catalog else ())
     values["rows"] = table.preview if table else ()
     return render(request, "preview.html", 200, **values)
 
@@ -125,7 +179,7 @@ async def start_import(request: Request, site: TheSite) -> Response:
 def _start(site: Site, form: Corrections, plan: str) -> None:
     def is_under_way() -> bool:
         job = site.jobs.latest().get("import")
-        return job is not None and job.subject == form.address and not job.error
+        return job is not None and job.subject == form.address() and not job.error
 
     def work(progress: Progress) -> "ImportReport":
         report = form.load(site.db, upload, expect=plan, undoable=True, progress=progress)
@@ -136,7 +190,7 @@ def _start(site: Site, form: Corrections, plan: str) -> None:
         upload = site.uploads.find(form.key)
         if not plan:
             raise ConflictError("Nothing was previewed, so nothing was imported.")
-        site.jobs.start("import", work, form.address)
+        site.jobs.start("import", work, form.address())
     except (InputError, JobRunningError):
         if not is_under_way():  # else it is a double click
             raise

@@ -1,4 +1,4 @@
-"""Where the map's dots go: steady from one drawing to the next, and never on top of each other."""
+"""Where the map's dots go: as near as can be to the last drawing, and never overlapping."""
 
 import math
 import pickle
@@ -38,7 +38,7 @@ class MapLayout:
     pins: list[Pin]
 
 
-def steadied(positions: Sequence[Position], memory: Path) -> list[Position]:
+def aligned_with_last(positions: Sequence[Position], memory: Path) -> list[Position]:
     """Turn and colour the map as it was drawn last. Its directions and numbers are arbitrary."""
     last: dict[int, tuple[float, float, int]] = {}
     with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):  # a worker is writing it

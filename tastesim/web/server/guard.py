@@ -68,7 +68,7 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
-        current_visitor.set(STRANGER)  # a kept connection's last request may have left its own
+        current_visitor.set(STRANGER)  # An earlier request on this connection may have set it.
         try:
             self.check_origin(request)
             visitor = await self.identify(request)

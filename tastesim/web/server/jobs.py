@@ -44,7 +44,7 @@ class Job:
 
 
 class JobRunningError(UnavailableError):
-    """Another job has the turn."""
+    """Another job is running."""
 
     name: str
 
@@ -56,7 +56,7 @@ class Jobs:
         self._outcome: Future[Any] | None = None
 
     def _lock(self, name: str) -> FileLock:
-        """`state` guards the files. The running job holds `turn`, which dies with its process."""
+        """`state` guards the files. A running job holds `turn`, which is freed if it crashes."""
         return FileLock(self._folder / f"{name}.lock", thread_local=False)
 
     def _save(self, job: Job) -> None:

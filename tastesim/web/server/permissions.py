@@ -112,7 +112,11 @@ class GuestWrites:
                 raise HTTPException(403, "Only the host may give a time. Leave out `at`.")
             if any(value for name, value in row.items() if name not in _OWN_FIELDS):
                 raise HTTPException(403, _HOSTS)  # such as `items`, with which forget erases one
-        if method.startswith(("rate", "event")):
+        is_event = method.startswith("event")
+        if is_event and self._visitor.sees_others and self._db.lesson().questions:
+            # The first event would hide the whole class from each other.
+            raise HTTPException(403, "This is a class, so only the host may add the first event.")
+        if is_event or method.startswith("rate"):
             for item in {row["item"] for row in rows}:
                 if self._db.is_new_name(item, items=True):
                     check_new_name(item, "item")

@@ -106,11 +106,11 @@ def serve(
         with (
             server_config(address, os.environ, proxies) as config,
             closing(Site(db, config)) as site,
-            closing(_Others(workers - 1, partial(_work, db, config, listener))) as others,
+            closing(_Workers(workers - 1, partial(_work, db, config, listener))) as children,
         ):
             db.open()
-            server = _Server(site, others)
-            others.replace_ended()
+            server = _Server(site, children)
+            children.replace_ended()
             announce(url_of(address, port), for_this_class(config, db))
             server.run([listener])
 
@@ -120,7 +120,7 @@ def _work(db: Database, config: ServerConfig, listener: socket.socket) -> None:
         _Server(site, None).run([listener])
 
 
-class _Others:
+class _Workers:
     """The workers beside the first process. They are spawned, so they inherit no connection."""
 
     def __init__(self, count: int, work: Callable[[], None]) -> None:
@@ -131,7 +131,7 @@ class _Others:
         self._processes = [each for each in self._processes if each.is_alive()]
         while len(self._processes) < self._count:
             process = multiprocessing.get_context("spawn").Process(target=self._work)
-            # It inherits this, so Ctrl-C gives no traceback while it is still starting.
+            # The child inherits the ignored signal, so Ctrl-C gives no traceback while it starts.
             usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
                 process.start()
@@ -151,7 +151,7 @@ class _Others:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, site: Site, others: _Others | None) -> None:
+    def __init__(self, site: Site, workers: _Workers | None) -> None:
         # On Windows these come from the registry, where a script is often text/plain.
         for ending, media_type in _MEDIA_TYPES.items():
             mimetypes.add_type(media_type, ending)
@@ -168,17 +168,17 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(config)
-        self.site, self.others = site, others
+        self.site, self.workers = site, workers
         # uvicorn raises the signal again when it is done, which would skip the clean-up.
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, self.handle_exit)
-        gc.freeze()  # or each full collection walks all that the libraries made as they loaded
+        gc.freeze()  # The garbage collector then skips the objects that imports created.
 
     async def on_tick(self, counter: int) -> bool:
-        if (parent := multiprocessing.parent_process()) and not self.others:
+        if (parent := multiprocessing.parent_process()) and not self.workers:
             self.should_exit |= not parent.is_alive()
-        if self.others and counter % _TICKS_A_SECOND == 0 and not self.should_exit:
-            self.others.replace_ended()
+        if self.workers and counter % _TICKS_A_SECOND == 0 and not self.should_exit:
+            self.workers.replace_ended()
         # An idle worker must let go of a replaced file too, or the others cannot open the new one.
         with suppress(TastesimError):
             await asyncio.to_thread(self.site.db.open)
@@ -186,6 +186,6 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.site.jobs.stopping.set()
-        if self.others:
-            self.others.stop()
+        if self.workers:
+            self.workers.stop()
         await super().shutdown(sockets)

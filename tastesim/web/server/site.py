@@ -53,7 +53,7 @@ class Site:
         await to_thread.run_sync(self.jobs.forget, "import")
 
     async def in_turn(self, write: Callable[[], Result]) -> Result:
-        """Writers queue here and not in threads, which are left to the readers."""
+        """Run one write at a time. Waiting writers hold no thread, so readers never lack one."""
         try:
             async with asyncio.timeout(WRITE_WAIT_SECONDS):
                 await self._turn.acquire()

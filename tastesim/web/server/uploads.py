@@ -1,14 +1,13 @@
 """Uploaded files, kept while their sender checks how they were understood."""
 
 import io
-import pickle
 import re
 import secrets
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from tastesim.errors import InputError, StorageError
 from tastesim.text import printable
@@ -34,16 +33,6 @@ class Upload:
             raise _gone() from None
         file.name = self.label  # what the readers call it in messages
         return io.BufferedReader(file)
-
-    def remember_table(self, table: object) -> None:
-        """Keep the columns and first rows, which a later refusal may not give."""
-        with suppress(FileNotFoundError):  # it was discarded meanwhile
-            (self.folder / "table").write_bytes(pickle.dumps(table))
-
-    def table(self) -> Any:
-        with suppress(FileNotFoundError, EOFError):
-            return pickle.loads((self.folder / "table").read_bytes())
-        return None
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

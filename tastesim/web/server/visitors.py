@@ -122,16 +122,19 @@ def for_this_class(config: ServerConfig, db: Database) -> ServerConfig:
     if not config.tokens:
         return config
     token = db.guest_token(config.tokens["guest"])
-    made = config.made if token == config.tokens["guest"] else config.made | {"guest"}
+    if token == config.tokens["guest"]:
+        return config
+    made = frozenset[Role]({*config.made, "guest"})
     return replace(config, tokens={**config.tokens, "guest": token}, made=made)
 
 
 def session_tokens(config: ServerConfig) -> dict[str, str]:
-    """A session ends when its token is changed. A made guest token changes at every start,
-    which must not sign a class out, so sessions are not bound to it.
+    """The token with which each role's sessions end, or "" where they outlast it.
+
+    A guests' token that was not given changes at every start, which must not sign a class out.
     """
-    unbound = config.made & {"guest"}
-    return {role: "" if role in unbound else token for role, token in config.tokens.items()}
+    outlasted = config.made & {"guest"}
+    return {role: "" if role in outlasted else token for role, token in config.tokens.items()}
 
 
 def held_secrets(request: Request) -> list[str]:

@@ -93,7 +93,10 @@ async function send() {
   const next = leave;
   [sending, leave] = [false, null];
   if (done?.status === 401) return say(done.message, { bad: true, stay: true });
-  if (next && !refusals.length) return next();
+  if (next && !refusals.length) {
+    dismiss();
+    return next();
+  }
   const last = unseen.at(-1);
   while (!(await show(undefined, anchor)) && !sending && last === unseen.at(-1)) await pause(RETRY_MS);
   if (!sending && last === unseen.at(-1)) unseen = [];
@@ -137,7 +140,7 @@ function afterTaps(event, go) {
 addEventListener("pointerdown", ({ clientX: x, clientY: y }) => (pressed = { x, y }));
 addEventListener("keydown", () => (pressed = null));
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[href]");
+  const link = event.target.closest("a[href]:not([download], [href^='#'])");
   if (link && !event.ctrlKey && !event.metaKey) afterTaps(event, () => location.assign(link.href));
 });
 

@@ -1,5 +1,7 @@
 """An upload's preview is true, and Import does what it showed."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -21,11 +23,7 @@ def test_a_correction_after_a_refusal_is_what_gets_imported_and_undone(visit, se
     page, before = visit(seeded), list(seeded.ratings("Hailey"))
     upload(page, REVISED)
     expect(page.get_by_role("alert")).to_contain_text("Update ratings")
-    column = page.get_by_label("Ratings column")
-    if column.evaluate("(field) => field.tagName") == "SELECT":
-        column.select_option(label="revised")
-    else:
-        column.fill("revised")
+    page.get_by_label("Ratings column").select_option(label="revised")
     page.get_by_label("Update ratings").check()
     expect(page.locator("#understood th.used")).to_contain_text(["user", "item", "revised"])
     settled(page)
@@ -100,3 +98,48 @@ def test_the_same_file_can_be_chosen_again_after_going_back(visit, seeded):
     upload(page, REVISED)
     page.go_back()
     expect(page.locator("#file")).to_have_value("")
+
+
+def test_answers_in_words_are_listed_and_numbered(visit, empty):
+    rows = [
+        "Timestamp,Name,Did you like it? [Dune],Did you like it? [Emma]",
+        '2026-01-05 09:00,Ann,"Yes, loved it","No, hated it"',
+        '2026-01-05 09:01,Bo,It was fine,"Yes, loved it"',
+        '2026-01-05 09:02,Cy,"Well, pass",It was fine',
+    ]
+    page, answers = visit(empty), ["No, hated it", "It was fine", "Yes, loved it", "Well, pass"]
+    upload(page, "\n".join(rows).encode())
+    for answer, number in zip(answers, ("1", "2", "2", "unrated"), strict=True):
+        page.get_by_label(answer).select_option(number)
+        settled(page)
+    expect(page.get_by_role("alert")).to_contain_text("its own number")
+    page.get_by_label("Yes, loved it").select_option("3")
+    expect(page.locator("#understood")).to_contain_text("Read 5 ratings")
+    for typed in ("x", ""):  # an edit that is taken back leaves the preview true
+        page.locator("#rare").evaluate("(details) => (details.open = true)")
+        page.get_by_label("Prefix").fill(typed)
+        expect(page.get_by_role("button", name="Import")).to_be_enabled(enabled=not typed)
+    imported(page)
+    assert {row.item_name: row.rating for row in empty.ratings("Ann")} == {"Dune": 3, "Emma": 1}
+
+
+def test_a_refused_file_shows_its_cause_its_rows_and_menus(visit, seeded):
+    page = visit(seeded)
+    causes = {
+        b"user,item,rating,stars\nAnn,Dune,4,4\nAnn,Emma,oops,3\nBo,Dune,2,2\n": "oops|several",
+        b"user,item,rating\nAnn,Phoenix,95\n": "95",
+        REVISED: "overwrite 2 stored ratings",
+    }
+    for content, cause in causes.items():
+        upload(page, content)
+        expect(page.get_by_role("alert")).to_contain_text(re.compile(cause))
+        expect(page.locator(".preview tbody tr")).to_have_count(content.count(b"\n") - 1)
+        expect(page.locator("select#rating_col")).to_contain_text("rating")
+
+
+def test_a_catalogue_is_pointed_to_its_upload_corrected_and_undone(visit, seeded):
+    page = visit(seeded)
+    upload(page, b"movieId,title,genres\n1,Alien (1979),Horror|Sci-Fi\n2,Up (2009),Comedy\n")
+    expect(page.get_by_role("alert")).to_contain_text("looks like a catalogue")
+    page.get_by_role("link", name="Read it as a catalogue").click()
+    expect(page.locator("#understood")).to_contain_text("Would set 2 titles")

@@ -8,7 +8,7 @@ import pytest
 
 from tastesim.overview.taste_map import MAP_USERS
 from tastesim.recommend.sql.metrics import metric_named
-from tastesim.web.pages.map_layout import layout, steadied
+from tastesim.web.pages.map_layout import aligned_with_last, layout
 from tastesim.web.responses import METRICS, in_column, number
 from tastesim.web.stars import Picker, picker_for
 
@@ -216,9 +216,12 @@ def test_the_map_s_legend_counts_those_who_like_an_item(bands):
 
 def test_a_map_that_comes_out_mirrored_and_renumbered_is_drawn_as_before(seeded, tmp_path):
     positions = seeded.taste_map()
-    first = steadied(positions, tmp_path / "map")
+    first = aligned_with_last(positions, tmp_path / "map")
     flipped = [replace(p, x=p.y, y=p.x, cluster=p.cluster % 5 + 1) for p in positions]
-    drawn = [layout(each, 800, 500).pins for each in (first, steadied(flipped, tmp_path / "map"))]
+    drawn = [
+        layout(each, 800, 500).pins
+        for each in (first, aligned_with_last(flipped, tmp_path / "map"))
+    ]
     before, after = ([(pin.x, pin.y, pin.position.cluster) for pin in pins] for pins in drawn)
     assert before == after
 

@@ -84,7 +84,7 @@ def test_a_guest_changes_downloads_and_erases_their_own_person(server, seeded):
     assert ann.post(
         "/api/event", json={"user": "Ann", "item": "Deadmau5", "kind": "play"}
     ).is_success
-    assert len(ann.get("/download?user=Ann").text.splitlines()) == 3
+    assert len(ann.get("/download?user=Ann").text.splitlines()) == 4
     assert "Erased Ann and their 2 ratings" in ann.post("/forget", data={"user": "Ann"}).text
     assert not seeded.search("Ann")
     assert [guest.user_name for guest in seeded.guests()] == [None]
@@ -260,6 +260,9 @@ def test_a_guest_keeps_to_the_stars_and_to_names_that_can_be_seen(server, seeded
         assert guest.post("/claim", data={"name": name}).status_code == 422, ascii(name)
     for name in ("Zoë", "李雷", "علی\u200cقلی", "👩\u200d🚀", "श्रीमती"):
         assert rate(ann, "Ann", name) == 200, name
+    seeded.set_questionnaire(["Phoenix"])
+    event = {"user": "Ann", "item": "Phoenix", "kind": "view"}
+    assert ann.post("/api/event", json=event).status_code == 403
     seeded.item("W" * 200)
     assert rate(ann, "Ann", "W" * 200) == 200
 

@@ -52,7 +52,7 @@ def test_a_forgotten_name_leaves_the_server_s_folder(client, path, body):
     waiting = upload(client)
     assert "Zoe" in client.get(waiting).text
     assert client.post(path, **{body: {"user": "Nobody"}}).is_error
-    assert len(files_with_zoe(client)) == 3
+    assert len(files_with_zoe(client)) == 2
     assert not client.post(path, **{body: {"user": "Zoe"}}).is_error
     assert not files_with_zoe(client)
     assert "no longer here" in client.get(waiting).text
