@@ -150,3 +150,11 @@ def test_windows_refuses_workers(empty, monkeypatch):
     monkeypatch.setattr("tastesim.web.server.serve.sys", SimpleNamespace(platform="win32"))
     with pytest.raises(tastesim.TastesimError, match="On Windows the server runs as one process"):
         serve(empty, "127.0.0.1", 0, print, workers=2)
+
+
+def test_a_new_class_s_link_replaces_a_given_one_also_after_a_restart(seeded):
+    seeded.start_new_class("welcome")
+    with serving("--db", "web.db", env={"TASTESIM_GUEST_TOKEN": "welcome"}) as (_, client, said):
+        for token, status in {"welcome": 401, said["guest_token"]: 200}.items():
+            answer = client.get("/api/top", headers={"Authorization": f"Bearer {token}"})
+            assert answer.status_code == status
