@@ -263,7 +263,8 @@ class Stats:
     """`model_lag` counts the ratings and events written or removed since `train`.
 
     `outliers` counts the ratings outside the scale. It and the other findings are None where
-    `health` was off.
+    `health` was off. `synced_at` is the time of the last complete pass of `sync`, to within a
+    minute, and `sync_error` says why a pass has failed since.
     """
 
     users: int
@@ -287,6 +288,8 @@ class Stats:
     advice: tuple[str, ...]
     events: int = 0
     outliers: int | None = None
+    synced_at: str | None = None
+    sync_error: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

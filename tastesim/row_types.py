@@ -19,6 +19,7 @@ from tastesim.importing.load.report import ImportReport as ImportReport
 from tastesim.importing.load.report import SeedReport as SeedReport
 from tastesim.importing.load.undo import LastImport as LastImport
 from tastesim.importing.load.undo import UndoReport as UndoReport
+from tastesim.importing.sync.passes import SyncReport as SyncReport
 from tastesim.overview.summaries import Counts as Counts
 from tastesim.overview.summaries import Favourite as Favourite
 from tastesim.overview.summaries import LoggedEvent as LoggedEvent

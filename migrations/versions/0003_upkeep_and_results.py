@@ -14,6 +14,7 @@ def upgrade() -> None:
     _note_events_with_coarse_times()
     _take_names_out_of_stored_lists()
     _one_class_after_another()
+    _following_an_application()
 
 
 def _note_events_with_coarse_times() -> None:
@@ -68,4 +69,16 @@ def _one_class_after_another() -> None:
         sa.Column("saved_in", sa.Text, nullable=False),
         sa.Column("salt", sa.Text, nullable=False),
         sa.Column("ended_token", sa.Text, nullable=False),
+    )
+
+
+def _following_an_application() -> None:
+    for name, kind in (("synced_at", sa.DateTime), ("sync_error", sa.Text), ("sync_salt", sa.Text)):
+        op.add_column("tastesim_settings", sa.Column(name, kind))
+    op.create_table(
+        "tastesim_synced_users",
+        sa.Column("hash", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("listed", sa.Boolean),
+        sa.Column("erased", sa.Boolean, nullable=False, server_default=sa.false()),
+        sqlite_with_rowid=False,
     )

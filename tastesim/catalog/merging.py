@@ -230,4 +230,4 @@ def _mend_lists(
             connection.execute(table.update().where(is_old, ~has_new).values(values))
         connection.execute(table.delete().where(is_old))
     if owners is users:  # other people's reasons name them too
-        list_tables.forget(connection, old.name, store.schema)
+        list_tables.forget(connection, [old.name], store.schema)

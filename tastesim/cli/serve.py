@@ -1,12 +1,21 @@
 """The `serve` command."""
 
 import sys
+import time
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from tastesim.cli.command import Call, command
 from tastesim.cli.output import ProgressBar, output_of, show
+from tastesim.cli.transfer import logging_until_stopped
+from tastesim.errors import InputError, OptionError
+from tastesim.messages import option
+
+if TYPE_CHECKING:
+    from tastesim.database import Database
 
 
 @dataclass(frozen=True)
@@ -48,9 +57,16 @@ class Address:
     metavar="ADDRESS",
     help="The IP address or network of a TLS proxy on another machine. Repeats.",
 )
+@click.option("--sync", metavar="FILE", help="Also follow an application, as sync --watch does.")
 @click.option("--read-only", is_flag=True, help="Refuse every write.")
 def serve(
-    call: Call, host: str, port: int, workers: int, proxy: tuple[str, ...], read_only: bool
+    call: Call,
+    host: str,
+    port: int,
+    workers: int,
+    proxy: tuple[str, ...],
+    sync: str | None,
+    read_only: bool,
 ) -> None:
     """Serve the web page and the HTTP API."""
     from tastesim.web.server import serve as serving
@@ -70,4 +86,32 @@ def serve(
         sys.stdout.flush()
 
     db = call.database(read_only=read_only, busy_timeout=WRITE_WAIT_SECONDS)
-    serving.serve(db, host, port, announce, workers, proxy)
+    if sync is not None:
+        from tastesim.importing.sync.sync_file import read_sync_file
+
+        if read_only or db.in_memory:
+            raise OptionError(option("sync") + " needs a file or a server that it may write to.")
+        read_sync_file(sync)
+    beside = [] if sync is None else [partial(_follow, db, sync)]
+    serving.serve(db, host, port, announce, workers, proxy, beside)
+
+
+def _follow(db: "Database", file: str) -> None:
+    """Watch in a process of the server's. A wrong query is reported, and the server goes on."""
+    import logging
+    import multiprocessing
+
+    def while_served(step: str, done: float | None) -> None:
+        if (server := multiprocessing.parent_process()) and not server.is_alive():
+            raise KeyboardInterrupt
+
+    with db, logging_until_stopped():
+        told = None
+        while True:
+            try:
+                db.sync(file, watch=True, progress=while_served)
+            except InputError as error:
+                if told != (told := error.message):
+                    logging.getLogger("tastesim").warning(told)
+            time.sleep(5)
+            while_served("Waiting", None)

@@ -1,8 +1,10 @@
 """Commands that bring ratings in and out."""
 
 import io
+import signal
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any, cast
 
 import click
@@ -63,6 +65,43 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Output:
     """
     report = call.db.import_ratings(*files, **given, progress=call.progress)
     return output_of(report, *worded(report.lines(), COMMAND_LINE))
+
+
+@command("Start", "sync", "sync shop.toml --watch", creates=lambda given: not given["dry_run"])
+@click.argument("file", default="tastesim.toml", type=click.Path(readable=False))
+@click.option("--watch", is_flag=True, help="Keep going, until Ctrl-C or SIGTERM.")
+@click.option("--train/--no-train", default=None, help="Train always, or never.  [default: if due]")
+@options(*(_as_click_option(o) for o in IMPORT_OPTIONS if o.name in ("force", "dry_run")))
+def sync(call: Call, file: str, watch: bool, **given: Any) -> Output | None:
+    """Follow an application's tables, by a file of queries.
+
+    FILE is tastesim.toml unless you name another. It has the application's database as `source`,
+    and any of the queries `users`, `catalog`, `ratings` and, below [events], one for each kind.
+    """
+    if watch:
+        cast(ProgressBar, call.progress).stop()
+        with logging_until_stopped():
+            call.db.sync(file, watch=True, **given)
+        return None
+    report = call.db.sync(file, **given, progress=call.progress)
+    return output_of(report, *worded(report.lines(), COMMAND_LINE))
+
+
+@contextmanager
+def logging_until_stopped() -> Iterator[None]:
+    """Print tastesim's log on standard error, and take Ctrl-C and SIGTERM as the wish to stop."""
+    import logging
+
+    def in_own_words(record: logging.LogRecord) -> bool:
+        record.msg = printable(worded(record.msg, COMMAND_LINE))
+        return True
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("tastesim").setLevel(logging.INFO)
+    logging.getLogger("tastesim").addFilter(in_own_words)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 @command("Upkeep", "export ratings.csv", "export --events events.csv", "export --catalog items.csv")

@@ -28,6 +28,8 @@ def stats(call: Call) -> Output:
         "Method": found.method,
         "Model": _lag(found.model_lag) + (f" ({found.trained_at} UTC)" if found.trained_at else ""),
         "Predictor": _lag(found.predictor_lag),
+        **({"Synced": f"{found.synced_at} UTC"} if found.synced_at else {}),
+        **({"Sync error": found.sync_error} if found.sync_error else {}),
         "Size": f"{found.bytes / 1e6:,.1f} MB",
     }
     lines = [f"{name:<10} {value}" for name, value in figures.items()]

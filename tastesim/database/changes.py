@@ -12,6 +12,7 @@ from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import classes, events, writes
 from tastesim.storage.backup import erase_traces
 from tastesim.storage.events import EventKind, checked_events, kind_name
+from tastesim.storage.following import keep_out
 from tastesim.storage.writes import Time, checked_ratings
 from tastesim.text import checked_name
 
@@ -122,13 +123,14 @@ class Changes(Base):
                 change = merging.forget(
                     self.store, connection, table_of(items), user, ignore_unknown=ignore_unknown
                 )
+                caveats = [] if items else keep_out(self.store, connection, change.user_name)
         except UnknownNameError as error:
             if not items and (saved := classes.saved_with(self.store, user)):
                 raise UnknownNameError(error.cause, *saved) from None
             raise
         if items:
             return change
-        caveats = erase_traces(self.store) if change.changed else []
+        caveats += erase_traces(self.store) if change.changed else []
         caveats += classes.saved_with(self.store, user)
         return replace(change, message=Message(change.message, *caveats)) if caveats else change
 

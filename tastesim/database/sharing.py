@@ -10,7 +10,7 @@ from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.options import MAX_NAMES, finite_rating, method_name, names_in
 from tastesim.results import Change
-from tastesim.storage import classes, classroom
+from tastesim.storage import classes, classroom, following
 from tastesim.storage.classes import EarlierClass
 from tastesim.storage.classroom import Lesson, Session, remove_if_unused
 from tastesim.storage.names import lookup
@@ -219,6 +219,19 @@ class Sharing(Base):
             (15, 0)
         """
         return classes.start_new(self.store, _token(token))
+
+    def sync_status(self) -> tuple[str | None, str | None]:
+        """The `synced_at` and `sync_error` of `stats`, without its counting.
+
+        Returns:
+            Both are None where no sync has run.
+
+        Example:
+            >>> db.sync_status()
+            (None, None)
+        """
+        with self.store.reading() as connection:
+            return following.read_status(connection)
 
     def why_no_class(self) -> str | None:
         """Why `start_new_class` would refuse.

@@ -6,19 +6,25 @@ The importer and the exporter are imported at first use, since NumPy is slow to 
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from tastesim.database.base import Base
+from tastesim.errors import OptionError
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
 from tastesim.memory import require_room
+from tastesim.messages import option
+from tastesim.overview.stats import stats
 from tastesim.progress import Progress, silent, within
+from tastesim.recommend.sql.methods import STALE_FROM
 
 if TYPE_CHECKING:
     from tastesim.importing.exporting import Export, ExportReport, Target
     from tastesim.importing.load.report import ImportReport, SeedReport
     from tastesim.importing.load.undo import LastImport, UndoReport
+    from tastesim.importing.sync.passes import SyncReport
 
 Format = Literal["csv", "json", "grid"]
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -107,6 +113,68 @@ class Transfer(Base):
         report = load(self.store, sources, catalog, checked, within(progress, 0, 0.5))
         learned = train(self.store, predictor=False, progress=within(progress, 0.5, 1))
         return replace(report, should_train=False, notes=(*report.notes, learned.message))
+
+    def sync(
+        self,
+        path: str | os.PathLike[str] = "tastesim.toml",
+        *,
+        watch: bool = False,
+        force: bool = False,
+        train: bool | None = None,
+        dry_run: bool = False,
+        progress: Progress = silent,
+    ) -> SyncReport:
+        """Make the database equal to the queries on an application's tables, all or nothing.
+
+        Args:
+            path: The TOML file with the `source` and its queries.
+            watch: Keep going until `progress` or a signal raises. What the passes change, and why
+                one fails, goes to the logger "tastesim".
+            force: Let the pass remove over 100 rows and a fifth. With `watch`, only the first.
+            train: Whether to train afterwards. By default, if the model is due.
+            dry_run: Report what would happen, and write nothing.
+
+        Returns:
+            What was read and what changed. Its `lines()` say that in words.
+
+        Raises:
+            InputError: The file, a query or a column is wrong, or the source cannot be reached.
+            ConflictError: A query lacks too much of what is stored, and `force` was not given.
+
+        Example:
+            >>> import pathlib
+            >>> _ = pathlib.Path("tastesim.toml").write_text('''source = "sqlite://"
+            ... events.view = "SELECT 7 AS user_name, 'Phoenix' AS item_name"''')
+            >>> db.sync().events.added
+            1
+        """
+        require_room("numpy")
+        from tastesim.importing.sync.passes import Follower
+        from tastesim.importing.sync.watching import Watch
+
+        options = LoadOptions.of({"sync": True, "force": force, "train": train, "dry_run": dry_run})
+        if watch and dry_run:
+            raise OptionError(option("watch") + " does not go with " + option("dry_run") + ".")
+        follower = Follower(self.store, path, options)
+        if watch:
+            Watch(follower, options, train, self._after_loading).run(progress)
+        report = follower.complete_pass(options, within(progress, 0, 0.5))
+        learned = None if dry_run else self._after_loading(train, within(progress, 0.5, 1))
+        return replace(report, should_train=False, notes=(*report.notes, *filter(None, [learned])))
+
+    def _after_loading(self, train: bool | None, progress: Progress) -> str | None:
+        """Train always, never, or with None if that is due. Returns what to say of it."""
+        if train is None:
+            with self._querying() as context:
+                found = stats(context, 0, health=False)
+            rows = found.ratings + found.events
+            train = rows >= 500 if found.model_lag is None else found.model_lag > STALE_FROM * rows
+        if not train:
+            return None
+        require_room("scipy")
+        from tastesim.model import train as training
+
+        return training.train(self.store, predictor=False, progress=progress).message
 
     def import_catalog(self, source: object, **options: Any) -> ImportReport:
         """Store titles, tags and attributes for items, before or after their ratings.

@@ -7,7 +7,7 @@ from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.progress import Progress, silent
 from tastesim.results import Rows, Setting, Stats, Upgrade, columns_of
-from tastesim.storage import settings
+from tastesim.storage import list_tables, settings
 from tastesim.storage.backup import Backup, back_up
 from tastesim.storage.opening import Place
 from tastesim.storage.schema import REVISION
@@ -68,6 +68,8 @@ class Upkeep(Base):
         if not isinstance(statement, str):
             raise OptionError("The statement must be text.")
         columns, rows = self.store.run_sql(statement, write=write)
+        if write and "delete" in statement.lower():
+            list_tables.drop_deleted_users(self.store)
         note = "Committed." if write else None if rows else "The statement gave no rows."
         if write and len(columns) == 1 and columns[0] in _COUNTS:
             note = f"Committed: {counted(rows[0][0], 'row')} {columns[0].split()[1]}."

@@ -18,6 +18,7 @@ from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.methods import STALE_FROM
 from tastesim.results import Stats
 from tastesim.storage.dialects import Expression, Query, ordered_join
+from tastesim.storage.following import read_status
 from tastesim.storage.names import name_keys
 from tastesim.storage.names.lookup import candidates
 from tastesim.storage.scale import SET_SCALE, Scale, outside, read_scale
@@ -47,6 +48,8 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
     models = {row.name: row for row in connection.execute(_models())}
     model, predictor = models.get("items"), models.get("predictor")
     found = _check(connection, scale, has_fewer_users=users < items) if health else Health()
+
+    synced_at, sync_error = read_status(connection)
 
     advice: list[str] = []
     if method == "users" and not model:
@@ -79,6 +82,8 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
         advice=(*advice, *found.advice),
         events=events,
         outliers=found.outliers,
+        synced_at=synced_at,
+        sync_error=sync_error,
     )
 
 

@@ -33,6 +33,8 @@ class EarlierClass:
 
 def why_no_class(connection: Connection) -> str | None:
     """What shows that an application uses this database, whose people must not be cleared."""
+    if connection.scalar(select(settings.c.synced_at)):
+        return "This database follows an application's tables, so it is no class."
     if someone := connection.scalar(select(users.c.name).join(events).limit(1)):
         return f"This database holds events, such as those of {quoted(someone)}, so it is no class."
     return None

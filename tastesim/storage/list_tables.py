@@ -1,6 +1,7 @@
 """Tables that `recommend --all --into` leaves for an application to join."""
 
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import (
@@ -13,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     case,
+    exists,
     func,
     inspect,
     select,
@@ -89,10 +91,30 @@ def emptied(store: Store, connection: Connection, name: str) -> Table:
     return table
 
 
-def forget(connection: Connection, user_name: str, schema: str | None) -> None:
-    """Take a user's name out of every output."""
-    for name in own_outputs(connection, schema):
-        erase(connection, output_table(name), user_name)
+def forget(connection: Connection, user_names: Collection[str], schema: str | None) -> None:
+    """Take these users' names out of every output."""
+    for table in map(output_table, own_outputs(connection, schema) if user_names else ()):
+        # Only this method's reasons name anyone, and each name takes a scan of the table.
+        if connection.scalar(select(exists().where(table.c.method == "nearest"))):
+            for user_name in user_names:
+                erase(connection, table, user_name)
+        for chunk in in_chunks(user_names):
+            connection.execute(table.delete().where(table.c.user_name.in_(chunk)))
+
+
+def deleted_users(connection: Connection, schema: str | None) -> set[str]:
+    """Those who have rows in an output and are no users any more, as after a raw DELETE."""
+    listed = (output_table(name).c.user_name for name in own_outputs(connection, schema))
+    queries = (select(each).where(~exists().where(users.c.name == each)) for each in listed)
+    return {name for query in queries for name in connection.scalars(query.distinct())}
+
+
+def drop_deleted_users(store: Store) -> None:
+    with store.reading() as connection:
+        names = deleted_users(connection, store.schema)
+    if names:
+        with store.writing() as connection:
+            forget(connection, names, store.schema)
 
 
 def erase(connection: Connection, table: Table, user_name: str) -> int:

@@ -19,7 +19,7 @@ from tastesim.text import printable
 Place = str | os.PathLike[str] | Engine
 
 # A mistyped URL must not pass for a file's name, since messages would show its password.
-_MEANT_AS_URL = re.compile(r"://|^postgres[\w+]*:|\bpassword\s*=")
+MEANT_AS_URL = re.compile(r"://|^postgres[\w+]*:|\bpassword\s*=")
 _NAME_ONE = hint("name the " + option("db") + " by a SQLite file's path", "by a postgresql:// URL")
 
 
@@ -53,7 +53,7 @@ def _path_or_url(place: object) -> str | URL:
     name = os.fspath(place) if isinstance(place, os.PathLike) else place
     if not isinstance(name, str) or not name or "\0" in name:
         raise OptionError("The database has no usable name.", _NAME_ONE)
-    return read_url(name) if _MEANT_AS_URL.search(name) else name
+    return read_url(name) if MEANT_AS_URL.search(name) else name
 
 
 def _require_psycopg(place: URL | Engine) -> None:

@@ -96,6 +96,13 @@ class Store(ABC):
         """`writing` for these users' rows alone. A store may let other users' writes go on."""
         return self.writing()
 
+    @abstractmethod
+    def exclusively(self, job: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """Keep every other thread and process from the same job, without blocking any write.
+
+        It gives False if another has the job and `wait` is off. The lock ends with its process.
+        """
+
     def require_writable(self) -> None:
         if self.read_only:
             raise ReadOnlyError(

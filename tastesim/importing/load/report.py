@@ -100,10 +100,12 @@ class ImportReport(RowCounts):
         lines = list(self._rows()) if self.sources else []
         if self.catalog:
             lines += self.catalog.lines(dry_run=self.dry_run)
-        if self.case_twins:
-            groups = [" and ".join(map(quoted, group[:LISTED])) for group in self.case_twins]
-            lines.append(f"Names that differ only in case stay distinct: {_some(groups, '; ')}.")
-        return [*lines, *self.notes]
+        return lines + self.remarks()
+
+    def remarks(self) -> list[str]:
+        groups = [" and ".join(map(quoted, group[:LISTED])) for group in self.case_twins]
+        twins = f"Names that differ only in case stay distinct: {_some(groups, '; ')}."
+        return [twins, *self.notes] if groups else [*self.notes]
 
     def _rows(self) -> Iterator[str]:
         parts = {"like" if self.likes else "rating": self, "event": self.events}

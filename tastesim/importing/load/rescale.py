@@ -20,6 +20,10 @@ _OWN_SCALE = option("scale", Placeholder("WORST"), Placeholder("BEST"))
 _ELSEWHERE = " in another " + option("db")
 
 
+class OutsideScaleError(InputError):
+    limits: Range  # within which every rating would have been taken
+
+
 class ScaleFit:
     """`scale` is the database's as the import would leave it, once `settle` has been called."""
 
@@ -122,10 +126,12 @@ class ScaleFit:
             rating, where, count = self._outside(rows, limits)
             more = f" So it is with {count - 1:,} more." if count > 1 else ""
             own = "give " + _OWN_SCALE + " if the source has a scale of its own"
-            raise InputError(
+            error = OutsideScaleError(
                 f"{where}The rating {rating:g} {fault}.{more}",
                 hint("correct it", _if_unrated(rating), own, "set the scale with " + SET_SCALE),
             )
+            error.limits = limits
+            raise error
 
     def _outside(self, spool: Spool, limits: Range, source: int | None = None) -> Any:
         """The first rating outside the limits, its place, and how many there are. Else None."""

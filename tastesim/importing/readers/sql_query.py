@@ -2,6 +2,7 @@
 
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
@@ -14,40 +15,77 @@ from tastesim.errors import InputError, OptionError
 from tastesim.importing.readers.objects import row_text
 from tastesim.importing.table import Table, TextRow, chunked
 from tastesim.messages import hint, option
-from tastesim.storage.opening import label_of, read_url
+from tastesim.storage.opening import MEANT_AS_URL, label_of, read_url
 from tastesim.storage.statements import run_text
 from tastesim.text import printable
 
 _SELECT = re.compile(r"(?is)(?:[\s(]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table)\b")
 
 
+class UnreachableError(InputError):
+    """The source cannot be read just now, whatever the query."""
+
+
+def is_select(query: str) -> bool:
+    return bool(_SELECT.match(query))
+
+
 def read_query(source: Any, query: str, stack: ExitStack) -> Table:
-    if not _SELECT.match(query):
+    if not is_select(query):
         raise OptionError(option("query") + " only reads.", "Give a SELECT statement.")
-    url = source.url if isinstance(source, sa.Engine) else _url(source)
-    label = (
-        printable(url.database or "the database")
-        if url.get_backend_name() == "sqlite"
-        else label_of(url)
-    )
-    path = _file_of(url)
-    if path is not None and not os.path.isfile(path):
-        raise InputError(f"There is no database at {label}.", "Check the path.")
-    with _explained(label, url):
-        engine = source
-        if not isinstance(source, sa.Engine):
-            engine = sa.create_engine(_read_only(url, path), poolclass=sa.NullPool)
-        connection = stack.enter_context(engine.connect())  # closing it rolls back
-        _forbid_writes(connection, stack)
+    database, fix = SourceDatabase(source), hint("check " + option("query"))
+    connection = database.connect(stack)
+    with database.explained("The query on", fix):
         result = run_text(connection, query, stream_results=True)
         stack.callback(result.close)
         header = row_text(result.keys())
 
     def rows() -> Iterator[TextRow]:
-        with _explained(label, url):
+        with database.explained("The query on", fix):
             yield from map(row_text, chain.from_iterable(result.partitions(1_000)))
 
-    return Table(label, chunked(enumerate(rows(), 1)), "row", header, ordered=True)
+    return Table(database.label, chunked(enumerate(rows(), 1)), "row", header, ordered=True)
+
+
+class SourceDatabase:
+    """Another program's database, by its URL, its path or an engine. `label` has no password."""
+
+    def __init__(self, source: Any) -> None:
+        self._engine = source if isinstance(source, sa.Engine) else None
+        self._url = url = self._engine.url if self._engine else _url(source)
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self.label = printable(url.database or "the database") if is_sqlite else label_of(url)
+
+    def connect(self, stack: ExitStack) -> sa.Connection:
+        """A connection that cannot write. The stack closes it, which rolls back."""
+        path = _file_of(self._url)
+        if path is not None and not os.path.isfile(path):
+            raise InputError(f"There is no database at {self.label}.", "Check the path.")
+        with self.explained("The connection to", "Check the URL."):
+            url = _read_only(self._url, path)
+            engine = self._engine or sa.create_engine(url, poolclass=sa.NullPool)
+        with self.explained("The connection to", "Check the URL and the server.", UnreachableError):
+            connection = stack.enter_context(engine.connect())
+            _forbid_writes(connection, stack)
+        return connection
+
+    @contextmanager
+    def explained(self, step: str, fix: str, kind: type[InputError] = InputError) -> Iterator[None]:
+        try:
+            yield
+        except ImportError as error:
+            raise InputError(
+                f"Reading {self.label} needs the package {error.name}.", "Install it."
+            ) from None
+        except (sa.exc.SQLAlchemyError, sqlite3.Error, ValueError, TypeError) as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            passwords = (self._url.password, *self._url.normalized_query.get("password", ()))
+            for secret in filter(None, passwords):
+                cause = cause.replace(str(secret), "***")
+            if getattr(error, "connection_invalidated", False) or cause == "database is locked":
+                kind, fix = UnreachableError, "Try again."
+            cause = printable(cause[:300]).rstrip(".")
+            raise kind(f"{step} {self.label} failed: {cause}.", fix) from None
 
 
 def _url(source: Any) -> sa.URL:
@@ -55,7 +93,7 @@ def _url(source: Any) -> sa.URL:
         raise OptionError(
             option("query") + " reads from a database.", "Give its URL or an SQLite file's path."
         )
-    if not isinstance(source, sa.URL) and "://" not in str(source):
+    if not isinstance(source, sa.URL) and not MEANT_AS_URL.search(str(source)):
         return sa.URL.create("sqlite", database=os.fspath(source))
     return read_url(source if isinstance(source, sa.URL) else str(source))
 
@@ -76,29 +114,13 @@ def _read_only(url: sa.URL, path: str | None) -> sa.URL:
 
 
 def _forbid_writes(connection: sa.Connection, stack: ExitStack) -> None:
+    """On a server, every query then also sees the same state."""
     if connection.dialect.name == "postgresql":
-        connection.execution_options(isolation_level="READ COMMITTED", postgresql_readonly=True)
+        connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
     elif connection.dialect.name in ("mysql", "mariadb"):
+        connection.execution_options(isolation_level="REPEATABLE READ")
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
     elif connection.dialect.name == "sqlite":
         before = connection.exec_driver_sql("PRAGMA query_only").scalar()
         connection.exec_driver_sql("PRAGMA query_only = 1")
         stack.callback(connection.exec_driver_sql, f"PRAGMA query_only = {before}")
-
-
-@contextmanager
-def _explained(label: str, url: sa.URL) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"Reading {label} needs the package {error.name}.", "Install it."
-        ) from None
-    except (sa.exc.SQLAlchemyError, ValueError, TypeError) as error:
-        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
-            cause = cause.replace(str(secret), "***")
-        raise InputError(
-            f"The query on {label} failed: {printable(cause[:300]).rstrip('.')}.",
-            hint("check the URL and " + option("query")),
-        ) from None

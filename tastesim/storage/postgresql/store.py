@@ -105,7 +105,21 @@ class PostgresStore(Store):
             yield connection
             self.commit(connection)
 
-    def _begin(self, connection: Connection, locks: str | None) -> None:
+    @contextmanager
+    def exclusively(self, job: str, *, wait: bool = True) -> Iterator[bool]:
+        # A transaction holds the lock, since behind a pooler a session's lock would go astray.
+        # At READ COMMITTED it keeps no snapshot while idle, so it does not hold back vacuuming.
+        key = f"hashtext('tastesim_{job}'), hashtext({self._schema_sql})"
+        with self.connection() as connection:
+            self._begin(
+                connection, "SET LOCAL idle_in_transaction_session_timeout = 0", check=False
+            )
+            attempt = f"SELECT pg_try_advisory_xact_lock({key})"
+            while not (is_held := bool(run_text(connection, attempt).scalar())) and wait:
+                time.sleep(0.1)
+            yield is_held
+
+    def _begin(self, connection: Connection, locks: str | None, *, check: bool = True) -> None:
         """Begin a write, which first takes `locks`, or with None a read."""
         write = locks is not None
         # A writer takes its snapshots after it has the lock, which only READ COMMITTED does.
@@ -127,7 +141,7 @@ class PostgresStore(Store):
             # Only statements marked `prepared` are prepared: others need a plan for each user.
             driver(connection).prepare_threshold = sys.maxsize
         run_text(connection, "; ".join(steps))
-        if write:
+        if write and check:
             self.require_same_schema(connection)
 
     def commit(self, connection: Connection) -> None:

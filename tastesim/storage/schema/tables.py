@@ -142,6 +142,10 @@ settings = Table(
     Column("accepts_high", Double),
     # When events from before 0.3.0 were upgraded. An import may know finer times for them.
     Column("upgraded_at", DateTime),
+    # Of `sync`: its last complete pass, why one has failed since, and the salt of its hashes.
+    Column("synced_at", DateTime),
+    Column("sync_error", Text),
+    Column("sync_salt", Text),
     CheckConstraint("id = 1", name="one_row_of_settings"),
     CheckConstraint(
         "(scale_low IS NULL) = (scale_high IS NULL) "
@@ -431,6 +435,16 @@ earlier_classes = Table(
     Column("saved_in", Text, nullable=False),
     Column("salt", Text, nullable=False),  # random; the next class's token is made with it
     Column("ended_token", Text, nullable=False),  # a salted hash of the server's token for guests
+)
+
+# The users whom a sync has seen or must keep out, each by a salted hash of their name.
+synced_users = Table(
+    "tastesim_synced_users",
+    metadata,
+    Column("hash", BigInteger, primary_key=True, autoincrement=False),
+    Column("listed", Boolean),  # whether the query `users` last held them; NULL if it never has
+    _flag("erased"),
+    sqlite_with_rowid=False,
 )
 
 pins = Table(

@@ -293,3 +293,25 @@ def explained(error: BaseException, label: str) -> TastesimError:
         case sqlite3.SQLITE_CONSTRAINT:
             return failures.refused(detail)
     return failures.unforeseen(label, detail)
+
+
+@contextmanager
+def locked(path: Path, job: str, *, wait: bool) -> Iterator[bool]:
+    """Hold the lock file for a job, beside the database. It gives False if another holds it."""
+    from filelock import FileLock, Timeout
+
+    # Whoever may write to the database must be able to open its lock files too.
+    lock = FileLock(f"{path}-{job}.lock", mode=path.stat().st_mode & 0o666, thread_local=False)
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout:
+        pass
+    except OSError as error:
+        raise StorageError(
+            f"{printable(lock.lock_file)} cannot be opened: {error.strerror}.",
+            "Let this user write to it and to its folder.",
+        ) from error
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

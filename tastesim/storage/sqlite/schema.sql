@@ -332,7 +332,7 @@ CREATE TABLE tastesim_settings (
 	method TEXT, 
 	neighbors INTEGER, 
 	regularization DOUBLE, 
-	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, upgraded_at DATETIME, 
+	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, upgraded_at DATETIME, synced_at DATETIME, sync_error TEXT, sync_salt TEXT, 
 	PRIMARY KEY (id), 
 	CONSTRAINT one_row_of_settings CHECK (id = 1), 
 	CONSTRAINT scale_runs_upward CHECK ((scale_low IS NULL) = (scale_high IS NULL) AND scale_low >= -1e9 AND scale_low < scale_high AND scale_high <= 1e9), 
@@ -342,7 +342,18 @@ CREATE TABLE tastesim_settings (
 );
 
 
-INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+
+
+CREATE TABLE tastesim_synced_users (
+	hash BIGINT NOT NULL, 
+	listed BOOLEAN, 
+	erased BOOLEAN DEFAULT 0 NOT NULL, 
+	PRIMARY KEY (hash)
+)
+ WITHOUT ROWID
+
+;
 
 
 CREATE TABLE tastesim_undo (

@@ -3,6 +3,7 @@
 import glob
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
@@ -50,6 +51,7 @@ class SQLiteStore(Store):
         self.path = None if name == MEMORY else Path(os.path.realpath(os.path.expanduser(name)))
         self._own_file = None if self._borrowed else self.path  # one that tastesim opens itself
         self._first_seen: file.Version | None = None
+        self._jobs_in_memory: dict[str, threading.Lock] = {}
         self._pool: FilePool | EnginePool
         if self._own_file:
             self._pool = FilePool(self._own_file, self.label, self._connect)
@@ -147,6 +149,20 @@ class SQLiteStore(Store):
                 "Open it again.",
             )
         connection.info[pools.HAS_WRITTEN] = True
+
+    @contextmanager
+    def exclusively(self, job: str, *, wait: bool = True) -> Iterator[bool]:
+        if self.path is None:
+            lock = self._jobs_in_memory.setdefault(job, threading.Lock())
+            is_held = lock.acquire(wait)
+            try:
+                yield is_held
+            finally:
+                if is_held:
+                    lock.release()
+        else:
+            with file.locked(self.path, job, wait=wait) as is_held:
+                yield is_held
 
     def table_names(self, connection: Connection) -> set[str]:
         listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"

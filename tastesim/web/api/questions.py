@@ -1,5 +1,6 @@
 """The JSON routes that read. Each is one call of a `Database` method, which checks the values."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -15,7 +16,7 @@ from tastesim.overview.taste_map import Position
 from tastesim.recommend.predict import Prediction
 from tastesim.web.api.dispatch import Closed, Name, QuickRoute, Results, answered, api_router
 from tastesim.web.responses import json_response
-from tastesim.web.server.site import Streamed, TheDatabase, TheSite
+from tastesim.web.server.site import Streamed, TheDatabase, TheSite, TheVisitor
 
 quick = api_router(QuickRoute)  # for questions whose work is nearly all SQL, which can be stopped
 router = api_router()
@@ -138,7 +139,6 @@ add(quick, "hidden", results.Match, "The items that a user hid.", user=REQUIRED)
 add(router, "predict", Prediction, "The rating that a user would give.", "prediction", **_PREDICT)
 add(router, "search", results.Match, "Users or items, by a part of a name or title.", **_SEARCH)
 add(router, "taste_map", Position, "Users as points, close if tastes are alike.", user=_ON_THE_MAP)
-add(router, "stats", results.Stats, "Size, scale and health of the data.")
 add(router, "config", results.Setting, "The stored settings.", key=OPTIONAL)
 add(router, "attributes", Attribute, "The attributes that items have.")
 add(router, "kinds", EventKind, "The kinds of event.", kind=OPTIONAL)
@@ -160,14 +160,24 @@ def tags(db: TheDatabase) -> Response:
     return json_response(results.envelope(db.tags()))
 
 
+@router.get("/stats", response_model=Results[results.Stats])
+def stats(db: TheDatabase, visitor: TheVisitor) -> Response:
+    """Size, scale and health of the data."""
+    return answered(db.stats() if visitor.is_host else replace(db.stats(), sync_error=None))
+
+
 class ServerHealth(BaseModel):
     status: str
     version: str
     read_only: bool
+    synced_at: str | None
+    sync_error: str | None = Field(description="Always null for a guest.")
 
 
 @router.get("/health", response_model=ServerHealth)
-def health(site: TheSite) -> Response:
+def health(site: TheSite, visitor: TheVisitor) -> Response:
     """200 if the database answers, else 503."""
-    site.db.scale()
-    return json_response({"status": "ok", "version": __version__, "read_only": site.read_only})
+    synced_at, error = site.db.sync_status()
+    server = {"status": "ok", "version": __version__, "read_only": site.read_only}
+    synced = {"synced_at": synced_at, "sync_error": error if visitor.is_host else None}
+    return json_response(server | synced)

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import chain
 from multiprocessing.process import BaseProcess
 
 import uvicorn
@@ -90,8 +91,12 @@ def serve(
     announce: Callable[[str, ServerConfig], None],
     workers: int = 1,
     proxies: Sequence[str] = (),
+    beside: Sequence[Callable[[], None]] = (),
 ) -> None:
-    """`announce` gets the URL and the tokens, once the server can answer."""
+    """`announce` gets the URL and the tokens, once the server can answer.
+
+    Each job in `beside` runs in a process of its own, for as long as the server does.
+    """
     if workers > 1 and sys.platform == "win32":  # its event loop cannot share a listening socket
         raise OptionError(
             "On Windows the server runs as one process.", hint("leave out " + option("workers"))
@@ -106,7 +111,9 @@ def serve(
         with (
             server_config(address, os.environ, proxies) as config,
             closing(Site(db, config)) as site,
-            closing(_Workers(workers - 1, partial(_work, db, config, listener))) as children,
+            closing(
+                _Workers([partial(_work, db, config, listener)] * (workers - 1), beside)
+            ) as children,
         ):
             db.open()
             server = _Server(site, children)
@@ -121,31 +128,32 @@ def _work(db: Database, config: ServerConfig, listener: socket.socket) -> None:
 
 
 class _Workers:
-    """The workers beside the first process. They are spawned, so they inherit no connection."""
+    """The processes beside the first. They are spawned, so they inherit no connection."""
 
-    def __init__(self, count: int, work: Callable[[], None]) -> None:
-        self._count, self._work = count, work
-        self._processes: list[BaseProcess] = []
+    def __init__(self, *works: Sequence[Callable[[], None]]) -> None:
+        self._works = list(chain(*works))
+        self._processes: dict[int, BaseProcess] = {}
 
     def replace_ended(self) -> None:
-        self._processes = [each for each in self._processes if each.is_alive()]
-        while len(self._processes) < self._count:
-            process = multiprocessing.get_context("spawn").Process(target=self._work)
+        for place, work in enumerate(self._works):
+            if place in self._processes and self._processes[place].is_alive():
+                continue
+            process = multiprocessing.get_context("spawn").Process(target=work)
             # The child inherits the ignored signal, so Ctrl-C gives no traceback while it starts.
             usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
                 process.start()
             finally:
                 signal.signal(signal.SIGINT, usual)
-            self._processes.append(process)
+            self._processes[place] = process
 
     def stop(self) -> None:
-        for each in self._processes:
+        for each in self._processes.values():
             each.terminate()
 
     def close(self) -> None:
         self.stop()
-        for each in self._processes:
+        for each in self._processes.values():
             each.join(2 * GRACE_SECONDS)
             each.kill()
 
