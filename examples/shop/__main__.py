@@ -1,8 +1,11 @@
 """`python -m examples.shop [ORDERS]` starts the shop."""
 
 import csv
+import os
 import socket
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +16,9 @@ import tastesim
 
 from . import orders
 from .app import create_app
+from .tables import Tables
+
+QUERIES = Path(__file__).with_name("tastesim.toml")
 
 
 @click.command()
@@ -26,17 +32,38 @@ def main(file: Path | None, port: int) -> None:
         raise click.ClickException(f"{error.strerror}. Choose another --port.") from None
     with (
         TemporaryDirectory() as folder,
-        tastesim.connect(Path(folder, "shop.db"), create=True) as db,
+        tastesim.connect(Path(folder, "tastesim.db"), create=True) as db,
     ):
-        click.echo("Loading the orders, and training...", err=True)
+        click.echo("Loading the orders...", err=True)
+        tables = Tables(Path(folder, "shop.db"))
+        os.environ["SHOP_FILE"] = str(tables.path)
         try:
-            categories = orders.load(db, orders.read(file) if file else orders.generate())
+            orders.fill(tables, orders.read(file) if file else orders.generate())
+            db.sync(QUERIES)  # so that the first page has its shelves
         except (ValueError, OSError, EOFError, csv.Error, tastesim.InputError) as error:
             raise click.ClickException(f"Cannot load the orders. {error}") from None
-        config = uvicorn.Config(create_app(db, categories), log_level="warning")
+        config = uvicorn.Config(create_app(tables, db), log_level="warning")
         click.echo(f"The shop is open at http://127.0.0.1:{listener.getsockname()[1]}")
-        with suppress(KeyboardInterrupt):
+        with watching(db), suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def watching(db: tastesim.Database) -> Iterator[None]:
+    """Follow the tables in a thread. A real shop would run `tastesim sync --watch` beside it."""
+    stopping = threading.Event()
+
+    def until_stopped(step: str, done: float | None) -> None:
+        if stopping.is_set():
+            raise SystemExit
+
+    thread = threading.Thread(target=lambda: db.sync(QUERIES, watch=True, progress=until_stopped))
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
-"""Past orders, generated or read from a file, and how they get into tastesim."""
+"""Past orders, generated or read from a file, and how they fill the shop's tables."""
 
 import csv
 import gzip
 import random
+import re
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
-from tastesim import Database
+from .tables import Tables, time_text
 
 COLUMNS = ("CustomerID", "StockCode", "Description", "Quantity", "UnitPrice", "InvoiceDate")
 PATTERNS = ("Harbour", "Meadow", "Polka", "Orchard", "Midnight", "Copper", "Linen", "Alpine")
@@ -32,9 +34,17 @@ CATEGORIES = {
     "wrap",
 }
 
+# The descriptions of lines that are no goods. A "carriage clock" and a "charger" are goods.
+CHARGES = re.compile(
+    r"(?i)\b(postage|fee|charges?|commission|bad debt|voucher|resolution image)\b"
+    r"|carriage$|^(discount|manual|samples)$"
+)
+USUAL_OF = 30  # latest lines, which give a product its title and its price
+STOCK, DEAD_AFTER = 20, timedelta(days=60)  # a product that has not sold for so long has no stock
+
 
 class Line(NamedTuple):
-    """A line of an order. One with no customer only shows that the product was on sale."""
+    """An order's line. A guest's has no customer, and one of no pieces shows what was on sale."""
 
     customer: int | None
     code: str
@@ -54,7 +64,8 @@ def generate() -> list[Line]:
         added = start + timedelta(days=85 if dice.random() < 0.08 else 0)
         title = f"{pattern} {size} {kind}"
         stock[pattern, size, kind] = Line(None, f"P{number + 100}", title, 0, price, added)
-    lines = list(stock.values())
+    end = start + timedelta(days=90)
+    lines = [line._replace(time=time) for line in stock.values() for time in (line.time, end)]
     for customer in range(1001, 1301):
         favourite = dice.choice(PATTERNS)
         for _ in range(dice.randint(1, 5)):
@@ -78,35 +89,46 @@ def read(path: Path) -> list[Line]:
             try:
                 number = int(customer.removesuffix(".0")) if customer else None
                 at = datetime.fromisoformat(time).astimezone(UTC)
-                line = Line(number, code, title, float(quantity), float(price), at)
+                line = Line(number, code.upper(), title, float(quantity), float(price), at)
             except ValueError as error:
                 raise ValueError(f"Line {rows.line_num}: {error}.") from None
-            if line.title and line.price > 0:  # the others are corrections of the stock
+            # A line with no description or no price is a correction of the stock.
+            if line.title and line.price >= 0.01 and not CHARGES.search(line.title):
                 lines.append(line)
     if not any(line.customer is not None for line in lines):
         raise ValueError("It has no order with a customer, a description and a price.")
     return lines
 
 
-def load(db: Database, lines: list[Line]) -> dict[str, list[str]]:
-    """Store the catalogue and the orders, and train. Returns each category's products."""
-    # Trending counts back from the newest data. Unless the old orders end today, the first clicks
-    # in the shop would leave them all behind.
-    shift = datetime.now(UTC) - max(line.time for line in lines)
-    catalog: dict[str, dict[str, object]] = {}
+def fill(tables: Tables, lines: list[Line]) -> None:
+    """Store the orders, and the customers and products that they mention."""
+    # The old orders end today, so that the newest products are new arrivals.
+    today = datetime.now(UTC)
+    shift = today - max(line.time for line in lines)
+    sales = defaultdict[str, list[Line]](list)
     for line in sorted(lines, key=lambda line: line.time):
-        kind = next((word for word in line.title.lower().split() if word in CATEGORIES), None)
-        entry = catalog.setdefault(line.code, {"added": str((line.time + shift).date())})
-        entry.update(item=line.code, title=line.title, price=line.price, tags=kind or "gift")
-        entry["type"] = kind  # an attribute for `max_per`, which does not cap items that lack it
-    purchases = [
-        {"user": customer, "item": code, "quantity": quantity, "time": time + shift}
-        for customer, code, _, quantity, _, time in lines
-        if customer is not None
-    ]
-    # A negative quantity becomes a refund.
-    db.import_ratings(purchases, kind="purchase", catalog=list(catalog.values()), train=True)
-    categories = defaultdict(list)
-    for code, entry in catalog.items():
-        categories[str(entry["tags"])].append(code)
-    return dict(sorted(categories.items(), key=lambda each: -len(each[1])))  # largest first
+        sales[line.code].append(line._replace(time=line.time + shift))
+    orders = (
+        (line.customer, line.code, line.quantity, line.price, time_text(line.time))
+        for line in chain.from_iterable(sales.values())
+        if line.quantity
+    )
+    with tables.transaction() as connection:
+        products = (product_of(each, today) for each in sales.values())
+        connection.executemany("INSERT INTO products VALUES (?, ?, ?, ?, ?, ?)", products)
+        connection.executemany("INSERT INTO order_lines VALUES (?, ?, ?, ?, ?)", orders)
+        connection.execute(
+            "INSERT INTO customers SELECT DISTINCT customer_id FROM order_lines "
+            "WHERE customer_id IS NOT NULL"
+        )
+
+
+def product_of(lines: list[Line], today: datetime) -> tuple[str, str, str, float, str, int]:
+    """A row of `products`, from the product's lines in order of time."""
+    sold = [line for line in lines if line.quantity >= 0]
+    # Single lines may have a bulk price, a guest's price or a slip, so the usual one counts.
+    usual = ([line for line in sold if line.customer is not None] or sold or lines)[-USUAL_OF:]
+    title, price = mode(line.title for line in usual), mode(line.price for line in usual)
+    category = next((word for word in title.lower().split() if word in CATEGORIES), "gift")
+    is_alive = any(today - line.time <= DEAD_AFTER for line in sold)
+    return lines[0].code, title, category, price, str(lines[0].time.date()), STOCK * is_alive

@@ -1,7 +1,6 @@
 """What the shop asks tastesim: one function for each shelf."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 
 from tastesim import Database
@@ -11,79 +10,52 @@ SHELF = 6
 PAGE = 12
 NEW_DAYS = 14
 
-
-@dataclass(frozen=True)
-class Card:
-    """A product, and why it is shown."""
-
-    name: str
-    title: str
-    category: str
-    price: float
-    reason: str
+Shelf = dict[str, str]
+"""The codes of some products, best first, each with the reason for showing it."""
 
 
-def cards(db: Database, reasons: dict[str, str]) -> list[Card]:
-    """Look up a whole shelf's products in one call. Your shop would read its own table."""
-    return [
-        Card(
-            item.name,
-            item.title or item.name,
-            item.tags[0],
-            float(item.attributes["price"]),
-            reason,
-        )
-        for item, reason in zip(db.items(reasons), reasons.values(), strict=True)
-    ]
+def explained(rows: Sequence[Recommendation]) -> Shelf:
+    return {row.item_name: row.because for row in rows}
 
 
-def explained(db: Database, rows: Sequence[Recommendation]) -> list[Card]:
-    return cards(db, {row.item_name: row.because for row in rows})
+def for_you(db: Database, customer: str) -> Shelf:
+    # A new customer is unknown until the next sync. With `ignore_unknown` they get a list too.
+    return explained(db.recommend(customer, n=SHELF, max_per={"type": 2}, ignore_unknown=True))
 
 
-def for_you(db: Database, customer: str) -> list[Card]:
-    # A customer is unknown until their first event. With `ignore_unknown` they get a list too.
-    rows = db.recommend(customer, n=SHELF, max_per={"type": 2}, ignore_unknown=True)
-    return explained(db, rows)
+def buy_again(db: Database, customer: str) -> Shelf:
+    return explained(db.recommend(customer, again=True, n=SHELF, ignore_unknown=True))
 
 
-def buy_again(db: Database, customer: str) -> list[Card]:
-    return explained(db, db.recommend(customer, again=True, n=SHELF, ignore_unknown=True))
-
-
-def new_arrivals(db: Database, customer: str) -> list[Card]:
+def new_arrivals(db: Database, customer: str) -> Shelf:
     since = date.today() - timedelta(days=NEW_DAYS)
-    rows = db.recommend(customer, where=f"added>={since}", n=SHELF, ignore_unknown=True)
-    return explained(db, rows)
+    return explained(db.recommend(customer, where=f"added>={since}", n=SHELF, ignore_unknown=True))
 
 
-def trending(db: Database) -> list[Card]:
+def trending(db: Database) -> Shelf:
     rows = db.trending(days=7, n=SHELF, max_per={"type": 2})
-    return cards(db, {row.item_name: f"number {row.rank} this week" for row in rows})
+    return {row.item_name: f"number {row.rank} this week" for row in rows}
 
 
-def also_bought(db: Database, product: str) -> list[Card]:
+def also_bought(db: Database, product: str) -> Shelf:
     # Without the cap, a red clock's neighbours would be the same clock in five other colours.
-    rows = db.similar(product, n=SHELF, max_per={"type": 2})
-    return cards(
-        db,
-        {
-            row.item_name: f"chosen by {row.shared} of the same customers"
-            if row.shared
-            else "alike in the catalogue"
-            for row in rows
-        },
-    )
+    rows = db.similar(product, n=SHELF, max_per={"type": 2}, ignore_unknown=True)
+    return {
+        row.item_name: f"chosen by {row.shared} of the same customers"
+        if row.shared
+        else "alike in the catalogue"
+        for row in rows
+    }
 
 
-def goes_with(db: Database, cart: Sequence[str]) -> list[Card]:
+def goes_with(db: Database, cart: Sequence[str]) -> Shelf:
     """`cart` is oldest first. What is in it is not listed."""
-    return explained(db, db.recommend(recent=cart, n=SHELF)) if cart else []
+    return explained(db.recommend(recent=cart, n=SHELF, ignore_unknown=True)) if cart else {}
 
 
 def category(
     db: Database, customer: str, products: Sequence[str], most: float | None, page: int
-) -> tuple[list[Card], bool]:
+) -> tuple[Shelf, bool]:
     """One page of a category in the customer's order, and whether another follows."""
     rows = db.recommend(
         customer,
@@ -93,4 +65,4 @@ def category(
         offset=(page - 1) * PAGE,
         ignore_unknown=True,
     )
-    return explained(db, rows[:PAGE]), len(rows) > PAGE
+    return explained(rows[:PAGE]), len(rows) > PAGE

@@ -4,6 +4,7 @@ import gzip
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,6 +59,15 @@ def shelf(page, heading, part="title"):
     return page.get_by_role("region", name=heading).locator(f".{part}").all_text_contents()
 
 
+def reload_until(page, condition):
+    """The shop's tables reach tastesim a moment after they change."""
+    ends_at = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < ends_at
+        time.sleep(0.1)
+        page.reload()
+
+
 def test_viewing_and_buying_change_the_shelves(shop, enter):
     page = enter(shop, 1)
     before = shelf(page, "For you")
@@ -73,8 +83,8 @@ def test_viewing_and_buying_change_the_shelves(shop, enter):
     assert title not in others
     assert sum(each.startswith(pattern) for each in others) >= 4
     follow(page, "Example shop")
+    reload_until(page, lambda: f"you viewed {title}" in shelf(page, "For you", "reason"))
     assert shelf(page, "For you") != before
-    assert f"you viewed {title}" in shelf(page, "For you", "reason")
 
     page.go_back()
     press(page, page.get_by_role("button", name="Add to cart"))
@@ -84,6 +94,8 @@ def test_viewing_and_buying_change_the_shelves(shop, enter):
     expect(page.get_by_role("link", name="Cart (2)")).to_be_visible()
     press(page, page.get_by_role("button", name="Remove").last)
     press(page, page.get_by_role("button", name="Buy"))
+    follow(page, "Back to the shop")
+    reload_until(page, lambda: shelf(page, "Buy again"))
     assert shelf(page, "Buy again") == [title]
     assert title not in shelf(page, "For you")
     assert f"you bought {title}" in shelf(page, "For you", "reason")
@@ -127,6 +139,19 @@ def test_bad_requests_are_refused_and_add_no_product(shop):
         assert client.post("/checkout").status_code == 303
 
 
+def test_a_product_sells_out(shop):
+    with httpx.Client(base_url=shop, trust_env=False, cookies={"customer": "2"}) as client:
+        title = '"title">Harbour small bowl'
+        assert title in client.get("/category?tag=bowl&most=10").text
+        for count, code in ((21, 409), (20, 303)):
+            client.post("/cart/remove", data={"name": "P102"})
+            for _ in range(count):
+                client.post("/cart/add", data={"name": "P102"})
+            assert client.post("/checkout").status_code == code
+        assert title not in client.get("/category?tag=bowl&most=10").text
+        assert "Sold out" in client.get("/product?name=P102").text
+
+
 def test_a_file_of_old_orders_keeps_its_trend_and_its_text(enter, tmp_path):
     titles = {"a/1?#": MARKUP, "2": "Plain bag", "3": "Plain box", "4": "Rare vase"}
     lines = [
@@ -135,6 +160,11 @@ def test_a_file_of_old_orders_keeps_its_trend_and_its_text(enter, tmp_path):
         for code, title in list(titles.items())[: 3 if day > 1 else 1]
     ]
     lines += ["2,4,Rare vase,1,2011-03-01 10:00:00,9,\n", "C1,3,Plain box,-2,2011-03-08,2.5,7.0\n"]
+    lines += [  # none of these may add a product to the shelves, or change a price
+        "3,POST,POSTAGE,1,2011-03-07 10:00:00,18,7.0\n",
+        "3,A/1?#,Odd line,1,2011-03-07 11:00:00,99,7.0\n",
+        "4,5,Long dead bag,1,2010-10-01 10:00:00,1,7.0\n",
+    ]
     path = tmp_path / "orders.csv.gz"
     path.write_bytes(gzip.compress((HEADER + "".join(lines)).encode()))
     with started(path) as url:
@@ -143,6 +173,7 @@ def test_a_file_of_old_orders_keeps_its_trend_and_its_text(enter, tmp_path):
         assert "Rare vase" in shelf(page, "New arrivals")
         follow(page, MARKUP)
         expect(page.locator("h1")).to_have_text(MARKUP)
+        expect(page.locator("article .price")).to_have_text("£2.50")
         follow(page, "Gift")
         expect(page.locator(".title")).to_have_text([MARKUP])
         follow(page, "Example shop")
