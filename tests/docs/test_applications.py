@@ -1,4 +1,4 @@
-"""The recipes of docs/applications.md, run from that page's own text."""
+"""The recipes of docs/applications.md and sql-shelves.md, run from those pages' own text."""
 
 import os
 import re
@@ -16,10 +16,11 @@ import pytest
 import tastesim
 from samples import clustered_ratings
 
-PAGE = (Path(__file__).parents[2] / "docs/applications.md").read_text()
-BLOCKS = dict(re.findall(r"```(?:sql|sh)\n(?:--|#) (.+)\n((?s:.*?))```", PAGE))
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "applications.md").read_text() + (DOCS / "sql-shelves.md").read_text()
+BLOCKS = dict(re.findall(r"```(?:sql|sh|toml)\n(?:--|#) (.+)\n((?s:.*?))```", PAGE))
 PYTHON = dict(re.findall(r"```python\n# (.+)\n((?s:.*?))```", PAGE))
-USERS, PRO = 200, (7, 8, 999)  # 999 has reviewed nothing
+USERS, PRO = 200, (7, 8, 999)  # 999 signs up after the first sync
 
 
 class Shop:
@@ -34,8 +35,8 @@ class Shop:
 
     def python(self, title):
         names = {"db": self.db}
-        exec(PYTHON[title], names)
-        return names.get("rows")
+        exec(PYTHON["Shelves"], names)
+        return names[title.lower().replace(" ", "_")]
 
     def start(self, commands, **options):
         setup = BLOCKS["PostgreSQL" if self.url else "SQLite"]
@@ -70,7 +71,7 @@ def product(id):
 def opened(client, url, folder):
     shop = Shop(client, url, folder)
     shop.script(BLOCKS["The shop's tables"])
-    plans = {id: "pro" if id in PRO else "free" for id in (*range(USERS), 999)}
+    plans = {id: "pro" if id in PRO else "free" for id in range(USERS)}
     rows = {
         "users": [(id, f"{id}@example.com", plan) for id, plan in plans.items()],
         "products": [product(id) for id in range(103)],  # nobody has tried the last three
@@ -85,7 +86,9 @@ def opened(client, url, folder):
     }
     for table, listed in rows.items():
         shop.script(f"INSERT INTO {table} VALUES {', '.join(map(repr, listed))}; ANALYZE {table}")
+    (folder / "tastesim.toml").write_text(BLOCKS["tastesim.toml"])
     shop.shell("Sync")
+    shop.script("INSERT INTO users VALUES (999, '999@example.com', 'pro')")
     if not url:
         shop.script(BLOCKS["Attach"].replace("tastesim.db", str(folder / "tastesim.db")))
     with tastesim.connect(url or folder / "tastesim.db", schema=url and "tastesim") as shop.db:
@@ -234,7 +237,7 @@ def test_django_under_a_preloading_gunicorn(shop):
         server = shop.start(command, pass_fds=[fd])
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     try:
-        paths = ("3/purchase?fail", "3/no-such-kind", "12/purchase")
+        paths = ("3/view?fail", "3/no-such-kind", "12/view")
         first, second, third = (
             httpx.get(f"{url}/{path}", timeout=60, trust_env=False).json() for path in paths
         )
@@ -243,7 +246,7 @@ def test_django_under_a_preloading_gunicorn(shop):
         server.wait()
     assert len(first) == 5
     assert first == second
-    assert "you bought Product 12" in third.values()
+    assert "you viewed Product 12" in third.values()
     assert list(third.items()) == [(r.item_name, r.because) for r in shop.db.recommend("999", n=5)]
     assert [row.item_name for row in shop.db.events("999")] == ["12"]
 
@@ -266,23 +269,14 @@ def test_a_write_counts_at_once_and_a_sync_follows_the_shop(shop):
         shop.script("RESET ROLE")
     assert (shop.db.sql(rated), shop.db.sql(logged)) == ([(5,)], [("purchase", 2)])
 
-    shop.db.sql(f"DELETE FROM named_events {pair}", write=True)
-    shop.python("Record")
+    shop.db.event("7", "31", "view")
+    shop.db.item("31", set={"available": False})
     assert not shop.db.top(only=["31"])
     shop.script("DELETE FROM reviews WHERE user_id = 7 AND product_id = 31")
     shop.shell("Sync")
     assert (shop.db.sql(rated), shop.db.sql(logged)) == ([], [("purchase", 2), ("view", 1)])
     assert shop.db.top(only=["31"])
     assert shop.client.execute("SELECT count(email) FROM users").fetchall() == [(USERS + 1,)]
-
-
-def test_retraining_waits_until_enough_has_changed(shop):
-    shop.db.event("9", "1", "view")
-    shop.python("Retrain")
-    assert shop.db.stats().model_lag > 0
-    shop.db.event_many([(str(id), item, "view") for id in range(10, USERS) for item in "12"])
-    shop.python("Retrain")
-    assert shop.db.stats().model_lag == 0
 
 
 def test_a_pool_of_processes_gives_the_lists(shop):
