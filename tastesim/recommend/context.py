@@ -34,6 +34,7 @@ Words = TypeVar("Words")
 Options = Mapping[str, Any]
 AUTO: Options = {"method": "auto"}
 FILTERED_OUT = Message("The filters leave nothing on the list.", hint("try with fewer"))
+_HAS_RATINGS, _MOSTLY_EVENTS = select(has_ratings(1)), select(mostly_events())
 
 
 @dataclass(frozen=True)
@@ -185,14 +186,17 @@ class QueryContext:
         the item in question has none.
         """
         state = self.state()
-        if state.likes or (state.has_events and not self.connection.scalar(select(has_ratings(1)))):
+        if state.likes or (state.has_events and not self._is_true(_HAS_RATINGS)):
             return True
         if metric is not None and not metric_named(str(metric)).suits_likes:
             return False
-        return unrated or bool(state.has_events and self.connection.scalar(select(mostly_events())))
+        return unrated or bool(state.has_events and self._is_true(_MOSTLY_EVENTS))
 
     def has_ratings(self, subject: Subject) -> bool:
-        return bool(fetch(self.connection, _rated_query(subject.subjects), subject.values)[0][0])
+        return self._is_true(_rated_query(subject.subjects), subject.values)
+
+    def _is_true(self, query: Query, values: Mapping[str, Any] | None = None) -> bool:
+        return bool(fetch(self.connection, query, values)[0][0])
 
     def state(self) -> State:
         if self._state is None:

@@ -11,8 +11,8 @@ from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page
 from tastesim.recommend.context import Options, QueryContext, Subject
 from tastesim.recommend.empty_answers import why_alone
-from tastesim.recommend.groups import MEMBERS
 from tastesim.recommend.sql.global_stats import LIVE_STATS
+from tastesim.recommend.sql.groups import MEMBERS
 from tastesim.recommend.sql.metrics import METRICS, Metric, Pair
 from tastesim.recommend.sql.neighbors import closest, closest_first, measured
 from tastesim.recommend.sql.ranking import LAST, SKIPPED

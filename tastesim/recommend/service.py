@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import exists, func, select, true
 
-from tastesim.errors import LimitError
+from tastesim.errors import LimitError, OptionError
 from tastesim.list_options import not_for_everyone
 from tastesim.memory import require_room
-from tastesim.messages import Message, Placeholder, command, hint
+from tastesim.messages import Message, Placeholder, command, hint, option
 from tastesim.options import MAX_NAMES, Names, Page, names_in
 from tastesim.progress import Progress
 from tastesim.recommend.context import (
@@ -29,12 +29,14 @@ from tastesim.recommend.context import (
 from tastesim.recommend.empty_answers import why_no_list
 from tastesim.recommend.engines import DatabaseEngine, Engine, ListRequest
 from tastesim.recommend.filters import BoundFilters, Filters
-from tastesim.recommend.groups import group_list
 from tastesim.recommend.sql.global_stats import read_stats
+from tastesim.recommend.sql.groups import MEMBERS
 from tastesim.recommend.sql.interests import pairs_in
 from tastesim.recommend.sql.subjects import many
 from tastesim.recommend.sql.terms import Scorer
-from tastesim.results import Recommendation, Rows, Stream
+from tastesim.results import GroupRecommendation, Recommendation, Rows, Stream
+from tastesim.storage.names.lookup import Named
+from tastesim.storage.row_batches import id_array
 from tastesim.storage.schema.tables import ratings, user_totals, users
 from tastesim.storage.store import Store
 
@@ -53,7 +55,7 @@ def recommend(
     bound = context.bound_filters(options)
     members = list(dict.fromkeys(filter(None, bound.find(users, names))))
     if len(members) > 1:
-        rows = group_list(context, members, bound, options)
+        rows = _group_list(context, members, bound, options)
     else:
         user = Subject.visitor(given, bound) if given else Subject.user(*members)
         rows = _one_list(context, user.with_recent(options["recent"], bound), bound, options)
@@ -65,15 +67,43 @@ def _one_list(
     context: QueryContext, user: Subject, bound: BoundFilters, options: Options
 ) -> Rows[Recommendation]:
     scorer = context.scorer(options, user)
-    engine = _engine_for_one(context, scorer)
+    request = ListRequest(user.subjects, scorer, bound.filters, user.values)
+    rows = _page(context, _engine_for_one(context, scorer), request, bound, options)
+    return rows if rows or rows.reason else rows.because(*why_no_list(context, user, scorer))
+
+
+def _group_list(
+    context: QueryContext, members: Sequence[Named], bound: BoundFilters, options: Options
+) -> Rows[Recommendation]:
+    for name in ("recent", "again"):
+        if options[name]:
+            raise OptionError(
+                option(name) + " is about one person, and not a group.",
+                hint("leave it out", "name one user"),
+            )
+    scorer = context.scorer(options, *map(Subject.user, members))
+    values = {"members": id_array(member.id for member in members), "size": len(members)}
+    is_small = len(members) <= IN_STORE_UP_TO  # In memory, every member's every score is held.
+    engine = _engine_for_one(context, scorer) if is_small else DatabaseEngine(context.connection)
+    request = ListRequest(MEMBERS, scorer, bound.filters, values)
+    rows = _page(context, engine, request, bound, options)
+    if not (rows or rows.reason):
+        advice = hint("try fewer people", "another " + option("method"))
+        rows.because("nothing-new", "Nothing is left that suits them all.", advice)
+    return rows
+
+
+def _page(
+    context: QueryContext, engine: Engine, asked: ListRequest, bound: BoundFilters, options: Options
+) -> Rows[Recommendation]:
+    row_type = GroupRecommendation if asked.subjects is MEMBERS else Recommendation
 
     def run(filters: Filters, values: Mapping[str, Any]) -> Rows[Recommendation]:
-        request = ListRequest(user.subjects, scorer, filters, values)
+        request = ListRequest(asked.subjects, asked.scorer, filters, values)
         [found] = engine.lists(request)
-        return context.answer(Recommendation, found, request.statement, values)
+        return context.answer(row_type, found, request.statement, values)
 
-    rows = page_of(run, bound, Page.within(options), user.values)
-    return rows if rows or rows.reason else rows.because(*why_no_list(context, user, scorer))
+    return page_of(run, bound, Page.within(options), asked.values)
 
 
 def _engine_for_one(context: QueryContext, scorer: Scorer) -> Engine:

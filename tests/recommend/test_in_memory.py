@@ -108,6 +108,23 @@ def test_it_equals_the_statement_under_every_option(db, in_memory, dated):
     assert len(in_memory) == len(calls) + 2
 
 
+@pytest.mark.both_stores(first=1)
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_groups_list_equals_the_statement(db, in_memory, dated):
+    fill(db, dated)
+    db.sql("INSERT INTO users (name) VALUES ('new'), ('newer')", write=True)
+    db.item(db.recommend("u0")[0].item_name, set={"available": "no"})
+    db.hide("u3", db.recommend("u0", "u3")[0].item_name)
+    calls = [{"n": 1}, {"n": 2, "offset": 1}, {"n": 100}, {"tag": "Third", "n": 2}]
+    calls += [{"max_per": "brand=1", "n": 3}, {"only": ["i1", "i12", "i25"]}]
+    for group in (["u0", "u3"], ["u4", "u1", "u2"], ["u5", "new"], ["new", "newer"]):
+        for options in calls:
+            in_memory.clear()
+            rows = db.recommend(*group, **options)
+            same(rows.values(), db.sql(rows.sql))
+            assert in_memory
+
+
 @pytest.mark.both_stores
 @pytest.mark.parametrize("dated", [False, True])
 def test_everyones_lists_equal_the_statement(db, monkeypatch, dated):

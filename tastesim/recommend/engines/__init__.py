@@ -3,7 +3,7 @@
 | Engine | Good for |
 |---|---|
 | `DatabaseEngine`, here | Any request. It runs the statement as it is |
-| `in_memory.py` | One trained list, in a process that asks again and again |
+| `in_memory.py` | One trained list, a user's or a group's, in a process that asks again and again |
 | `batch.py` | Many users' lists, on a copy in DuckDB |
 | `trino.py` | Many users' lists, on a cluster |
 """
@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 
 from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, GlobalStats
+from tastesim.recommend.sql.groups import MEMBERS, group_recommendations
 from tastesim.recommend.sql.lists import by_two_methods, recommendations
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Scorer
@@ -33,6 +34,7 @@ class ListRequest(NamedTuple):
     """Whose lists are wanted, by which method, and under which filters.
 
     Attributes:
+        subjects: One user, many who each get a list, or the `MEMBERS` of a group, who share one.
         values: The statement's parameters, such as the user's id and the last rank.
         unrated_scorer: Among many users, another method for those who have no rating.
     """
@@ -46,6 +48,8 @@ class ListRequest(NamedTuple):
 
     def statement(self) -> Query:
         """The SQL that defines the answer. `--show-sql` prints it."""
+        if self.subjects is MEMBERS:
+            return group_recommendations(self.scorer, self.filters)
         arguments = self.stats, self.subjects, self.scorer, self.filters
         if self.unrated_scorer is not None:
             return by_two_methods(*arguments, self.unrated_scorer)
@@ -66,6 +70,7 @@ class DatabaseEngine:
     connection: Connection
 
     def lists(self, request: ListRequest) -> Batches:
-        if request.subjects.id is None:  # `fetch` would cache a statement that never runs again.
+        # For many users, `fetch` would cache a statement that never runs again.
+        if request.subjects.id is None and request.subjects is not MEMBERS:
             return [self.connection.execute(request.statement(), request.values).all()]
         return [fetch(self.connection, request.statement(), request.values)]

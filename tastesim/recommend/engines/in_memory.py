@@ -7,13 +7,15 @@ and summing by item. This engine does that step in `sparse.py`, and leaves the r
 2. `sparse.py` sums the weights, and picks the best few candidates.
 3. The database filters and ranks those, and adds names and reasons.
 
+For a group, steps 1 and 2 run for each member, and step 3 is the group's statement.
+
 Steps 1 and 3 come from the builders of the whole statement. They run at every call, so only the
 model is cached, and a new rating or a sold-out item counts at once.
 """
 
 import json
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from sqlalchemy import (
     Integer,
     Select,
     Text,
+    TextualSelect,
     bindparam,
     case,
     cast,
@@ -34,14 +37,16 @@ from sqlalchemy import (
 
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.engines import Batches, ListRequest
-from tastesim.recommend.engines.sparse import Best, BlockScores, Sources, SparseModel
+from tastesim.recommend.engines.sparse import Array, Best, BlockScores, Sources, SparseModel
 from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, GlobalStats
+from tastesim.recommend.sql.groups import MEMBERS, blend, group_recommendations
 from tastesim.recommend.sql.lists import recommendations
 from tastesim.recommend.sql.methods.items import items
 from tastesim.recommend.sql.ranking import barred_items, item_tests
-from tastesim.recommend.sql.subjects import A_USER, Subjects
+from tastesim.recommend.sql.subjects import A_USER, STEPS, Subjects
 from tastesim.recommend.sql.terms import Scorer, Weights
+from tastesim.results import GroupRecommendation
 from tastesim.storage.arrays import read_columns
 from tastesim.storage.dialects import Expression, Query, constant
 from tastesim.storage.row_batches import bound_table, bound_values, comma_separated, json_table
@@ -98,6 +103,8 @@ class InMemoryEngine:
     model: SparseModel
 
     def lists(self, request: ListRequest) -> Batches:
+        if request.subjects is MEMBERS:
+            return [self._group_list(request)]
         filters, values = request.filters, request.values
         scores, last = self._scores(request), values["last"]
         count = last * _WIDER if len(filters.tests) > filters.only or filters.caps else last
@@ -122,6 +129,42 @@ class InMemoryEngine:
         query = _finished_list(subjects, scorer, filters, fill, count)
         return fetch(self.connection, query, {**values, **given})
 
+    def _group_list(self, request: ListRequest) -> list[tuple[Any, ...]]:
+        """The statement judges the most promising items, and more while any could do better."""
+        _, scorer, filters, values, *_ = request
+        members = json.loads(values["members"])
+        alone = (ListRequest(A_USER, scorer, Filters(), {"subject": each}) for each in members)
+        theirs = [self._scores(each).every() for each in alone]
+        member = np.arange(len(members)).repeat([len(ids) for ids, _ in theirs])
+        item_id, score = map(np.concatenate, zip(*theirs, strict=True))
+        item_ids, column = np.unique(item_id, return_inverse=True)
+        # The statement divides a member's scores by their largest, so that item is always sent.
+        leading, largest = zip(*(self._largest(scorer, *each) for each in theirs), strict=True)
+        fits = np.zeros((len(members), len(item_ids)))
+        fits[member, column] = score / np.take(largest, member)
+        promise = blend(fits.min(axis=0), fits.mean(axis=0))
+        order, count = np.argsort(-promise), values["last"] + 5
+        query = group_recommendations(scorer, filters, _members_scores(scorer))
+        while True:
+            is_sent = np.isin(item_id, [*item_ids[order[:count]], *leading])
+            sent = (each[is_sent].tolist() for each in (np.take(members, member), item_id, score))
+            scores = list(zip(*sent, strict=True))
+            given = {"candidates": json.dumps(scores), "count": len(scores)}
+            rows = fetch(self.connection, query, {**values, **given})
+            if count >= len(order) or _ends_above(promise[order[count]], rows, request):
+                return rows
+            count *= _WIDER
+
+    def _largest(self, scorer: Scorer, item_ids: Array, scores: Array) -> tuple[int, float]:
+        """The item with the largest score among those that may be listed, and that score's size."""
+        sizes = np.abs(scores)
+        while sizes.any():
+            at = sizes.argmax()
+            if fetch(self.connection, _may_be_listed(scorer), {"item": int(item_ids[at])}):
+                return item_ids[at], sizes[at]
+            sizes[at] = 0
+        return -1, np.inf
+
     def _scores(self, request: ListRequest) -> BlockScores:
         subjects, scorer, filters, values, *_ = request
         query = _own_items(subjects, scorer, self.model.ordered, filters.only)
@@ -132,6 +175,14 @@ class InMemoryEngine:
         if filters.only:
             scores.keep(self.model.marks(np.fromstring(values["only"][1:-1], np.int64, sep=",")))
         return scores
+
+
+def _ends_above(score: float, rows: list[tuple[Any, ...]], request: ListRequest) -> bool:
+    """Whether a group's page is full of items that are new to all and beat `score`."""
+    if len(rows) < request.values["last"] - request.values["skipped"]:
+        return False
+    last = GroupRecommendation(*rows[-1])
+    return last.method != "popular" and not last.seen_by and last.score > score + 2 / STEPS
 
 
 @lru_cache(maxsize=64)
@@ -153,14 +204,33 @@ def _finished_list(
     subjects: Subjects, scorer: Scorer, filters: Filters, fill: bool, count: int | None
 ) -> Query:
     """Step 3: the whole statement, with `count` candidates in place of its sums, or any in JSON."""
-    in_json = json_table(bindparam("candidates", type_=Text), *_CANDIDATES)
+    rows = bound_table("candidates", count, *_CANDIDATES) if count else _in_json(*_CANDIDATES)
+    scores = _allowed(rows, subjects, scorer, filters)
+    query = recommendations(LIVE_STATS, subjects, scorer, filters, scores=scores, fill=fill)
+    return query if fill else prepared(query)
+
+
+@cache
+def _members_scores(scorer: Scorer) -> Query:
+    rows = _in_json(Column("subject_id", Integer), *_CANDIDATES[:2])
+    return _allowed(rows, MEMBERS, scorer, Filters())
+
+
+@cache
+def _may_be_listed(scorer: Scorer) -> Query:
+    item = select(cast(bindparam("item"), Integer).label("item_id"))
+    return prepared(_allowed(item, MEMBERS, scorer, Filters()))
+
+
+def _in_json(*columns: Column[Any]) -> Query:
     # The limit cuts nothing. It keeps SQLite from parsing the JSON again for each use of a column,
     # and tells PostgreSQL that the rows are few.
-    in_json = in_json.limit(bindparam("count", type_=Integer))
-    rows = bound_table("candidates", count, *_CANDIDATES) if count else in_json
+    rows = json_table(bindparam("candidates", type_=Text), *columns)
+    return rows.limit(bindparam("count", type_=Integer))
+
+
+def _allowed(
+    rows: Query | TextualSelect, subjects: Subjects, scorer: Scorer, filters: Filters
+) -> Query:
     given = rows.subquery("given_candidates")
-    tests = item_tests(LIVE_STATS, subjects, scorer, filters, given.c.item_id)
-    query = recommendations(
-        LIVE_STATS, subjects, scorer, filters, scores=select(given).where(*tests), fill=fill
-    )
-    return query if fill else prepared(query)
+    return select(given).where(*item_tests(LIVE_STATS, subjects, scorer, filters, given.c.item_id))

@@ -60,7 +60,7 @@ class _Positions:
     """
 
     def __init__(self, ordered: Array) -> None:
-        self._ordered, self._table = np.append(ordered, -1), None
+        self._ordered, self._table = np.concatenate([ordered, [-1]]), None
         size = int(ordered.max(initial=0)) + 2  # Larger ids are clipped to the last entry.
         if size <= 50 * len(ordered):
             self._table = np.full(size, len(ordered))
@@ -176,9 +176,17 @@ class BlockScores:
             if not len(sourceless) or self._needs_no_source(sourceless).all():
                 item_ids = self._model.item_ids.take(self._column.take(chosen))
                 return Best(self._row.take(chosen), item_ids, self._score.take(chosen), strongest)
-            speaks = self._sources.liked.repeat(self._counts) & (np.rint(self._terms * STEPS) >= 0)
-            has_source = self._marked(self._term_cells[speaks]).take(self._cell)
-            self._score[~(has_source | self._needs_no_source(slice(None)))] = -np.inf
+            self._score[~self._in_favour()] = -np.inf
+
+    def every(self) -> tuple[Array, Array]:
+        """The ids and the scores of all the items that may be on one user's list."""
+        kept = self._in_favour()
+        return self._model.item_ids.take(self._column[kept]), self._score[kept]
+
+    def _in_favour(self) -> Array:
+        speaks = self._sources.liked.repeat(self._counts) & (np.rint(self._terms * STEPS) >= 0)
+        has_source = self._marked(self._term_cells[speaks]).take(self._cell)
+        return np.asarray(has_source | self._needs_no_source(slice(None)))
 
     def _needs_no_source(self, at: Array | slice) -> Array:
         is_fallback = self._model.is_fallback.take(self._column[at])

@@ -1,8 +1,8 @@
 """One list for several people: items are ranked by the member whom they suit least."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     Double,
@@ -21,11 +21,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from tastesim.errors import OptionError
-from tastesim.messages import hint, option
-from tastesim.options import Page
-from tastesim.recommend.context import Options, QueryContext, Subject
-from tastesim.recommend.filters import BoundFilters, Filters
+from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import LIVE_STATS, mostly_events
 from tastesim.recommend.sql.interests import is_liked, is_return
 from tastesim.recommend.sql.methods import method_of, terms_for
@@ -42,7 +38,6 @@ from tastesim.recommend.sql.ranking import (
 from tastesim.recommend.sql.reasons import by_popularity
 from tastesim.recommend.sql.subjects import Subjects, many, round_score
 from tastesim.recommend.sql.terms import Scorer, ScoreTerms
-from tastesim.results import GroupRecommendation, Recommendation, Rows
 from tastesim.storage.dialects import (
     Expression,
     Query,
@@ -53,8 +48,7 @@ from tastesim.storage.dialects import (
     materialized,
     ordered_join,
 )
-from tastesim.storage.names.lookup import Named
-from tastesim.storage.row_batches import among, id_array
+from tastesim.storage.row_batches import among
 from tastesim.storage.scale import has_ratings
 from tastesim.storage.schema.tables import (
     event_interests,
@@ -69,36 +63,25 @@ HATED_BELOW = 0.3 - 1e-9  # An item is left out if a member's neighbours give it
 LEAST_SHARE = 0.8  # This share of a score comes from the least suited member, the rest from all.
 VETO_BESIDE_MODEL_BELOW = 5_000  # A club or a class has fewer ratings than this.
 
+Fit = TypeVar("Fit", bound=Any)  # a SQL expression, or an array
+
 MEMBERS = many(lambda key: among(key, "members"), batch=False)
 SIZE = bindparam("size", type_=Integer)
 
 
-def group_list(
-    context: QueryContext, members: Sequence[Named], bound: BoundFilters, options: Options
-) -> Rows[Recommendation]:
-    for name in ("recent", "again"):
-        if options[name]:
-            raise OptionError(
-                option(name) + " is about one person, and not a group.",
-                hint("leave it out", "name one user"),
-            )
-    ids = [member.id for member in members]
-    scorer = context.scorer(options, *map(Subject.user, members))
-    build = partial(_statement, scorer)
-    values = {"members": id_array(ids), "size": len(ids)}
-    page = Page.within(options)
-    rows: Rows[Recommendation] = context.filtered(GroupRecommendation, build, bound, page, **values)
-    if not (rows or rows.reason):
-        advice = hint("try fewer people", "another " + option("method"))
-        rows.because("nothing-new", "Nothing is left that suits them all.", advice)
-    return rows
+def blend(lowest: Fit, mean: Fit) -> Fit:
+    """The group's score, from the members' lowest fit and their mean fit."""
+    return lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
 
 
 @lru_cache(maxsize=64)
-def _statement(scorer: Scorer, filters: Filters) -> Query:
-    """First what is new to all, then popular items, and last what some have had already."""
+def group_recommendations(scorer: Scorer, filters: Filters, scores: Query | None = None) -> Query:
+    """First what is new to all, then popular items, and last what some have had already.
+
+    An engine that has done the members' sums itself passes rows of `scored` as `scores`.
+    """
     hidden = select(hidden_items.c.item_id).where(MEMBERS.covers(hidden_items.c.user_id))
-    fits = materialized(_fits(replace(scorer, discovery=0)), "fits")
+    fits = materialized(_fits(replace(scorer, discovery=0), scores), "fits")
     is_vetoed = false() if filters.only else fits.c.vetoed == 1
     judged = _judged(scorer, fits).where(
         fits.c.known > 0, ~is_vetoed, fits.c.item_id.not_in(hidden), *filters.allow(fits.c.item_id)
@@ -159,7 +142,7 @@ def _judged(scorer: Scorer, fits: FromClause) -> Query:
     unknown = constant(0 if is_complete else 0.5)
     lowest = case((row.known == SIZE, row.lowest), else_=least(row.lowest, unknown))
     mean = (row.total + as_double(SIZE - row.known) * unknown) / as_double(SIZE)
-    score = lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
+    score = blend(lowest, mean)
     filled: Expression = literal(0)
     if is_complete:  # An item that some have had, and that suits no other, goes by popularity.
         filled = case((row.known > row.seen_by, 0), else_=1)
@@ -191,7 +174,7 @@ def _opinions(
     )
 
 
-def _fits(scorer: Scorer) -> Query:
+def _fits(scorer: Scorer, given: Query | None) -> Query:
     """How well each item suits the members of whom anything is known, from 0 to 1."""
     own = MEMBERS.interests(LIVE_STATS, "consumed").subquery("of_members")
     had = _opinions(own.c.item_id, own.c.interest, seen=1, vetoes=~is_liked(own.c.interest))
@@ -201,7 +184,8 @@ def _fits(scorer: Scorer) -> Query:
     parts = [had.where(own.c.consumed), returned]
     terms, by_people = terms_for(LIVE_STATS, MEMBERS, scorer), method_of(scorer).by_people
     if terms is not None:
-        scores = materialized(scored(LIVE_STATS, scorer, terms, Filters()), "scores")
+        summed = scored(LIVE_STATS, scorer, terms, Filters()) if given is None else given
+        scores = materialized(summed, "scores")
         rows: FromClause = scores
         fit = LIVE_STATS.z(scores.c.score)
         if not terms.averaged:
