@@ -169,9 +169,8 @@ class QueryContext:
                 "No event counts yet.", hint("see their weights with " + command("kinds"))
             )
         ways = ["add some with " + command("import_ratings")]
-        if (
-            self.connection.scalar(select(items.c.id).limit(1)) is None
-        ):  # A catalogue may be a shop's.
+        # A catalogue may be a shop's, which has no use for `rate`.
+        if self.connection.scalar(select(items.c.id).limit(1)) is None:
             ways.append("with " + command("rate"))
         return Message("There are no ratings or events yet.", hint(*ways))
 

@@ -107,8 +107,10 @@ def _page(
 
 
 def _engine_for_one(context: QueryContext, scorer: Scorer) -> Engine:
+    """The engine for a single list, be it a user's or a group's."""
     if model := _model_in_memory(context, scorer):
-        import tastesim.recommend.engines.in_memory as in_memory  # `from` is slower at each call.
+        # It is imported this late because it loads NumPy. `from` would be slower at each call.
+        import tastesim.recommend.engines.in_memory as in_memory
 
         return in_memory.InMemoryEngine(context.connection, model)
     return DatabaseEngine(context.connection)

@@ -69,7 +69,7 @@ class BatchEngine:
     def _with_model(
         self, request: ListRequest, model: SparseModel
     ) -> Callable[[list[int]], list[Any]]:
-        """The same, in the three steps of `in_memory.py`."""
+        """The same, in the three parts of `in_memory.py`."""
         subjects, scorer, filters, values, stats, _ = request
         sources = in_memory.sources(stats, subjects, scorer, model.ordered)
         barred = barred_items(subjects, allow_consumed=filters.only)

@@ -3,13 +3,13 @@
 Most of a trained list's time in SQL goes into one step: joining the user's items to the weights,
 and summing by item. This engine does that step in `sparse.py`, and leaves the rest to the database:
 
-1. The database gives the user's items with their strengths, and the items that are not new to them.
-2. `sparse.py` sums the weights, and picks the best few candidates.
-3. The database filters and ranks those, and adds names and reasons.
+a. The database gives the user's items with their strengths, and the items that are not new to them.
+b. `sparse.py` sums the weights, and picks the best few candidates.
+c. The database filters and ranks those, and adds names and reasons.
 
-For a group, steps 1 and 2 run for each member, and step 3 is the group's statement.
+For a group, (a) and (b) run for each member, and (c) is the group's statement.
 
-Steps 1 and 3 come from the builders of the whole statement. They run at every call, so only the
+Both queries come from the builders of the whole statement. They run at every call, so only the
 model is cached, and a new rating or a sold-out item counts at once.
 """
 
@@ -107,6 +107,7 @@ class InMemoryEngine:
             return [self._group_list(request)]
         filters, values = request.filters, request.values
         scores, last = self._scores(request), values["last"]
+        # `only` is one of the tests, but `_scores` has applied it. Any other may drop candidates.
         count = last * _WIDER if len(filters.tests) > filters.only or filters.caps else last
         while True:
             best = scores.best(count)
@@ -187,7 +188,7 @@ def _ends_above(score: float, rows: list[tuple[Any, ...]], request: ListRequest)
 
 @lru_cache(maxsize=64)
 def _own_items(subjects: Subjects, scorer: Scorer, ordered: bool, only: bool) -> Query:
-    """Step 1: each column of `sources`, and then the barred ids, as a text of whole numbers.
+    """Part (a): each column of `sources`, and then the barred ids, as a text of whole numbers.
 
     NumPy parses such a text faster than the driver makes rows. Strengths travel as whole numbers
     because SQLite prints doubles slowly, and with too few digits.
@@ -203,7 +204,10 @@ def _own_items(subjects: Subjects, scorer: Scorer, ordered: bool, only: bool) ->
 def _finished_list(
     subjects: Subjects, scorer: Scorer, filters: Filters, fill: bool, count: int | None
 ) -> Query:
-    """Step 3: the whole statement, with `count` candidates in place of its sums, or any in JSON."""
+    """Part (c): the whole statement, with the candidates in place of its sums.
+
+    They are `count` rows of parameters or, with no `count`, any number of rows in one JSON text.
+    """
     rows = bound_table("candidates", count, *_CANDIDATES) if count else _in_json(*_CANDIDATES)
     scores = _allowed(rows, subjects, scorer, filters)
     query = recommendations(LIVE_STATS, subjects, scorer, filters, scores=scores, fill=fill)
