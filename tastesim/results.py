@@ -288,6 +288,7 @@ class Stats:
     advice: tuple[str, ...]
     events: int = 0
     outliers: int | None = None
+    model_due: bool = False
     synced_at: str | None = None
     sync_error: str | None = None
 

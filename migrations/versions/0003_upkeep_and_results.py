@@ -1,6 +1,7 @@
 """The tables of release 0.3.0. Each function holds the changes for one feature."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,6 +16,8 @@ def upgrade() -> None:
     _take_names_out_of_stored_lists()
     _one_class_after_another()
     _following_an_application()
+    _upkeep_of_the_model()
+    _two_generations_of_a_model()
 
 
 def _note_events_with_coarse_times() -> None:
@@ -81,4 +84,74 @@ def _following_an_application() -> None:
         sa.Column("listed", sa.Boolean),
         sa.Column("erased", sa.Boolean, nullable=False, server_default=sa.false()),
         sqlite_with_rowid=False,
+    )
+
+
+def _required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, server_default=default)
+
+
+def _upkeep_of_the_model() -> None:
+    op.add_column("tastesim_settings", sa.Column("training", sa.Text))
+    for column in (
+        _required("generation", sa.Integer, "0"),
+        sa.Column("blend", sa.Text),
+        _required("has_trends", sa.Boolean, sa.false()),
+        _required("has_catalog", sa.Boolean, sa.false()),
+        _required("renewed", sa.BigInteger, "0"),
+        sa.Column("last_item", sa.Integer),
+        _required("edited_items", sa.Integer, "0"),
+    ):
+        op.add_column("tastesim_models", column)
+    op.add_column("item_curve", _required("visit_from", sa.Double, "-1e18"))
+    op.execute("UPDATE tastesim_models SET renewed = changes")
+
+
+def _two_generations_of_a_model() -> None:
+    """Each of a model's large tables moves to a new name, and its old name becomes a view."""
+
+    def key(name: str, *more: Any) -> sa.Column[Any]:
+        return sa.Column(name, sa.Integer, *more, primary_key=True, autoincrement=False)
+
+    def item() -> sa.Column[Any]:
+        return key("item_id", sa.ForeignKey("items.id", ondelete="CASCADE"))
+
+    def numbers(names: str, default: str | None = None) -> list[sa.Column[Any]]:
+        return [_required(name, sa.Double, default) for name in names.split()]
+
+    moved = {
+        "item_weights": [
+            *map(key, ("generation", "source_id", "target_id")),
+            *numbers("weight"),
+            *numbers("latest_weight recent_weight lasting_weight", "0"),
+            _required("shared", sa.Integer, "0"),
+        ],
+        "item_priors": [
+            *(item(), key("generation")),
+            *(*numbers("prior"), *numbers("trend", "0"), *numbers("factor", "1")),
+            *(_required(name, sa.Boolean, sa.false()) for name in ("unaided", "is_new")),
+            *numbers("last_liked", "0"),
+        ],
+        "item_terms": [
+            *(key("generation"), sa.Column("term", sa.Text, primary_key=True), item()),
+            *numbers("weight rarity appeal"),
+        ],
+        "predictor_items": [item(), key("generation"), *numbers("expected")],
+        "predictor_factors": [
+            *(item(), key("generation"), key("factor")),
+            *numbers("loading information"),
+        ],
+    }
+    for name, columns in moved.items():
+        kept = ", ".join(c.name for c in columns if c.name not in ("generation", "last_liked"))
+        op.create_table(f"tastesim_{name}", *columns, sqlite_with_rowid=False)
+        op.execute(f"INSERT INTO tastesim_{name} (generation, {kept}) SELECT 0, {kept} FROM {name}")
+        op.drop_table(name)
+    op.create_index("item_terms_of_item", "tastesim_item_terms", ["item_id"])
+    op.create_index(
+        "item_priors_fallback",
+        "tastesim_item_priors",
+        ["item_id"],
+        sqlite_where=sa.text("unaided = 1"),
+        postgresql_where=sa.text("unaided"),
     )

@@ -1,5 +1,6 @@
 """Joining two users or two items, and erasing one."""
 
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -160,6 +161,7 @@ def _merge_in_models(connection: Connection, old: Named, new: Named) -> None:
         for key in {"item_id", "source_id", "target_id"} & {*table.c.keys()}:
             connection.execute(table.delete().where(table.c[key] == new.id))
             connection.execute(table.update().where(table.c[key] == old.id).values({key: new.id}))
+    connection.execute(tables.models.update().values(version=secrets.randbits(31)))
 
 
 def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named) -> Iterator[str]:

@@ -75,9 +75,10 @@ def predict(
 
 @command("Models", "train", "train --predictor")
 @click.option("--predictor", is_flag=True, help="Also train the model for predict.")
-def train(call: Call, predictor: bool) -> Output:
+@click.option("--if-due", is_flag=True, help="End at once unless the model is due.")
+def train(call: Call, **options: bool) -> Output:
     """Learn the model for better lists."""
-    return output_of(call.db.train(predictor=predictor, progress=call.progress))
+    return output_of(call.db.train(**options, progress=call.progress))
 
 
 @command(

@@ -39,9 +39,10 @@ def _as_click_option(declared: ImportOption) -> Decorator:
     elif declared.metavar:
         settings = {"metavar": declared.metavar, "nargs": declared.nargs}
     help_text = declared.help + (" Repeats." if declared.repeats else "")
-    return click.option(
-        flag(declared.name), declared.name, multiple=declared.repeats, help=help_text, **settings
-    )
+    flags = flag(declared.name)
+    if declared.negatable:
+        flags, settings = f"{flags}/{flag('no_' + declared.name)}", {"default": None}
+    return click.option(flags, declared.name, multiple=declared.repeats, help=help_text, **settings)
 
 
 @command(

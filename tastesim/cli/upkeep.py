@@ -26,7 +26,9 @@ def stats(call: Call) -> Output:
         "Mean": shown(found.mean_rating),
         "Hidden": f"{found.hidden:,}",
         "Method": found.method,
-        "Model": _lag(found.model_lag) + (f" ({found.trained_at} UTC)" if found.trained_at else ""),
+        "Model": _lag(found.model_lag)
+        + (f" ({found.trained_at} UTC)" if found.trained_at else "")
+        + ", and due" * found.model_due,
         "Predictor": _lag(found.predictor_lag),
         **({"Synced": f"{found.synced_at} UTC"} if found.synced_at else {}),
         **({"Sync error": found.sync_error} if found.sync_error else {}),

@@ -8,6 +8,7 @@ from tastesim.catalog import merging
 from tastesim.database.base import Base, table_of
 from tastesim.errors import OptionError, UnknownNameError
 from tastesim.messages import Message, option
+from tastesim.model.upkeep import renew_if_due
 from tastesim.results import Change, Rows, columns_of
 from tastesim.storage import classes, events, writes
 from tastesim.storage.backup import erase_traces
@@ -63,7 +64,9 @@ class Changes(Base):
         if any(row[2] is None for row in checked) and not self.store.exists():
             raise writes.missing_rating()  # a refused call creates no database
         with self.store.writing_for([row[0] for row in checked]) as connection:
-            return Rows(writes.rate(self.store, connection, checked), columns_of(Change))
+            changes = writes.rate(self.store, connection, checked)
+        renew_if_due(self.store)
+        return Rows(changes, columns_of(Change))
 
     def unrate(self, user: str, item: str) -> Change:
         """Remove a rating. The pair's events, if it has any, count again.
@@ -175,7 +178,9 @@ class Changes(Base):
             >>> len(db.event_many([("Ann", "Phoenix", "view"), ("Ann", "Deadmau5", "cart", 2)]))
             2
         """
-        return Rows(events.add(self.store, checked_events(rows)), columns_of(Change))
+        changes = events.add(self.store, checked_events(rows))
+        renew_if_due(self.store)
+        return Rows(changes, columns_of(Change))
 
     def kinds(
         self, kind: str | None = None, weight: float | None = None, *, consumes: bool | None = None

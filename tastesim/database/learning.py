@@ -8,6 +8,7 @@ from typing import Any
 from tastesim.database.base import Base
 from tastesim.evaluation import Evaluation, Tuning
 from tastesim.memory import require_room, room_for
+from tastesim.model.upkeep import train_if_due
 from tastesim.options import Names
 from tastesim.progress import Progress, silent
 from tastesim.recommend.predict import Prediction, predict
@@ -90,19 +91,26 @@ class Learning(Base):
         pairs = partial(open_pairs, source, options)
         return ManyPredictions(self.store, pairs, method, progress)
 
-    def train(self, *, predictor: bool = False, progress: Progress = silent) -> Training:
+    def train(
+        self, *, predictor: bool = False, if_due: bool = False, progress: Progress = silent
+    ) -> Training:
         """Learn and store the model of the `items` method. Others may read and write meanwhile.
 
         Args:
             predictor: Also train the model for `predict`.
+            if_due: End at once unless training would give clearly better lists. It suits a
+                scheduled job.
 
         Returns:
-            What was learned. Its `trained` is false where there was nothing to learn from.
+            What was learned. Its `trained` is false where there was nothing to learn from, or the
+            model was not due.
 
         Example:
             >>> db.train().ratings
             75
         """
+        if if_due:
+            return train_if_due(self.store, progress, predictor=predictor)
         with room_for("numpy", "scipy"):
             from tastesim.model.train import train
 

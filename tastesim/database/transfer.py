@@ -14,11 +14,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
-from tastesim.memory import require_room
-from tastesim.messages import option
-from tastesim.overview.stats import stats
+from tastesim.memory import require_room, room_for
+from tastesim.messages import Message, option
+from tastesim.model import upkeep
 from tastesim.progress import Progress, silent, within
-from tastesim.recommend.sql.methods import STALE_FROM
 
 if TYPE_CHECKING:
     from tastesim.importing.exporting import Export, ExportReport, Target
@@ -104,15 +103,28 @@ class Transfer(Base):
         from tastesim.importing.pipeline import load
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
-        if checked.dry_run or not checked.train:
+        if checked.dry_run:
             return load(self.store, sources, catalog, checked, progress)
+        if checked.train:
+            require_room("scipy")
+        share = 1 if checked.train is False else 0.5
+        report = load(self.store, sources, catalog, checked, within(progress, 0, share))
+        learned = self._after_loading(checked.train, within(progress, share, 1))
+        with self.store.reading() as connection:
+            is_due = upkeep.read_due(connection)
+        return replace(report, should_train=is_due, notes=(*report.notes, *filter(None, [learned])))
 
-        require_room("scipy")
-        from tastesim.model.train import train
+    def _after_loading(self, train: bool | None, progress: Progress) -> Message | None:
+        """Train always, never, or with None if that is due. Returns what to say of it."""
+        if train is None:
+            return upkeep.keep_current(self.store, progress)
+        if train:
+            with room_for():
+                from tastesim.model import train as training
 
-        report = load(self.store, sources, catalog, checked, within(progress, 0, 0.5))
-        learned = train(self.store, predictor=False, progress=within(progress, 0.5, 1))
-        return replace(report, should_train=False, notes=(*report.notes, learned.message))
+                return training.train(self.store, predictor=False, progress=progress).message
+        upkeep.renew_if_due(self.store)
+        return None
 
     def sync(
         self,
@@ -161,20 +173,6 @@ class Transfer(Base):
         report = follower.complete_pass(options, within(progress, 0, 0.5))
         learned = None if dry_run else self._after_loading(train, within(progress, 0.5, 1))
         return replace(report, should_train=False, notes=(*report.notes, *filter(None, [learned])))
-
-    def _after_loading(self, train: bool | None, progress: Progress) -> str | None:
-        """Train always, never, or with None if that is due. Returns what to say of it."""
-        if train is None:
-            with self._querying() as context:
-                found = stats(context, 0, health=False)
-            rows = found.ratings + found.events
-            train = rows >= 500 if found.model_lag is None else found.model_lag > STALE_FROM * rows
-        if not train:
-            return None
-        require_room("scipy")
-        from tastesim.model import train as training
-
-        return training.train(self.store, predictor=False, progress=progress).message
 
     def import_catalog(self, source: object, **options: Any) -> ImportReport:
         """Store titles, tags and attributes for items, before or after their ratings.
@@ -239,7 +237,9 @@ class Transfer(Base):
         require_room("numpy")
         from tastesim.importing.load.undo import undo
 
-        return undo(self.store, expect)
+        report = undo(self.store, expect)
+        upkeep.renew_if_due(self.store)
+        return report
 
     def export(
         self,

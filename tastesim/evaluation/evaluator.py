@@ -114,6 +114,8 @@ class Evaluator:
         if split.kind != "test":
             attributes = tables.item_attributes
             connection.execute(attributes.delete().where(attributes.c.name == AVAILABLE))
+        # The stored model has seen the held-out rows, and so has its blend.
+        connection.execute(tables.models.delete())
         if split.kind == "random":  # the held-out rows are not the latest, so order misleads
             connection.execute(tables.settings.update().values(recency=False))
 

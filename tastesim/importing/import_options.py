@@ -27,10 +27,12 @@ class ImportOption:
     choices: tuple[str, ...] = ()
     nargs: int = 1
     on_page: bool = True
+    negatable: bool = False  # A switch that also has a form with --no-, and is None by default.
 
     @property
     def default(self) -> object:
-        return False if self.metavar is None else () if self.repeats else None
+        is_off = self.metavar is None and not self.negatable
+        return False if is_off else () if self.repeats else None
 
 
 IMPORT_OPTIONS = (
@@ -61,7 +63,13 @@ IMPORT_OPTIONS = (
     ),
     ImportOption("sync", None, "Also remove what is stored and the source lacks.", on_page=False),
     ImportOption("force", None, "Let a sync remove over 100 rows and a fifth.", on_page=False),
-    ImportOption("train", None, "Then train the model.", on_page=False),
+    ImportOption(
+        "train",
+        None,
+        "Train afterwards, or do not. By default it trains if that is due.",
+        on_page=False,
+        negatable=True,
+    ),
     ImportOption("dry_run", None, "Report what would happen, and write nothing.", on_page=False),
 )
 
@@ -76,7 +84,7 @@ class LoadOptions:
     counts: str | None = None
     sync: bool = False
     force: bool = False
-    train: bool = False
+    train: bool | None = None
     dry_run: bool = False
     expect: str | None = None
     undoable: bool = False

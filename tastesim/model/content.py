@@ -68,7 +68,7 @@ def vectors(terms: Sequence[Sequence[str]], rarity: Mapping[str, float]) -> Spar
     return scaled(matrix, ((matrix * matrix).sum(axis=1) + 1e-12) ** -0.5)
 
 
-def champions(items: Sparse, raters: NDArray[Any], count: int | NDArray[Any]) -> Sparse:
+def top_postings(items: Sparse, raters: NDArray[Any], count: int | NDArray[Any]) -> Sparse:
     """Terms by items, with only the `count` items that each term describes best.
 
     Searching these lists takes the same time in a catalogue of any size.

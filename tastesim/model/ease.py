@@ -26,9 +26,9 @@ from tastesim.model.matrices import (
     Layout,
     Sparse,
     Values,
-    ahead,
     gram,
     invert,
+    prefetch_map,
 )
 from tastesim.progress import Progress, silent
 
@@ -192,7 +192,9 @@ def _product_rows(left: Sparse, right: Sparse) -> Rows:
     """The columns and values of each row of a product too large to hold whole."""
     # Each product also costs as much as one full row, so blocks of wide rows must not get too few.
     step = max(BLOCK_CELLS // 4 // max(right.shape[1], 1), FEWEST_ROWS)
-    for block in ahead(lambda at: left[at : at + step] @ right, range(0, left.shape[0], step)):
+    for block in prefetch_map(
+        lambda at: left[at : at + step] @ right, range(0, left.shape[0], step)
+    ):
         for begin, end in pairwise(block.indptr):
             yield block.indices[begin:end], block.data[begin:end]
 

@@ -1,4 +1,8 @@
-"""The pairs of items that may get an edge, and the evidence about each."""
+"""The pairs of items that may get an edge, and the evidence about each pair.
+
+The evidence is counted from the rows: who had both items, which followed which, and how alike the
+two are in their users and their words. `blend.py` turns it into a weight.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,15 +11,16 @@ import numpy as np
 
 from tastesim.model import content
 from tastesim.model.ease import solve_item_weights
-from tastesim.model.interactions import DAY, Interactions
+from tastesim.model.interactions import Interactions
 from tastesim.model.matrices import (
     BLOCK_CELLS,
     Dense,
     Indices,
     Sparse,
-    ahead,
+    Values,
     largest,
     only,
+    prefetch_map,
     row_of,
     scaled,
     sparse,
@@ -23,6 +28,7 @@ from tastesim.model.matrices import (
     unit_rows,
     values_at,
 )
+from tastesim.model.popularity import all_liking, late_liking
 from tastesim.model.signals import Signals
 from tastesim.recommend.sql.recency_weights import (
     LASTING_POWER,
@@ -32,21 +38,23 @@ from tastesim.recommend.sql.recency_weights import (
     UNDATED,
 )
 
-# Set by hand. A slower decay and a third, shorter half-life gained nothing on validation rows.
+# These were set by hand. A slower decay gained nothing on validation rows.
 WINDOW = 10  # rows after an item that count as following it
 DECAY = 0.7  # for each row between the two
 SESSION = 1800  # seconds
-HALF_LIVES = (0.05, 0.01)  # of the data's span
 
 
-def strengths(rows: Interactions, power: float, *, ordered: bool) -> Dense:
-    """Each row's strength as a source, with a column for each channel, as `scoring/fades.py`."""
+def strengths(
+    rows: Interactions, power: float, *, ordered: bool, visit_from: Values | float = UNDATED
+) -> Dense:
+    """Each row's strength as a source in each channel, as `recency_weights.py` defines it."""
     liking, count = rows.interest**power, rows.count
     whole = liking * count / (count + SHORT_HISTORY)
     if not ordered:
         return whole.astype(np.float32)[:, None]
     newer, tied = rows.places
     fading = [np.sqrt(liking) * (rate**newer - rate ** (newer + tied)) / tied for rate in RATES]
+    fading[0] *= rows.time >= visit_from
     lasting = ((newer + tied + 1) ** LASTING_POWER - (newer + 1) ** LASTING_POWER) / tied
     lasting *= liking / ((count + 1) ** LASTING_POWER - 1)
     return (np.array([whole, *fading, lasting]) * (newer < MOST_SOURCES)).T.astype(np.float32)
@@ -85,22 +93,6 @@ def transitions(rows: Interactions, liking: Dense) -> Transitions:
     return Transitions(next_, after, (near + near.T).tocsr(), (session + session.T).tocsr())
 
 
-def popularity(rows: Interactions, liking: Dense, *, ordered: bool, dated: bool) -> Dense:
-    """Each item's summed liking. The first column is over all time, and the others are trends.
-
-    The first trend counts the rows that come late in their users' histories, and needs no dates.
-    """
-    weights = [np.ones(len(rows))]
-    if ordered:
-        newer, tied = rows.places
-        weights.append((1 - (newer + tied / 2) / rows.count) ** 2)
-    if dated:
-        age = np.maximum(rows.period[1] - rows.time, 0) / max(rows.span, DAY)
-        weights += [0.5 ** np.minimum(age / half_life, 60) for half_life in HALF_LIVES]
-    sums = [np.bincount(rows.item, liking * weight, rows.items) for weight in weights]
-    return np.array(sums, np.float32).T
-
-
 # On validation rows of two public sets, up to 256 dimensions and other shares did no better.
 DIMENSIONS = 64
 STEPS = 4
@@ -118,7 +110,11 @@ class Embedding(NamedTuple):
 
 
 def embed(near: Sparse, after: Sparse, users: Sparse, terms: Sparse) -> Embedding:
-    """From items by items, twice, then items by users and items by terms."""
+    """Give close vectors to items that share users or words, or that come near one another.
+
+    This is a truncated SVD, found by subspace iteration. It tells of pairs that nobody has had yet.
+    `near` and `after` are items by items, `users` is items by users, and `terms` is items by terms.
+    """
     graph, by_user, by_term = _normalised(near), _normalised(users), _normalised(terms)
     of_users = np.float32(SIDE_WEIGHT if near.nnz else 1)
 
@@ -149,7 +145,7 @@ def nearest(sources: Dense, targets: Dense, count: int) -> Sparse:
     products = sources @ targets.T
     groups = len(targets) // 8
     least = np.full(len(sources), 1e-6, np.float32)
-    if groups > count:  # the best of each eight give a bound for an eighth of the work
+    if groups > count:  # Ranking only the best of every eight gives a cut-off more cheaply.
         best = products[:, : 8 * groups].reshape(len(sources), 8, groups).max(axis=1)
         least = np.maximum(least, np.partition(best, -count, axis=1)[:, -count])
     cells = np.flatnonzero(products >= least[:, None])
@@ -161,8 +157,10 @@ def _normalised(links: Sparse) -> Sparse:
 
 
 NOMINEES = 45  # targets that each kind of evidence puts forward for a source
-CHAMPIONS = 300  # items searched for one term
-EMBEDDED_TARGETS = 10_000  # the most-rated; comparing all with all would grow with the square
+POSTINGS = 300  # items searched for one term
+EMBEDDED_TARGETS = 10_000  # Comparing every item's vector with every other's would take too long.
+SAMPLED_SOURCES = 400  # Their pairs give each feature's mean and standard deviation.
+OUTLYING = 20  # A feature is cut off at this many standard deviations.
 
 
 class Pairs(NamedTuple):
@@ -188,7 +186,7 @@ class Evidence:
         self.signals, self.terms = signals, terms
         liking = (rows.interest**power).astype(np.float32)
         self.raters = np.bincount(rows.item, minlength=rows.items)
-        self.popularity = popularity(rows, liking, ordered=signals.ordered, dated=signals.dated)
+        self.lateness = np.log((late_liking(rows, power) + 1) / (all_liking(rows, power) + 3))
         solved = solve_item_weights(
             rows.user, rows.item, rows.interest, regularization=regularization
         )
@@ -203,18 +201,30 @@ class Evidence:
         by_item = self.by_user.T.tocsr()
         self.by_item = scaled(by_item, columns=(self.by_user.sum(axis=1) + 3) ** -0.5)
         self.vectors = embed(self.moves.near, self.moves.after, by_item, terms)
-        self.champions = content.champions(terms, self.raters, CHAMPIONS)
-        self.fame = (self.raters + 1) ** 0.1 * tie_breaks(rows.items) * (self.raters > 0)
-        self.head = np.sort(np.argsort(-self.fame)[:EMBEDDED_TARGETS])
-        self.head_vectors = (self.vectors.arriving * self.fame[:, None])[self.head].astype("f")
+        self.postings = content.top_postings(terms, self.raters, POSTINGS)
+        self.preference = (self.raters + 1) ** 0.1 * tie_breaks(rows.items) * (self.raters > 0)
+        self.head = np.sort(np.argsort(-self.preference)[:EMBEDDED_TARGETS])
+        self.head_vectors = (self.vectors.arriving * self.preference[:, None])[self.head].astype(
+            "f"
+        )
         self.names = list(self._features(*np.zeros((3, 0), np.int32)))
+        sources = np.flatnonzero(self.raters).astype(np.int32)
+        sample = self._counted(sources[:: len(sources) // SAMPLED_SOURCES + 1]).features
+        sample = sample if len(sample) else np.zeros((1, len(self.names)), "f")
+        self._mean, self._spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.01)
 
     def pairs(self, sources: Indices) -> Iterator[Pairs]:
-        """In blocks, for sorted sources."""
+        """The pairs of these sorted sources, a block at a time, with standardised features."""
         step = BLOCK_CELLS // max(len(self.head), 4000)
-        return ahead(self._block, np.split(sources, range(step, len(sources), step)))
+        return prefetch_map(self._standardised, np.split(sources, range(step, len(sources), step)))
 
-    def _block(self, sources: Indices) -> Pairs:
+    def _standardised(self, sources: Indices) -> Pairs:
+        pairs = self._counted(sources)
+        features = (pairs.features - self._mean) / self._spread
+        return pairs._replace(features=features.clip(-OUTLYING, OUTLYING, out=features))
+
+    def _counted(self, sources: Indices) -> Pairs:
+        """Each kind of evidence nominates its best targets, and all of those get every feature."""
         together = self.by_item[sources] @ self.by_user
         damping = (self.raters + 5.0) ** -0.25
         close = nearest(self.vectors.leaving[sources], self.head_vectors, NOMINEES)
@@ -224,7 +234,7 @@ class Evidence:
         for kind, preference in (
             (together, damping),
             (self.moves.after[sources], damping),
-            (self.terms[sources] @ self.champions, self.fame),
+            (self.terms[sources] @ self.postings, self.preference),
         ):
             nominated = nominated + largest(kind, NOMINEES, preference)
         nominated.sum_duplicates()
@@ -258,7 +268,6 @@ class Evidence:
             **both_ends("raters", raters),
         }
         if self.signals.ordered:
-            lateness = np.log((self.popularity[:, 1] + 1) / (self.popularity[:, 0] + 3))
             features |= {
                 "next": count(self.moves.next, 3),
                 "after": count(self.moves.after, 3),
@@ -266,7 +275,7 @@ class Evidence:
                 "onward": product(leaving, arriving),
                 "backward": product(arriving, leaving),
                 "session": count(self.moves.session, 3),
-                **both_ends("lateness", lateness),
+                **both_ends("lateness", self.lateness),
             }
         if self.signals.described:
             alike = np.sqrt(content.cosines(self.terms, source, target))

@@ -1,7 +1,6 @@
 """Fitting the blend: the softmax likelihood of what came next, among a case's candidates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,12 @@ from tastesim.model.features import Pairs
 from tastesim.model.matrices import (
     BLOCK_CELLS,
     Dense,
+    Ids,
     Sparse,
     Values,
-    ahead,
     largest,
     only,
+    prefetch_map,
     row_of,
     sparse,
     values_at,
@@ -26,7 +26,7 @@ from tastesim.model.matrices import (
 )
 from tastesim.model.signals import Signals
 
-CANDIDATES = 100
+CANDIDATES = 70
 STEPS = 30
 FAINT = 1e-4  # a strength that is not worth multiplying by
 SOFTNESS = 1e-4  # EASE can make a score negative, so its logarithm is of a smooth max(score, 0)
@@ -36,8 +36,8 @@ PENALTY = {
     "slopes": 5,
     "own_slopes": 30,
     "shares": 0.3,
-    "powers": 2,
-    "sharpness": 1,
+    "powers": 8,
+    "sharpness": 20,
 }
 """The precision of a normal prior around the usual blend. Chosen on validation rows."""
 
@@ -46,17 +46,21 @@ class Cases:
     """Histories as sources, with what each went on to like, and the pairs that they reach."""
 
     def __init__(
-        self, sources: list[Sparse], wanted: Sparse, pairs: Pairs, popularity: Dense
+        self, sources: list[Sparse], wanted: Sparse, pairs: Pairs, popularity: Dense, cut_of: Ids
     ) -> None:
-        """`sources` holds each channel's strengths, in the same cells of cases by items."""
-        self.sources, self.wanted, self.pairs, self.popularity = sources, wanted, pairs, popularity
-        count = len(popularity)
+        """`sources` has a matrix of strengths, cases by items, for each channel.
+
+        `popularity` has the items' counts at each cut, and `cut_of` says which cut a case is at.
+        """
+        self.sources, self.wanted, self.pairs = sources, wanted, pairs
+        self.popularity, self.cut_of = popularity, cut_of
+        count = wanted.shape[1]
         starts = np.searchsorted(pairs.source, np.arange(count + 1)).astype(np.int32)
         numbers = np.arange(len(pairs.source), dtype=np.int32)
         self.edges: Any = csr_array((numbers, pairs.target, starts), shape=(count, count))
 
     def levelled(self, blend: Blend) -> Blend:
-        """With each channel's two parts scaled to a like share of a mean case's scores."""
+        """Scale the blend so that each channel's two parts add about equally to a usual score."""
         reach = np.array([each.sum(axis=0) for each in self.sources]).T[self.pairs.source]
         reach *= len(self.sources) / max(self.wanted.shape[0], 1)
         learned = (reach * blend.learned(self.pairs.features)).sum(axis=0, dtype=np.float64)
@@ -70,9 +74,10 @@ class Cases:
         """The best candidates of the first `count` cases, as a list would score them."""
         weights = blend.weights(self.pairs.features, self.pairs.ease)
         edges = vstack([with_values(self.edges, each) for each in weights.T], format="csr")
-        bonus, factor = blend.bonuses(self.popularity).sum(axis=1), blend.factor(self.popularity)
-        unaided = blend.unaided(self.popularity)
-        anyone = sparse(np.full(len(unaided), 1e-20), 0 * unaided, unaided, 1, len(bonus))
+        bonus, factor = blend.bonuses(self.popularity).sum(axis=2), blend.factor(self.popularity)
+        # One more source, which every case has, reaches the fallback items with almost no weight.
+        fallback = np.concatenate([*map(blend.fallback_items, self.popularity)])
+        anyone = sparse(np.full(len(fallback), 1e-20), 0 * fallback, fallback, 1, bonus.shape[1])
         edges = vstack([edges, anyone], format="csr")
 
         def block(cases: slice) -> tuple[Sparse, list[Sparse]]:
@@ -80,17 +85,18 @@ class Cases:
             strong = [only(each, each.data > FAINT) for each in sources]
             everyone = csr_array(np.ones((sources[0].shape[0], 1), np.float32))
             scores = hstack([*strong, everyone], format="csr") @ edges
-            scores.data = (scores.data + bonus[scores.indices]) * factor[scores.indices]
+            cells = self.cut_of[cases][row_of(scores)], scores.indices
+            scores.data = (scores.data + bonus[cells]) * factor[cells]
             seen = with_values(sources[0], np.full(sources[0].nnz, 1e30, np.float32))
             best = largest(scores - seen, CANDIDATES)
             best.data[:] = 1
             hits: Dense = best.multiply(self.wanted[cases]).sum(axis=1)
-            best = only(best, (hits > 0.01)[row_of(best)])  # the others say nothing of order
+            best = only(best, (hits > 0.01)[row_of(best)])  # A case with no hit cannot be improved.
             return best, self._terms(best, sources)
 
-        step = max(min(BLOCK_CELLS // len(bonus), 500), 1)
+        step = max(min(BLOCK_CELLS // bonus.shape[1], 500), 1)
         blocks = (slice(at, min(at + step, count)) for at in range(0, count, step))
-        best, terms = zip(*ahead(block, blocks), strict=True)
+        best, terms = zip(*prefetch_map(block, blocks), strict=True)
         stacked = [vstack(each, format="csr") for each in zip(*terms, strict=True)]
         return Shortlist(self, vstack(best, format="csr"), stacked)
 
@@ -120,7 +126,9 @@ class Shortlist:
         shape = best.nnz, int(is_used.sum())
         self.terms = [csr_array((t.data, number[t.indices], t.indptr), shape=shape) for t in terms]
         self.features, self.ease = cases.pairs.features[is_used], cases.pairs.ease[is_used]
-        self.item, self.popularity = best.indices, cases.popularity
+        # Each candidate's row in `popularity`, once its cuts are laid end to end.
+        self.item = cases.cut_of[row_of(best)] * best.shape[1] + best.indices
+        self.popularity = cases.popularity
         sizes = np.diff(best.indptr)
         self.case = np.flatnonzero(sizes)
         self.starts, self.sizes = best.indptr[self.case], sizes[self.case]
@@ -148,26 +156,36 @@ class Shortlist:
     def fit(self, start: Blend, usual: Blend) -> Blend:
         if not len(self.case):
             return start
-        centre = usual.flat()
+        centre = usual.to_vector()
         penalty = np.repeat([PENALTY[name] for name in usual._fields], [p.size for p in usual])
         scale = 10 / (self.gain.sum(dtype=np.float64) + 10)
 
         def objective(flat: Values) -> tuple[float, Values]:
-            loss, gradient = self.loss(usual.holding(flat))
+            loss, gradient = self.loss(usual.from_vector(flat))
             pull = penalty * (flat - centre)
-            return scale * (loss + pull @ (flat - centre) / 2), scale * (gradient.flat() + pull)
+            return scale * (loss + pull @ (flat - centre) / 2), scale * (
+                gradient.to_vector() + pull
+            )
 
         bounds = [*((at - 8, at + 8) for at in centre[:-1]), (0.5, 4)]  # the last is the sharpness
         options: Any = {"maxiter": STEPS}
         found = minimize(
-            objective, start.flat(), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            objective,
+            start.to_vector(),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options=options,
         )
-        return usual.holding(found.x)
+        return usual.from_vector(found.x)
 
     def loss(self, blend: Blend) -> tuple[float, Blend]:
         """The negative log-likelihood, and its gradient."""
         learned, of_ease = blend.learned(self.features), np.exp(blend.ease)
-        bonuses, logs = blend.bonuses(self.popularity), np.log1p(self.popularity)
+        bonuses, logs = (
+            np.vstack(blend.bonuses(self.popularity)),
+            np.log1p(np.vstack(self.popularity)),
+        )
         total = self.totals(learned + self.ease[:, None] * of_ease) + bonuses.sum(axis=1)[self.item]
         root = np.hypot(total, SOFTNESS)
         log_total = np.log((total + root) / 2 + 1e-12)
@@ -195,31 +213,24 @@ LEAST_CASES = 50
 SURE_FROM = 3  # standard errors; the gains are measured on the cases that the blend was fitted to
 
 
-@dataclass(frozen=True)
-class Findings:
-    """For each signal, the share by which it raised nDCG@10, or 0 where that may be chance."""
-
-    gains: dict[str, float]
-
-    def sentences(self) -> list[str]:
-        if not self.gains:
-            return []
-        ranked = sorted(self.gains.items(), key=lambda pair: -pair[1])
-        useful = [f"{signal} (+{gain:.0%})" for signal, gain in ranked if gain]
-        idle = [signal for signal, gain in ranked if not gain]
-        return [
-            *([f"Held-out lists gained from {_listed(useful, 'and')}."] if useful else []),
-            *([f"No clear gain came from {_listed(idle, 'or')}."] if idle else []),
-        ]
+def _sentences(gains: dict[str, float]) -> list[str]:
+    ranked = sorted(gains.items(), key=lambda pair: -pair[1])
+    useful = [f"{signal} (+{gain:.0%})" for signal, gain in ranked if gain]
+    idle = [signal for signal, gain in ranked if not gain]
+    return [
+        *([f"Held-out lists gained from {_listed(useful, 'and')}."] if useful else []),
+        *([f"No clear gain came from {_listed(idle, 'or')}."] if idle else []),
+    ]
 
 
 def _listed(words: list[str], joiner: str) -> str:
     return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else words[0]
 
 
-def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signals) -> Findings:
+def findings(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signals) -> list[str]:
+    """Say how much worse the held-out lists get when each signal is taken away."""
     if len(shortlist.case) < LEAST_CASES:
-        return Findings({})
+        return []
 
     def totals(features: Dense, channels: list[int] | int = 1) -> Dense:
         return shortlist.totals(blend.weights(features, shortlist.ease) * np.array(channels, "f"))
@@ -227,11 +238,12 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
     features, popularity, item = shortlist.features, shortlist.popularity, shortlist.item
 
     def scores(total: Dense, counts: Dense = popularity) -> Dense:
-        found: Dense = blend.factor(counts)[item] * (total + blend.bonuses(counts).sum(1)[item])
+        factor, bonus = blend.factor(counts).ravel(), blend.bonuses(counts).sum(axis=2).ravel()
+        found: Dense = factor[item] * (total + bonus[item])
         return found
 
     def blanked(word: str) -> Dense:
-        """With some features at their mean."""
+        """The features, with those that have this word in their names set to their mean."""
         others: Dense = features * np.array([word not in name for name in names])
         return others
 
@@ -245,8 +257,9 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
             blind[:, names.index("next")] = blind[:, names.index("after")]
             yield "what follows what", scores(totals(blind))
         if signals.ordered or signals.dated:
-            steady = popularity[:, :1] * popularity.sum(axis=0) / popularity[:, 0].sum()
-            yield "trends", scores(totals(blanked("lateness")), steady)
+            totals_of = popularity.sum(axis=1, keepdims=True)
+            no_trend = popularity[..., :1] * totals_of / totals_of[..., :1]
+            yield "trends", scores(totals(blanked("lateness")), no_trend)
         if signals.described:
             yield "the catalogue", scores(totals(blanked("alike")))
 
@@ -256,4 +269,4 @@ def measure(shortlist: Shortlist, blend: Blend, names: list[str], signals: Signa
         gain = float(loss.sum() / max(quality.sum() - loss.sum(), 1e-9))
         is_sure = loss.mean() > SURE_FROM * loss.std() / len(loss) ** 0.5 and gain >= 0.01
         gains[signal] = gain if is_sure else 0
-    return Findings(gains)
+    return _sentences(gains)

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from tastesim.model.ease import LIKED_FROM
-from tastesim.model.interactions import COLUMNS, DAY, Interactions
-from tastesim.recommend.sql.recency_weights import MOST_SOURCES, UNDATED
+from tastesim.model.interactions import COLUMNS, Interactions
+from tastesim.model.matrices import Ids
+from tastesim.recommend.sql.recency_weights import MOST_SOURCES
+from tastesim.recommend.sql.trending import DAY
 from tastesim.storage.arrays import Columns
 
-NEWEST_SHARES = (0.04, 0.07)  # the first that has enough returning users; a short one is fresher
-LEAST_RETURNING = 200  # users who like something after the cut; fewer make a noisy fit
+CUTS = 3  # A blend that is fitted at one date follows the accidents of that date.
+PERIODS = (0.03, 0.05)  # The share of the visits between two cuts: the first that has enough users.
+LEAST_RETURNING = 200  # Fewer users who like something after the first cut make a noisy fit.
 MOST_EACH = 5  # rows held back from one user
 ENOUGH_CASES = 5_000
 # These bound the fit's time and memory, whatever the size of the data.
@@ -22,42 +26,51 @@ MOST_ITEMS = 15_000
 
 @dataclass(frozen=True)
 class Holdout:
-    """A case is a history and what came next. In `histories` and `wanted`, it is the `user`."""
+    """The rows to count evidence from, and the cases to fit the blend to.
+
+    A case is a history and what came next. In `histories` and `wanted`, `user` numbers the case.
+    """
 
     training: Interactions
     histories: Interactions
     wanted: Interactions
+    cuts: Sequence[float]
+    """The times at which cases are asked about, each with the popularity that items had then."""
+    cut_of: Ids
+    """For each case, the number of its cut."""
 
 
 def hold_out(rows: Interactions) -> Holdout:
-    by_date = filter(None, (_by_date(rows, share) for share in NEWEST_SHARES))
-    return _affordable(next(by_date, None) or _last_of_each(rows))
+    by_date = filter(None, (_by_date(rows, share) for share in PERIODS))
+    return next(by_date, None) or _last_of_each(rows)
 
 
 def _by_date(rows: Interactions, share: float) -> Holdout | None:
-    """A user who returns after the cut is a case as they stood at the cut.
+    """A user who returns between one cut and the next is a case, as they stood at the first.
 
     One who returns for several items is also a case just before their last, since lists are asked
-    for in the middle of a visit too. On a shop's orders that made those lists 29% better, and the
-    lists for a next visit 6% worse.
+    for in the middle of a visit too.
     """
     if rows.span < 7 * DAY:
         return None
-    cut = float(np.quantile(rows.time[rows.time > UNDATED], 1 - share))
-    training, is_later = rows.before(cut), rows.first_time > cut
-    returns = is_later & np.isin(rows.user, training.user)
-    is_liked = rows.interest >= min(LIKED_FROM, rows.interest.mean() - 1e-9)
-    if len(np.unique(rows.user[returns & is_liked])) < LEAST_RETURNING:
+    cuts = np.quantile(rows.visit_times, 1 - share * np.arange(CUTS, 0, -1)).tolist()
+    states = [*map(rows.before, cuts), rows]
+    liked_from = min(LIKED_FROM, rows.interest.mean() - 1e-9)
+    histories, wanted, returning = [], [], set[int]()
+    for cut, (then, later) in zip(cuts, pairwise(states), strict=True):
+        returns = (later.first_time > cut) & np.isin(later.user, then.user)
+        returning.update(later.user[returns & (later.interest >= liked_from)].tolist())
+        is_last = returns & (later.later == 0) & np.roll(later.time > cut, 1)
+        histories.append(then.take(np.isin(then.user, later.user[returns])))
+        histories.append(later.take(np.isin(later.user, later.user[is_last]) & ~is_last))
+        wanted += [later.take(returns), later.take(is_last)]
+    if len(returning) < LEAST_RETURNING:
         return None
-    is_last = returns & (rows.later == 0) & np.roll(rows.time > cut, 1)
-    at_cut = training.take(np.isin(training.user, rows.user[returns]))
-    in_visit = rows.take(np.isin(rows.user, rows.user[is_last]) & ~is_last)
-    wanted = rows.take(returns), rows.take(is_last)
-    return Holdout(training, _as_cases([at_cut, in_visit]), _as_cases(wanted))
+    return _holdout(states[0], histories, wanted, cuts)
 
 
 def _as_cases(kinds: Sequence[Interactions]) -> Interactions:
-    """With a number of its own for each user in each of `kinds`."""
+    """Join these sets of rows, giving each user a separate case number in each set."""
     cases = [rows.user * len(kinds) + kind for kind, rows in enumerate(kinds)]
     joined: Columns = {
         name: np.concatenate([getattr(rows, name) for rows in kinds]) for name in COLUMNS
@@ -80,12 +93,17 @@ def _last_of_each(rows: Interactions) -> Holdout:
     wanted = [has_case & (rows.later == step) for step, has_case in enumerate(steps)]
     histories = [rows.take(has_case & (rows.later > step)) for step, has_case in enumerate(steps)]
     training = rows.take(~np.any(wanted, axis=0))
-    return Holdout(training, _as_cases(histories), _as_cases([*map(rows.take, wanted)]))
+    return _holdout(training, histories, [*map(rows.take, wanted)], [])
 
 
-def _affordable(holdout: Holdout) -> Holdout:
-    """The first cases, up to each of the limits, numbered from 0."""
-    histories, wanted = holdout.histories, holdout.wanted
+def _holdout(
+    training: Interactions,
+    sets_of_histories: Sequence[Interactions],
+    sets_of_wanted: Sequence[Interactions],
+    cuts: Sequence[float],
+) -> Holdout:
+    """Keep as many cases as the limits allow. The sets are in the order of their cuts."""
+    histories, wanted = _as_cases(sets_of_histories), _as_cases(sets_of_wanted)
     cases = np.unique(histories.user)[:MOST_CASES]
     read = histories.take(histories.places[0] < MOST_SOURCES)
     firsts = np.sort(np.unique(read.item, return_index=True)[1])
@@ -96,4 +114,6 @@ def _affordable(holdout: Holdout) -> Holdout:
         kept = rows.take(np.isin(rows.user, cases))
         return replace(kept, user=np.searchsorted(cases, kept.user).astype(np.int32))
 
-    return Holdout(holdout.training, numbered(histories), numbered(wanted))
+    sets = len(sets_of_wanted)
+    cut_of = (cases % sets * len(cuts) // sets).astype(np.int64)
+    return Holdout(training, numbered(histories), numbered(wanted), cuts, cut_of)

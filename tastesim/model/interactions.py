@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from tastesim.model.matrices import BLOCK_CELLS, Ids, Indices, Values, positions, sparse, values_at
 from tastesim.recommend.sql.recency_weights import UNDATED
+from tastesim.recommend.sql.trending import DAY, ENOUGH_PEOPLE
 from tastesim.storage.arrays import Columns, distinct
 
 LEAST_DATED = 0.1
 """With a smaller share of dated rows, times say too little to learn from."""
-DAY = 86_400
 COLUMNS = ("user", "item", "interest", "time", "first_time")
 
 
@@ -34,7 +34,7 @@ class Interactions:
 
     def take(self, rows: NDArray[Any]) -> Self:
         def taken(column: NDArray[Any]) -> NDArray[Any]:
-            is_one_value = column.strides == (0,)  # as from `no_times`
+            is_one_value = column.strides == (0,)  # Such a column comes from `no_times`.
             return np.broadcast_to(column[:1], user.shape) if is_one_value else column[rows]
 
         user = self.user[rows]
@@ -69,22 +69,31 @@ class Interactions:
         return np.repeat(self.later[ends], sizes), np.repeat(sizes, sizes)
 
     @cached_property
-    def period(self) -> tuple[float, float]:
-        """When the data starts, and its "now". A few stray dates move neither."""
-        dated = self.time[self.time > UNDATED]
-        if not len(dated):
-            return 0, 0
-        stray = min(2 + len(dated) // 1000, (len(dated) - 1) // 2)
-        start, now = np.partition(dated, [stray, -1 - stray])[[stray, -1 - stray]]
-        return float(start), float(now)
+    def visit_times(self) -> Values:
+        """When each visit ended, oldest first. A visit is one user's rows of one day."""
+        day = self.time // DAY
+        is_last = self.later == 0
+        is_last[:-1] |= day[1:] != day[:-1]
+        return np.sort(self.time[is_last & (self.time > UNDATED)])
+
+    @property
+    def visit_from(self) -> float:
+        """A user with a row from this time on may still be in the middle of their visit."""
+        newest = self.visit_times[-ENOUGH_PEOPLE:]
+        return float(min(newest[0], newest[-1] - 3600)) if len(newest) else UNDATED
 
     @property
     def span(self) -> float:
-        return self.period[1] - self.period[0]
+        """The seconds over which most visits are spread. A few stray dates do not stretch it."""
+        if not len(self.visit_times):
+            return 0
+        start, end = np.quantile(self.visit_times, [0.02, 0.98], method="nearest")
+        return float(end - start)
 
-    @property
+    @cached_property
     def has_times(self) -> bool:
-        return self.span > 0 and bool(np.mean(self.time > UNDATED) >= LEAST_DATED)
+        dated = self.time[self.time > UNDATED]
+        return len(dated) > LEAST_DATED * len(self) and bool(dated.min() < dated.max())
 
     def without_times(self) -> Self:
         undated = no_times(len(self))
@@ -97,14 +106,14 @@ def no_times(count: int) -> Values:
 
 
 def arrange(pairs: Columns, item_order: NDArray[Any]) -> tuple[Interactions, Ids]:
-    """The rows in an order that no id decides, and the id of each of their items.
+    """Number and sort the rows. Returns them, and the database's id for each item number.
 
-    Items are numbered as in `item_order`, and users by a hash of their rows. So the order in
-    which rows were imported reaches no sample, no cut and no rounding error.
+    Ids depend on the order in which rows were imported, which must not change the model. So items
+    are numbered as in `item_order`, and users by a hash of their rows.
     """
     ids = item_order[np.isin(item_order, pairs["item_id"])].astype(np.int64)
     item = positions(ids, pairs["item_id"])
-    time = np.fmax(pairs["time"], UNDATED) if "time" in pairs else no_times(len(item))
+    time = pairs["time"] if "time" in pairs else no_times(len(item))
     first_time = pairs.get("first_time", time)
     user = positions(distinct(pairs["user_id"]), pairs["user_id"])
     rows = Interactions(
@@ -139,16 +148,16 @@ def _hash(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return mixed
 
 
-PRODUCT_COST = 10  # about how many steps on bits take the time of one step of a sparse product
+PRODUCT_COST = 10  # One step of a sparse product takes about as long as this many steps on bits.
 _SOURCES_AT_ONCE = 2_000
 _ROWS_AT_ONCE = 500_000
 
 
 def shared_users(rows: Interactions, source: NDArray[Any], target: NDArray[Any]) -> Indices:
-    """For each pair, sorted by source.
+    """How many users had both items of each pair. The pairs must be sorted by source.
 
-    A product costs each user the square of their rows, and a bit costs them a 64th of the pairs.
-    Each user is counted in the cheaper way.
+    A sparse product is slow for users with very many rows. Those are counted apart: each item gets
+    a bit for each such user, and a pair's count is the number of bits that its items share.
     """
     is_heavy = np.bincount(rows.user) ** 2 > len(source) / 64 / PRODUCT_COST
     light = rows.take(~is_heavy[rows.user])

@@ -83,7 +83,7 @@ def find_alike(new: content.Catalog, stored: Columns, catalog_size: int) -> Alik
     others = _distinct(stored["item_id"])
     place = positions(others, stored["item_id"])
     room = np.maximum(POSTINGS - np.bincount(term, minlength=len(rarity)), 0)
-    own = content.champions(vectors, np.zeros(len(new.ids)), room)
+    own = content.top_postings(vectors, np.zeros(len(new.ids)), room)
     index = hstack([own, sparse(stored["weight"], term, place, len(rarity), len(others))], "csr")
     is_known = np.zeros(index.shape[1])
     is_known[len(new.ids) + place] = stored["is_new"] == 0
@@ -150,7 +150,7 @@ def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: i
 def priors_of(ids: Ids) -> Columns:
     """Rows of `item_priors` for new items."""
     none = np.zeros(len(ids))
-    figures = {"prior": none, "trend": none, "factor": none + 1}
+    figures = {"prior": none, "trend": none, "factor": none + 1, "last_liked": none}
     return {"item_id": ids, **figures, "unaided": none > 0, "is_new": none == 0}
 
 

@@ -74,8 +74,8 @@ def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
     return order[np.searchsorted(ids, wanted, sorter=order)]
 
 
-def ahead(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-    """`map` in threads that stay two parts ahead, since a sparse product uses only one core."""
+def prefetch_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """`map` in threads that stay two parts prefetch_map, since a sparse product uses only one core."""
     with ThreadPoolExecutor(2) as threads:
         started = deque[Future[Result]]()
         for part in parts:

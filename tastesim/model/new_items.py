@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Integer, bindparam, cast, func, select
 
+from tastesim.model.upkeep import count_edits
 from tastesim.storage.dialects import Query
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import tables
@@ -25,9 +26,11 @@ def link_new_items(store: Store, connection: Connection, ids: Collection[int]) -
     Call it in the transaction that changed their titles, tags or attributes. It reads only the
     rows near each item, so its cost does not grow with the catalogue.
     """
+    if not ids:
+        return
+    count_edits(connection, len(ids))
     if not connection.scalar(select(_TERM.item_id).limit(1)) or not _untrained(connection, ids):
         return
-    # As the first write, this also makes two writers of the model take turns.
     is_items = tables.models.c.name == "items"
     connection.execute(tables.models.update().where(is_items).values(version=new_version()))
     wanted = _untrained(connection, ids)
@@ -41,15 +44,19 @@ def _untrained(connection: Connection, ids: Collection[int]) -> list[int]:
 
 
 def _unlink(connection: Connection, ids: Sequence[int]) -> None:
-    one_edge = (_EDGE.source_id == bindparam("source")) & (_EDGE.target_id == bindparam("target"))
+    """Remove these items' edges and terms. Their priors stay, as they may hold a trend."""
+    edges, terms = map(tables.stored_table, (tables.item_weights, tables.item_terms))
+    remove = edges.delete().where(tables.in_use(tables.item_weights))
+    one_edge = edges.c.source_id == bindparam("source"), edges.c.target_id == bindparam("target")
     for some in in_chunks(ids):
-        is_from = _EDGE.source_id.in_(some)
         back = select(_EDGE.target_id.label("source"), _EDGE.source_id.label("target"))
-        if edges := [row._asdict() for row in connection.execute(back.where(is_from))]:
-            connection.execute(tables.item_weights.delete().where(one_edge), edges)
-        connection.execute(tables.item_weights.delete().where(is_from))
-        for table in (tables.item_terms, tables.item_priors):
-            connection.execute(table.delete().where(table.c.item_id.in_(some)))
+        found = connection.execute(back.where(_EDGE.source_id.in_(some)))
+        if incoming := [row._asdict() for row in found]:
+            connection.execute(remove.where(*one_edge), incoming)
+        connection.execute(remove.where(edges.c.source_id.in_(some)))
+        connection.execute(
+            terms.delete().where(terms.c.item_id.in_(some), tables.in_use(tables.item_terms))
+        )
 
 
 def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
@@ -58,7 +65,8 @@ def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
 
     from tastesim.model import likeness
     from tastesim.model.reading import read_items
-    from tastesim.storage.arrays import Columns, as_columns, write_columns
+    from tastesim.model.storing import add_rows
+    from tastesim.storage.arrays import Columns, as_columns
 
     def read(query: Query, key: Any, values: Sequence[Any]) -> Columns:
         return as_columns(query, _rows(connection, query, key, values))
@@ -89,9 +97,15 @@ def _link(store: Store, connection: Connection, ids: Sequence[int]) -> None:
     usual = connection.execute(select(*tables.item_curve.c[tables.WEIGHTS])).one()
 
     weights = likeness.link(alike, edges, items, np.array(usual, np.float32), MOST_OUT)
-    write_columns(store, connection, tables.item_priors, likeness.priors_of(new.ids))
-    write_columns(store, connection, tables.item_terms, alike.postings)
-    write_columns(store, connection, tables.item_weights, weights)
+    has_prior = read(select(_ITEM.item_id), _ITEM.item_id, new.ids.tolist())["item_id"]
+    in_use = select(tables.models.c.generation).where(tables.models.c.name == "items")
+    generation = connection.execute(in_use).scalar_one()
+    for view, rows in (
+        (tables.item_priors, likeness.priors_of(np.setdiff1d(new.ids, has_prior))),
+        (tables.item_terms, alike.postings),
+        (tables.item_weights, weights),
+    ):
+        add_rows(store, connection, view, rows, generation)
 
 
 def _rows(connection: Connection, query: Query, key: Any, values: Sequence[Any]) -> list[Any]:

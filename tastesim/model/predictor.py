@@ -16,10 +16,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
+from sqlalchemy import Table
 
+from tastesim.model.interactions import arrange
 from tastesim.model.matrices import BLOCK_CELLS, Dense, Ids, Indices, Layout, Sparse, Values
 from tastesim.progress import Progress, silent
 from tastesim.recommend.predict import USER_DAMPING
+from tastesim.storage.arrays import Columns
+from tastesim.storage.schema.tables import predictor_factors, predictor_items
 
 ITEM_DAMPING = 3.0
 FACTORS = 16
@@ -143,3 +147,21 @@ def _expected_from_audience(audience: Sparse, loading: Dense) -> Dense:
     system = LinearOperator((len(target), len(target)), matvec=penalised, dtype=np.float32)
     effects, _ = cg(system, target, maxiter=12)
     return audience.T @ effects.reshape(-1, FACTORS)
+
+
+def predictor_tables(rated: Columns, item_order: Ids, progress: Progress) -> dict[Table, Columns]:
+    """The model is in the ratings' own units, so that it stays right when the scale changes."""
+    low, span = rated["rating"].min(), np.ptp(rated["rating"])
+    pairs = {name: rated[name] for name in ("user_id", "item_id")}
+    rows, ids = arrange(pairs | {"interest": (rated["rating"] - low) / (span or 1)}, item_order)
+    solved = solve_predictor(rows.user, rows.item, rows.interest, progress=progress)
+    items, factors = solved.loading.shape
+    return {
+        predictor_items: {"item_id": ids, "expected": low + span * (solved.mean + solved.bias)},
+        predictor_factors: {
+            "item_id": np.repeat(ids, factors),
+            "factor": np.tile(np.arange(factors), items),
+            "loading": solved.loading.ravel(),
+            "information": solved.information.ravel(),
+        },
+    }

@@ -6,60 +6,80 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Double, func, select, union_all
 
 from tastesim.model.content import Catalog, terms_of
 from tastesim.model.interactions import no_times
 from tastesim.model.likeness import MOST_NEW
+from tastesim.model.upkeep import is_described
+from tastesim.recommend.sql.global_stats import LIVE_STATS, TIMES, read_stats
+from tastesim.recommend.sql.interests import Interests, of_events, of_ratings
 from tastesim.recommend.sql.recency_weights import UNDATED
-from tastesim.storage.arrays import Columns, distinct, read_columns
-from tastesim.storage.dialects import Expression, as_double, constant, epoch_seconds
+from tastesim.storage.arrays import Columns, distinct, read_columns, read_ratings
+from tastesim.storage.dialects import (
+    Query,
+    a_day_ahead,
+    constant,
+    epoch_seconds,
+)
 from tastesim.storage.row_batches import among, in_chunks
 from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.store import Store
 
 
-def read_event_pairs(store: Store, connection: Connection) -> Columns:
-    """`user_id`, `item_id`, `interest`, `time` and `first_time` of the pairs with no rating."""
-    pair, event = tables.event_interests.c, tables.events.c
-    first = select(func.min(event.occurred_at)).where(
+def read_pairs(store: Store, connection: Connection) -> tuple[Columns, int]:
+    """Every pair of a user and an item, and how many of them are ratings, which come first.
+
+    The columns are `user_id`, `item_id`, `interest`, `time` and `first_time`.
+    """
+    stats, pair, event = read_stats(connection), tables.event_interests.c, tables.events.c
+    rated = read_ratings(store, connection, interest=of_ratings(stats, tables.ratings).interest)
+    count = len(rated["interest"])
+    if "time" in rated:
+        newest = connection.scalar(select(stats.newest)) or UNDATED
+        rated["time"][~(rated["time"] <= newest)] = UNDATED
+    rated["first_time"] = rated.setdefault("time", no_times(count))
+
+    first = select(epoch_seconds(func.min(event.occurred_at))).where(
         event.user_id == pair.user_id, event.item_id == pair.item_id, event.kind == pair.kind
     )
+    query = _pairs_of(of_events(tables.event_interests))
+    first_time = func.coalesce(first.scalar_subquery(), constant(UNDATED)).label("first_time")
+    acted = read_columns(store, connection, query.add_columns(first_time))
+    acted["first_time"] = np.minimum(acted["first_time"], acted["time"])
+    if not len(acted["interest"]):
+        return rated, count
+    return {name: np.concatenate([rated[name], acted[name]]) for name in acted}, count
 
-    def seconds(time: Expression) -> Expression:
-        return func.coalesce(as_double(epoch_seconds(time)), constant(UNDATED))
 
-    query = select(
-        pair.user_id,
-        pair.item_id,
-        pair.interest,
-        seconds(pair.latest_at).label("time"),
-        seconds(first.scalar_subquery()).label("first_time"),
+def _pairs_of(side: Interests) -> Query:
+    time = func.coalesce(side.at, constant(UNDATED), type_=Double).label("time")
+    return select(*side.table.c["user_id", "item_id"], side.interest.label("interest"), time)
+
+
+def read_newest_pairs(store: Store, connection: Connection, count: int) -> Columns:
+    """As `read_pairs`, with no `first_time`, for the newest `count` rows of each table."""
+    sides = of_ratings(LIVE_STATS, tables.ratings), of_events(tables.event_interests)
+    parts = (
+        select(
+            _pairs_of(side)
+            .where(time <= a_day_ahead())
+            .order_by(time.desc())
+            .limit(count)
+            .subquery()
+        )
+        for side, time in zip(sides, TIMES, strict=True)
     )
-    return read_columns(store, connection, query)
-
-
-def as_pairs(rated: Columns, scale: tuple[float, float], events: Columns | None = None) -> Columns:
-    """Ratings as interests from 0 to 1, as the scoring SQL has them, and then the event pairs."""
-    low, high = scale
-    rating = rated["rating"]
-    interest = np.clip((rating - low) / (high - low), 0, 1) if high > low else np.ones(len(rating))
-    time = np.fmax(rated["time"], UNDATED) if "time" in rated else no_times(len(rating))
-    pairs = {"user_id": rated["user_id"], "item_id": rated["item_id"], "interest": interest}
-    pairs |= {"time": time, "first_time": time}
-    if events is None or not len(events["interest"]):
-        return pairs
-    return {name: np.concatenate([values, events[name]]) for name, values in pairs.items()}
+    return read_columns(store, connection, select(union_all(*parts).subquery()))
 
 
 def read_catalog(connection: Connection, known: NDArray[Any]) -> Catalog:
     """The `known` items, and the others that were described last."""
     item = tables.items.c
-    described: Expression = item.title.is_not(None)
-    for table in (tables.item_tags, tables.item_attributes):
-        described |= select(table.c.item_id).where(table.c.item_id == item.id).exists()
     wanted = set(distinct(known).tolist())
-    latest = select(item.id).where(described).order_by(item.id.desc()).limit(len(wanted) + MOST_NEW)
+    latest = (
+        select(item.id).where(is_described()).order_by(item.id.desc()).limit(len(wanted) + MOST_NEW)
+    )
     others = [each for each in connection.scalars(latest) if each not in wanted][:MOST_NEW]
     return read_items(connection, [*wanted, *others])
 

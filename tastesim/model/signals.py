@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tastesim.model.interactions import DAY, Interactions
+from tastesim.model.interactions import Interactions
 from tastesim.model.matrices import Indices, Sparse
 from tastesim.recommend.sql.recency_weights import UNDATED
+from tastesim.recommend.sql.trending import DAY
 
 SURE_FROM = 4  # standard deviations
 SHUFFLES = 6

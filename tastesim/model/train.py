@@ -1,21 +1,23 @@
-"""`train`: read the data, solve, and swap the models in."""
+"""`train`: read the data, learn the models, and store them."""
 
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, Table, func, select
 
 from tastesim.messages import Message, Placeholder, command, hint
-from tastesim.model.item_model import Model, Problem, item_model, predictor_model
+from tastesim.model.blend import FittedBlend
+from tastesim.model.item_model import Settings, item_model
 from tastesim.model.new_items import link_new_items, new_version
-from tastesim.model.reading import as_pairs, read_catalog, read_event_pairs
+from tastesim.model.reading import read_catalog, read_pairs
+from tastesim.model.storing import ShortWrites
+from tastesim.model.upkeep import has_catalog, renew_if_due
 from tastesim.progress import Progress, within
 from tastesim.results import Training
-from tastesim.storage.arrays import read_columns, read_ratings, write_columns
+from tastesim.storage.arrays import Columns, read_ratings
 from tastesim.storage.names import name_keys
-from tastesim.storage.scale import read_scale, widen_to_usual_scale
+from tastesim.storage.scale import widen_to_usual_scale
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 from tastesim.storage.writes import now
@@ -27,59 +29,97 @@ _NOTHING = Message(
 )
 
 
+REFITTED_FROM = 0.25
+"""A blend is fitted anew once this share of its rows has changed, since seasons change it."""
+_LINKED_AT_ONCE, _KEYED_AT_ONCE = 20, 2_000  # Each takes a small part of a turn at writing.
+_MODEL, _ITEM = tables.models.c, tables.items.c
+
+
+class _Learned(NamedTuple):
+    rows_of: Mapping[Table, Columns]
+    record: dict[str, Any]
+    """Its row of `tastesim_models`."""
+
+
 def train(
-    store: Store,
-    *,
-    predictor: bool,
-    progress: Progress,
-    settings: Mapping[str, Any] | None = None,
+    store: Store, *, predictor: bool, progress: Progress, settings: Mapping[str, Any] | None = None
 ) -> Training:
-    """New `settings` are used, and stored together with the model."""
-    started = time.perf_counter()
+    """Wait for any other training to end, then train. New `settings` are stored with the model."""
     store.require_writable()
+    store.open()
+    with store.exclusively("train"):
+        return train_now(store, predictor, progress, settings or {})
+
+
+def train_now(
+    store: Store, predictor: bool, progress: Progress, settings: Mapping[str, Any]
+) -> Training:
+    """`train`, for a caller who holds its lock."""
+    started = time.perf_counter()
     widen_to_usual_scale(store)
     progress("Reading the ratings", None)
     with store.reading() as connection:
-        scale, stored = read_scale(connection), connection.execute(select(tables.settings)).one()
-        chosen = {**stored._asdict(), **(settings or {})}
-        problem = Problem(chosen["regularization"], chosen["recency"])
-        events = read_event_pairs(store, connection)
-        event_pairs = len(events["interest"])
-        last_item = connection.scalar(
-            select(tables.items.c.id).order_by(tables.items.c.id.desc()).limit(1)
-        )
-        rated = read_ratings(store, connection, times=True)
-        pairs = as_pairs(rated, scale.range or (0, 1), events)
-        ratings, catalog = len(rated["rating"]), read_catalog(connection, pairs["item_id"])
-    if not ratings + event_pairs:
+        stored = connection.execute(select(tables.settings)).one()
+        before = {row.name: row for row in connection.execute(select(tables.models))}
+        newest_item = select(func.coalesce(func.max(_ITEM.id), 0)).scalar_subquery()
+        last_item, is_catalogued = connection.execute(select(newest_item, has_catalog())).one()
+        pairs, ratings = read_pairs(store, connection)
+        catalog = read_catalog(connection, pairs["item_id"])
+        both = predictor and ratings > 0 and not stored.likes
+        rated = read_ratings(store, connection) if both else None
+    count = len(pairs["interest"])
+    if not count:
         return Training(False, 0, 0, 0, False, 0.0, _NOTHING)
 
-    both = predictor and ratings > 0 and not scale.likes
-    solving = within(progress, 0.1, 0.5 if both else 0.9)
-    lists = item_model(pairs, catalog, problem, solving)
-    models = {"items": (lists, ratings + event_pairs)}
-    if both:
-        models["predictor"] = predictor_model(rated, catalog, within(progress, 0.5, 0.9)), ratings
+    chosen = {**stored._asdict(), **settings}
+    old = before.get("items")
+    last = FittedBlend.from_json(old.blend) if old and old.blend else None
+    lists = item_model(
+        pairs,
+        catalog,
+        Settings(chosen["regularization"], chosen["recency"]),
+        within(progress, 0.1, 0.5 if both else 0.9),
+        last if last and stored.changes < (last.expires or 0) else None,
+    )
+    blend = lists.blend
+    if blend and blend.expires is None:
+        blend = blend._replace(expires=stored.changes + round(REFITTED_FROM * count))
+    as_of = dict.fromkeys(("changes", "renewed"), stored.changes)
+    record = {
+        "ratings": count,
+        "blend": blend and blend.to_json(),
+        "has_trends": bool(blend and blend.popularity.half_lives),
+        "has_catalog": is_catalogued,
+        "last_item": last_item,
+    }
+    models = {"items": _Learned(lists.tables, as_of | record)}
+    if rated:
+        from tastesim.model.predictor import predictor_tables
+
+        rows_of = predictor_tables(rated, catalog.ids, within(progress, 0.5, 0.9))
+        models["predictor"] = _Learned(rows_of, as_of | {"ratings": ratings})
 
     progress("Storing the model", 0.9)
-    with store.writing() as connection:
-        ages = {row.name: row.changes for row in connection.execute(select(tables.models))}
-        with store.without_triggers(connection):
-            for name, (model, count) in models.items():
-                # Another train, of newer ratings, may have finished first.
-                if settings or ages.get(name, 0) <= stored.changes:
-                    _swap(store, connection, name, model, count, stored.changes)
-        meanwhile = select(tables.items.c.id).where(tables.items.c.id > last_item)
-        link_new_items(store, connection, connection.scalars(meanwhile).all())
+    with ShortWrites(store) as writes:
+        spare = {name: 1 - before[name].generation if name in before else 0 for name in models}
+        for name, model in models.items():
+            writes.fill(model.rows_of, spare[name])
+        connection = writes.turn()  # All of the switch is in this one transaction.
+        for name, model in models.items():
+            _switch(connection, name, model.record | {"generation": spare[name]}, before.get(name))
+        connection.execute(tables.item_curve.delete())
+        connection.execute(tables.item_curve.insert(), lists.curve)
         if settings:
             connection.execute(tables.settings.update().values(**settings))
-        for table in (tables.users, tables.items):  # names that raw SQL added have no keys yet
-            name_keys.renew(connection, table)
+        _catch_up(writes, last_item)
+        for name, model in models.items():
+            writes.clear(model.rows_of, 1 - spare[name])
+    renew_if_due(store)
 
     items = len(lists.tables[tables.item_priors]["prior"])
     weights = len(lists.tables[tables.item_weights]["weight"])
     data = [counted(ratings, "rating")] if ratings else []
-    data += [f"{counted(event_pairs, 'pair')} with events"] if event_pairs else []
+    data += [f"{counted(count - ratings, 'pair')} with events"] if count > ratings else []
     cause = (
         f"Learned {counted(weights, 'weight')} for {counted(items, 'item')}"
         f"{', and the predictor,' if both else ''} from {' and '.join(data)}."
@@ -88,25 +128,28 @@ def train(
     if predictor and not both:
         kind = "Likes" if ratings else "Events"
         notes.append(f"{kind} have no rating to predict, so there is no predictor.")
-    elif not both and ages.get("predictor", stored.changes) < stored.changes:
+    elif not both and "predictor" in before and before["predictor"].changes < stored.changes:
         notes += ["The predictor is older.", command("train", predictor=True) + " renews both."]
     seconds = time.perf_counter() - started
-    return Training(
-        True, ratings + event_pairs, items, weights, both, seconds, Message(cause, *notes)
-    )
+    return Training(True, count, items, weights, both, seconds, Message(cause, *notes))
 
 
-def _swap(
-    store: Store, connection: Connection, name: str, model: Model, ratings: int, changes: int
+def _switch(
+    connection: Connection, name: str, record: dict[str, Any], before: Row[Any] | None
 ) -> None:
-    alive = read_columns(store, connection, select(tables.items.c.id))["id"]
-    connection.execute(tables.models.delete().where(tables.models.c.name == name))
-    for table, columns in model.tables.items():
-        # Another client may have deleted an item meanwhile.
-        for key in columns.keys() & {"item_id", "source_id"}:
-            if not (kept := np.isin(columns[key], alive)).all():
-                columns = {name: values[kept] for name, values in columns.items()}
-        connection.execute(table.delete())
-        write_columns(store, connection, table, columns)
-    row = {"name": name, "trained_at": now(), "ratings": ratings, "changes": changes}
-    connection.execute(tables.models.insert(), row | {"version": new_version()})
+    # The new model has not read the edits that came during the training, so they still count.
+    edited = connection.scalar(select(_MODEL.edited_items).where(_MODEL.name == name)) or 0
+    edited -= before.edited_items if before else 0
+    connection.execute(tables.models.delete().where(_MODEL.name == name))
+    stamps = {"trained_at": now(), "version": new_version(), "edited_items": max(edited, 0)}
+    connection.execute(tables.models.insert(), {"name": name, **record, **stamps})
+
+
+def _catch_up(writes: ShortWrites, last_item: int) -> None:
+    """Link the items that came during the training, and key the names that raw SQL has added."""
+    newer = writes.turn().scalars(select(_ITEM.id).where(_ITEM.id > last_item)).all()
+    for start in range(0, len(newer), _LINKED_AT_ONCE):
+        link_new_items(writes.store, writes.turn(), newer[start : start + _LINKED_AT_ONCE])
+    for table in (tables.users, tables.items):
+        while name_keys.renew(writes.turn(), table, _KEYED_AT_ONCE) == _KEYED_AT_ONCE:
+            pass

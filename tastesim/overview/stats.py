@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Table, exists, func, select, union_all
 
 from tastesim.messages import Message, Placeholder, command, hint
+from tastesim.model.upkeep import DUE_FROM, read_due
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.interests import pairs_in
-from tastesim.recommend.sql.methods import STALE_FROM
 from tastesim.results import Stats
 from tastesim.storage.dialects import Expression, Query, ordered_join
 from tastesim.storage.following import read_status
@@ -34,8 +34,6 @@ from tastesim.storage.schema.tables import (
 )
 from tastesim.text import counted, quoted
 
-_TRAINING = {"items": command("train"), "predictor": command("train", predictor=True)}
-
 
 def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
     connection = context.connection
@@ -52,14 +50,24 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
     synced_at, sync_error = read_status(connection)
 
     advice: list[str] = []
-    if method == "users" and not model:
-        advice.append(hint("run " + command("train") + " for better and faster lists"))
-    for name, training in _TRAINING.items():
-        if name in models and models[name].lag > STALE_FROM * models[name].ratings:
-            changes = counted(models[name].lag, "rating") + (" or events" if events else "")
-            advice.append(
-                Message(f"{changes} changed since the last " + training + ".", "Run it again.")
+    if is_due := read_due(connection):
+        cause = (
+            f"{_changed(model.lag, events)} since the last training." if model and model.lag else ""
+        )
+        advice.append(
+            Message(
+                cause or "The model is due.",
+                hint("run " + command("train") + " for better and faster lists"),
             )
+        )
+    if predictor and predictor.lag > DUE_FROM * predictor.ratings:
+        training = command("train", predictor=True)
+        advice.append(
+            Message(
+                f"{_changed(predictor.lag, events)} since the last " + training + ".",
+                "Run it again.",
+            )
+        )
     return Stats(
         users=users,
         items=items,
@@ -84,7 +92,12 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
         outliers=found.outliers,
         synced_at=synced_at,
         sync_error=sync_error,
+        model_due=is_due,
     )
+
+
+def _changed(count: int, events: int) -> str:
+    return counted(count, "rating") + (" or events" if events else "") + " changed"
 
 
 def _counts() -> Query:

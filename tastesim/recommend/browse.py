@@ -14,7 +14,7 @@ from tastesim.recommend.sql.lists import named
 from tastesim.recommend.sql.ranking import LAST, is_new, popular_items
 from tastesim.recommend.sql.subjects import A_USER
 from tastesim.recommend.sql.terms import Scorer
-from tastesim.recommend.sql.trending import MOST_DAYS, newest_time, trend_scores
+from tastesim.recommend.sql.trending import MOST_DAYS, trend_scores
 from tastesim.results import ItemToRate, Row, Rows, TopItem, TrendingItem
 from tastesim.storage.dialects import Expression, Query, as_double
 from tastesim.storage.schema.tables import item_totals, users
@@ -65,7 +65,7 @@ def trending(context: QueryContext, options: Options) -> Rows[TrendingItem]:
     bound, days = context.bound_filters(options), min(options["days"], MOST_DAYS)
     rows = context.filtered(TrendingItem, _trending, bound, Page.within(options), days=days)
     if not (rows or rows.reason):
-        if context.connection.scalar(select(newest_time())) is None:
+        if context.connection.scalar(select(LIVE_STATS.newest)) is None:
             advice = hint("import a file with a time column", "use " + command("top"))
             rows.because("no-ratings", "No rating or event has a time yet.", advice)
         else:

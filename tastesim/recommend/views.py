@@ -20,7 +20,15 @@ from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage.attributes import item_numbers
 from tastesim.storage.dialects import Expression, Query, for_each_row
 from tastesim.storage.schema import VIEW_ROWS
-from tastesim.storage.schema.tables import events, items, ratings, users
+from tastesim.storage.schema.tables import (
+    events,
+    in_use,
+    items,
+    model_views,
+    ratings,
+    stored_table,
+    users,
+)
 
 ROWS_EACH = literal(VIEW_ROWS)
 _SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
@@ -32,6 +40,7 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
     top = top_items(Filters(), last=None)
     trend = trend_scores(LIVE_STATS, literal(TRENDING_DAYS))
     return {
+        **{name: _in_use(view) for name, view in model_views.tables.items()},
         "named_ratings": _named_ratings(),
         "named_events": _named_events(),
         "item_numbers": item_numbers(),
@@ -43,6 +52,10 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
         "top_items": top.with_only_columns(*list(top.selected_columns)[:-1]),
         "trending_items": named(trend, Filters(), None, "score"),
     }
+
+
+def _in_use(view: Table) -> Query:
+    return select(*stored_table(view).c[tuple(view.c.keys())]).where(in_use(view))
 
 
 def _named_ratings() -> Query:

@@ -44,21 +44,28 @@ def as_columns(query: Query, rows: Iterable[tuple[Any, ...]]) -> Columns:
     return {name: np.ascontiguousarray(table[name]) for name, _ in kinds}
 
 
-def read_ratings(store: Store, connection: Connection, *, times: bool = False) -> Columns:
+def read_ratings(
+    store: Store, connection: Connection, *, interest: Expression | None = None
+) -> Columns:
     """`user_id`, `item_id` and `rating`, sorted by user and then item.
 
-    With `times`, if any rating is dated, also `time`: seconds since 1970, or NaN.
+    With SQL for an `interest` from 0 to 1, that column takes the place of `rating`. If any rating
+    is dated there is then also `time`: seconds since 1970, or NaN.
 
     Each user's ratings travel as one text, which takes half the time of a row for each. They are
     sent as 62-bit integers, since SQLite prints doubles slowly and with too few digits.
     """
-    largest = max(map(abs, read_scale(connection).stored or (1,)))
+    number, value, largest = "interest", interest, 1.0
+    if value is None:
+        number, value = "rating", ratings.c.rating
+        largest = max(map(abs, read_scale(connection).stored or (1,)))
     unit = 2.0 ** max(math.frexp(largest)[1] - 62, -1000)
     sent: dict[str, Expression] = {
         "item_id": ratings.c.item_id,
-        "rating": cast(ratings.c.rating / constant(unit), BigInteger),
+        number: cast(value / constant(unit), BigInteger),
     }
-    if times and connection.scalar(select(exists().where(ratings.c.rated_at.is_not(None)))):
+    is_dated = select(exists().where(ratings.c.rated_at.is_not(None)))
+    if interest is not None and connection.scalar(is_dated):
         sent["time"] = func.coalesce(
             epoch_milliseconds(ratings.c.rated_at), literal(_NO_TIME, BigInteger)
         )
@@ -80,7 +87,7 @@ def read_ratings(store: Store, connection: Connection, *, times: bool = False) -
         for name, values in zip(sent, numbers, strict=True):
             found[name][start:end] = values[order]
     found = {name: values[:end] for name, values in found.items()}
-    found["rating"] *= unit
+    found[number] *= unit
     if "time" in found:
         found["time"][found["time"] == _NO_TIME] = np.nan
         found["time"] /= 1000

@@ -165,6 +165,15 @@ json_ids = sql_function(  # the numbers of a JSON array, for IN
     duckdb="""(SELECT unnest(from_json({}, '["INTEGER"]')))""",
     trino="(SELECT id FROM UNNEST(CAST(json_parse({}) AS ARRAY(INTEGER))) AS ids (id))",
 )
+a_day_ahead = sql_function(
+    "a_day_ahead",
+    DateTime(),
+    "(now() AT TIME ZONE 'UTC' + INTERVAL '1 day')",
+    sqlite="datetime('now', '+1 day')",
+    duckdb="(epoch_ms(now()) / 1000 + 86400)",
+    trino="(CAST(now() AT TIME ZONE 'UTC' AS TIMESTAMP) + INTERVAL '1' DAY)",
+)
+"""By the database's clock. A later time is a mistake, and its row counts as undated."""
 from_epoch = sql_function(
     "from_epoch",
     DateTime(),

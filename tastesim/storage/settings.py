@@ -43,6 +43,12 @@ def _between(
     return read
 
 
+def _manual(word: str) -> tuple[str]:
+    if word != "manual":
+        raise ValueError
+    return (word,)
+
+
 KEYS = {
     "scale": Key(
         ("scale_low", "scale_high"),
@@ -73,6 +79,12 @@ KEYS = {
         lambda word: (bool(("off", "on").index(word)),),
         ("off",),
         "Whether the next train learns from times: on or off. auto: on",
+    ),
+    "training": Key(
+        ("training",),
+        _manual,
+        ("manual",),
+        "manual: train only when asked. auto: import, sync and serve train when the model is due",
     ),
 }
 

@@ -33,7 +33,7 @@ from tastesim.errors import (
 from tastesim.messages import command, location, option
 from tastesim.storage import dialects, failures, forking, statements
 from tastesim.storage.schema import REVISION, VERSION_TABLE
-from tastesim.storage.schema.tables import metadata
+from tastesim.storage.schema.tables import metadata, model_views
 from tastesim.text import quoted
 
 ViewDefinitions = Callable[[Dialect], Mapping[str, dialects.Query]]
@@ -48,6 +48,7 @@ VIEWS = (
     "similar_items",
     "top_items",
     "trending_items",
+    *model_views.tables,
 )
 
 

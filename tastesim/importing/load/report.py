@@ -16,7 +16,6 @@ from tastesim.importing.load.request import ImportRequest
 from tastesim.importing.load.stored import last_id
 from tastesim.importing.rows import SourceReport
 from tastesim.messages import Placeholder, command, hint, option
-from tastesim.recommend.sql.methods import NEAREST_BELOW, STALE_FROM
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_interests, items, ratings, users
@@ -205,7 +204,7 @@ def report_on(plan: ImportPlan, connection: Connection) -> ImportReport:
         scale_high=high,
         likes=plan.fit.scale.likes,
         replaced_sample=bool(plan.replaced_sets),
-        should_train=_should_train(plan),
+        should_train=False,
         case_twins=tuple(twins[:_TWINS_LISTED]),
         notes=(*plan.notes, *plan.matches.notes, *_remarks(plan, connection)),
         sources=tuple(request.understood),
@@ -231,16 +230,6 @@ def plan_id(plan: ImportPlan) -> str:
 
 def _counts(read: Spool, c: RowChanges) -> RowCounts:
     return RowCounts(len(read), c.added, c.updated, c.unchanged, c.removed, c.repeated, c.overtaken)
-
-
-def _should_train(plan: ImportPlan) -> bool:
-    stored, both = plan.stored, (plan.ratings, plan.events)
-    changed = sum(changes.changed for changes in both)
-    if stored.model is None:
-        grown = sum(changes.added - changes.removed for changes in both)
-        return changed > 0 and stored.ratings + stored.last_event + grown >= NEAREST_BELOW
-    rows, changes_then = stored.model
-    return changed > 0 and stored.changes + changed - changes_then > STALE_FROM * rows
 
 
 def _remarks(plan: ImportPlan, connection: Connection) -> Iterator[str]:

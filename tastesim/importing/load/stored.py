@@ -18,7 +18,6 @@ from tastesim.storage.schema.tables import (
     event_kinds,
     events,
     items,
-    models,
     ratings,
     settings,
     users,
@@ -34,7 +33,6 @@ class StoredState:
     ratings: int = 0
     changes: int = 0
     last_event: int = 0  # its id, which stands in for a count that would read them all
-    model: tuple[int, int] | None = None  # the rows and changes when it was trained
     first_ratings: tuple[float, ...] = ()  # while the scale is provisional
     upgraded_at: int = NO_TIME  # see the column of that name
 
@@ -43,12 +41,10 @@ def read_state(connection: Connection) -> StoredState:
     scale, row = read_scale(connection), settings.c
     counts = select(row.stored_ratings, row.changes, record_time(row.upgraded_at))
     count, changes, upgraded_at = connection.execute(counts).one()
-    trained = select(models.c.ratings, models.c.changes).where(models.c.name == "items")
-    model = connection.execute(trained).first()
     is_open = not (scale.configured or scale.accepted or scale.likes)
     first = connection.scalars(select(ratings.c.rating).limit(ENDS)) if is_open else ()
     last_event = last_id(connection, events)
-    return StoredState(scale, count, changes, last_event, model, tuple(first), upgraded_at)
+    return StoredState(scale, count, changes, last_event, tuple(first), upgraded_at)
 
 
 def last_id(connection: Connection, table: Table) -> int:

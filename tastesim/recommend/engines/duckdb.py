@@ -46,6 +46,7 @@ from tastesim.storage.schema.tables import (
     event_interests,
     event_totals,
     metadata,
+    model_views,
     ratings,
     settings,
 )
@@ -56,6 +57,7 @@ Result = TypeVar("Result")
 MEMORY_LIMIT = "800MB"  # Past this, DuckDB spills to a temporary folder.
 _TYPES = {int: "INTEGER", float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR", datetime: "DOUBLE"}
 _NO_TIME = -1e18  # This stands for NULL in an array of seconds.
+_TABLES = (*metadata.tables.values(), *model_views.tables.values())
 
 
 class Snapshot:
@@ -64,7 +66,7 @@ class Snapshot:
     def __init__(self, engine: duckdb.DuckDBPyConnection, thread: Executor) -> None:
         self._engine, self._thread = engine, thread
         self._queued: list[Future[Any]] = []
-        for table in metadata.tables.values():
+        for table in _TABLES:
             self.create(table)
 
     def create(self, table: Table) -> None:
@@ -121,7 +123,7 @@ class Snapshot:
         read = {node.name for node in parts if isinstance(node, Table)}
         timed = any(isinstance(node, epoch_milliseconds) for node in parts)
         pairs = ratings, event_interests  # These go first, as they take longest to load.
-        for table in dict.fromkeys((*pairs, *metadata.tables.values())):
+        for table in dict.fromkeys((*pairs, *_TABLES)):
             if table in pairs or (table.name in read and table not in TOTALS):
                 self.copy(store, connection, table, timed)
 

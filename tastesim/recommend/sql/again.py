@@ -15,7 +15,7 @@ from tastesim.recommend.sql.interests import is_liked
 from tastesim.recommend.sql.reasons import own_item, you_did
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Edges, Method, Scorer, ScoreTerms
-from tastesim.recommend.sql.trending import newest_time, trend_scores
+from tastesim.recommend.sql.trending import data_now, trend_scores
 from tastesim.storage.dialects import (
     Expression,
     Query,
@@ -37,10 +37,10 @@ _MOST_HALVINGS = 20  # so that an old or misdated row is still listed
 
 
 def again(stats: GlobalStats, subjects: Subjects, scorer: Scorer) -> ScoreTerms:
-    now = select(materialized(select(newest_time().label("at")), "newest_time")).scalar_subquery()
+    now = data_now(stats, literal(TREND_DAYS))
     own = subjects.interests(stats, "kind", "consumed", "at").subquery("mine")
     times = _times_had(subjects, now).subquery("times_had")
-    trend = trend_scores(stats, literal(TREND_DAYS)).subquery("trend")
+    trend = trend_scores(stats, literal(TREND_DAYS), now).subquery("trend")
     # A rating counts as having had the item once.
     worth = greatest(
         func.coalesce(times.c.worth, 0), _decayed(own.c.at, now) * _one_if(own.c.kind.is_(None))

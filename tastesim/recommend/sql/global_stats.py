@@ -3,14 +3,40 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, Double, FromClause, case, cast, func, literal, null, select
+from sqlalchemy import (
+    Connection,
+    Double,
+    FromClause,
+    case,
+    cast,
+    func,
+    literal,
+    null,
+    select,
+    union_all,
+)
 
-from tastesim.storage.dialects import Expression, as_double, constant, materialized
+from tastesim.storage.dialects import (
+    Expression,
+    a_day_ahead,
+    as_double,
+    constant,
+    epoch_seconds,
+    materialized,
+)
 from tastesim.storage.scale import scale_low, scale_span
-from tastesim.storage.schema.tables import events, item_totals, settings, user_totals
+from tastesim.storage.schema.tables import (
+    event_interests,
+    events,
+    item_totals,
+    ratings,
+    settings,
+    user_totals,
+)
 
 SPARSE_BELOW = 10  # Data is sparse if users have fewer items than this on average.
 USERS_COUNTED = 10_000  # That average is over this many, so that its cost has a limit.
+TIMES = (ratings.c.rated_at, event_interests.c.latest_at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +51,7 @@ class GlobalStats:
     mean_raters: Expression
     sparse: Expression
     neighbors: Expression
+    newest: Expression  # The time of the newest row, in seconds, or NULL.
 
     def z(self, rating: Expression) -> Expression:
         """A rating's position on the scale, from 0 to 1."""
@@ -60,6 +87,7 @@ def _live() -> GlobalStats:
     density = select((func.coalesce(func.avg(counted.c.pairs), 0) < SPARSE_BELOW).label("sparse"))
     rated = as_double(func.nullif(item_totals.c.ratings, 0))
     sparse = one(materialized(density, "density").c.sparse)
+    newest = (select(func.max(time).label("at")).where(time <= a_day_ahead()) for time in TIMES)
     return GlobalStats(
         likes=one(settings.c.likes),
         has_events=select(events.c.id).correlate(None).exists(),
@@ -69,6 +97,7 @@ def _live() -> GlobalStats:
         mean_raters=one(func.avg(rated, type_=Double)),
         sparse=sparse,
         neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
+        newest=one(epoch_seconds(func.max(union_all(*newest).subquery("newest").c.at))),
     )
 
 

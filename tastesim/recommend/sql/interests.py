@@ -10,7 +10,14 @@ from dataclasses import dataclass
 from sqlalchemy import Double, FromClause, Text, case, cast, null, select, true
 
 from tastesim.recommend.sql.global_stats import GlobalStats
-from tastesim.storage.dialects import Expression, constant, epoch_seconds, greatest, least
+from tastesim.storage.dialects import (
+    Expression,
+    a_day_ahead,
+    constant,
+    epoch_seconds,
+    greatest,
+    least,
+)
 from tastesim.storage.schema import tables
 
 LIKED_FROM = 0.5 - 1e-9  # This is the middle of the scale, less rounding noise.
@@ -27,7 +34,7 @@ class Interests:
         rating: NULL for events.
         kind: That of the strongest event. NULL for a rating.
         consumed: Whether lists leave the item out.
-        at: Seconds since 1970, or NULL.
+        at: Seconds since 1970. NULL where there is no time, or one that has not come yet.
     """
 
     table: FromClause
@@ -46,18 +53,22 @@ def is_liked(interest: Expression) -> Expression:
     return interest >= constant(LIKED_FROM)
 
 
+def _seconds(time: Expression) -> Expression:
+    return case((time <= a_day_ahead(), epoch_seconds(time)))
+
+
 def of_ratings(stats: GlobalStats, table: FromClause) -> Interests:
     z = stats.z(table.c.rating)
     # An upgraded database may hold a rating outside its scale.
     interest = least(greatest(z, constant(0)), constant(1))
-    at = epoch_seconds(table.c.rated_at)
+    at = _seconds(table.c.rated_at)
     return Interests(table, interest, z, table.c.rating, cast(null(), Text), true(), at)
 
 
 def of_events(table: FromClause) -> Interests:
     row = table.c
     opinion = case((is_liked(row.interest), constant(1)), else_=constant(0))
-    at = epoch_seconds(row.latest_at)
+    at = _seconds(row.latest_at)
     return Interests(table, row.interest, opinion, cast(null(), Double), row.kind, row.consumed, at)
 
 

@@ -8,11 +8,14 @@ With x the item's interest to the model's power, and n the number of the user's 
     recent   √x · 0.3 · 0.7^b
     lasting  x · ((b + 2)^0.7 - (b + 1)^0.7) / ((n + 1)^0.7 - 1)
 
+What someone wants in the middle of a visit differs from what they want when they return. So
+`latest` counts only for items from `item_curve.visit_from` on.
+
 Items with the same time share the weights of their places equally. Training needs these weights
 for histories that are not stored, so `model/` has the same formulas in NumPy.
 """
 
-from sqlalchemy import CTE, Double, FromClause, func, select, union_all
+from sqlalchemy import CTE, Double, FromClause, case, func, select, union_all
 
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import is_liked, pairs_in
@@ -38,7 +41,8 @@ def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE
     The statement has one branch for a model that heeds order, and a quicker one for a model that
     does not. A caller who knows which is stored passes `ordered`, and gets that branch alone.
     """
-    power, is_ordered = (select(c).scalar_subquery() for c in item_curve.c["power", "ordered"])
+    curve = item_curve.c["power", "ordered", "visit_from"]
+    power, is_ordered, visit_from = (select(c).scalar_subquery() for c in curve)
 
     def counted(*more: str) -> tuple[FromClause, list[Expression], FromClause]:
         own, totals = subjects.interests(stats, "kind", *more).subquery("mine"), subjects.totals
@@ -70,9 +74,14 @@ def sources(stats: GlobalStats, subjects: Subjects, ordered: bool | None) -> CTE
     each, newest = subjects.keys(own) or None, func.coalesce(as_double(own.c.at), constant(UNDATED))
     newer = func.rank().over(partition_by=each, order_by=newest.desc()) - 1
     through = func.count().over(partition_by=each, order_by=newest.desc())  # counts its ties too
-    places = as_double(newer).label("newer"), as_double(through).label("through")
+    places = (
+        as_double(newer).label("newer"),
+        as_double(through).label("through"),
+        newest.label("at"),
+    )
     placed = select(*columns, *places).select_from(joined).where(is_ordered).subquery("ordered")
     by_recency = _by_recency(*placed.c["liking", "pairs", "newer", "through"])
+    by_recency[0] = case((placed.c.at >= visit_from, by_recency[0]), else_=constant(0))
     branches = (
         select(*row(plain, *[constant(0)] * len(by_recency))),
         select(*row(placed, *by_recency)).where(placed.c.newer < MOST_SOURCES),

@@ -48,8 +48,6 @@ _SPELLING = Spelling(
     stored_time="({} AT TIME ZONE 'UTC')",
     now="statement_timestamp()",
     random_integer="floor(random() * 2147483647)",
-    any_write="INSERT OR UPDATE OR DELETE OR TRUNCATE",
-    widest_scope=_ONCE,
 )
 _USER_LOCKS = 256  # users share them, since the server has room for a few thousand locks in all
 

@@ -24,6 +24,7 @@ from sqlalchemy import (
     false,
     func,
     literal_column,
+    select,
     text,
 )
 from sqlalchemy.types import UserDefinedType
@@ -146,6 +147,7 @@ settings = Table(
     Column("synced_at", DateTime),
     Column("sync_error", Text),
     Column("sync_salt", Text),
+    Column("training", Text),  # "manual", or NULL to train whenever the model is due
     CheckConstraint("id = 1", name="one_row_of_settings"),
     CheckConstraint(
         "(scale_low IS NULL) = (scale_high IS NULL) "
@@ -331,34 +333,16 @@ models = Table(
     Column("trained_at", DateTime, nullable=False),
     Column("ratings", Integer, nullable=False),
     Column("changes", BigInteger, nullable=False),  # the count in the settings, at that time
-    # Random, and renewed by each change to the model's tables, so that a copy can be checked.
+    # It is random, and changes with the model's rows, so that a copy in memory can be checked.
     Column("version", Integer, nullable=False, server_default="0"),
-)
-
-# A weight counts only while its target has a prior. So deleting an item can leave the weights to
-# it, and `target_id` needs no index.
-item_weights = Table(
-    "item_weights",
-    metadata,
-    Column("source_id", Integer, primary_key=True, autoincrement=False),
-    Column("target_id", Integer, primary_key=True, autoincrement=False),
-    *numbers(WEIGHTS[0]),
-    *numbers(*WEIGHTS[1:], default="0"),
-    Column("shared", Integer, nullable=False, server_default="0"),  # users who had both items
-    sqlite_with_rowid=False,
-)
-item_priors = Table(
-    "item_priors",
-    metadata,
-    owner_key("item_id", "items"),
-    *numbers("prior"),
-    *numbers("trend", default="0"),
-    *numbers("factor", default="1"),
-    _flag("unaided"),  # it may be listed for its prior and trend alone
-    _flag("is_new"),  # nobody had it at training, so its edges come from its content
-    partial_index(
-        "item_priors_unaided", "item_id", where=text("unaided = 1"), on_postgresql=text("unaided")
-    ),
+    Column("generation", Integer, nullable=False, server_default="0"),  # See `_model_view`.
+    Column("blend", Text),  # `FittedBlend` as JSON, if the model has one
+    # model/upkeep.py goes by the rest.
+    _flag("has_trends"),
+    _flag("has_catalog"),
+    Column("renewed", BigInteger, nullable=False, server_default="0"),  # `changes` at last renewal
+    Column("last_item", Integer),  # the highest id at training; NULL for an earlier release's model
+    Column("edited_items", Integer, nullable=False, server_default="0"),
 )
 item_curve = Table(  # one row
     "item_curve",
@@ -366,41 +350,94 @@ item_curve = Table(  # one row
     Column("power", Double, primary_key=True),  # the weights were fitted to interest ** power
     _flag("ordered"),  # whether the channels that fade with time are in use
     _flag("has_shared"),  # false for a model from 0.1.0, which `similar` cannot use
-    *numbers(*WEIGHTS, default="0"),  # of an edge to a new item from one exactly like it
+    *numbers(*WEIGHTS, default="0"),  # of an edge to a new item from its exact likeness
+    *numbers("visit_from", default="-1e18"),  # in seconds since 1970; see recency_weights.py
+)
+
+model_views = MetaData()
+"""The views through which a model is read. Each has its `stored` table and `model` in `info`."""
+
+
+def _model_view(model: str, name: str, *columns: Any) -> Table:
+    """A table that holds two generations of a model's rows, and the view of the one in use.
+
+    `train` fills the other generation in many short transactions, so that no writer waits long, and
+    then switches to it by changing one row of `tastesim_models`.
+    """
+    stored = Table(f"tastesim_{name}", metadata, *columns, sqlite_with_rowid=False)
+    shown = (Column(c.name, c.type) for c in stored.c if c.name != "generation")
+    return Table(name, model_views, *shown, info={"stored": stored, "model": model})
+
+
+def _key(name: str) -> Column[int]:
+    return Column(name, Integer, primary_key=True, autoincrement=False)
+
+
+def stored_table(view: Table) -> Table:
+    stored: Table = view.info["stored"]
+    return stored
+
+
+def in_use(view: Table) -> ColumnElement[bool]:
+    """Whether a row of a view's stored table is of the generation that the view shows."""
+    current = select(models.c.generation).where(models.c.name == view.info["model"])
+    return stored_table(view).c.generation == current.correlate(None).scalar_subquery()
+
+
+# A weight counts only while its target has a prior, so it needs no second index to cascade by.
+item_weights = _model_view(
+    "items",
+    "item_weights",
+    *map(_key, ("generation", "source_id", "target_id")),
+    *numbers(WEIGHTS[0]),
+    *numbers(*WEIGHTS[1:], default="0"),
+    Column("shared", Integer, nullable=False, server_default="0"),  # users who had both items
+)
+item_priors = _model_view(
+    "items",
+    "item_priors",
+    owner_key("item_id", "items"),
+    _key("generation"),
+    *numbers("prior"),
+    *numbers("trend", default="0"),
+    *numbers("factor", default="1"),
+    _flag("unaided"),  # it may be listed for its prior and trend alone
+    _flag("is_new"),  # nobody had it at training, so any edges come from its content
+    *numbers("last_liked", default="0"),  # seconds since 1970, as of the trend; 0 if unknown
+    partial_index(
+        "item_priors_fallback", "item_id", where=text("unaided = 1"), on_postgresql=text("unaided")
+    ),
 )
 # The catalogue as an inverted index, by which a new item finds those like it.
-item_terms = Table(
+item_terms = _model_view(
+    "items",
     "item_terms",
-    metadata,
+    _key("generation"),
     Column("term", Text, primary_key=True),
     owner_key("item_id", "items"),
     *numbers("weight"),
     *numbers("rarity", "appeal"),  # of the term: its IDF, and what it adds to log(raters)
-    Index("item_terms_by_item", "item_id"),
-    sqlite_with_rowid=False,
+    Index("item_terms_of_item", "item_id"),
 )
 
 # The predictor holds nothing about users: their side is computed from their present ratings.
-predictor_items = Table(
-    "predictor_items", metadata, owner_key("item_id", "items"), *numbers("expected")
-)
-predictor_factors = Table(
-    "predictor_factors",
-    metadata,
+predictor_items = _model_view(
+    "predictor",
+    "predictor_items",
     owner_key("item_id", "items"),
-    Column("factor", Integer, primary_key=True, autoincrement=False),
+    _key("generation"),
+    *numbers("expected"),
+)
+predictor_factors = _model_view(
+    "predictor",
+    "predictor_factors",
+    owner_key("item_id", "items"),
+    *map(_key, ("generation", "factor")),
     *numbers("loading", "information"),
-    sqlite_with_rowid=False,
 )
 
-MODEL_TABLES = (
-    *(models, item_weights, item_priors, item_curve, item_terms),
-    *(predictor_items, predictor_factors),
-)
+MODEL_TABLES = (*map(stored_table, model_views.tables.values()), item_curve, models)
 """Everything that `train` stores."""
-
-HELD_IN_MEMORY = (item_weights, item_priors)
-"""Processes keep copies of these, so a trigger renews the model's version at any client's write."""
 
 
 sessions = Table(

@@ -40,8 +40,6 @@ class Spelling(NamedTuple):
     stored_time: str  # a view's time as the tables keep it
     now: str
     random_integer: str
-    any_write: str  # every operation that changes a table
-    widest_scope: str  # for a trigger that has to run only once for a statement
 
 
 def definitions(triggers: Iterable[Trigger]) -> Iterator[tuple[str, str, list[Step]]]:
@@ -67,11 +65,12 @@ def shared_triggers(spelling: Spelling) -> Iterator[Trigger]:
     yield from _name_triggers()
     yield from _check_triggers()
     yield from _view_triggers(spelling)
-    renewal = f"UPDATE {tables.models} SET version = {spelling.random_integer} WHERE name = 'items'"
-    for table in tables.HELD_IN_MEMORY:
-        yield Trigger(
-            f"AFTER {spelling.any_write} ON {table}", [renewal], "", spelling.widest_scope
-        )
+    # Deleting an item deletes its prior, and processes must then read the model again.
+    renewal = (
+        f"UPDATE {tables.models} SET version = {spelling.random_integer} "
+        "WHERE name = 'items' AND generation = OLD.generation"
+    )
+    yield Trigger(f"AFTER DELETE ON {tables.stored_table(tables.item_priors)}", [renewal])
 
 
 def _name_triggers() -> Iterator[Trigger]:

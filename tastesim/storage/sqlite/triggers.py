@@ -32,8 +32,6 @@ _SPELLING = Spelling(
     stored_time="{}",
     now="strftime('%Y-%m-%d %H:%M:%f', 'now')",
     random_integer="abs(random() % 2147483647)",
-    any_write="INSERT OR UPDATE OR DELETE",
-    widest_scope="FOR EACH ROW",
 )
 _TEXT_COLUMNS = {
     "users": ("name",),
@@ -165,17 +163,18 @@ def _owner_triggers(owner: str) -> Iterator[Trigger]:
     # Deleting the notes sets off the last trigger, for each noted row that is really gone.
     clear = f"DELETE FROM {_DISPLACED} WHERE owner = '{owner}'"
     yield Trigger(f"AFTER INSERT OR UPDATE OR DELETE ON {owner}", [clear])
-    dependents = [
-        key.parent
+    cascade = [
+        f"DELETE FROM {table} WHERE {key.parent.name} = OLD.id"
         for table in tables.metadata.tables.values()
         for key in table.foreign_keys
         if key.column.table.name == owner
     ]
     if owner == "items":  # a client that empties sqlite_sequence has ids given out again
-        dependents.append(tables.item_weights.c.source_id)
+        weights = tables.stored_table(tables.item_weights)
+        cascade.append(f"DELETE FROM {weights} WHERE generation IN (0, 1) AND source_id = OLD.id")
     yield Trigger(
         f"AFTER DELETE ON {_DISPLACED}",
-        [f"DELETE FROM {key.table} WHERE {key.name} = OLD.id" for key in dependents],
+        cascade,
         f"OLD.owner = '{owner}' AND NOT EXISTS (SELECT 1 FROM {owner} WHERE id = OLD.id)",
     )
 

@@ -9,11 +9,13 @@ from tastesim.recommend.sql.again import AGAIN
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms
-from tastesim.storage.dialects import Expression
+from tastesim.storage.dialects import Expression, constant
 from tastesim.storage.schema import tables
 
 NEAREST_BELOW = 100  # pairs with a rating or an event; few enough to follow a list by hand
-STALE_FROM = 0.1  # of the ratings changed since `train`
+# Raw SQL writes renew nothing. After this many changes, as a share of its rows, a model gives way
+# to `users`. One with trends ages much faster than one without.
+OUTDATED_FROM, OUTDATED_WITH_TRENDS, FEWEST_TO_OUTDATE = 1.0, 0.15, 200
 
 _RECORDS: list[Method] = [import_module(f"{__name__}.{name}").METHOD for name in METHODS[1:]]
 REGISTRY = {each.name: each for each in sorted(_RECORDS, key=lambda each: each.position)}
@@ -33,6 +35,15 @@ def is_trained(model: str) -> Expression:
     return exists().where(tables.models.c.name == model)
 
 
+def is_outdated() -> Expression:
+    """Whether the data has moved so far, with nobody renewing the model, that none is better."""
+    model = tables.models.c
+    missed = select(tables.settings.c.changes).scalar_subquery() - model.renewed
+    share = case((model.has_trends, constant(OUTDATED_WITH_TRENDS)), else_=constant(OUTDATED_FROM))
+    is_far = (missed > FEWEST_TO_OUTDATE) & (missed > share * model.ratings)
+    return exists().where(model.name == "items", is_far)
+
+
 def automatic_method(has_ratings: Expression) -> Expression:
     """What `auto` stands for, for a user who has ratings or not.
 
@@ -45,7 +56,7 @@ def automatic_method(has_ratings: Expression) -> Expression:
     is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
     by_data = case(
         (is_small & (rated >= event_pairs) & has_ratings, "nearest"),
-        (is_trained("items"), "items"),
+        (is_trained("items") & ~is_outdated(), "items"),
         else_="users",
     )
     return func.coalesce(select(row.method).correlate(None).scalar_subquery(), by_data)

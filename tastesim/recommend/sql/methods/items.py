@@ -2,6 +2,7 @@
 
 from sqlalchemy import FromClause, case, literal, select
 
+from tastesim.list_options import TRENDING_DAYS
 from tastesim.recommend.sql import recency_weights
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT
@@ -14,6 +15,7 @@ from tastesim.recommend.sql.reasons import (
 )
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Method, Scorer, ScoreTerms, weighted
+from tastesim.recommend.sql.trending import DAY
 from tastesim.storage.dialects import Expression, Query, constant, greatest
 from tastesim.storage.schema.tables import WEIGHTS, item_priors, item_totals, item_weights
 from tastesim.storage.schema.tables import items as item_names
@@ -50,10 +52,13 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     is_popularity = rows.c.source_id.is_(None) | (
         item.c.prior + item.c.trend > whole * constant(0.5)
     )
+    # The trend may be older than the data, so the word is kept for what `trending` would list now.
+    is_trending = item.c.last_liked > stats.newest - constant(TRENDING_DAYS * DAY)
+    is_trending &= item.c.trend > item.c.prior
     because = case(
-        (item.c.is_new, like_what(stats, source)),
-        (is_largest, you_did(stats, source)),
-        (is_popularity & (item.c.trend > item.c.prior), literal("trending: ").concat(popularity)),
+        (item.c.is_new & ~is_popularity, like_what(stats, source)),
+        (is_largest & ~item.c.is_new, you_did(stats, source)),
+        (is_popularity & is_trending, literal("trending: ").concat(popularity)),
         (is_popularity, popularity),
         (rows.c.term >= whole * constant(NAMED_FROM), you_did(stats, source)),
         else_="goes with several of your items",
