@@ -40,7 +40,8 @@ def shelves(users=120, each=10, seed=0):
 
 def load(db, rows, catalog=None):
     columns = ("user", "item", "rating", "time")
-    db.import_ratings([dict(zip(columns, row, strict=False)) for row in rows], catalog=catalog)
+    named = [dict(zip(columns, row, strict=False)) for row in rows]
+    db.import_ratings(named, catalog=catalog, train=False)
 
 
 def names(rows):

@@ -75,7 +75,7 @@ def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
 
 
 def prefetch_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-    """`map` in threads that stay two parts prefetch_map, since a sparse product uses only one core."""
+    """Like `map`, but two parts are worked on at once, since a sparse product uses one core."""
     with ThreadPoolExecutor(2) as threads:
         started = deque[Future[Result]]()
         for part in parts:

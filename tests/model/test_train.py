@@ -91,8 +91,18 @@ def test_two_trains_at_once(db):
     assert [report.weights for report in reports] == 2 * [len(db.sql("SELECT 1 FROM item_weights"))]
 
 
-def test_a_slow_train_does_not_replace_a_newer_model(bands):
-    bands.train(progress=once(lambda: (bands.rate("Hailey", "Phoenix", 5), bands.train())))
+def test_a_training_waits_for_the_one_before_it(bands):
+    with ThreadPoolExecutor() as pool:
+        second = []
+
+        def start_another():
+            bands.rate("Hailey", "Phoenix", 5)
+            second.append(pool.submit(bands.train))
+            with bands.store.exclusively("train", wait=False) as is_free:
+                assert not is_free
+
+        bands.train(progress=once(start_another))
+        assert second[0].result().ratings == 76
     assert bands.stats().model_lag == 0
 
 

@@ -119,7 +119,7 @@ CREATE TABLE item_attributes (
 
 
 CREATE TABLE item_curve (
-	power DOUBLE NOT NULL, ordered BOOLEAN DEFAULT 0 NOT NULL, has_shared BOOLEAN DEFAULT 0 NOT NULL, weight DOUBLE DEFAULT '0' NOT NULL, latest_weight DOUBLE DEFAULT '0' NOT NULL, recent_weight DOUBLE DEFAULT '0' NOT NULL, lasting_weight DOUBLE DEFAULT '0' NOT NULL, 
+	power DOUBLE NOT NULL, ordered BOOLEAN DEFAULT 0 NOT NULL, has_shared BOOLEAN DEFAULT 0 NOT NULL, weight DOUBLE DEFAULT '0' NOT NULL, latest_weight DOUBLE DEFAULT '0' NOT NULL, recent_weight DOUBLE DEFAULT '0' NOT NULL, lasting_weight DOUBLE DEFAULT '0' NOT NULL, visit_from DOUBLE DEFAULT '-1e18' NOT NULL, 
 	PRIMARY KEY (power)
 );
 
@@ -136,32 +136,10 @@ CREATE TABLE item_marks (
 ;
 
 
-CREATE TABLE item_priors (
-	item_id INTEGER NOT NULL, 
-	prior DOUBLE NOT NULL, trend DOUBLE DEFAULT '0' NOT NULL, factor DOUBLE DEFAULT '1' NOT NULL, unaided BOOLEAN DEFAULT 0 NOT NULL, is_new BOOLEAN DEFAULT 0 NOT NULL, 
-	PRIMARY KEY (item_id), 
-	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
-);
-
-
 CREATE TABLE item_tags (
 	item_id INTEGER NOT NULL, 
 	tag TEXT NOT NULL, 
 	PRIMARY KEY (item_id, tag), 
-	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
-)
- WITHOUT ROWID
-
-;
-
-
-CREATE TABLE item_terms (
-	term TEXT NOT NULL, 
-	item_id INTEGER NOT NULL, 
-	weight DOUBLE NOT NULL, 
-	rarity DOUBLE NOT NULL, 
-	appeal DOUBLE NOT NULL, 
-	PRIMARY KEY (term, item_id), 
 	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
 )
  WITHOUT ROWID
@@ -189,17 +167,6 @@ CREATE TABLE item_totals (
 );
 
 
-CREATE TABLE item_weights (
-	source_id INTEGER NOT NULL, 
-	target_id INTEGER NOT NULL, 
-	weight DOUBLE NOT NULL, latest_weight DOUBLE DEFAULT '0' NOT NULL, recent_weight DOUBLE DEFAULT '0' NOT NULL, lasting_weight DOUBLE DEFAULT '0' NOT NULL, shared INTEGER DEFAULT '0' NOT NULL, 
-	PRIMARY KEY (source_id, target_id)
-)
- WITHOUT ROWID
-
-;
-
-
 CREATE TABLE items (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT NOT NULL, 
@@ -207,27 +174,6 @@ CREATE TABLE items (
 	CONSTRAINT items_name_is_text CHECK (name = trim(name) AND length(name) BETWEEN 1 AND 1000), 
 	CONSTRAINT items_id_is_in_range CHECK (id BETWEEN 1 AND 2147483647), 
 	UNIQUE (name)
-);
-
-
-CREATE TABLE predictor_factors (
-	item_id INTEGER NOT NULL, 
-	factor INTEGER NOT NULL, 
-	loading DOUBLE NOT NULL, 
-	information DOUBLE NOT NULL, 
-	PRIMARY KEY (item_id, factor), 
-	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
-)
- WITHOUT ROWID
-
-;
-
-
-CREATE TABLE predictor_items (
-	item_id INTEGER NOT NULL, 
-	expected DOUBLE NOT NULL, 
-	PRIMARY KEY (item_id), 
-	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
 );
 
 
@@ -272,11 +218,59 @@ CREATE TABLE tastesim_item_keys (
 ;
 
 
+CREATE TABLE tastesim_item_priors (
+	item_id INTEGER NOT NULL, 
+	generation INTEGER NOT NULL, 
+	prior DOUBLE NOT NULL, 
+	trend DOUBLE DEFAULT '0' NOT NULL, 
+	factor DOUBLE DEFAULT '1' NOT NULL, 
+	unaided BOOLEAN DEFAULT 0 NOT NULL, 
+	is_new BOOLEAN DEFAULT 0 NOT NULL, 
+	last_liked DOUBLE DEFAULT '0' NOT NULL, 
+	PRIMARY KEY (item_id, generation), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
+
+
+CREATE TABLE tastesim_item_terms (
+	generation INTEGER NOT NULL, 
+	term TEXT NOT NULL, 
+	item_id INTEGER NOT NULL, 
+	weight DOUBLE NOT NULL, 
+	rarity DOUBLE NOT NULL, 
+	appeal DOUBLE NOT NULL, 
+	PRIMARY KEY (generation, term, item_id), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
+
+
+CREATE TABLE tastesim_item_weights (
+	generation INTEGER NOT NULL, 
+	source_id INTEGER NOT NULL, 
+	target_id INTEGER NOT NULL, 
+	weight DOUBLE NOT NULL, 
+	latest_weight DOUBLE DEFAULT '0' NOT NULL, 
+	recent_weight DOUBLE DEFAULT '0' NOT NULL, 
+	lasting_weight DOUBLE DEFAULT '0' NOT NULL, 
+	shared INTEGER DEFAULT '0' NOT NULL, 
+	PRIMARY KEY (generation, source_id, target_id)
+)
+ WITHOUT ROWID
+
+;
+
+
 CREATE TABLE tastesim_models (
 	name TEXT NOT NULL, 
 	trained_at DATETIME NOT NULL, 
 	ratings INTEGER NOT NULL, 
-	changes BIGINT NOT NULL, version INTEGER DEFAULT '0' NOT NULL, 
+	changes BIGINT NOT NULL, version INTEGER DEFAULT '0' NOT NULL, generation INTEGER DEFAULT '0' NOT NULL, blend TEXT, has_trends BOOLEAN DEFAULT 0 NOT NULL, has_catalog BOOLEAN DEFAULT 0 NOT NULL, renewed BIGINT DEFAULT '0' NOT NULL, last_item INTEGER, edited_items INTEGER DEFAULT '0' NOT NULL, 
 	PRIMARY KEY (name)
 );
 
@@ -286,6 +280,32 @@ CREATE TABLE tastesim_pins (
 	value TEXT NOT NULL, 
 	PRIMARY KEY (name)
 );
+
+
+CREATE TABLE tastesim_predictor_factors (
+	item_id INTEGER NOT NULL, 
+	generation INTEGER NOT NULL, 
+	factor INTEGER NOT NULL, 
+	loading DOUBLE NOT NULL, 
+	information DOUBLE NOT NULL, 
+	PRIMARY KEY (item_id, generation, factor), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
+
+
+CREATE TABLE tastesim_predictor_items (
+	item_id INTEGER NOT NULL, 
+	generation INTEGER NOT NULL, 
+	expected DOUBLE NOT NULL, 
+	PRIMARY KEY (item_id, generation), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
 
 
 CREATE TABLE tastesim_questionnaire (
@@ -332,7 +352,7 @@ CREATE TABLE tastesim_settings (
 	method TEXT, 
 	neighbors INTEGER, 
 	regularization DOUBLE, 
-	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, upgraded_at DATETIME, synced_at DATETIME, sync_error TEXT, sync_salt TEXT, 
+	changes BIGINT NOT NULL, recency BOOLEAN, stored_ratings BIGINT DEFAULT '0' NOT NULL, lowest DOUBLE, highest DOUBLE, auto_low DOUBLE, auto_high DOUBLE, accepts_low DOUBLE, accepts_high DOUBLE, upgraded_at DATETIME, synced_at DATETIME, sync_error TEXT, sync_salt TEXT, training TEXT, 
 	PRIMARY KEY (id), 
 	CONSTRAINT one_row_of_settings CHECK (id = 1), 
 	CONSTRAINT scale_runs_upward CHECK ((scale_low IS NULL) = (scale_high IS NULL) AND scale_low >= -1e9 AND scale_low < scale_high AND scale_high <= 1e9), 
@@ -342,7 +362,7 @@ CREATE TABLE tastesim_settings (
 );
 
 
-INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tastesim_settings" VALUES(1,0,NULL,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 
 
 CREATE TABLE tastesim_synced_users (
@@ -454,7 +474,7 @@ CREATE INDEX item_attributes_by_name ON item_attributes (name, item_id);
 CREATE INDEX item_marks_by_mark ON item_marks (mark);
 
 
-CREATE INDEX item_priors_unaided ON item_priors (item_id) WHERE unaided = 1;
+CREATE INDEX item_priors_fallback ON tastesim_item_priors (item_id) WHERE unaided = 1;
 
 
 CREATE INDEX item_tags_by_tag ON item_tags (tag);
@@ -463,7 +483,7 @@ CREATE INDEX item_tags_by_tag ON item_tags (tag);
 CREATE INDEX item_tags_in_lower_case ON item_tags (lower(tag), tag);
 
 
-CREATE INDEX item_terms_by_item ON item_terms (item_id);
+CREATE INDEX item_terms_of_item ON tastesim_item_terms (item_id);
 
 
 CREATE INDEX ratings_by_item ON ratings (item_id, user_id, rating);
@@ -491,6 +511,46 @@ CREATE INDEX tastesim_user_keys_by_key ON tastesim_user_keys ("key");
 
 
 CREATE INDEX unavailable_items ON item_attributes (name, item_id, value) WHERE name = 'available' AND lower(CAST(value AS VARCHAR)) IN ('no', 'n', 'false', 'f', '0', '0.0');
+
+
+CREATE VIEW item_weights AS
+SELECT tastesim_item_weights.source_id, tastesim_item_weights.target_id, tastesim_item_weights.weight, tastesim_item_weights.latest_weight, tastesim_item_weights.recent_weight, tastesim_item_weights.lasting_weight, tastesim_item_weights.shared
+FROM tastesim_item_weights
+WHERE tastesim_item_weights.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'items');
+
+
+CREATE VIEW item_priors AS
+SELECT tastesim_item_priors.item_id, tastesim_item_priors.prior, tastesim_item_priors.trend, tastesim_item_priors.factor, tastesim_item_priors.unaided, tastesim_item_priors.is_new, tastesim_item_priors.last_liked
+FROM tastesim_item_priors
+WHERE tastesim_item_priors.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'items');
+
+
+CREATE VIEW item_terms AS
+SELECT tastesim_item_terms.term, tastesim_item_terms.item_id, tastesim_item_terms.weight, tastesim_item_terms.rarity, tastesim_item_terms.appeal
+FROM tastesim_item_terms
+WHERE tastesim_item_terms.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'items');
+
+
+CREATE VIEW predictor_items AS
+SELECT tastesim_predictor_items.item_id, tastesim_predictor_items.expected
+FROM tastesim_predictor_items
+WHERE tastesim_predictor_items.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'predictor');
+
+
+CREATE VIEW predictor_factors AS
+SELECT tastesim_predictor_factors.item_id, tastesim_predictor_factors.factor, tastesim_predictor_factors.loading, tastesim_predictor_factors.information
+FROM tastesim_predictor_factors
+WHERE tastesim_predictor_factors.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'predictor');
 
 
 CREATE VIEW named_ratings AS
@@ -553,9 +613,13 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
+WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
+WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
 FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
 FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
@@ -571,9 +635,13 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
+WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
+WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
 (SELECT theirs.user_id AS other_id, count(*) AS shared, sum(abs(mine.rating - theirs.rating)) AS total
 FROM (SELECT own.user_id AS subject_id, own.item_id AS shared_id, own.rating AS rating
 FROM ratings AS own
@@ -784,16 +852,17 @@ WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS su
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
-FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
+FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, CASE WHEN (ordered.at >= (SELECT item_curve.visit_from
+FROM item_curve)) THEN (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) ELSE 0.0e0 END AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
 FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_6
 FROM user_totals
-WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
+WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through, coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) AS at
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CASE WHEN (own_ratings.rated_at <= datetime('now', '+1 day')) THEN CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) END AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CASE WHEN (own_events.latest_at <= datetime('now', '+1 day')) THEN CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) END AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -889,9 +958,14 @@ FROM chosen) AS candidates)
  SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_3
 FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN its_model.is_new THEN 'like ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend)) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
-FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN ((sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND its_model.trend > its_model.prior) THEN 'trending: ' || coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
+FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN (its_model.is_new = 1 AND NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0)) THEN 'like ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend) AND its_model.is_new = 0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
+FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN ((sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND its_model.last_liked > (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_10
+FROM (SELECT max(ratings.rated_at) AS at
+FROM ratings
+WHERE ratings.rated_at <= datetime('now', '+1 day') UNION ALL SELECT max(event_interests.latest_at) AS at
+FROM event_interests
+WHERE event_interests.latest_at <= datetime('now', '+1 day')) AS newest) - 604800.0e0 AND its_model.trend > its_model.prior) THEN 'trending: ' || coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') WHEN (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) THEN coalesce(CAST(its_counts.ratings + its_counts.event_pairs AS VARCHAR) || CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') WHEN (sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END ELSE 'goes with several of your items' END AS because
@@ -975,7 +1049,7 @@ FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)) >= 0.499999999e0) THEN CAST(round(min(max(neighbors.strength * coalesce(their_events.interest, min(max(coalesce((their_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0)), (-1.0e0)), 4.0e0) * 1000000000) AS BIGINT) * 2147483648 + ((2147483648 - 1) - neighbors.source_id) END AS strongest, 0 AS extra, their_ratings.rating AS rating, their_events.kind AS kind
-FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_10) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
+FROM neighbors CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1 AS anon_11) AS sides LEFT OUTER JOIN ratings AS their_ratings ON their_ratings.user_id = CASE WHEN (sides.side = 0) THEN neighbors.source_id END LEFT OUTER JOIN event_interests AS their_events ON their_events.user_id = CASE WHEN (sides.side = 1) THEN neighbors.source_id END LIMIT -1 ) AS terms GROUP BY terms.item_id),
 own_rows AS
 (SELECT reached.item_id AS item_id, reached.total AS score, reached.strongest AS strongest, reached.people AS people, reached.their_kind AS their_kind, reached.their_rating AS their_rating
 FROM reached CROSS JOIN item_totals ON item_totals.item_id = reached.item_id
@@ -1028,9 +1102,13 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
+WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
+WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
 FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
 FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
@@ -1046,9 +1124,13 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN (EXISTS (SELECT *
+WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.name = 'items')) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
+WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
 (SELECT theirs.user_id AS other_id, count(*) AS shared, sum(abs(mine.rating - theirs.rating)) AS total
 FROM (SELECT own.user_id AS subject_id, own.item_id AS shared_id, own.rating AS rating
 FROM ratings AS own
@@ -1237,16 +1319,17 @@ WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS su
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
-FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
+FROM item_curve) = 0) AS unordered UNION ALL SELECT ordered.source_id AS source_id, ordered.liked AS liked, ordered.rating AS rating, ordered.kind AS kind, (ordered.liking * ordered.pairs) / ((ordered.pairs + 20.0e0) + 0.0) AS strength, CASE WHEN (ordered.at >= (SELECT item_curve.visit_from
+FROM item_curve)) THEN (power(ordered.liking, 0.5e0) * (power(0.15e0, min(ordered.newer, 200.0e0)) - power(0.15e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) ELSE 0.0e0 END AS latest, (power(ordered.liking, 0.5e0) * (power(0.7e0, min(ordered.newer, 200.0e0)) - power(0.7e0, min(ordered.through, 200.0e0)))) / ((ordered.through - ordered.newer) + 0.0) AS recent, ((ordered.liking * (power(ordered.through + 1, 0.7e0) - power(ordered.newer + 1, 0.7e0))) / ((ordered.through - ordered.newer) + 0.0)) / ((power(ordered.pairs + 1, 0.7e0) - 1) + 0.0) AS lasting
 FROM (SELECT mine.item_id AS source_id, mine.interest >= 0.499999999e0 AS liked, mine.rating AS rating, mine.kind AS kind, power(mine.interest, (SELECT item_curve.power
 FROM item_curve)) AS liking, CAST((SELECT user_totals.ratings + user_totals.event_pairs AS anon_8
 FROM user_totals
-WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through
+WHERE user_totals.user_id = subject.id) AS DOUBLE) AS pairs, CAST(rank() OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) - 1 AS DOUBLE) AS newer, CAST(count(*) OVER (ORDER BY coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) DESC) AS DOUBLE) AS through, coalesce(CAST(mine.at AS DOUBLE), (-1e+18)) AS at
 FROM (SELECT own_ratings.user_id AS subject_id, own_ratings.item_id AS item_id, min(max(coalesce((own_ratings.rating - (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
+FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest, own_ratings.rating AS rating, CAST(NULL AS TEXT) AS kind, CASE WHEN (own_ratings.rated_at <= datetime('now', '+1 day')) THEN CAST((strftime('%s', own_ratings.rated_at) * 1000 + substr(own_ratings.rated_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) END AS at
 FROM ratings AS own_ratings
-WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at
+WHERE own_ratings.user_id = subject.id UNION ALL SELECT own_events.user_id AS subject_id, own_events.item_id AS item_id, own_events.interest AS interest, CAST(NULL AS DOUBLE) AS rating, own_events.kind AS kind, CASE WHEN (own_events.latest_at <= datetime('now', '+1 day')) THEN CAST((strftime('%s', own_events.latest_at) * 1000 + substr(own_events.latest_at, 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) END AS at
 FROM event_interests AS own_events
 WHERE own_events.user_id = subject.id) AS mine
 WHERE (SELECT item_curve.ordered
@@ -1517,18 +1600,46 @@ WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS
 
 
 CREATE VIEW trending_items AS
-WITH now AS MATERIALIZED
-(SELECT (SELECT coalesce(max(by_user.at) FILTER (WHERE by_user.gap <= 2592000), max(by_user.at)) AS coalesce_2
-FROM (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS at, CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) - lag(CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0)) OVER (ORDER BY CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0)) AS gap
-FROM (SELECT anon_1.user_id AS user_id, anon_1.at AS at
+WITH reach AS MATERIALIZED
+(SELECT coalesce((SELECT CAST((strftime('%s', min(people.at)) * 1000 + substr(min(people.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_2
+FROM (SELECT max(dated.at) AS at, row_number() OVER (ORDER BY max(dated.at) DESC) AS place
+FROM (SELECT anon_3.user_id AS user_id, anon_3.at AS at
 FROM (SELECT ratings.user_id AS user_id, ratings.rated_at AS at
 FROM ratings
-WHERE ratings.rated_at IS NOT NULL ORDER BY ratings.rated_at DESC
- LIMIT 1000 OFFSET 0) AS anon_1 UNION ALL SELECT anon_2.user_id AS user_id, anon_2.at AS at
+WHERE ratings.rated_at <= datetime('now', '+1 day') ORDER BY ratings.rated_at DESC
+ LIMIT 3000 OFFSET 0) AS anon_3 UNION ALL SELECT anon_4.user_id AS user_id, anon_4.at AS at
 FROM (SELECT event_interests.user_id AS user_id, event_interests.latest_at AS at
 FROM event_interests
-WHERE event_interests.latest_at IS NOT NULL ORDER BY event_interests.latest_at DESC
- LIMIT 1000 OFFSET 0) AS anon_2) AS newest GROUP BY newest.user_id) AS by_user) AS at)
+WHERE event_interests.latest_at <= datetime('now', '+1 day') ORDER BY event_interests.latest_at DESC
+ LIMIT 3000 OFFSET 0) AS anon_4) AS dated GROUP BY dated.user_id) AS people
+WHERE people.place <= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
+FROM (SELECT 1 AS anon_5
+FROM user_totals
+ LIMIT 250 OFFSET 0) AS some_users)
+HAVING count(*) >= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
+FROM (SELECT 1 AS anon_5
+FROM user_totals
+ LIMIT 250 OFFSET 0) AS some_users)), (SELECT CAST((strftime('%s', min(people.at)) * 1000 + substr(min(people.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_6
+FROM (SELECT max(dated.at) AS at, row_number() OVER (ORDER BY max(dated.at) DESC) AS place
+FROM (SELECT anon_7.user_id AS user_id, anon_7.at AS at
+FROM (SELECT ratings.user_id AS user_id, ratings.rated_at AS at
+FROM ratings
+WHERE ratings.rated_at <= datetime('now', '+1 day') ORDER BY ratings.rated_at DESC) AS anon_7 UNION ALL SELECT anon_8.user_id AS user_id, anon_8.at AS at
+FROM (SELECT event_interests.user_id AS user_id, event_interests.latest_at AS at
+FROM event_interests
+WHERE event_interests.latest_at <= datetime('now', '+1 day') ORDER BY event_interests.latest_at DESC) AS anon_8) AS dated GROUP BY dated.user_id) AS people
+WHERE people.place <= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
+FROM (SELECT 1 AS anon_5
+FROM user_totals
+ LIMIT 250 OFFSET 0) AS some_users))) AS reach, (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_9
+FROM (SELECT max(ratings.rated_at) AS at
+FROM ratings
+WHERE ratings.rated_at <= datetime('now', '+1 day') UNION ALL SELECT max(event_interests.latest_at) AS at
+FROM event_interests
+WHERE event_interests.latest_at <= datetime('now', '+1 day')) AS newest) AS newest),
+window_start AS MATERIALIZED
+(SELECT replace(strftime('%Y-%m-%d %H:%M:%f', (SELECT CASE WHEN (reach.reach <= reach.newest - CAST(7 AS DOUBLE) * 86400) THEN reach.reach ELSE reach.newest END AS anon_1
+FROM reach) - CAST(7 AS DOUBLE) * 86400, 'unixepoch'), '.000', '') AS at)
  SELECT listed.rank, items.name AS item_name, items.title, listed.score
 FROM (SELECT row_number() OVER (ORDER BY round(allowed.score * 1000000000) DESC, allowed.item_id) AS rank, allowed.item_id AS item_id, allowed.score AS score
 FROM (SELECT scores.item_id AS item_id, scores.score AS score
@@ -1537,13 +1648,11 @@ FROM (SELECT ratings.item_id AS item_id, min(max(coalesce((ratings.rating - (SEL
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) + 0.0), 1), 0.0e0), 1.0e0) AS interest
 FROM ratings
-WHERE ratings.rated_at > (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch'), '.000', '') AS from_epoch_1
-FROM now) AND ratings.rated_at <= (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at, 'unixepoch'), '.000', '') AS from_epoch_2
-FROM now) UNION ALL SELECT event_interests.item_id AS item_id, event_interests.interest AS interest
+WHERE ratings.rated_at > (SELECT window_start.at
+FROM window_start) AND ratings.rated_at <= datetime('now', '+1 day') UNION ALL SELECT event_interests.item_id AS item_id, event_interests.interest AS interest
 FROM event_interests
-WHERE event_interests.latest_at > (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at - CAST(7 AS DOUBLE) * 86400, 'unixepoch'), '.000', '') AS from_epoch_1
-FROM now) AND event_interests.latest_at <= (SELECT replace(strftime('%Y-%m-%d %H:%M:%f', now.at, 'unixepoch'), '.000', '') AS from_epoch_2
-FROM now)) AS recent
+WHERE event_interests.latest_at > (SELECT window_start.at
+FROM window_start) AND event_interests.latest_at <= datetime('now', '+1 day')) AS recent
 WHERE recent.interest >= 0.499999999e0 GROUP BY recent.item_id) AS scores
 WHERE NOT (EXISTS (SELECT item_attributes.item_id
 FROM item_attributes
@@ -1805,33 +1914,8 @@ CREATE TRIGGER tastesim_named_events_instead_delete_1 INSTEAD OF DELETE ON named
 END;
 
 
-CREATE TRIGGER tastesim_item_weights_after_insert_1 AFTER INSERT ON item_weights FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_weights_after_update_1 AFTER UPDATE ON item_weights FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_weights_after_delete_1 AFTER DELETE ON item_weights FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_after_insert_1 AFTER INSERT ON item_priors FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_after_update_1 AFTER UPDATE ON item_priors FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
-END;
-
-
-CREATE TRIGGER tastesim_item_priors_after_delete_1 AFTER DELETE ON item_priors FOR EACH ROW BEGIN
-  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items';
+CREATE TRIGGER tastesim_item_priors_after_delete_1 AFTER DELETE ON tastesim_item_priors FOR EACH ROW BEGIN
+  UPDATE tastesim_models SET version = abs(random() % 2147483647) WHERE name = 'items' AND generation = OLD.generation;
 END;
 
 
@@ -2001,14 +2085,14 @@ CREATE TRIGGER tastesim_displaced_after_delete_2 AFTER DELETE ON tastesim_displa
   DELETE FROM event_interests WHERE item_id = OLD.id;
   DELETE FROM item_attributes WHERE item_id = OLD.id;
   DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
-  DELETE FROM item_priors WHERE item_id = OLD.id;
-  DELETE FROM item_terms WHERE item_id = OLD.id;
-  DELETE FROM predictor_items WHERE item_id = OLD.id;
-  DELETE FROM predictor_factors WHERE item_id = OLD.id;
+  DELETE FROM tastesim_item_priors WHERE item_id = OLD.id;
+  DELETE FROM tastesim_item_terms WHERE item_id = OLD.id;
+  DELETE FROM tastesim_predictor_items WHERE item_id = OLD.id;
+  DELETE FROM tastesim_predictor_factors WHERE item_id = OLD.id;
   DELETE FROM tastesim_questionnaire WHERE item_id = OLD.id;
   DELETE FROM tastesim_undo_rows WHERE item_id = OLD.id;
   DELETE FROM tastesim_undo_items WHERE item_id = OLD.id;
-  DELETE FROM item_weights WHERE source_id = OLD.id;
+  DELETE FROM tastesim_item_weights WHERE generation IN (0, 1) AND source_id = OLD.id;
 END;
 
 
