@@ -22,6 +22,16 @@ def walks(users=150, items=60, steps=6, seed=0):
     return rows
 
 
+def fashions(users=700, seed=0):
+    """Over 100 days, each item is in fashion for about ten. The first ones sold most."""
+    chance, rows = random.Random(seed), {}
+    for user in range(users):
+        for day in [chance.uniform(0, 100) for _ in range(5)] + [chance.uniform(0, 30)] * 3:
+            item = f"i{int(day / 2 + chance.uniform(0, 5))}"
+            rows.setdefault((user, item), (f"u{user}", item, 5, at(24 * day)))
+    return list(rows.values())
+
+
 def shelves(users=120, each=10, seed=0):
     """Undated ratings by users who keep to one kind of item, and a catalogue of the kinds."""
     chance = random.Random(seed)

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import tastesim
-from logs import at, load, names, shelves, walks
+from logs import at, fashions, load, names, shelves, walks
 from samples import clustered_ratings
 from tastesim.model import ease, features, holdout
 from tastesim.model.content import Catalog, terms_of
 from tastesim.model.interactions import arrange, shared_users
-from tastesim.model.item_model import Problem, item_model
+from tastesim.model.item_model import Settings, item_model
+from tastesim.recommend.sql.recency_weights import UNDATED
 
 
 @pytest.fixture
@@ -103,16 +104,6 @@ def test_with_recency_off_or_one_shared_time_the_model_is_that_of_undated_rows()
     assert model_of([(*row[:3], at(0)) for row in rows]) == undated
 
 
-def fashions(users=700, seed=0):
-    """Over 100 days, each item is in fashion for about ten. The first ones sold most."""
-    chance, rows = random.Random(seed), {}
-    for user in range(users):
-        for day in [chance.uniform(0, 100) for _ in range(5)] + [chance.uniform(0, 30)] * 3:
-            item = f"i{int(day / 2 + chance.uniform(0, 5))}"
-            rows.setdefault((user, item), (f"u{user}", item, 5, at(24 * day)))
-    return list(rows.values())
-
-
 @pytest.mark.parametrize("stray", [[], [("u0", "i3", 5, at(24 * 365 * 70))]])
 def test_what_sells_now_leads_even_with_a_wrongly_dated_row(db, stray):
     load(db, [row for row in fashions() if row[:2] != ("u0", "i3")] + stray)
@@ -122,11 +113,10 @@ def test_what_sells_now_leads_even_with_a_wrongly_dated_row(db, stray):
     assert all(row.because.startswith("trending: ") for row in listed)
 
 
-def test_stray_dates_move_neither_end_of_the_period():
+def test_stray_dates_do_not_stretch_the_span():
     rows = walks()
-    start, now = arranged(rows).period
     strays = [("u0", "old", 5, at(-1e6)), ("u0", "future", 5, at(1e6))]
-    assert arranged(rows + strays).period == pytest.approx((start, now), abs=3600)
+    assert arranged(rows + strays).span == pytest.approx(arranged(rows).span, abs=7200)
 
 
 def test_content_places_an_item_that_one_stranger_rated(db):
@@ -185,13 +175,13 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch):
 
     seen, fit = [], Shortlist.fit
     monkeypatch.setattr(Shortlist, "fit", lambda *given: seen.append(given) or fit(*given))
-    pairs = columns(walks())
+    pairs = columns(fashions())
     catalog = Catalog(np.arange(60), [[f"t{n % 7}"] for n in range(60)])
-    item_model(pairs, catalog, Problem(None, None), lambda *step: None)
+    item_model(pairs, catalog, Settings(None, None), lambda *step: None)
     shortlist, blend, _ = seen[0]
-    flat, (_, gradient) = blend.flat(), shortlist.loss(blend)
-    for step, slope in zip(np.eye(len(flat)) * 0.01, gradient.flat(), strict=True):
-        up, down = (shortlist.loss(blend.holding(flat + side * step))[0] for side in (1, -1))
+    flat, (_, gradient) = blend.to_vector(), shortlist.loss(blend)
+    for step, slope in zip(np.eye(len(flat)) * 0.01, gradient.to_vector(), strict=True):
+        up, down = (shortlist.loss(blend.from_vector(flat + side * step))[0] for side in (1, -1))
         assert (up - down) / 0.02 == pytest.approx(slope, rel=0.03, abs=0.1)
 
 
@@ -205,11 +195,11 @@ def test_any_small_data_gives_a_finite_model(seed):
         "user_id": user,
         "item_id": item + 1,
         "interest": chance.choice([[0.0], [1.0], [0, 0.5, 1]][seed % 3], len(user)),
-        "time": chance.choice([np.nan, 0, 1, 1e7, 2e7], len(user)),
+        "time": chance.choice([UNDATED, 0, 1, 1e7, 2e7], len(user)),
     }
     terms = [sorted({*chance.choice(["a", "b", "c"], seed % 4)}) for _ in range(items + 2)]
     catalog = Catalog(np.arange(1, items + 3), terms)
-    model = item_model(pairs, catalog, Problem(None, None), lambda *step: None)
+    model = item_model(pairs, catalog, Settings(None, None), lambda *step: None)
     for table, found in model.tables.items():
         assert all(np.isfinite(v).all() for name, v in found.items() if name != "term")
         keys = list(zip(*(found[key.name] for key in table.primary_key), strict=True))
@@ -219,7 +209,9 @@ def test_any_small_data_gives_a_finite_model(seed):
 def test_sparse_undated_data_is_fitted_only_with_enough_users(monkeypatch):
     rows = clustered_ratings(users=80, items=90)
     alone = model_of(rows)
-    assert {row[3] for row in alone if len(row) == 6} == {1}  # no factor was fitted
+    assert {row[3] for row in alone if len(row) == 7 and isinstance(row[1], float)} == {
+        1
+    }  # no factor was fitted
     monkeypatch.setattr("tastesim.model.item_model.FITTED_FROM", 80)
     assert model_of(rows) != alone
     monkeypatch.setattr("tastesim.model.item_model.DENSE_FROM", 5)

@@ -8,7 +8,7 @@ import pytest
 
 from logs import walks
 from samples import clustered_ratings
-from tastesim.model import train as storing
+from tastesim.model import storing
 
 
 def once(action):
@@ -73,7 +73,7 @@ def test_a_failed_swap_keeps_both_models(bands, monkeypatch):
 
     def interrupted(store, connection, table, columns):
         write(store, connection, table, columns)
-        if table.name.startswith("predictor"):
+        if "predictor" in table.name:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(storing, "write_columns", interrupted)

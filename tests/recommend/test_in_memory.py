@@ -75,7 +75,7 @@ def test_it_equals_the_view_after_raw_writes_and_anothers_train(db, place, in_me
             if step == 6:
                 other.train()
             if step == 3:
-                other.sql("UPDATE item_weights SET weight = weight + target_id % 3", write=True)
+                other.merge("i2", "i5", items=True)
             if step == 8:
                 other.sql("UPDATE item_curve SET ordered = NOT ordered", write=True)
             if step == 11:
@@ -149,7 +149,7 @@ def test_a_model_that_keeps_changing_is_not_read_for_each_list(db, in_memory, mo
     monkeypatch.setattr(service, "RELOAD_AFTER", 3)
     used = []
     for _ in range(7):
-        db.sql("UPDATE item_weights SET weight = weight * 2", write=True)
+        db.train()
         db.recommend("u1")
         used.append(len(in_memory))
     assert used == [0, 1, 1, 1, 1, 2, 2]

@@ -59,3 +59,19 @@ def test_without_times_it_says_so(bands):
     rows = bands.trending()
     assert (list(rows), rows.reason) == ([], "no-ratings")
     assert "time" in rows.note
+
+
+@pytest.mark.both_stores
+def test_a_few_visitors_on_top_of_an_old_log_do_not_move_now(db):
+    for day in range(1, 29):
+        bought(db, f"Item {day}", f"2011-02-{day:02}", *(f"u{day}-{n}" for n in range(10)))
+    bought(db, "Item 20", "2011-02-27", "u1-1")
+    before, again = names(db.trending(n=30)), db.recommend("u1-1", again=True)
+    assert set(before) == {f"Item {day}" for day in range(22, 29)} | {"Item 20"}
+    db.event_many([(visitor, "Novelty", "view") for visitor in ("v1", "v2")])
+    after = names(db.trending(n=30))
+    assert {*before, "Novelty"} <= set(after) <= {"Novelty", *(f"Item {n}" for n in range(17, 29))}
+    for old, new in zip(again, db.recommend("u1-1", again=True), strict=True):
+        assert (new.item_name, new.score) == (old.item_name, pytest.approx(old.score, rel=0.05))
+    db.event_many([(f"v{n}", "Novelty", "view") for n in range(3, 60)])
+    assert names(db.trending()) == ["Novelty"]

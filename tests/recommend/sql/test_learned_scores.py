@@ -154,7 +154,9 @@ def test_the_reason_follows_whatever_carries_the_score(ring):
     def because(prior, trend):
         is_it = "item_id = (SELECT id FROM items WHERE name = 'i4')"
         ring.sql(
-            f"UPDATE item_priors SET prior = {prior}, trend = {trend} WHERE {is_it}", write=True
+            f"UPDATE tastesim_item_priors SET prior = {prior}, trend = {trend}, last_liked = 2e9 "
+            f"WHERE {is_it}",
+            write=True,
         )
         ring.sql("UPDATE tastesim_models SET version = version / 2", write=True)
         return ring.recommend(given={"i3": 5}, only="i4")[0].because
@@ -198,7 +200,8 @@ def test_under_filters_similar_goes_on_by_content_and_then_popularity(shop):
     own = "(SELECT id FROM items WHERE name = 'teapot0')"
     kept = "(SELECT id FROM items WHERE name = 'teapot1')"
     shop.sql(
-        f"DELETE FROM item_weights WHERE source_id = {own} AND target_id <> {kept}", write=True
+        f"DELETE FROM tastesim_item_weights WHERE source_id = {own} AND target_id <> {kept}",
+        write=True,
     )
     assert names(shop.similar("teapot0")) == ["teapot1"]
     found = shop.similar("teapot0", any_tag=KINDS[:2], n=30)
