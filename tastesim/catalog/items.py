@@ -59,6 +59,11 @@ class CatalogChanges:
     def names(self) -> set[str]:
         return {*self.titles, *self.tags}.union(*self.attributes.values())
 
+    def described(self) -> set[str]:
+        """The items of which a model would read something else. It does not read the stock."""
+        values = (each for name, each in self.attributes.items() if name != AVAILABLE)
+        return {*self.titles, *self.tags}.union(*values)
+
     def set_value(self, item: str, name: str, old: Stored | None, new: Value | None) -> None:
         value = None if new is None else as_stored(new)
         if (old is None) != (value is None) or str(old) != str(value):

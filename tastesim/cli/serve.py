@@ -99,19 +99,14 @@ def serve(
 def _follow(db: "Database", file: str) -> None:
     """Watch in a process of the server's. A wrong query is reported, and the server goes on."""
     import logging
-    import multiprocessing
 
-    def while_served(step: str, done: float | None) -> None:
-        if (server := multiprocessing.parent_process()) and not server.is_alive():
-            raise KeyboardInterrupt
-
-    with db, logging_until_stopped():
+    with db, logging_until_stopped() as progress:
         told = None
         while True:
             try:
-                db.sync(file, watch=True, progress=while_served)
+                db.sync(file, watch=True, progress=progress)
             except InputError as error:
                 if told != (told := error.message):
                     logging.getLogger("tastesim").warning(told)
             time.sleep(5)
-            while_served("Waiting", None)
+            progress("Waiting", None)

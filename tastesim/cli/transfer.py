@@ -14,6 +14,7 @@ from tastesim.cli.output import COMMAND_LINE, Output, ProgressBar, flag, output_
 from tastesim.errors import OptionError
 from tastesim.importing.import_options import IMPORT_OPTIONS, ImportOption
 from tastesim.messages import CommandTerm, hint, option, worded
+from tastesim.progress import Progress
 from tastesim.text import printable
 
 _ANY_PATH = click.Path(readable=False, allow_dash=True)  # for completion; the readers check it
@@ -71,8 +72,7 @@ def import_(call: Call, files: tuple[str, ...], **given: Any) -> Output:
 @command("Start", "sync", "sync shop.toml --watch", creates=lambda given: not given["dry_run"])
 @click.argument("file", default="tastesim.toml", type=click.Path(readable=False))
 @click.option("--watch", is_flag=True, help="Keep going, until Ctrl-C or SIGTERM.")
-@click.option("--train/--no-train", default=None, help="Train always, or never.  [default: if due]")
-@options(*(_as_click_option(o) for o in IMPORT_OPTIONS if o.name in ("force", "dry_run")))
+@options(*(_as_click_option(o) for o in IMPORT_OPTIONS if o.name in ("force", "train", "dry_run")))
 def sync(call: Call, file: str, watch: bool, **given: Any) -> Output | None:
     """Follow an application's tables, by a file of queries.
 
@@ -81,17 +81,31 @@ def sync(call: Call, file: str, watch: bool, **given: Any) -> Output | None:
     """
     if watch:
         cast(ProgressBar, call.progress).stop()
-        with logging_until_stopped():
-            call.db.sync(file, watch=True, **given)
+        with logging_until_stopped() as progress:
+            call.db.sync(file, watch=True, **given, progress=progress)
         return None
     report = call.db.sync(file, **given, progress=call.progress)
     return output_of(report, *worded(report.lines(), COMMAND_LINE))
 
 
 @contextmanager
-def logging_until_stopped() -> Iterator[None]:
-    """Print tastesim's log on standard error, and take Ctrl-C and SIGTERM as the wish to stop."""
+def logging_until_stopped() -> Iterator[Progress]:
+    """Print tastesim's log on standard error, until Ctrl-C, SIGTERM or the end of a server.
+
+    A library may swallow the signal's exception, so the `Progress` that it gives raises it again.
+    """
     import logging
+    import multiprocessing
+
+    signals, server = list[int](), multiprocessing.parent_process()
+
+    def stop(number: int, frame: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    def progress(step: str, done: float | None) -> None:
+        if signals or (server and not server.is_alive()):
+            raise KeyboardInterrupt
 
     def in_own_words(record: logging.LogRecord) -> bool:
         record.msg = printable(worded(record.msg, COMMAND_LINE))
@@ -100,9 +114,10 @@ def logging_until_stopped() -> Iterator[None]:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("tastesim").setLevel(logging.INFO)
     logging.getLogger("tastesim").addFilter(in_own_words)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in (signal.SIGTERM,) if server else (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, stop)
     with suppress(KeyboardInterrupt):
-        yield
+        yield progress
 
 
 @command("Upkeep", "export ratings.csv", "export --events events.csv", "export --catalog items.csv")

@@ -9,6 +9,7 @@ import inspect
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from tastesim.database.base import Base
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tastesim.importing.sync.passes import SyncReport
 
 Format = Literal["csv", "json", "grid"]
+Report = TypeVar("Report", bound="ImportReport")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -103,13 +105,19 @@ class Transfer(Base):
         from tastesim.importing.pipeline import load
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
-        if checked.dry_run:
-            return load(self.store, sources, catalog, checked, progress)
-        if checked.train:
+        return self._loaded(partial(load, self.store, sources, catalog, checked), checked, progress)
+
+    def _loaded(
+        self, load: Callable[[Progress], Report], options: LoadOptions, progress: Progress
+    ) -> Report:
+        """Run an import or a sync, and then the training that it calls for."""
+        if options.dry_run:
+            return load(progress)
+        if options.train:
             require_room("scipy")
-        share = 1 if checked.train is False else 0.5
-        report = load(self.store, sources, catalog, checked, within(progress, 0, share))
-        learned = self._after_loading(checked.train, within(progress, share, 1))
+        share = 1 if options.train is False else 0.5
+        report = load(within(progress, 0, share))
+        learned = self._after_loading(options.train, within(progress, share, 1))
         with self.store.reading() as connection:
             is_due = upkeep.read_due(connection)
         return replace(report, should_train=is_due, notes=(*report.notes, *filter(None, [learned])))
@@ -169,10 +177,8 @@ class Transfer(Base):
             raise OptionError(option("watch") + " does not go with " + option("dry_run") + ".")
         follower = Follower(self.store, path, options)
         if watch:
-            Watch(follower, options, train, self._after_loading).run(progress)
-        report = follower.complete_pass(options, within(progress, 0, 0.5))
-        learned = None if dry_run else self._after_loading(train, within(progress, 0.5, 1))
-        return replace(report, should_train=False, notes=(*report.notes, *filter(None, [learned])))
+            Watch(follower, options, self._after_loading).run(progress)
+        return self._loaded(partial(follower.complete_pass, options), options, progress)
 
     def import_catalog(self, source: object, **options: Any) -> ImportReport:
         """Store titles, tags and attributes for items, before or after their ratings.

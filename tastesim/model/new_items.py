@@ -8,11 +8,13 @@ from sqlalchemy import Connection, Integer, bindparam, cast, func, select
 
 from tastesim.model.upkeep import count_edits
 from tastesim.storage.dialects import Query
+from tastesim.storage.names.lookup import exact_matches
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 
 MOST_OUT = 300  # new items of one batch that one source may lead to
+_LINKED_IN_A_STEP = 5
 _EDGE, _ITEM, _TERM = tables.item_weights.c, tables.item_priors.c, tables.item_terms.c
 
 
@@ -36,6 +38,25 @@ def link_new_items(store: Store, connection: Connection, ids: Collection[int]) -
     wanted = _untrained(connection, ids)
     _unlink(connection, wanted)
     _link(store, connection, wanted)
+
+
+def link_in_turns(store: Store, names: Collection[str]) -> None:
+    """`link_new_items` after the change has committed, so that other writers get their turn."""
+    if not names:
+        return
+    with store.reading() as connection:
+        if not connection.scalar(select(_TERM.item_id).limit(1)):
+            return
+        ids = [item.id for item in exact_matches(connection, tables.items, names).values()]
+        new = _untrained(connection, ids)
+    from tastesim.model import likeness  # slow to import, which must not happen under the lock
+    from tastesim.model.storing import ShortWrites
+
+    new = new[-likeness.MOST_NEW :]
+    with ShortWrites(store) as writes:
+        count_edits(writes.turn(), len(ids) - len(new))
+        for start in range(0, len(new), _LINKED_IN_A_STEP):
+            link_new_items(store, writes.turn(), new[start : start + _LINKED_IN_A_STEP])
 
 
 def _untrained(connection: Connection, ids: Collection[int]) -> list[int]:

@@ -48,7 +48,8 @@ def carry_out(
         real = writer.real("item", np.array(plan.items.ids, np.int32)).tolist()
         ids = dict(zip([*plan.item_names, *plan.catalog.names], real, strict=True))
         write_catalog(store, connection, details, ids | plan.catalog.absent)
-        link_new_items(store, connection, [ids[name] for name in details.names() & ids.keys()])
+        if not plan.request.is_application:  # a sync links them later, in short transactions
+            link_new_items(store, connection, [ids[name] for name in details.described()])
         writer.write(list(plan.request.kinds), progress)
     return writer
 

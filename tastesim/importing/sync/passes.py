@@ -20,6 +20,7 @@ from tastesim.importing.sync.reading import Bookmarks, SourceReading
 from tastesim.importing.sync.roster import ErasedMeanwhileError, Roster
 from tastesim.importing.sync.sync_file import read_sync_file
 from tastesim.messages import command
+from tastesim.model.new_items import link_in_turns
 from tastesim.progress import Progress
 from tastesim.storage import following, list_tables
 from tastesim.storage.backup import erase_traces
@@ -78,7 +79,7 @@ class SyncReport(ImportReport):
         """A line for each sort of change. None names a user, so they suit a log."""
         for noun, counts in (("rating", self), ("event", self.events)):
             if counts.added or counts.updated or counts.removed:
-                yield counts.outcome(noun, dry_run=self.dry_run)
+                yield replace(counts, unchanged=0).outcome(noun, dry_run=self.dry_run)
         if (new := self.new_users) + self.new_items:
             yield f"New: {counted(new, 'user')} and {counted(self.new_items, 'item')}."
         if (c := self.catalog) and (c.titled or c.tagged or c.values or c.made_unavailable):
@@ -167,7 +168,7 @@ class Follower:
         limits = limits or ((1, 1) if scale.likes else scale.configured or scale.accepted)
         reading = SourceReading(self._file, request, roster, since, kinds, limits)
         reading.read(progress)
-        is_finished = False
+        is_finished, edited = False, set[str]()
 
         def finish(connection: Connection, plan: ImportPlan | None) -> None:
             nonlocal is_finished
@@ -175,6 +176,7 @@ class Follower:
             if is_complete:
                 roster.store(connection, following.note_pass(connection))
             is_finished = True
+            edited.update(plan.catalog.changes.described() if plan else ())
 
         try:
             report = plan_and_store(store, request, progress, finish)
@@ -187,6 +189,7 @@ class Follower:
         if is_complete and not (is_finished or options.dry_run) and (roster.has_news or is_stale):
             with store.writing() as connection:
                 finish(connection, None)
+        link_in_turns(store, edited)
         if request.leaving and not options.dry_run:
             report = replace(report, notes=(*report.notes, *erase_traces(store)))
         return SyncReport(

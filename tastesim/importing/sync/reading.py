@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from itertools import compress, repeat
 from typing import Any
@@ -74,7 +74,8 @@ class SourceReading:
             if query.kind and query.kind not in kinds:
                 error = unknown_kind(query.kind, kinds)
                 raise InputError(f"{query.label}: " + error.cause, *error.hints)
-        with ExitStack() as stack:
+        stack = ExitStack()
+        try:
             connection = self._connect(stack)
             for query in queries:
                 progress(f"Reading {query.kind or query.table}", None)
@@ -83,6 +84,9 @@ class SourceReading:
                 ):
                     result = stack.enter_context(closing(self._run(connection, query)))
                 self._read_query(query, result, progress)
+        finally:
+            with suppress(sa.exc.SQLAlchemyError):  # a lost connection has nothing to roll back
+                stack.close()
 
     def _connect(self, stack: ExitStack) -> sa.Connection:
         """A connection that sees one state, and on which no single cell can fail a whole query."""
@@ -119,10 +123,10 @@ class SourceReading:
         column, cell = (self._since or {}).get(query, ("", None))
         if cell is None:
             return run_text(connection, query.sql, stream_results=True)
-        # As a literal, the query keeps its colons. A comment may end its last line.
-        rows: sa.Select[Any] = sa.select(sa.literal_column(f"* FROM ({query.sql}\n) all_rows"))
-        since = sa.bindparam("since", cell, type_=sa.types.NullType())
-        return connection.execute(rows.where(sa.column(column) > since))
+        # A colon would mark a parameter, and a comment may end the query's last line.
+        rows = sa.text("(" + query.sql.replace(":", "\\:") + "\n) all_rows")
+        is_new = sa.column(column) > sa.bindparam("since", cell, type_=sa.types.NullType())
+        return connection.execute(sa.select(sa.text("*")).select_from(rows).where(is_new))
 
     def _read_query(self, query: Query, result: sa.CursorResult[Any], progress: Progress) -> None:
         request, chunks = self._request, self._chunks(query, result, progress)

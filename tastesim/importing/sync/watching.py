@@ -16,6 +16,7 @@ from tastesim.errors import ConflictError, InputError, ReadOnlyError, StorageErr
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.readers.sql_query import UnreachableError
 from tastesim.importing.sync.passes import Follower
+from tastesim.model.upkeep import renew_if_due
 from tastesim.progress import Progress, silent
 
 log = logging.getLogger("tastesim")
@@ -26,11 +27,8 @@ Training = Callable[[bool | None, Progress], str | None]
 
 
 class Watch:
-    def __init__(
-        self, follower: Follower, options: LoadOptions, train: bool | None, training: Training
-    ) -> None:
-        self._follower, self._options = follower, options
-        self._train, self._training = train, training
+    def __init__(self, follower: Follower, options: LoadOptions, training: Training) -> None:
+        self._follower, self._options, self._training = follower, options, training
         self._stopping = threading.Event()
         self._lock = ExitStack()
         self._has_lock = self._has_passed = False
@@ -92,9 +90,10 @@ class Watch:
                 log.warning(line)
         self._has_passed, self._skipped = True, report.skipped
         # Forcing and an unconditional training are meant for the state that the user knows of.
-        train, self._train = self._train, False if self._train is False else None
-        self._options = replace(options, force=False)
-        if learned := self._training(train, progress):
+        self._options = replace(
+            options, force=False, train=None if options.train else options.train
+        )
+        if learned := self._training(options.train, progress):
             log.info(learned)
         return pause
 
@@ -106,7 +105,7 @@ class Watch:
                     self._failures.pop("quick", None)
                     for line in report.changes():
                         log.info(line)
-                    self._training(False, silent)  # which renews the trends, if they are due
+                    renew_if_due(self._follower.store)
             except Exception as error:  # or this thread would end unnoticed
                 self._failed("quick", error)
 

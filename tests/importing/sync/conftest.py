@@ -31,7 +31,7 @@ ratings = "SELECT user_id AS user_name, product_id AS item_name, stars AS rating
 view = "SELECT user_id AS user_name, product_id AS item_name, at AS occurred_at FROM views;"
 purchase = """SELECT user_id AS user_name, product_id AS item_name, quantity AS amount,
               quantity * 2 AS value, at AS occurred_at FROM orders
-              WHERE status LIKE 'pa%' AND status <> ' :open' -- the rest may be cancelled"""
+              WHERE status LIKE 'pa%' AND status <> ' :open::' -- the rest may be cancelled"""
 '''
 
 

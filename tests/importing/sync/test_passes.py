@@ -190,6 +190,37 @@ def test_arrays_zones_and_endless_times_on_postgresql(db, app, edit_file):
     assert str(db.events("visitor")[0].occurred_at).startswith("2024-03-01 02:00:00")
 
 
+@pytest.mark.parametrize("source", ["postgresql"])
+def test_a_connection_that_is_lost_during_a_pass_gets_one_error(db, app, caplog):
+    others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    cut = at_step(
+        "Reading view", lambda: app(f"SELECT pg_terminate_backend(pid, 9000) FROM {others}")
+    )
+    with pytest.raises(InputError, match=r"events\.view.*Try again"):
+        db.sync(progress=cut)
+    assert not names(db)
+    assert not caplog.records
+
+
+def test_a_new_product_is_linked_and_a_change_of_stock_makes_no_model_due(db, app):
+    rows = [(20 + n, f"Item {n}", f"kind{n % 2}", 1, 1) for n in range(20)]
+    reviews = [
+        (user, 20 + n, 5) for user in range(30) for n in range(user % 2, 20, 2) if (user + n) % 3
+    ]
+    app(
+        f"INSERT INTO products VALUES {str(rows)[1:-1]};"
+        f"INSERT INTO reviews VALUES {str(reviews)[1:-1]}"
+    )
+    db.sync()
+    assert db.stats().method == "items"
+    app(
+        "UPDATE products SET stock = 1 - sign(stock);"
+        "INSERT INTO products VALUES (50, 'Item', 'kind1', 1, 1)"
+    )
+    assert not db.sync(train=False).should_train
+    assert db.sql("SELECT 1 FROM item_weights JOIN items ON id = target_id WHERE name = '50'")
+
+
 def test_a_first_rating_far_from_the_rest_is_skipped(db, app):
     rows = [(user, item, 1 + (user + item) % 5) for user in range(20, 40) for item in range(4)]
     app(f"INSERT INTO reviews VALUES {str([*rows, (1, 12, 500)])[1:-1]}")
