@@ -17,6 +17,7 @@ Names = str | int | Iterable[str | int]
 # Each method is a module of its name. Importing them would import SQLAlchemy.
 _METHOD_FILES = os.listdir(os.path.join(os.path.dirname(__file__), "recommend", "sql", "methods"))
 METHODS = ("auto", *sorted(f[:-3] for f in _METHOD_FILES if f.endswith(".py") and f[0].isalpha()))
+MAX_VALUE = 1e12  # of an event
 MAX_RATING = 1e9
 MAX_NAMES = 10_000  # in one group, or in one option that names items
 MAX_TAGS = 50

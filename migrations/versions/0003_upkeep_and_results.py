@@ -12,6 +12,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _times_in_the_undo_log()
+    _values_of_events()
     _note_events_with_coarse_times()
     _take_names_out_of_stored_lists()
     _one_class_after_another()
@@ -26,6 +27,11 @@ def _note_events_with_coarse_times() -> None:
     op.execute(
         f"UPDATE tastesim_settings SET upgraded_at = {now} WHERE EXISTS (SELECT 1 FROM events)"
     )
+
+
+def _values_of_events() -> None:
+    op.add_column("events", sa.Column("value", sa.Double))
+    op.add_column("tastesim_undo_rows", sa.Column("worth", sa.Double))
 
 
 def _times_in_the_undo_log() -> None:

@@ -101,7 +101,9 @@ def follow_merge(store: Store, connection: Connection, table: Table, old: int, n
         is_logged.where(log[key].in_((old, new))),
         ~is_logged.where(log[key] == rated[key]),
     )
-    connection.execute(undo_rows.insert().from_select(list(log), replaced))
+    connection.execute(
+        undo_rows.insert().from_select([c for c in log if c is not log.worth], replaced)
+    )
     connection.execute(undo_rows.update().where(log[key] == old).values({key: new}))
     if table is not items:
         return

@@ -46,6 +46,7 @@ def rate(call: Call, user: str, item: str, new: bool, **given: Any) -> Output:
 @click.option(
     "--amount", default="1", metavar="N", help="A quantity, plays or hours.  [default: 1]"
 )
+@click.option("--value", metavar="N", help="What it was worth in all, such as the money paid.")
 @_at
 @_new
 def event(call: Call, user: str, item: str, new: bool, **given: Any) -> Output:

@@ -138,7 +138,13 @@ class Changes(Base):
         return replace(change, message=Message(change.message, *caveats)) if caveats else change
 
     def event(
-        self, user: str, item: str, kind: str, amount: float = 1, at: Time | None = None
+        self,
+        user: str,
+        item: str,
+        kind: str,
+        amount: float = 1,
+        at: Time | None = None,
+        value: float | None = None,
     ) -> Change:
         """Store something that a user did with an item. It counts in the next answer.
 
@@ -149,18 +155,19 @@ class Changes(Base):
             amount: How many, or how much: a quantity, plays or hours. From 0 to 1e9.
             at: When, as a datetime, ISO 8601 text or seconds since 1970. A time with no zone is in
                 UTC. It may be at most a day ahead. The default is now.
+            value: What it was worth in all, such as the money for an order's line. From 0 to 1e12.
 
         Returns:
             What was stored, with the names that were added.
 
         Raises:
-            InputError: The kind is unknown, or the amount, the time or a name cannot be used.
+            InputError: The kind is unknown, or a number, the time or a name cannot be used.
 
         Example:
             >>> db.event("Hailey", "Phoenix", "play", amount=12).message
             "Stored Hailey's play of Phoenix (12)."
         """
-        return self.event_many([(user, item, kind, amount, at)])[0]
+        return self.event_many([(user, item, kind, amount, at, value)])[0]
 
     def event_many(self, rows: Iterable[Sequence[Any] | Mapping[str, Any]]) -> Rows[Change]:
         """Store many events, all or nothing. Unlike an import, it always adds.

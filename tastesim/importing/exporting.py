@@ -111,6 +111,9 @@ class Export:
                 columns = RATING_COLUMNS if table is ratings else EVENT_COLUMNS
                 is_grid = self.format == "grid"
                 query = _by_user(table) if is_grid else _in_order_of_ties(connection, table)
+                has_values = select(exists().where(events.c.value.is_not(None)))
+                if table is events and connection.scalar(has_values):
+                    columns, query = (*columns, "value"), query.add_columns(events.c.value)
                 rows = self._store.stream(connection, query)
             with closing(rows):  # type: ignore[type-var]  # a generator or a cursor
                 rows = chain.from_iterable(self._batches(rows))

@@ -44,6 +44,7 @@ IMPORT_OPTIONS = (
     ImportOption("kind", "KIND", "Read each row as an event of this kind, such as purchase."),
     ImportOption("kind_col", "COLUMN", "The column that gives each event's kind."),
     ImportOption("amount_col", "COLUMN", "The column of quantities, plays or hours."),
+    ImportOption("value_col", "COLUMN", "The column of what each event was worth in all."),
     ImportOption("baskets", None, "Read each line as one basket of purchases."),
     ImportOption("ignore_cols", "COLUMN", "Leave this column out.", repeats=True),
     ImportOption("keep_cols", "COLUMN", "Read a column that would be left out.", repeats=True),

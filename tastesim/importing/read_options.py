@@ -13,7 +13,7 @@ from tastesim.text import clean_name, quoted
 ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
-ROLES = ("user", "item", "rating", "time", "kind", "amount", "title", "tags")
+ROLES = ("user", "item", "rating", "time", "kind", "amount", "value", "title", "tags")
 """Each role has an option, such as `user_col`, that names its column."""
 
 NAME, LOW, HIGH = map(Placeholder, ("NAME", "LOW", "HIGH"))
@@ -23,7 +23,7 @@ _EXCLUSIVE = (
     ("kind", "kind_col", "likes"),
     ("baskets", "kind_col", "likes"),
     ("words", "likes", "kind", "baskets", "scale"),
-    ("likes", "amount_col"),
+    ("likes", "amount_col", "value_col"),
     ("rating_col", "kind", "baskets"),
 )
 
@@ -38,6 +38,7 @@ class ReadOptions:
     kind: str | None = None
     kind_col: ColumnName | None = None
     amount_col: ColumnName | None = None
+    value_col: ColumnName | None = None
     title_col: ColumnName | None = None
     tags_col: ColumnName | None = None
     baskets: bool = False

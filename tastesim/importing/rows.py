@@ -32,6 +32,7 @@ class EventBatch:
     amounts: Sequence[float]
     times: Sequence[float | None] | None
     lines: Sequence[int]
+    values: Sequence[float | None] | None = None  # what each was worth, and never negative
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +60,8 @@ class Work:
 class SourceReport:
     """`roles`, `headings`, `reasons`, `keepable` and each row of `preview` go by column.
 
-    A role is one of user, item, rating, time, kind, amount, title, tags, attribute and left_out.
-    In a grid it may be item_ratings or user_ratings: the column's header names an item or a user.
+    A role is one of user, item, rating, time, kind, amount, value, title, tags, attribute and
+    left_out. In a grid it may be item_ratings or user_ratings: its header names an item or a user.
     """
 
     label: str

@@ -34,7 +34,7 @@ _URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 _RATINGS_FILE = r"(.*[-_])?ratings\.\w+|u\.data"
 _CATALOG_FILE = r"(.*[-_])?(movies|items|books|catalog|catalogue)\.\w+"
 _RATING_OPTIONS = ["rating_col", "time_col", "users_in", "missing", "likes", "words", "keep_cols"]
-_RATING_OPTIONS += ["kind", "kind_col", "amount_col", "baskets"]
+_RATING_OPTIONS += ["kind", "kind_col", "amount_col", "value_col", "baskets"]
 
 
 @contextmanager

@@ -95,4 +95,5 @@ def is_blank(row: TextRow) -> bool:
 def is_own_header(row: TextRow) -> bool:
     """Whether tastesim wrote the table, so that nothing in it needs a guess."""
     is_catalog = tuple(row[: len(CATALOG_COLUMNS)]) == CATALOG_COLUMNS
-    return is_catalog or tuple(row) in (RATING_COLUMNS, EVENT_COLUMNS) or GRID_CORNER in row[:1]
+    is_log = tuple(row) in (RATING_COLUMNS, EVENT_COLUMNS, (*EVENT_COLUMNS, "value"))
+    return is_catalog or is_log or GRID_CORNER in row[:1]

@@ -73,10 +73,8 @@ def _named_ratings() -> Query:
 
 def _named_events() -> Query:
     names = users.c.name.label("user_name"), items.c.name.label("item_name")
-    row = events.c
-    return (
-        select(*names, row.kind, row.amount, row.occurred_at).join_from(events, users).join(items)
-    )
+    row = events.c["kind", "amount", "occurred_at", "value"]
+    return select(*names, *row).join_from(events, users).join(items)
 
 
 def _subject(axis: Axis) -> Subjects:

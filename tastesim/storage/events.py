@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from tastesim.errors import ConflictError, InputError
 from tastesim.messages import Placeholder, command, hint
-from tastesim.options import as_number, quoted_value
+from tastesim.options import MAX_VALUE, as_number, quoted_value
 from tastesim.results import Change
 from tastesim.storage import bulk_writes
 from tastesim.storage.bulk_writes import add_events
@@ -36,8 +36,8 @@ from tastesim.storage.writes import (
 from tastesim.text import checked_name, clean_name, quoted
 
 MAX_AMOUNT = 1e9
-Event = tuple[str, str, str, float, str | None]
-"""User, item, kind, amount, and the time as it is stored, or None for now."""
+Event = tuple[str, str, str, float, str | None, float | None]
+"""User, item, kind, amount, the time as it is stored or None for now, and the value."""
 
 BUILT_IN: dict[str, str | None] = {
     **dict.fromkeys(("view", "click", "cart", "wishlist", "purchase", "watch", "play", "read")),
@@ -127,27 +127,28 @@ def set_kind(store: Store, kind: str, weight: object, consumes: bool | None) -> 
 
 
 def checked_events(rows: object) -> list[Event]:
-    latest, fields = latest_time(), ("user", "item", "kind", "amount", "at")
+    latest, fields = latest_time(), ("user", "item", "kind", "amount", "at", "value")
     return [
         (
             checked_name(user, "user name"),
             checked_name(item, "item name"),
             kind_name(kind),
-            1.0 if amount is None else _amount(amount),
+            1.0 if amount is None else _number(amount, "amount", MAX_AMOUNT),
             checked_time(at, latest),
+            None if value is None else _number(value, "value", MAX_VALUE),
         )
-        for user, item, kind, amount, at in fields_of(rows, fields, 3)
+        for user, item, kind, amount, at, value in fields_of(rows, fields, 3)
     ]
 
 
-def _amount(value: object) -> float:
-    amount = as_number(value)
-    if 0 <= amount <= MAX_AMOUNT:
-        return amount
+def _number(given: object, noun: str, most: float) -> float:
+    number = as_number(given)
+    if 0 <= number <= most:
+        return number
     raise InputError(
-        f"The amount {quoted_value(value)} is not a finite number from 0 to {MAX_AMOUNT:,.0f}.",
-        "To take something back, add a refund or a remove_from_cart with a positive amount."
-        if -math.inf < amount < 0
+        f"The {noun} {quoted_value(given)} is not a finite number from 0 to {most:,.0f}.",
+        f"To take something back, add a refund or a remove_from_cart with a positive {noun}."
+        if -math.inf < number < 0
         else "Give one such as 2 or 1.5.",
     )
 
@@ -160,8 +161,8 @@ _BULK_FROM = {"sqlite": 200, "postgresql": 10_000}
 
 def add(store: Store, rows: Sequence[Event]) -> list[Change]:
     """Store the events in one transaction."""
-    user_names, item_names, kind_names, amounts, times = (
-        zip(*rows, strict=True) if rows else [()] * 5
+    user_names, item_names, kind_names, amounts, times, values = (
+        zip(*rows, strict=True) if rows else [()] * 6
     )
     if not store.exists():  # a refused call creates no database
         require_among(kind_names, BUILT_IN)
@@ -182,6 +183,7 @@ def add(store: Store, rows: Sequence[Event]) -> list[Change]:
             "kind": kind_names,
             "amount": amounts,
             "occurred_at": [time or moment for time in times],
+            "value": values,
         }
         if is_bulk:
             add_events(store, connection, [columns], len(rows))

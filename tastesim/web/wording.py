@@ -20,6 +20,7 @@ _IMPORT_LABELS = {
     "kind": "Kind of event",
     "kind_col": "Kinds column",
     "amount_col": "Amounts column",
+    "value_col": "Values column",
     "title_col": "Titles column",
     "tags_col": "Tags column",
     "ignore_cols": "Leave out",

@@ -103,7 +103,7 @@ def test_a_bad_event_gets_one_clear_error_and_stores_nothing(db, everything):
         "'view', 1, 'soon'": "time",
     }.items():
         with pytest.raises(tastesim.InputError, match=word):
-            db.sql(f"INSERT INTO named_events VALUES ('a', 'b', {values})", write=True)
+            db.sql(f"INSERT INTO named_events VALUES ('a', 'b', {values}, NULL)", write=True)
     assert everything(db) == before
 
 
@@ -161,6 +161,6 @@ def test_the_commands(run):
     assert "--new" in stopped
     assert "new user" in run("rate", "ann", "Mug", "4", "--new").stdout
     with tastesim.connect("tastesim.db") as db:
-        assert db.sql("SELECT * FROM named_events") == [
-            ("Ann", "Mug", "bought", 2, "2024-03-09 18:02:00")
-        ]
+        assert db.sql(
+            "SELECT user_name, item_name, kind, amount, occurred_at FROM named_events"
+        ) == [("Ann", "Mug", "bought", 2, "2024-03-09 18:02:00")]

@@ -158,7 +158,7 @@ def test_events_come_back(db, other, logged, style):
         (user, item, chance.choice(["view", "refund", "play"]), chance.choice([1, 0.1, 2730]))
         for user, item in zip(HOSTILE, HOSTILE[::-1], strict=True)
     )
-    db.sql("INSERT INTO events SELECT 900, 1, 1, 'cart', 2, NULL", write=True)
+    db.sql("INSERT INTO events SELECT 900, 1, 1, 'cart', 2, NULL, NULL", write=True)
     report = db.export("out", style, events=True)
     other.import_ratings("out")
     assert logged(other) == logged(db)

@@ -51,7 +51,7 @@ def raw_write(chance):
     return chance.choice(
         [
             f"INSERT INTO named_ratings VALUES ({user}, {item}, {chance.randint(1, 5)}, NULL)",
-            f"INSERT INTO named_events VALUES ({user}, {item}, 'cart', 1, '2024-03-01 10:00:00')",
+            f"INSERT INTO named_events VALUES ({user}, {item}, 'cart', 1, '2024-03-01 10:00', 5)",
             f"DELETE FROM named_ratings WHERE user_name = {user}",
             f"DELETE FROM named_events WHERE user_name = {user}",
             f"DELETE FROM items WHERE name = {item}",

@@ -28,14 +28,15 @@ def random_statement(chance, conflicts):
     pair, some = f"{ids['user']}, {ids['item']}", f"id % 7 = {pick(range(7))}"
     amount, time = pick([1, 1, 2, 0.1, 0.2, 0.3, 0, 5000]), f"'2024-01-0{pick(range(1, 9))}'"
     event_id = pick(["(SELECT max(id) FROM events)", "(SELECT min(id) FROM events)"])
-    add = f"INSERT {conflict} INTO named_events VALUES ({user}, {item}, {kind}, {amount}, {time})"
+    add = f"INSERT {conflict} INTO named_events "
+    add += f"VALUES ({user}, {item}, {kind}, {amount}, {time}, 5)"
     return pick(
         [
             *[add] * 18,
             *[f"INSERT {conflict} INTO named_ratings VALUES ({user}, {item}, {rating}, NULL)"] * 2,
-            f"INSERT INTO named_events SELECT name, {item}, {kind}, 1, {time} FROM users",
+            f"INSERT INTO named_events SELECT name, {item}, {kind}, 1, {time}, 5 FROM users",
             f"INSERT INTO events (user_id, item_id, kind) VALUES ({pair}, {kind})",
-            f"INSERT {conflict} INTO events VALUES ({event_id}, {pair}, {kind}, 3, NULL)",
+            f"INSERT {conflict} INTO events VALUES ({event_id}, {pair}, {kind}, 3, NULL, 5)",
             f"INSERT {conflict} INTO ratings VALUES ({pair}, {rating}, NULL)",
             f"INSERT INTO ratings VALUES ({pair}, {rating}, NULL) "
             "ON CONFLICT (user_id, item_id) DO UPDATE SET rating = ratings.rating / 3",
@@ -142,8 +143,8 @@ def test_a_write_costs_the_same_however_many_rows_are_stored():
                 "INSERT INTO named_ratings VALUES ('new', 'hit', 3.7, NULL)",
                 "INSERT OR REPLACE INTO ratings VALUES (1, 1, 2, NULL)",
                 "DELETE FROM ratings WHERE user_id = 2",
-                "INSERT INTO named_events VALUES ('new', 'sold', 'purchase', 1, NULL)",
-                "INSERT INTO named_events VALUES ('u1', 'song', 'play', 1, NULL)",
+                "INSERT INTO named_events VALUES ('new', 'sold', 'purchase', 1, NULL, 5)",
+                "INSERT INTO named_events VALUES ('u1', 'song', 'play', 1, NULL, 5)",
                 "INSERT INTO named_ratings VALUES ('u3', 'sold', 4, NULL)",
                 "DELETE FROM users WHERE name = 'u7'",
             ]

@@ -37,7 +37,7 @@ class BasketReading(Reading):
     description = "one basket in each row"
 
     def __init__(self, sample: Sample) -> None:
-        sample.options.refuse("baskets", "amount_col", "users_in", "keep_cols")
+        sample.options.refuse("baskets", "amount_col", "value_col", "users_in", "keep_cols")
         taken = {*sample.reasons, *sample.given.values()}
         free = sample.free() if sample.header else [c for c in sample.columns if c not in taken]
         super().__init__(sample, times := find_times(sample))

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, islice
-from typing import Any, cast
-from unicodedata import normalize
+from typing import Any
+from unicodedata import category, normalize
 
 from tastesim.importing.extract.reading import Reading, joined
 from tastesim.importing.headers import is_fact, key, meaning
-from tastesim.importing.layout.cells import Memo, read_kind
+from tastesim.importing.layout.cells import CellError, Memo, read_kind
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.long_layout import LongLayout, find_long
 from tastesim.importing.layout.sample import LeftOut, Sample
@@ -17,6 +17,7 @@ from tastesim.importing.read_options import give
 from tastesim.importing.rows import EventBatch, RatingBatch, Work
 from tastesim.importing.table import Chunk, TextRow, cells_at
 from tastesim.messages import Message, hint
+from tastesim.options import MAX_VALUE
 from tastesim.text import quoted
 
 _CHUNKS_AT_ONCE = 500  # while looking for namesakes; about 15 MB of text
@@ -31,7 +32,7 @@ class LongReading(Reading):
         if site and options.wants_ratings:
             self.scale = self.scale or (site.scale[0], site.scale[1])
         self.roles = dict.fromkeys(layout.user, "user")
-        for role in ("item", "rating", "kind", "amount", "title"):
+        for role in ("item", "rating", "kind", "amount", "value", "title"):
             if column := getattr(layout, role):
                 self.roles[column] = role
         sample.reasons |= dict.fromkeys(layout.apart, LeftOut.APART)
@@ -46,12 +47,37 @@ class LongReading(Reading):
         self.values = self.rating_reader(rated, *((site.missing, site.scale) if site else ()))
         self._read_amount = self.amount_reader([layout.amount] if layout.amount else [])
         self.amounts = Memo(self._amount)
+        self._read_worth = self.amount_reader([layout.value] if layout.value else [], "value")
+        self.worths = Memo(self._worth)
         self._marks: dict[str, str] = {}  # the first spelling of each author or the like
 
     def _amount(self, cell: str) -> float | None:
         """An event with no amount counts once. One with 0 counts only if its row names its kind."""
         is_zero = any(map(str.isdigit, cell))
         return self._read_amount(cell) or (None if is_zero and not self.layout.kind else 1.0)
+
+    def _worth(self, cell: str) -> float | None:
+        """An event's value, which may stand beside a currency's sign."""
+        number = "".join(each for each in cell if category(each) != "Sc")
+        if abs((value := self._read_worth(number)) or 0) > MAX_VALUE:
+            raise CellError(f"{quoted(cell)} is over {MAX_VALUE:,.0f}.", "Use a larger unit.")
+        return value
+
+    def _events(self, chunk: Chunk) -> EventBatch:
+        layout = self.layout
+        batch, rows = self._batch(chunk, layout.amount, self.amounts)
+        kinds: list[Any] = (
+            [read_kind(self.options.kind or "")] * len(rows)
+            if not layout.kind
+            else self.kinds.of(cells_at(rows, layout.kind.index))
+        )
+        cells = (
+            zip(cells_at(rows, layout.value.index), batch.lines, strict=True)
+            if layout.value
+            else ()
+        )
+        values = [self.checked(self.worths, cell, line, layout.value) for cell, line in cells]
+        return self.as_events(batch, kinds, values)
 
     def read(self) -> Iterator[RatingBatch | EventBatch]:
         layout, kind = self.layout, self.options.kind
@@ -63,8 +89,7 @@ class LongReading(Reading):
             if layout.kind:
                 yield from self._by_kind(chunk, layout.kind)
             elif kind:
-                batch, _ = self._batch(chunk, layout.amount, self.amounts)
-                yield self.as_events(batch, [read_kind(kind)] * len(batch.users))
+                yield self._events(chunk)
             else:
                 yield self._batch(chunk, layout.rating, self.values)[0]
         for name, line in self.sample.table.late_columns.items():
@@ -102,8 +127,7 @@ class LongReading(Reading):
                 of_ratings = chunk.where([kind == "rating" for kind in kinds])
                 rated, _ = self._batch(of_ratings, self.rating, self.values)
             chunk = chunk.where([kind not in (None, "rating") for kind in kinds])
-        batch, rows = self._batch(chunk, self.layout.amount, self.amounts)
-        events = self.as_events(batch, cast(list[str], self.kinds.of(cells_at(rows, column.index))))
+        events = self._events(chunk)
         if rated:
             yield replace(rated, between=events)
         yield events

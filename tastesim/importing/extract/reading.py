@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import compress, islice
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from tastesim.errors import InputError
 from tastesim.importing.headers import is_margin
@@ -99,9 +99,11 @@ class Reading:
         )
         return Memo(read)
 
-    def amount_reader(self, columns: list[Column]) -> RatingReader:
+    def amount_reader(
+        self, columns: list[Column], noun: Literal["amount", "value"] = "amount"
+    ) -> RatingReader:
         marks = self.sample.decimal_marks(columns, are_amounts=True)
-        return RatingReader(self.options.missing, "amount", marks)
+        return RatingReader(self.options.missing, noun, marks)
 
     def checked(self, memo: Memo[T], cell: str, line: int, column: Column | None) -> T | None:
         """A cell's value. One that cannot be read is refused or skipped."""
@@ -121,14 +123,23 @@ class Reading:
             return next(iter(parts), None)
         return [day and day + (clock or 0) for day, clock in zip(*parts, strict=True)]
 
-    def as_events(self, batch: RatingBatch, kinds: list[str]) -> EventBatch:
+    def as_events(
+        self, batch: RatingBatch, kinds: list[str], values: Sequence[float | None] = ()
+    ) -> EventBatch:
         """A batch whose numbers are amounts. A negative purchase is a refund, and so on."""
         amounts, lines = batch.ratings, batch.lines
         columns: list[Any] = [batch.users, batch.items, kinds, amounts, batch.times, lines]
-        if min(amounts, default=0) < 0:
-            for at in (at for at, amount in enumerate(amounts) if amount < 0):
-                if kinds[at] not in _TAKEN_BACK:
-                    self.bad(lines[at], None, f"The amount of a {kinds[at]} cannot be negative.")
+        columns.append([value and abs(value) for value in values] or None)
+        if negative := [
+            (at, noun)
+            for noun, numbers in (("amount", amounts), ("value", values))
+            if min(filter(None, numbers), default=0) < 0
+            for at, number in enumerate(numbers)
+            if number and number < 0
+        ]:
+            for at, noun in negative:
+                if kinds[at] and kinds[at] not in _TAKEN_BACK:
+                    self.bad(lines[at], None, f"The {noun} of a {kinds[at]} cannot be negative.")
                 kinds[at] = _TAKEN_BACK.get(kinds[at], "")
             columns[3] = list(map(abs, amounts))
             columns = [each and list(compress(each, kinds)) for each in columns]

@@ -164,7 +164,7 @@ class RatingReader:
     def __init__(
         self,
         missing: Iterable[str] = (),
-        wanted: Literal["rating", "like", "amount"] = "rating",
+        wanted: Literal["rating", "like", "amount", "value"] = "rating",
         decimal_marks: str = ".",
         scale: Sequence[float] | None = None,
         words: Sequence[str] = (),
@@ -188,7 +188,7 @@ class RatingReader:
             return None
         if self._words:
             raise self.refusal(cell, "is not one of the answers", give("for each one", words=None))
-        if text in _YES or text in _NO:
+        if (text in _YES or text in _NO) and self._wanted != "value":
             if self._wanted == "rating":
                 raise self.refusal(cell, "is not a rating", give("if it marks a like", likes=True))
             return 1.0 if text in _YES else None
@@ -202,14 +202,14 @@ class RatingReader:
             value = value if worst < best else worst + best - value
         if self._wanted == "like":
             return 1.0 if value > 0 else None
-        return value if value or self._wanted == "rating" else None
+        return value if value or self._wanted != "amount" else None
 
     def _number(self, cell: str, text: str) -> float | None:
         if stars := _STARS.fullmatch(text):
             return len(stars[1]) + (0.5 if stars[2] else 0.0) or None
         found = _parse(text)
         if not found or not math.isfinite(value := float(found["number"].replace(",", "."))):
-            what = "an amount" if self._wanted == "amount" else "a rating"
+            what = {"amount": "an amount", "value": "a value"}.get(self._wanted, "a rating")
             raise self.refusal(cell, f"is not {what}: one finite number is needed")
         grouped = _THOUSANDS.fullmatch(found["number"])
         if grouped and grouped[1] not in self._decimal_marks and self._wanted != "like":

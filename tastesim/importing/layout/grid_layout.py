@@ -64,7 +64,7 @@ def is_grid(sample: Sample) -> bool:
         return False
     if options.users_in or options.keep_cols:
         return True
-    is_told = options.user or sample.given.keys() & {"rating", "kind", "amount"}
+    is_told = options.user or sample.given.keys() & {"rating", "kind", "amount", "value"}
     if sample.header is None or is_told or not free:
         return False
     usable = [column for column in free if not column.is_fact and not column.is_row_number]
@@ -162,7 +162,7 @@ def _is_just_a_name(column: Column) -> bool:
 
 def find_grid(sample: Sample) -> GridLayout:
     options = sample.options
-    options.refuse("a grid", "user", "rating_col", "kind_col", "amount_col")
+    options.refuse("a grid", "user", "rating_col", "kind_col", "amount_col", "value_col")
     if sample.is_own:
         options.refuse("a grid that tastesim wrote", "user_col", "item_col", "time_col")
         corner, *columns = sample.columns

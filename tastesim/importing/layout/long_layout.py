@@ -48,6 +48,7 @@ class LongLayout:
     rating: Column | None = None  # None for likes and events
     amount: Column | None = None
     kind: Column | None = None
+    value: Column | None = None
     title: Column | None = None
     times: Times | None = None
     site: SiteExport | None = None
@@ -65,8 +66,14 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
     sample.options.refuse("a table with one rating in each row", *unfit)
     if not pairs and (kind := _find_kinds(sample)):
         sample.given["kind"] = kind
-    if "amount" in sample.given and not sample.is_log:
-        raise sample.unclear("an amount belongs to an event, and no column holds kinds.", AS_EVENTS)
+    for role, noun in (("amount", "an amount"), ("value", "a value")):
+        if role in sample.given and not sample.is_log:
+            problem = f"{noun} belongs to an event, and no column holds kinds."
+            raise sample.unclear(problem, AS_EVENTS)
+    # Beside `amount`, `value` is as in an export. Alone, it may be a rating or an amount.
+    named = _headed(sample, "amount", "value")
+    if sample.is_log and len(named) == 2 and named[1] in sample.free():
+        sample.given.setdefault("value", named[1])
     is_headed = sample.header is not None and (
         not sample.table.ordered or any(column.role for column in sample.columns[:3])
     )
@@ -77,7 +84,7 @@ def find_long(sample: Sample, pairs: bool = False) -> LongLayout:
         user = (found["user"],) if "user" in found else ()
         layout = LongLayout(user, found["item"], found.get("rating"), found.get("amount"))
         layout.times = None if pairs else find_times(sample, dated)
-    layout.kind = sample.given.get("kind")
+    layout.kind, layout.value = sample.given.get("kind"), sample.given.get("value")
     if (rating := layout.rating) and not layout.kind:
         if not rating.numbers and rating.texts and is_headed and sample.options.wants_ratings:
             check_for_words(sample, [rating])
@@ -118,7 +125,8 @@ def find_site(sample: Sample) -> SiteExport | None:
 
 def _by_site(sample: Sample, site: SiteExport) -> LongLayout:
     options, given = sample.options, sample.given
-    options.refuse(f"a {site.name} export", "users_in", "keep_cols", "kind_col", "amount_col")
+    unfit = "users_in", "keep_cols", "kind_col", "amount_col", "value_col"
+    options.refuse(f"a {site.name} export", *unfit)
     rating = next(iter(_headed(sample, site.rating)), None)
     if rating is None and options.wants_ratings:
         fixes = "give the ratings file", give("if it lists what was watched", kind="watch")

@@ -183,7 +183,9 @@ class RowWriter:
             storing = within(progress, 0, 0.4)
             for rows, pairs in self.parts(changes.inserted, "Storing the events", storing):
                 values = {"kind": kinds[rows["kind"]].tolist(), "amount": rows["value"].tolist()}
-                yield pairs | values | time_column("occurred_at", rows)
+                yield (
+                    pairs | values | time_column("occurred_at", rows) | worth_column("value", rows)
+                )
             progress("Counting the events", 0.4)
 
         if self._in_bulk:
@@ -196,6 +198,14 @@ class RowWriter:
             connection.execute(events.delete().where(events.c.id.in_(ids)))
         for part in parts():
             store.insert_many(connection, events, part)
+
+
+def worth_column(name: str, rows: Records) -> dict[str, list[Any]]:
+    """A column of events' values, or no column if there are none."""
+    missing = np.isnan(rows["worth"])
+    return (
+        {} if missing.all() else {name: np.where(missing, np.array(None), rows["worth"]).tolist()}
+    )
 
 
 def time_column(name: str, rows: Records) -> dict[str, list[Any]]:

@@ -111,7 +111,14 @@ class RowChanges:
         self.unchanged += int((known & ~replaced).sum())
         self.removed += int(gone.sum())
         self.lacked += by_kind(stored[gone])
-        self.inserted.append(rows[replaced | ~known])
+        inserted = rows[replaced | ~known]
+        # A source that gives no value takes none away.
+        np.copyto(
+            inserted["worth"],
+            np.where(known, old["worth"], np.nan)[replaced | ~known],
+            where=np.isnan(inserted["worth"]),
+        )
+        self.inserted.append(inserted)
         self.deleted.append(stored[gone | np.isin(place, places[replaced])])
 
     def replace(
@@ -128,7 +135,10 @@ class RowChanges:
         if rows["kind"].any():
             # A log that was cut within a day or an order has only a part of an amount.
             differs = known & ~np.isclose(old["value"], rows["value"], rtol=1e-12, atol=0)
-            grown: Mask = differs & (overwrites | (rows["value"] > old["value"]))
+            revalued = known & ~np.isnan(rows["worth"])
+            revalued &= ~np.isclose(old["worth"], rows["worth"], rtol=1e-12, atol=0)
+            is_fuller = np.where(differs, rows["value"] > old["value"], np.isnan(old["worth"]))
+            grown: Mask = (differs | revalued) & (overwrites | is_fuller)
             return grown
         differs = known & (old["value"] != rows["value"])
         if self.policy == "refuse":

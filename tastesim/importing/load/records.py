@@ -27,6 +27,7 @@ RECORD = np.dtype(
         ("kind", "i4"),  # 0 for a rating
         ("source", "i4"),
         ("row", "i8"),  # its line in the source, or a stored event's id
+        ("worth", "f8"),  # an event's `value`, or NaN if it has none
     ]
 )
 WHOLE = f"V{RECORD.itemsize}"  # a view of this type compares records in every field
@@ -191,7 +192,11 @@ def is_in(rows: Records, others: Records) -> Mask:
 def merged(rows: Records, again: Mask, combine: np.ufunc = np.add) -> Records:
     """One row for each run of repeats from `in_order`, with their values combined."""
     firsts: Records = rows[~again]
-    firsts["value"] = combine.reduceat(rows["value"], np.flatnonzero(~again))
+    starts = np.flatnonzero(~again)
+    firsts["value"] = combine.reduceat(rows["value"], starts)
+    has_worth = ~np.isnan(rows["worth"])
+    worths = combine.reduceat(np.where(has_worth, rows["worth"], 0), starts)
+    firsts["worth"] = np.where(np.logical_or.reduceat(has_worth, starts), worths, np.nan)
     return firsts
 
 

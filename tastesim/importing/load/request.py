@@ -74,6 +74,7 @@ class ImportRequest:
         records = np.zeros(count, RECORD)
         records["user"], records["item"] = self.users.of(batch.users), self.items.of(batch.items)
         records["source"], records["time"] = len(self.sources) - 1, NO_TIME
+        records["worth"] = np.nan
         records["row"] = (
             np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else lines
         )
@@ -82,6 +83,7 @@ class ImportRequest:
             records["time"] = np.nan_to_num(times, nan=NO_TIME)
         if isinstance(batch, EventBatch):
             records["value"], records["kind"] = batch.amounts, self.kinds.of(batch.kinds)
+            records["worth"] = np.array(batch.values or None, np.float64)
             for kind in dict.fromkeys(batch.kinds):
                 source.kinds.setdefault(kind, lines[batch.kinds.index(kind)])
             self.covered.update(source.kinds)

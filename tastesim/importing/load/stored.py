@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Column, Connection, Integer, Table, case, func, literal, select, tuple_
+from sqlalchemy import Column, Connection, Integer, Table, case, func, literal, null, select, tuple_
 
 from tastesim.catalog.undo_log import Description, descriptions
 from tastesim.importing.load.records import NO_TIME, RECORD, Records, Spool, cuts, is_in, joined
@@ -102,10 +102,10 @@ class StoredRows:
         query = select(row.user_id, row.item_id).where(condition)
         rest: list[Any]
         if self.kinds is None:
-            rest = [row.rating, record_time(row.rated_at), zero, zero, zero]
+            rest = [row.rating, record_time(row.rated_at), zero, zero, zero, null()]
         else:
             kind = case(dict(self.kinds), value=row.kind)
-            rest = [row.amount, record_time(row.occurred_at), kind, zero, row.id]
+            rest = [row.amount, record_time(row.occurred_at), kind, zero, row.id, row.value]
             query = query.where(row.kind.in_(list(self.kinds)))
         return np.fromiter(self.store.stream(self.connection, query.add_columns(*rest)), RECORD)
 

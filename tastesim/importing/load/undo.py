@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Table, case, exists, literal, select
 from tastesim.catalog import undo_log
 from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
-from tastesim.importing.load.apply import RowWriter, carry_out, time_column
+from tastesim.importing.load.apply import RowWriter, carry_out, time_column, worth_column
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.plan import ImportPlan
 from tastesim.importing.load.records import (
@@ -87,6 +87,7 @@ def carry_out_logged(
                 "added": [added] * len(rows),
                 "kind": [kinds[code] for code in rows["kind"]],
                 "value": rows["value"].tolist(),
+                **worth_column("worth", rows),
             }
             store.insert_many(connection, undo_rows, columns | pairs | time_column("at", rows))
     details = {
@@ -198,6 +199,7 @@ def _reverse(stored: StoredRows, changes: RowChanges) -> None:
     log, zero = undo_rows.c, literal(0)
     kind = case(dict(stored.kinds or {"": 0}), value=log.kind)
     query = select(log.user_id, log.item_id, log.value, record_time(log.at), kind, zero, zero)
+    query = query.add_columns(log.worth)
     query = query.where(kind > 0 if stored.kinds else kind == 0).order_by(log.id)
     added, removed = (
         np.fromiter(stored.store.stream(stored.connection, query.where(side)), RECORD)

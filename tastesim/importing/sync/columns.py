@@ -11,7 +11,7 @@ from tastesim.importing.layout.cells import read_name
 from tastesim.importing.layout.dates import DateReader
 from tastesim.importing.readers.objects import cell_text
 from tastesim.importing.sync.sync_file import Query
-from tastesim.options import MAX_RATING, as_number
+from tastesim.options import MAX_RATING, MAX_VALUE, as_number
 from tastesim.storage.attributes import is_usable_name, yes_or_no
 from tastesim.storage.schema import AVAILABLE
 from tastesim.text import printable, quoted
@@ -29,11 +29,11 @@ def _item(cell: Any) -> str:
     return read_name(cell_text(cell), "item", guarded=False)
 
 
-def _number(cell: Any) -> float | None:
+def _number(cell: Any, most: float = MAX_RATING) -> float | None:
     if cell is None or cell == "":
         return None
-    if not abs(number := as_number(cell)) <= MAX_RATING:
-        raise InputError(f"{quoted(str(cell))} is not a number of at most {MAX_RATING:,.0f}.")
+    if not abs(number := as_number(cell)) <= most:
+        raise InputError(f"{quoted(str(cell))} is not a number of at most {most:,.0f}.")
     return number
 
 
@@ -65,7 +65,8 @@ _PAIR = _USER | {"item_name": _item}
 COLUMNS: dict[str, dict[str, Reader]] = {
     "users": {**_USER},
     "ratings": _PAIR | {"rating": _number, "rated_at": _time},
-    "events": _PAIR | {"amount": _number, "occurred_at": _time, "value": _unused},
+    "events": _PAIR
+    | {"amount": _number, "occurred_at": _time, "value": partial(_number, most=MAX_VALUE)},
     "catalog": {
         "item_name": _item,
         "title": partial(_text, what="title"),

@@ -191,9 +191,10 @@ class SourceReading:
                     )
                     faults[at] = Message(cause, hint("correct it", "widen that with " + SET_SCALE))
         if query.kind and not self._taken_back(query.kind):
-            for at, amount in enumerate(columns.get("amount", ())):
-                if isinstance(amount, float) and amount < 0:
-                    faults[at] = f"amount: That of a {query.kind} cannot be negative."
+            for name in ("value", "amount"):
+                for at, number in enumerate(columns.get(name, ())):
+                    if isinstance(number, float) and number < 0:
+                        faults[at] = f"{name}: That of a {query.kind} cannot be negative."
         people = columns.get("user_name")
         return {at: fault for at, fault in faults.items() if not people or people[at] is not None}
 
@@ -242,8 +243,11 @@ class SourceReading:
             return
         amounts = [amount or 1.0 for amount in columns.get("amount", [None] * len(users))]
         undoing = self._taken_back(query.kind) or query.kind
-        kinds = [undoing if amount < 0 else query.kind for amount in amounts]
-        self._request.add(EventBatch(users, items, kinds, [*map(abs, amounts)], times, lines))
+        values = columns.get("value", [None] * len(users))
+        lowest = (min(amount, value or 0) for amount, value in zip(amounts, values, strict=True))
+        kinds = [undoing if number < 0 else query.kind for number in lowest]
+        amounts, values = [*map(abs, amounts)], [value and abs(value) for value in values]
+        self._request.add(EventBatch(users, items, kinds, amounts, times, lines, values))
 
 
 def _where(columns: Columns, keep: Sequence[bool]) -> Columns:

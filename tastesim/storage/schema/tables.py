@@ -216,6 +216,7 @@ events = Table(
     Column("kind", Text, nullable=False),
     *numbers("amount", default="1"),
     Column("occurred_at", DateTime),
+    Column("value", Double),  # what it was worth in all; a refund's is positive too
     CheckConstraint("amount BETWEEN 0 AND 1e9", name="amount_is_a_finite_number"),
     Index("events_by_pair", "user_id", "item_id", "kind", "occurred_at"),
     Index("events_by_item", "item_id"),
@@ -510,6 +511,7 @@ undo_rows = Table(
     Column("kind", Text, nullable=False),  # empty for a rating
     *numbers("value"),
     Column("at", DateTime),
+    Column("worth", Double),  # an event's `value`, since that name holds its amount here
     Index("tastesim_undo_rows_by_user", "user_id"),
     Index("tastesim_undo_rows_by_item", "item_id"),
 )

@@ -125,6 +125,10 @@ _BAD_ROWS = {
             "an amount must be a finite number from 0 to 1e9: to subtract, add a refund",
             "NOT coalesce(NEW.amount BETWEEN 0 AND 1e9, FALSE)",
         ),
+        Refusal(
+            "a value must be NULL or a finite number from 0 to 1e12: to subtract, add a refund",
+            "NEW.value NOT BETWEEN 0 AND 1e12",
+        ),
     ],
 }
 ONE_ROW_OF_SETTINGS = Refusal("there is one row of settings: UPDATE it, to NULL for a default")
@@ -185,11 +189,14 @@ def _view_triggers(spelling: Spelling) -> Iterator[Trigger]:
 
     time = stored_time(f"coalesce(NEW.occurred_at, {spelling.now})")
     add_event = (
-        "INSERT INTO events (user_id, item_id, kind, amount, occurred_at) "
-        f"VALUES ({new_pair}, NEW.kind, coalesce(NEW.amount, 1), {time})"
+        "INSERT INTO events (user_id, item_id, kind, amount, occurred_at, value) "
+        f"VALUES ({new_pair}, NEW.kind, coalesce(NEW.amount, 1), {time}, NEW.value)"
     )
     yield Trigger("INSTEAD OF INSERT ON named_events", [*add_names, add_event])
-    same_event = f"DELETE FROM events WHERE {old_pair} AND kind = OLD.kind AND amount = OLD.amount"
+    same_event = (
+        f"DELETE FROM events WHERE {old_pair} AND kind = OLD.kind AND amount = OLD.amount "
+        "AND coalesce(value, -1) = coalesce(OLD.value, -1)"
+    )
     yield Trigger(
         "INSTEAD OF DELETE ON named_events",
         [  # With one statement for both cases, neither could use the index on the time.

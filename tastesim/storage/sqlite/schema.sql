@@ -84,7 +84,7 @@ CREATE TABLE events (
 	item_id INTEGER NOT NULL, 
 	kind TEXT NOT NULL, 
 	amount DOUBLE DEFAULT '1' NOT NULL, 
-	occurred_at DATETIME, 
+	occurred_at DATETIME, value DOUBLE, 
 	PRIMARY KEY (id), 
 	CONSTRAINT amount_is_a_finite_number CHECK (amount BETWEEN 0 AND 1e9), 
 	FOREIGN KEY(user_id) REFERENCES users (id) ON DELETE CASCADE, 
@@ -399,7 +399,7 @@ CREATE TABLE tastesim_undo_rows (
 	added BOOLEAN NOT NULL, 
 	kind TEXT NOT NULL, 
 	value DOUBLE NOT NULL, 
-	at DATETIME, 
+	at DATETIME, worth DOUBLE, 
 	PRIMARY KEY (id), 
 	FOREIGN KEY(user_id) REFERENCES users (id) ON DELETE CASCADE, 
 	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
@@ -559,7 +559,7 @@ FROM ratings JOIN users ON users.id = ratings.user_id JOIN items ON items.id = r
 
 
 CREATE VIEW named_events AS
-SELECT users.name AS user_name, items.name AS item_name, events.kind, events.amount, events.occurred_at
+SELECT users.name AS user_name, items.name AS item_name, events.kind, events.amount, events.occurred_at, events.value
 FROM events JOIN users ON users.id = events.user_id JOIN items ON items.id = events.item_id;
 
 
@@ -1776,6 +1776,7 @@ CREATE TRIGGER tastesim_events_before_insert_1 BEFORE INSERT ON events FOR EACH 
   SELECT RAISE(ABORT, 'no such item: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
   SELECT RAISE(ABORT, 'no such kind of event: see event_kinds, and add one with tastesim kinds KIND WEIGHT') WHERE NOT EXISTS (SELECT 1 FROM event_kinds WHERE kind = NEW.kind);
   SELECT RAISE(ABORT, 'an amount must be a finite number from 0 to 1e9: to subtract, add a refund') WHERE NOT coalesce(NEW.amount BETWEEN 0 AND 1e9, FALSE);
+  SELECT RAISE(ABORT, 'a value must be NULL or a finite number from 0 to 1e12: to subtract, add a refund') WHERE NEW.value NOT BETWEEN 0 AND 1e12;
   DELETE FROM tastesim_replaced_events WHERE 1;
   INSERT INTO tastesim_replaced_events SELECT id, user_id, item_id, kind, amount FROM events WHERE id = NEW.id;
 END;
@@ -1847,6 +1848,7 @@ CREATE TRIGGER tastesim_events_before_update_2 BEFORE UPDATE ON events FOR EACH 
   SELECT RAISE(ABORT, 'no such item: insert into named_events, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
   SELECT RAISE(ABORT, 'no such kind of event: see event_kinds, and add one with tastesim kinds KIND WEIGHT') WHERE NOT EXISTS (SELECT 1 FROM event_kinds WHERE kind = NEW.kind);
   SELECT RAISE(ABORT, 'an amount must be a finite number from 0 to 1e9: to subtract, add a refund') WHERE NOT coalesce(NEW.amount BETWEEN 0 AND 1e9, FALSE);
+  SELECT RAISE(ABORT, 'a value must be NULL or a finite number from 0 to 1e12: to subtract, add a refund') WHERE NEW.value NOT BETWEEN 0 AND 1e12;
 END;
 
 
@@ -1904,13 +1906,13 @@ END;
 CREATE TRIGGER tastesim_named_events_instead_insert_1 INSTEAD OF INSERT ON named_events FOR EACH ROW BEGIN
   INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
   INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
-  INSERT INTO events (user_id, item_id, kind, amount, occurred_at) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.kind, coalesce(NEW.amount, 1), coalesce(NEW.occurred_at, strftime('%Y-%m-%d %H:%M:%f', 'now')));
+  INSERT INTO events (user_id, item_id, kind, amount, occurred_at, value) VALUES ((SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.kind, coalesce(NEW.amount, 1), coalesce(NEW.occurred_at, strftime('%Y-%m-%d %H:%M:%f', 'now')), NEW.value);
 END;
 
 
 CREATE TRIGGER tastesim_named_events_instead_delete_1 INSTEAD OF DELETE ON named_events FOR EACH ROW BEGIN
-  DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND occurred_at = OLD.occurred_at;
-  DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND occurred_at IS NULL AND OLD.occurred_at IS NULL;
+  DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND coalesce(value, -1) = coalesce(OLD.value, -1) AND occurred_at = OLD.occurred_at;
+  DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND coalesce(value, -1) = coalesce(OLD.value, -1) AND occurred_at IS NULL AND OLD.occurred_at IS NULL;
 END;
 
 

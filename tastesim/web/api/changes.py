@@ -60,6 +60,7 @@ class Event(UserAndItem):
     kind: StrictStr = Field(description="One of /api/kinds, such as view, cart or purchase.")
     amount: Number = 1
     at: Time = None
+    value: Number | None = Field(None, description="What it was worth in all. Only for the host.")
 
 
 @body_of("kinds", EventKind, "Add a kind of event, or change one.")

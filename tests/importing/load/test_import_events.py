@@ -173,7 +173,8 @@ def test_random_logs_in_many_parts_match_a_counter_and_single_writes(
         db.import_ratings(rows, sync=size == 150, force=size == 150)
         assert Counter(logged(db)) == Counter((*k[:3], n, k[3]) for k, n in expected.items())
     values = ", ".join(str(row).replace("None", "NULL") for row in logged(db))
-    other.sql(f"INSERT INTO named_events VALUES {values}", write=True)
+    columns = "user_name, item_name, kind, amount, occurred_at"
+    other.sql(f"INSERT INTO named_events ({columns}) VALUES {values}", write=True)
     interests = (
         "SELECT u.name, i.name, round(1e9 * interest), consumed, kind FROM event_interests "
         "JOIN users u ON u.id = user_id JOIN items i ON i.id = item_id"

@@ -25,7 +25,7 @@ def change(db, chance):
             f"INSERT INTO named_ratings VALUES ('{user}', '{item}', {rating}, NULL)",
             f"DELETE FROM named_ratings WHERE {pair}",
             f"DELETE FROM named_events WHERE {pair} AND kind = '{kind}'",
-            *[f"INSERT INTO named_events VALUES ('{user}', '{item}', '{kind}', 2, NULL)"] * 3,
+            *[f"INSERT INTO named_events VALUES ('{user}', '{item}', '{kind}', 2, NULL, 5)"] * 3,
         ]
     )
     db.sql(statement, write=True)
@@ -44,7 +44,10 @@ def test_lists_equal_the_oracle_under_inserts_and_deletes(db, seed, monkeypatch)
             [n for (n,) in db.sql(f"SELECT name FROM {t} ORDER BY id")] for t in ("users", "items")
         )
         ratings = db.sql("SELECT user_name, item_name, rating FROM named_ratings")
-        log, rated = db.sql("SELECT * FROM named_events"), {row[:2] for row in ratings}
+        log, rated = (
+            db.sql("SELECT user_name, item_name, kind, amount, occurred_at FROM named_events"),
+            {row[:2] for row in ratings},
+        )
         acted = interests_of(db.sql("SELECT * FROM event_kinds"), log, rated)
         pairs = oracle.interests(oracle.nested(ratings), [(*k, *v[:2]) for k, v in acted.items()])
         everyone, returned = [], {row[:2] for row in log if row[2] == "refund"}

@@ -61,7 +61,7 @@ def freeze_database():
             "INSERT INTO named_ratings VALUES ('Zoë', 'unshared', 3.5, '2024-03-09 18:02:11')",
             "UPDATE items SET title = 'Phoenix (band)' WHERE name = 'Phoenix'",
             "INSERT INTO item_tags SELECT id, 'French' FROM items WHERE name = 'Phoenix'",
-            "INSERT INTO named_events VALUES ('Zoë', 'Ungu', 'purchase', 2, '2024-03-10 09:00:00')",
+            "INSERT INTO named_events VALUES ('Zoë', 'Ungu', 'purchase', 2, '2024-03-10 09:00', 5)",
             "INSERT INTO item_attributes SELECT id, 'price', 12 FROM items WHERE name = 'Phoenix'",
             "INSERT INTO users VALUES (500, 'Gone')",
         ):

@@ -9,7 +9,8 @@ def test_events_and_kinds_are_stored(client, seeded, printed):
     client.post("/api/kinds", json={"kind": "share", "weight": 0.5}).raise_for_status()
     events = [{**VIEW, "kind": "share", "amount": 2, "at": at} for at in ("2024-03-09", 1709942400)]
     assert len(client.post("/api/event_many", json={"events": events}).json()["results"]) == 2
-    assert seeded.sql("SELECT * FROM named_events WHERE kind = 'share'") == 2 * [
+    columns = "user_name, item_name, kind, amount, occurred_at"
+    assert seeded.sql(f"SELECT {columns} FROM named_events WHERE kind = 'share'") == 2 * [
         ("Ann", "7", "share", 2, "2024-03-09 00:00:00")
     ]
     assert client.get("/api/kinds").text.strip() == printed(seeded.location, "kinds").strip()
