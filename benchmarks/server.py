@@ -1,9 +1,11 @@
 """`tastesim serve` under readers and writers."""
 
 import json
+import os
 import random
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -26,9 +28,13 @@ from benchmarks.timing import COUNT, FILE, Commands, in_turns, scratch, seconds_
 CLIENTS = (1, 4, 16)
 WRITE_SHARE = 0.3
 WARM_UP, TIMED = 50, 1_000
+TRAININGS = 3
+NEW_USERS, RATINGS_EACH, BATCH_PAUSE = 10, 20, 0.1  # of the batches that make a model due
+PARTS = ("speed", "load", "trainings")
+_FIELDS = ("user", "item", "rating")
 
 
-def request(connection: HTTPConnection, verb: str, route: str, values: Mapping[str, Any]) -> None:
+def request(connection: HTTPConnection, verb: str, route: str, values: Mapping[str, Any]) -> bytes:
     """Raises an HTTPException or an OSError unless the answer is 200."""
     if verb == "GET":
         connection.request(verb, f"/api/{route}?{urlencode(values)}")
@@ -39,13 +45,31 @@ def request(connection: HTTPConnection, verb: str, route: str, values: Mapping[s
     text = response.read()
     if response.status != 200:
         raise HTTPException(f"{route} answered {response.status}: {text.decode()}")
+    return text
 
 
 @dataclass(frozen=True)
 class Exchange:
     seconds: float
     failed: bool
-    written: Rating | None
+    written: Sequence[Rating]
+
+
+def exchange(
+    connection: HTTPConnection, route: str, values: Mapping[str, Any], written: Sequence[Rating]
+) -> Exchange:
+    started, failed = time.monotonic(), False
+    try:
+        request(connection, "POST" if written else "GET", route, values)
+    except (OSError, HTTPException) as error:
+        click.echo(f"A request failed: {error!r}", err=True)
+        connection.close()
+        failed = True
+    return Exchange(time.monotonic() - started, failed, written)
+
+
+def _named(rating: Rating) -> dict[str, Any]:
+    return dict(zip(_FIELDS, rating, strict=True))
 
 
 @dataclass(frozen=True)
@@ -54,30 +78,52 @@ class Clients:
     items: list[str]
     ratings: list[float]
 
-    def run(self, port: int, count: int, seconds: float, write_share: float = 0) -> list[Exchange]:
+    def run(
+        self,
+        port: int,
+        count: int,
+        seconds: float,
+        write_share: float = 0,
+        ended: threading.Event | None = None,
+    ) -> list[Exchange]:
         """No two clients have a user in common, so each user's writes are in order."""
         until = time.monotonic() + seconds
+
+        def one(users: list[str]) -> Iterator[Exchange]:
+            chance = random.Random(users[0])
+            with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+                while time.monotonic() < until and not (ended and ended.is_set()):
+                    user = chance.choice(users)
+                    if chance.random() < write_share:
+                        rating = user, chance.choice(self.items), chance.choice(self.ratings)
+                        yield exchange(connection, "rate", _named(rating), [rating])
+                    else:
+                        yield exchange(connection, "recommend", {"user": user}, [])
+
         shares = [self.users[first::count] for first in range(min(count, len(self.users)))]
         with ThreadPoolExecutor(count) as threads:
-            done = threads.map(lambda users: [*self._one(port, users, until, write_share)], shares)
-            return [exchange for exchanges in done for exchange in exchanges]
+            done = threads.map(lambda users: [*one(users)], shares)
+            return [each for exchanges in done for each in exchanges]
 
-    def _one(self, port: int, users: list[str], until: float, writes: float) -> Iterator[Exchange]:
-        chance = random.Random(users[0])
+    def bring_on_trainings(self, port: int, seconds: float) -> tuple[int, list[Exchange]]:
+        """Add new users whenever the model is not due. Returns how often it was then trained."""
+        until, chance = time.monotonic() + seconds, random.Random(0)
+        models: set[str] = set()
+        exchanges: list[Exchange] = []
         with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
-            while (started := time.monotonic()) < until:
-                user, written, failed = chance.choice(users), None, False
-                try:
-                    if chance.random() < writes:
-                        written = user, chance.choice(self.items), chance.choice(self.ratings)
-                        values = dict(zip(("user", "item", "rating"), written, strict=True))
-                        request(connection, "POST", "rate", values)
-                    else:
-                        request(connection, "GET", "recommend", {"user": user})
-                except (OSError, HTTPException):
-                    connection.close()
-                    failed = True
-                yield Exchange(time.monotonic() - started, failed, written)
+            while len(models) <= TRAININGS and time.monotonic() < until:
+                health = json.loads(request(connection, "GET", "health", {}))
+                models.add(health["trained_at"])
+                if not health["model_due"]:
+                    batch = [
+                        (f"new {len(exchanges)}.{user}", item, chance.choice(self.ratings))
+                        for user in range(NEW_USERS)
+                        for item in chance.sample(self.items, min(RATINGS_EACH, len(self.items)))
+                    ]
+                    body = {"ratings": [*map(_named, batch)]}
+                    exchanges.append(exchange(connection, "rate_many", body, batch))
+                time.sleep(BATCH_PAUSE)
+        return len(models) - 1, exchanges
 
 
 def overhead(db: tastesim.Database, port: int, users: list[str]) -> None:
@@ -119,8 +165,9 @@ def judge_load(db: tastesim.Database, exchanges: list[Exchange], seconds: float)
             marks = median(taken), taken[len(taken) * 99 // 100], taken[-1]
             rows.append([kind, f"{len(taken) / seconds:,.0f}", *map(duration, marks)])
     report.table(["Under load", "A second", "Median", "99th percentile", "Slowest"], rows)
-    last = {e.written[:2]: e.written[2] for e in exchanges if e.written and not e.failed}
-    lost = sum([row.rating for row in db.ratings(*pair)] != [last[pair]] for pair in last)
+    last = {row[:2]: row[2] for each in exchanges if not each.failed for row in each.written}
+    stored = db.sql("SELECT user_name, item_name, rating FROM named_ratings")
+    lost = len(last) - sum(last.get((user, item)) == rating for user, item, rating in stored)
     failed = sum(each.failed for each in exchanges)
     report.paragraph(
         f"Failed requests: {failed} of {len(exchanges):,}. "
@@ -130,38 +177,75 @@ def judge_load(db: tastesim.Database, exchanges: list[Exchange], seconds: float)
         raise click.ClickException("A request failed, or a write was lost.")
 
 
+def compare_speed(
+    ours: Commands, other: Path | None, ratings: Path, clients: Clients, seconds: float
+) -> None:
+    with ExitStack() as stack:
+        ports = {
+            "One process": stack.enter_context(ours.serving()),
+            "`--workers 2`": stack.enter_context(ours.serving("--workers=2")),
+        }
+        if other:
+            theirs = Commands(Path(ours.place).with_name("theirs.db"), other)
+            theirs.import_anew(ratings, train=True)
+            ports["The other"] = stack.enter_context(theirs.serving())
+        with tastesim.connect(ours.place) as db:
+            overhead(db, ports["One process"], clients.users)
+        throughput(clients, ports, seconds)
+
+
+def through_trainings(ours: Commands, clients: Clients, limit: float) -> None:
+    ended = threading.Event()
+    with ours.serving("--workers=2") as port, ThreadPoolExecutor(1) as thread:
+        clients.run(port, max(CLIENTS), 5)  # The second worker starts, and both read the model.
+        started = time.monotonic()
+        steady = thread.submit(clients.run, port, 4, limit, WRITE_SHARE, ended)
+        try:
+            trainings, batches = clients.bring_on_trainings(port, limit)
+        finally:
+            ended.set()
+        exchanges, seconds = steady.result() + batches, time.monotonic() - started
+    report.paragraph(
+        f"Automatic trainings: {trainings} in {duration(seconds)}. The machine's load average "
+        f"was then {os.getloadavg()[0]:.1f}."
+    )
+    with tastesim.connect(ours.place) as db:
+        judge_load(db, exchanges, seconds)
+    if trainings < TRAININGS:
+        raise click.ClickException(f"The server trained fewer than {TRAININGS} times.")
+
+
 @click.command()
 @click.argument("ratings", type=FILE)
 @other_option
 @click.option("--seconds", type=COUNT, default=60, show_default=True, help="Of the load.")
 @click.option("--workers", type=COUNT, default=1, show_default=True, help="Under the load.")
-def server(ratings: Path, other: Path | None, seconds: int, workers: int) -> None:
+@click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, help="[default: all]")
+def server(
+    ratings: Path, other: Path | None, seconds: int, workers: int, parts: tuple[str, ...]
+) -> None:
     """Time the HTTP server, and check that it loses no write.
 
-    RATINGS has the header user,item,rating. First one client's lists are timed against the Python
-    call. Then 1, 4 and 16 clients ask for lists, the servers take turns, and the best run counts.
-    Last, 16 clients read (70%) and write, the server is killed, and every write that it
-    acknowledged must be stored.
+    RATINGS has the header user,item,rating. In the part `speed`, one client's lists are timed
+    against the Python call. Then 1, 4 and 16 clients ask for lists, the servers take turns, and
+    the best run counts. In `load`, 16 clients read (70%) and write. In `trainings`, 4 do so on two
+    workers, and a fifth adds batches of new users, until the server has trained three times by
+    itself or ten times --seconds have passed. After each of those two the server is killed, and
+    every write that it acknowledged must be stored.
     """
     report.hardware()
+    parts = parts or PARTS
     users, items, values = zip(*read_ratings(ratings), strict=True)
     clients = Clients(sorted({*users}), sorted({*items}), sorted({*values}))
     with scratch() as folder:
         ours = Commands(folder / "ours.db")
         ours.import_anew(ratings, train=True)
-        with ExitStack() as stack:
-            ports = {
-                "One process": stack.enter_context(ours.serving()),
-                "`--workers 2`": stack.enter_context(ours.serving("--workers=2")),
-            }
-            if other:
-                theirs = Commands(folder / "theirs.db", other)
-                theirs.import_anew(ratings, train=True)
-                ports["The other"] = stack.enter_context(theirs.serving())
+        if "speed" in parts:
+            compare_speed(ours, other, ratings, clients, seconds / 20)
+        if "load" in parts:
+            with ours.serving(f"--workers={workers}") as port:
+                exchanges = clients.run(port, max(CLIENTS), seconds, WRITE_SHARE)
             with tastesim.connect(ours.place) as db:
-                overhead(db, ports["One process"], clients.users)
-            throughput(clients, ports, seconds / 20)
-        with ours.serving(f"--workers={workers}") as port:
-            exchanges = clients.run(port, max(CLIENTS), seconds, WRITE_SHARE)
-        with tastesim.connect(ours.place) as db:
-            judge_load(db, exchanges, seconds)
+                judge_load(db, exchanges, seconds)
+        if "trainings" in parts:
+            through_trainings(ours, clients, 10 * seconds)

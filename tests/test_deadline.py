@@ -17,7 +17,7 @@ def test_a_quick_question_is_answered(bands_file):
 
 def test_a_long_statement_is_stopped_and_can_be_asked_again(empty_file):
     with tastesim.connect(empty_file) as db:
-        db.import_ratings(clustered_ratings(900, 60, 25))
+        db.import_ratings(clustered_ratings(900, 60, 25), train=False)
         expected = db.recommend("u1", "u2")
         with pytest.raises(TooSlowError):
             attempt(lambda: db.recommend("u1", "u2"), 0)

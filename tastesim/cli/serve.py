@@ -104,7 +104,7 @@ def _follow(db: "Database", file: str) -> None:
         told = None
         while True:
             try:
-                db.sync(file, watch=True, progress=progress)
+                db.sync(file, watch=True, train=False, progress=progress)  # The server trains.
             except InputError as error:
                 if told != (told := error.message):
                     logging.getLogger("tastesim").warning(told)

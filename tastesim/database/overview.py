@@ -10,6 +10,7 @@ from tastesim.overview.summaries import (
     Counts,
     Favourite,
     LoggedEvent,
+    ModelStatus,
     Profile,
     RatingCount,
     State,
@@ -23,7 +24,7 @@ from tastesim.text import checked_name
 
 class Overview(Base):
     def state(self) -> State:
-        """What kind of data there is, and how fresh the model is. It costs the same at any size.
+        """What kind of data there is. It costs the same at any size.
 
         Returns:
             A record whose `changes` differs after any write of a rating or an event.
@@ -34,6 +35,19 @@ class Overview(Base):
         """
         with self._querying() as context:
             return summaries.state(context)
+
+    def model_status(self) -> ModelStatus:
+        """When the model was trained and whether it is due, without the counting of `stats`.
+
+        Returns:
+            A record whose `is_manual` is true under `config training manual`.
+
+        Example:
+            >>> db.model_status().model_due
+            False
+        """
+        with self._querying() as context:
+            return summaries.model_status(context)
 
     def counts(self) -> Counts:
         """How much data there is, without the checks that `stats` makes.

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Table, exists, func, select, union_all
 
 from tastesim.messages import Message, Placeholder, command, hint
-from tastesim.model.upkeep import DUE_FROM, read_due
+from tastesim.model.upkeep import DUE_FROM
+from tastesim.overview.summaries import ModelStatus, model_status
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.global_stats import LIVE_STATS
 from tastesim.recommend.sql.interests import pairs_in
@@ -43,23 +44,14 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
     total = connection.scalar(
         select(func.sum((user_totals if users < items else item_totals).c.total))
     )
-    models = {row.name: row for row in connection.execute(_models())}
-    model, predictor = models.get("items"), models.get("predictor")
+    predictor = connection.execute(_predictor()).first()
     found = _check(connection, scale, has_fewer_users=users < items) if health else Health()
 
     synced_at, sync_error = read_status(connection)
 
     advice: list[str] = []
-    if is_due := read_due(connection):
-        cause = (
-            f"{_changed(model.lag, events)} since the last training." if model and model.lag else ""
-        )
-        advice.append(
-            Message(
-                cause or "The model is due.",
-                hint("run " + command("train") + " for better and faster lists"),
-            )
-        )
+    if (status := model_status(context)).model_due:
+        advice.append(_about_training(status, events))
     if predictor and predictor.lag > DUE_FROM * predictor.ratings:
         training = command("train", predictor=True)
         advice.append(
@@ -80,8 +72,8 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
         scale_high=high,
         likes=scale.likes,
         method=method,
-        trained_at=str(model.trained_at) if model else None,
-        model_lag=model.lag if model else None,
+        trained_at=status.trained_at,
+        model_lag=status.model_lag,
         predictor_lag=predictor.lag if predictor else None,
         isolated_users=found.isolated_users,
         constant_raters=found.constant_raters,
@@ -92,7 +84,20 @@ def stats(context: QueryContext, size: int, *, health: bool = True) -> Stats:
         outliers=found.outliers,
         synced_at=synced_at,
         sync_error=sync_error,
-        model_due=is_due,
+        model_due=status.model_due,
+    )
+
+
+def _about_training(status: ModelStatus, events: int) -> Message:
+    cause = "The model is due for training."
+    if status.model_lag:
+        cause = f"{_changed(status.model_lag, events)} since the last training."
+    if status.is_manual:
+        return Message(cause, hint("run " + command("train") + " for better and faster lists"))
+    return Message(
+        cause,
+        "A running server trains by itself, as do imports and syncs.",
+        hint("without those, schedule " + command("train", if_due=True)),
     )
 
 
@@ -107,9 +112,10 @@ def _counts() -> Query:
     return select(*(count.scalar_subquery() for count in counts), settings.c.stored_ratings)
 
 
-def _models() -> Query:
-    changes = select(settings.c.changes).scalar_subquery()
-    return select(tables.models, (changes - tables.models.c.changes).label("lag"))
+def _predictor() -> Query:
+    changes, model = select(settings.c.changes).scalar_subquery(), tables.models.c
+    lag = (changes - model.changes).label("lag")
+    return select(model.ratings, lag).where(model.name == "predictor")
 
 
 CONSTANT_FROM = 3  # A user with this many ratings, all equal, is a constant rater.

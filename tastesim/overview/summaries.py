@@ -10,6 +10,7 @@ from sqlalchemy import Table, exists, func, literal, null, select, union_all
 
 from tastesim.catalog.search import matches
 from tastesim.messages import command, hint
+from tastesim.model.upkeep import read_due
 from tastesim.options import Page
 from tastesim.recommend.context import QueryContext
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
@@ -36,8 +37,22 @@ class State:
     is_dated: bool
     has_events: bool
     has_tags: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ModelStatus:
+    """`model_lag` counts the rows, and `edited_items` the catalogue's entries, changed since."""
+
     trained_at: str | None
     model_lag: int | None
+    edited_items: int | None
+    model_due: bool
+    is_manual: bool
+
+    @property
+    def will_train(self) -> bool:
+        """Whether the next import, sync or look of a server trains."""
+        return self.model_due and not self.is_manual
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,8 +114,7 @@ class Favourite:
 
 @cache
 def _state_query() -> Query:
-    model, interests = tables.models.c, tables.event_interests.c
-    trained = select(model.trained_at).where(model.name == "items")
+    interests = tables.event_interests.c
     return select(
         settings.c.likes,
         settings.c.changes,
@@ -109,16 +123,26 @@ def _state_query() -> Query:
         | exists().where(interests.latest_at.is_not(None)),
         exists().select_from(tables.events),
         exists().select_from(tables.item_tags),
-        trained.scalar_subquery(),
-        settings.c.changes - trained.with_only_columns(model.changes).scalar_subquery(),
     )
 
 
 def state(context: QueryContext) -> State:
-    likes, changes, *has, trained_at, lag = context.connection.execute(_state_query()).one()
+    likes, changes, *has = context.connection.execute(_state_query()).one()
     empty, dated, events, tags = map(bool, has)
-    method, when = context.scorer().method, trained_at and str(trained_at)
-    return State(method, likes, changes, empty, dated, events, tags, when, lag)
+    return State(context.scorer().method, likes, changes, empty, dated, events, tags)
+
+
+def model_status(context: QueryContext) -> ModelStatus:
+    model = tables.models.c
+    query = select(
+        model.trained_at,
+        settings.c.changes - model.changes,
+        model.edited_items,
+        settings.c.training,
+    ).outerjoin_from(settings, tables.models, model.name == "items")
+    trained_at, lag, edited, training = context.connection.execute(query).one()
+    when = trained_at and str(trained_at)
+    return ModelStatus(when, lag, edited, read_due(context.connection), training == "manual")
 
 
 def counts(context: QueryContext) -> Counts:

@@ -128,6 +128,7 @@ async def forget(site: TheSite, body: Forget) -> Response:
 
 class Train(Closed):
     predictor: bool = False
+    if_due: bool = Field(False, description="End at once unless the model is due.")
 
 
 class HoldOut(Closed):

@@ -170,6 +170,8 @@ class ServerHealth(BaseModel):
     status: str
     version: str
     read_only: bool
+    model_due: bool
+    trained_at: str | None
     synced_at: str | None
     sync_error: str | None = Field(description="Always null for a guest.")
 
@@ -180,4 +182,6 @@ def health(site: TheSite, visitor: TheVisitor) -> Response:
     synced_at, error = site.db.sync_status()
     server = {"status": "ok", "version": __version__, "read_only": site.read_only}
     synced = {"synced_at": synced_at, "sync_error": error if visitor.is_host else None}
-    return json_response(server | synced)
+    status = site.db.model_status()
+    trained = {"model_due": status.model_due, "trained_at": status.trained_at}
+    return json_response(server | trained | synced)

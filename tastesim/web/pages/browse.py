@@ -36,6 +36,7 @@ def home(request: Request, db: TheDatabase, visitor: TheVisitor, n: int = 10) ->
         people=db.search(n=CHIPS if counts.users <= CHIPS else 18) if visitor.sees_others else [],
         top=attempt(lambda: db.top(n=n, **filters)),
         trending=attempt(lambda: db.trending(n=5, **filters)) if state.is_dated else [],
+        model=db.model_status() if visitor.is_host else None,
         n=n,
     )
 

@@ -77,7 +77,8 @@ def models(request: Request, site: TheSite) -> Response:
     jobs = site.jobs.latest().values()
     running = next((job for job in jobs if job.running), None)
     ended = {job.name: job for job in jobs if not job.running}
-    return render(request, "models.html", running=running, ended=ended, state=site.db.state())
+    state, model = site.db.state(), site.db.model_status()
+    return render(request, "models.html", running=running, ended=ended, state=state, model=model)
 
 
 @router.post("/train")

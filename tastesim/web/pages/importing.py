@@ -91,6 +91,7 @@ class Corrections:
         return None
 
     def load(self, db: Database, upload: Upload, **how: Any) -> "ImportReport":
+        how["train"] = False  # The server does that in the background.
         with upload.open() as file:
             if self.catalog:
                 return db.import_ratings(catalog=file, **self.options(), **how)
@@ -215,7 +216,8 @@ def imported(request: Request, site: TheSite) -> Response:
         job = None
     if job is None:
         return go_to("/data")
-    return render(request, "imported.html", job=job, last_import=site.db.last_import())
+    last_import, model = site.db.last_import(), site.db.model_status()
+    return render(request, "imported.html", job=job, last_import=last_import, model=model)
 
 
 @router.post("/import/undo")

@@ -151,7 +151,14 @@ APART_FROM = 1_000  # items; with fewer, solving takes less time than starting a
 
 def learn(db: Database, method: str, options: dict[str, Any], progress: Progress) -> Any:
     """What that method of `db` returns."""
-    if db.in_memory or not db.search(items=True, offset=APART_FROM - 1, n=1):
+    if db.search(items=True, offset=APART_FROM - 1, n=1):
+        return learn_apart(db, method, options, progress)
+    return getattr(db, method)(progress=progress, **options)
+
+
+def learn_apart(db: Database, method: str, options: dict[str, Any], progress: Progress) -> Any:
+    """The same from a process of its own, if another process can reach the database."""
+    if db.in_memory:
         return getattr(db, method)(progress=progress, **options)
     # Its own session keeps Ctrl-C from it, and standard input keeps a password out of `ps`.
     with subprocess.Popen(
@@ -193,7 +200,15 @@ def _follow(child: "subprocess.Popen[bytes]", progress: Progress) -> Any:
     return value
 
 
+def _end_with(server: int) -> None:
+    """A server that is killed cannot stop its job. The job then gets another parent."""
+    while os.getppid() == server:
+        time.sleep(0.2)
+    os._exit(1)
+
+
 def _work() -> None:
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     db, method, options = pickle.load(sys.stdin.buffer)
     with open(os.dup(1), "wb") as pipe:
         os.dup2(2, 1)  # so that nothing a library prints gets into the pipe

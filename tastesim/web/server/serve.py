@@ -25,6 +25,7 @@ from tastesim.messages import hint, option
 from tastesim.text import quoted
 from tastesim.web.app import create_app
 from tastesim.web.server.site import Site
+from tastesim.web.server.upkeep import Upkeep
 from tastesim.web.server.visitors import ServerConfig, for_this_class, server_config
 
 HEADER_BYTES = 65_536
@@ -114,10 +115,12 @@ def serve(
             closing(
                 _Workers([partial(_work, db, config, listener)] * (workers - 1), beside)
             ) as children,
+            closing(Upkeep(db, site.jobs.stopping)) as upkeep,
         ):
             db.open()
             server = _Server(site, children)
             children.replace_ended()
+            upkeep.start()
             announce(url_of(address, port), for_this_class(config, db))
             server.run([listener])
 

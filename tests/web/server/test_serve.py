@@ -14,6 +14,7 @@ import pytest
 
 import tastesim
 from fault_tools import state
+from samples import clustered_ratings
 from tastesim.web.server.serve import listen, serve
 
 
@@ -158,3 +159,14 @@ def test_a_new_class_s_link_replaces_a_given_one_also_after_a_restart(seeded):
         for token, status in {"welcome": 401, said["guest_token"]: 200}.items():
             answer = client.get("/api/top", headers={"Authorization": f"Bearer {token}"})
             assert answer.status_code == status
+
+
+def test_it_trains_by_itself_after_another_client_s_writes(empty):
+    with serving("--db", "web.db", "--workers", "2") as (process, client, _):
+        empty.import_ratings(clustered_ratings(users=250), train=False)
+        assert any(
+            client.get("/api/health").json()["trained_at"] or time.sleep(0.2) for _ in range(600)
+        )
+        assert client.get("/api/recommend?user=u1").json()["results"][0]["method"] == "items"
+        process.terminate()
+        assert (process.communicate(timeout=60), process.returncode) == (("", ""), 0)
