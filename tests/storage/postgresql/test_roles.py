@@ -1,6 +1,7 @@
 """Roles other than the owner: they start with nothing, and the documented grants suffice."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -8,6 +9,7 @@ import pytest
 
 import tastesim
 from event_oracle import assert_derived_tables_are_right
+from logs import at, fashions, load
 from samples import clustered_ratings
 
 GUIDE = (Path(__file__).parents[3] / "docs" / "applications.md").read_text("utf-8")
@@ -20,15 +22,15 @@ def role(url, client):
     return name
 
 
+def run_grants(client, role, title):
+    """Runs one of the guide's blocks of grants for `role`."""
+    [block] = re.findall(rf"```sql\n-- {title}\n(.*?)```", GUIDE, re.S)
+    client.execute(re.sub(r"\btastesim\b", "public", block).replace("storefront", role))
+
+
 @pytest.fixture
 def grant(served, client, role):
-    """Runs one of the guide's blocks of grants for `role`."""
-
-    def run_block(title):
-        [block] = re.findall(rf"```sql\n-- {title}\n(.*?)```", GUIDE, re.S)
-        client.execute(re.sub(r"\btastesim\b", "public", block).replace("storefront", role))
-
-    return run_block
+    return partial(run_grants, client, role)
 
 
 @pytest.fixture
@@ -93,6 +95,23 @@ def test_the_documented_grants_suffice_for_python(served, grant, their_url):
         db.forget("u2")
         assert db.recommend("Zed") == served.recommend("Zed")
     assert_derived_tables_are_right(served.sql)
+
+
+def test_the_documented_grants_suffice_to_train_and_renew(url, client, role, their_url):
+    with tastesim.connect(url, create=True) as owner:
+        load(owner, fashions())
+    run_grants(client, role, "Reading from Python")
+    run_grants(client, role, "Writing from Python")
+    with tastesim.connect(their_url) as db:
+        assert db.train(if_due=True).trained
+        # A renewal that is refused raises nothing, so only the list can show that it ran.
+        db.event_many([(f"u{n}", "Craze", "purchase", 1, at(2424 + n / 60)) for n in range(150)])
+        assert db.recommend("nobody", ignore_unknown=True)[0].item_name == "Craze"
+    client.execute(f"REVOKE ALL ON ALL TABLES IN SCHEMA public FROM {role}")
+    run_grants(client, role, "Grants")
+    with psycopg.connect(their_url) as raw:
+        listed = "SELECT item_name, method FROM recommendations WHERE user_name = 'u400'"
+        assert ("Craze", "items") in raw.execute(listed).fetchall()
 
 
 def test_what_keeps_a_role_out_is_named(url, client, role, their_url):
