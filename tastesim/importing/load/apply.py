@@ -86,7 +86,8 @@ class RowWriter:
 
     def add_names(self, table: Table, planned: PlannedIds, titled: Container[str] = ()) -> None:
         store, connection, side = self._store, self._connection, table.name.removesuffix("s")
-        added = lookup.add_new(store, connection, table, planned.new, titled)
+        new = [name for name in planned.new if name not in planned.added_since]
+        added = lookup.add_new(store, connection, table, new, titled) | planned.added_since
         self._first_new[side] = planned.first_new
         self.new_ids[side] = np.array([added[name] for name in planned.new], np.int32)
 

@@ -1,7 +1,7 @@
 """What an import would change, or why it may not. Nothing here writes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Any
 
@@ -56,6 +56,7 @@ class PlannedIds:
     ids: list[int]
     new: list[str]
     first_new: int
+    added_since: dict[str, int] = field(default_factory=dict)  # by another client
 
 
 class ImportPlan:

@@ -21,7 +21,7 @@ from tastesim.storage.store import Store
 
 
 def still_holds(plan: ImportPlan, store: Store, connection: Connection) -> bool:
-    """Call it with the write lock. It also brings `plan.stored` up to date."""
+    """Call it with the write lock. It also brings `plan.stored` and `added_since` up to date."""
     then, now = plan.stored, read_state(connection)
     plan.stored = now
     compared = (
@@ -46,14 +46,22 @@ def _names_hold(
     ids: PlannedIds,
     more: Iterable[int] = (),
 ) -> bool:
-    """Whether the stored names that get rows are still there, and the new ones are still new."""
-    is_empty, needed = not last_id(connection, table), set(more)
-    for rows in chain(plan.ratings.inserted, plan.events.inserted) if ids.first_new > 1 else ():
-        owners = rows[table.name.removesuffix("s")]
-        needed.update(np.unique(owners[owners < ids.first_new]).tolist())
-    found = connection.scalar(select(func.count()).where(among(table.c.id, needed)))
-    taken = {} if is_empty else exact_matches(connection, table, ids.new)
-    return found == len(needed) and not any(row.name == name for name, row in taken.items())
+    """Whether the stored names that get rows are still there, and the new ones are still new.
+
+    A new user who gets no rows may have been added meanwhile, as happens after any sign-up.
+    """
+    if ids.first_new == 1 and not last_id(connection, table):
+        return True
+    needed = set(more)
+    for rows in chain(plan.ratings.inserted, plan.events.inserted):
+        needed.update(np.unique(rows[table.name.removesuffix("s")]).tolist())
+    old = [each for each in needed if each < ids.first_new]
+    found = exact_matches(connection, table, ids.new)
+    ids.added_since.update({name: row.id for name, row in found.items() if row.name == name})
+    taken = {id_ for id_, name in enumerate(ids.new, ids.first_new) if name in ids.added_since}
+    if taken and (table is items or taken & needed):
+        return False
+    return connection.scalar(select(func.count()).where(among(table.c.id, old))) == len(old)
 
 
 def _rows_hold(plan: ImportPlan, changes: RowChanges, stored: StoredRows) -> bool:

@@ -110,6 +110,20 @@ def test_what_is_written_between_planning_and_storing_is_stored_once(db, app, us
     stored(db)
 
 
+def test_sign_ups_during_a_pass_do_not_make_it_plan_again(db, app):
+    db.sync()
+    app("INSERT INTO users VALUES (4), (5), (6); INSERT INTO reviews VALUES (6, 10, 2)")
+    comparisons = []
+
+    def progress(step, done):
+        if step.startswith("Comparing"):
+            comparisons.append(db.event(str(4 + len(comparisons) % 2), "10", "wishlist"))
+
+    db.sync(progress=progress)
+    assert len(comparisons) == 2  # of the ratings and of the events
+    assert [len(db.ratings(user)) for user in "456"] == [0, 0, 1]
+
+
 @pytest.mark.both_stores
 def test_a_user_who_leaves_is_erased_until_they_return(db, place, app, store):
     db.sync()
