@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 NOTEBOOK_ROWS = 100
 Row = TypeVar("Row")
-Reason = Literal["no-overlap", "nothing-new", "no-ratings", "filtered-out"]
+Reason = Literal["no-overlap", "nothing-new", "no-ratings", "filtered-out", "control"]
 
 
 class Answer(Generic[Row]):

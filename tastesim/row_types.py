@@ -51,6 +51,10 @@ from tastesim.results import TopItem as TopItem
 from tastesim.results import Training as Training
 from tastesim.results import TrendingItem as TrendingItem
 from tastesim.results import Upgrade as Upgrade
+from tastesim.shelves.experiments import Experiment as Experiment
+from tastesim.shelves.report import PastLift as PastLift
+from tastesim.shelves.report import Report as Report
+from tastesim.shelves.report import ShelfResult as ShelfResult
 from tastesim.storage.backup import Backup as Backup
 from tastesim.storage.classes import EarlierClass as EarlierClass
 from tastesim.storage.classroom import Lesson as Lesson

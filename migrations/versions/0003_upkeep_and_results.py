@@ -13,6 +13,7 @@ down_revision = "0002"
 def upgrade() -> None:
     _times_in_the_undo_log()
     _values_of_events()
+    _shelves_and_experiments()
     _note_events_with_coarse_times()
     _take_names_out_of_stored_lists()
     _one_class_after_another()
@@ -26,6 +27,35 @@ def _note_events_with_coarse_times() -> None:
     now = f"'{datetime.now(UTC):%Y-%m-%d %H:%M:%S}'"
     op.execute(
         f"UPDATE tastesim_settings SET upgraded_at = {now} WHERE EXISTS (SELECT 1 FROM events)"
+    )
+
+
+def _shelves_and_experiments() -> None:
+    op.create_table(
+        "impressions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("shelf", sa.Text, nullable=False),
+        sa.Column("arm", sa.Text),
+        sa.Column(
+            "user_id", sa.Integer, sa.ForeignKey("users.id", ondelete="CASCADE"), nullable=False
+        ),
+        sa.Column("item_id", sa.Integer, sa.ForeignKey("items.id", ondelete="CASCADE")),
+        sa.Column("rank", sa.Integer),
+        sa.Column("shown_at", sa.DateTime, nullable=False),
+    )
+    by_user = ["user_id", "shelf", "shown_at", "arm", "item_id"]
+    op.create_index("impressions_by_user", "impressions", by_user)
+    op.create_index("impressions_by_item", "impressions", ["item_id", "user_id", "shown_at"])
+    op.execute("CREATE INDEX impressions_to_drop ON impressions (shown_at) WHERE arm IS NULL")
+    op.create_table(
+        "tastesim_experiments",
+        sa.Column("shelf", sa.Text, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("control", sa.Text, nullable=False),
+        sa.Column("share", sa.Double, nullable=False),
+        sa.Column("started_at", sa.DateTime, nullable=False),
+        sa.Column("stopped_at", sa.DateTime),
+        sa.Column("is_first", sa.Boolean, nullable=False),
     )
 
 

@@ -108,7 +108,7 @@ def merge(
         if table is items:
             _merge_in_models(connection, old, new)
         dropped += _settle_ratings(connection, table, old, new)
-        for each in (ratings, events, hidden_items):
+        for each in (ratings, events, hidden_items, tables.impressions):
             _move(connection, each, key, old, new)
         if table is items:
             dropped += _merge_details(store, connection, old, new)

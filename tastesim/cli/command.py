@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S*(?=@)|(password=)[^\s&]+")
-SECTIONS = ("Start", "Questions", "Changes", "Models", "Upkeep")
+SECTIONS = ("Start", "Questions", "Changes", "Models", "Results", "Upkeep")
 
 # The parameters of questions that hold names. With --items, `a` and `b` name items.
 _USERS = ("user", "users")

@@ -86,6 +86,10 @@ _paging = list_options(PageOptions)
 @click.option("--user", multiple=True, metavar="NAME", help="With --all: only this user. Repeats.")
 @click.option("--into", metavar="TABLE", help="With --all: leave the lists in this table.")
 @click.option("--engine", metavar="URL", help="With --all: compute them on trino://HOST:PORT.")
+@click.option("--shelf", metavar="NAME", help="Record the rows as shown on this shelf.")
+@click.option(
+    "--rotate", type=int, metavar="DAYS", help="Leave out what the shelf showed in those days."
+)
 @list_options(RecommendOptions)
 def recommend(
     call: Call,
@@ -109,6 +113,9 @@ def recommend(
             "or --all, perhaps with --user NAME."
         )
     show_sql = click.get_current_context().params["show_sql"]
+    is_recorded = options["shelf"] is not None or options["rotate"] is not None
+    if show_sql and is_recorded:
+        raise OptionError("--show-sql shows nobody a list. Leave out --shelf and --rotate.")
     if everyone:
         options |= {"users": user or None, "engine": engine, "progress": call.progress}
         if into is None or show_sql:
@@ -118,7 +125,7 @@ def recommend(
         if value is not None:
             raise OptionError(f"{option} is for everyone's lists. Use it with --all alone.")
     rows = None
-    if len(users) == 1 and not (show_sql or call.schema) and _are_plain(options):
+    if len(users) == 1 and not (show_sql or call.schema or is_recorded) and _are_plain(options):
         from tastesim.recommend.quick_list import plain_list
 
         rows = plain_list(call.place, users[0], Page.of(options["n"], options["offset"]))

@@ -12,6 +12,7 @@ from tastesim.database.learning import Learning
 from tastesim.database.overview import Overview
 from tastesim.database.questions import Questions
 from tastesim.database.sharing import Sharing
+from tastesim.database.shelves import Shelves
 from tastesim.database.transfer import Transfer
 from tastesim.database.upkeep import Upkeep
 from tastesim.errors import OptionError
@@ -43,6 +44,8 @@ _COMMON_PARAMETERS = {
     "metric": "The metric. The default is manhattan, or jaccard for likes.",
     "n": "How many rows.",
     "offset": "How many rows to skip first.",
+    "shelf": "Record the rows as shown on this shelf, and follow its experiment.",
+    "rotate": "Leave out what the shelf showed the user in this many days, up to 90.",
     "progress": "Is called with the present step, and the share of the job that is done.",
     "user_col": "The file's column of users, by its header or number.",
     "item_col": "The file's column of items.",
@@ -89,7 +92,9 @@ def _public(cls: type[Class]) -> type[Class]:
 
 
 @_public
-class Database(Questions, Changes, CatalogMethods, Transfer, Learning, Upkeep, Overview, Sharing):
+class Database(
+    Questions, Changes, CatalogMethods, Transfer, Learning, Upkeep, Overview, Sharing, Shelves
+):
     """A database, which threads may share. It opens at first use; `connect` opens it now.
 
     Any method raises `UnknownNameError` for a name that it needs and cannot find, `OptionError` for

@@ -10,6 +10,7 @@ from sqlalchemy import Dialect, Table
 from tastesim.errors import OptionError
 from tastesim.messages import option
 from tastesim.recommend.context import QueryContext
+from tastesim.shelves.recorder import Recorder
 from tastesim.storage.dialects import Query
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
@@ -42,6 +43,7 @@ class Base:
             raise OptionError(option("busy_timeout") + " must be from 0 to 86,400 seconds.")
         self.store = store_at(place, views, schema=schema, create=create, read_only=read_only)
         self.store.busy_timeout = busy_timeout
+        self._recorder = Recorder(self.store)
 
     def __enter__(self) -> Self:
         return self
@@ -113,7 +115,10 @@ class Base:
             >>> import tastesim
             >>> tastesim.connect(":memory:", create=True).close()
         """
-        self.store.close()
+        try:
+            self._recorder.close()
+        finally:
+            self.store.close()
 
     @contextmanager
     def _querying(self) -> Iterator[QueryContext]:

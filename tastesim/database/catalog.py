@@ -211,6 +211,7 @@ class CatalogMethods(Base):
             >>> db.merge("hailey", "Hailey").message
             'Merged hailey into Hailey, with 1 rating.'
         """
+        self._recorder.flush()
         with self.store.writing() as connection:
             return merging.merge(self.store, connection, table_of(items), old, new)
 

@@ -121,6 +121,7 @@ class Changes(Base):
             >>> db.forget("Hailey").message
             'Erased Hailey and their 5 ratings.'
         """
+        self._recorder.flush()
         try:
             with self.store.writing() as connection:
                 change = merging.forget(

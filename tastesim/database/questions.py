@@ -38,6 +38,7 @@ from tastesim.results import (
     TopItem,
     TrendingItem,
 )
+from tastesim.shelves.lists import Shelf, ShelfLists
 from tastesim.storage.list_tables import Stored, store_lists
 from tastesim.storage.scale import Scale, read_scale
 
@@ -135,6 +136,8 @@ class Questions(Base):
         self,
         *users: Names,
         given: Mapping[str, float] | None = None,
+        shelf: str | None = None,
+        rotate: int | None = None,
         **options: Unpack[RecommendOptions],
     ) -> Rows[Recommendation]:
         """What a user, a group or a visitor may like, and why.
@@ -169,6 +172,8 @@ class Questions(Base):
                     "their latest items with " + option("recent"),
                 ),
             )
+        if shelf is not None or rotate is not None:
+            return Shelf.of(self.store, self._recorder, shelf, rotate).show(members, chosen)
         with self._querying() as context:
             return service.recommend(context, members, rated, chosen)
 
@@ -292,6 +297,8 @@ class Questions(Base):
         *,
         users: Names | None = None,
         engine: str | None = None,
+        shelf: str | None = None,
+        rotate: int | None = None,
         progress: Progress = silent,
         **options: Unpack[RecommendOptions],
     ) -> Stream[Recommendation]:
@@ -315,7 +322,12 @@ class Questions(Base):
             checked(RecommendOptions, options),
             None if engine is None else str(engine),
         )
-        return BatchRecommendations(self.store, users, chosen, progress, cluster)
+        names = None if users is None else names_in(users, "user", MAX_NAMES)
+        lists = BatchRecommendations(self.store, names, chosen, progress, cluster)
+        if shelf is None and rotate is None:
+            return lists
+        showing = Shelf.of(self.store, self._recorder, shelf, rotate)
+        return ShelfLists(showing, lists, names, chosen, progress)
 
     @takes(RecommendOptions)
     def recommend_into(
@@ -324,6 +336,8 @@ class Questions(Base):
         *,
         users: Names | None = None,
         engine: str | None = None,
+        shelf: str | None = None,
+        rotate: int | None = None,
         progress: Progress = silent,
         **options: Unpack[RecommendOptions],
     ) -> Stored:
@@ -347,5 +361,7 @@ class Questions(Base):
         """
         if not isinstance(table, str):
             raise OptionError("The table's name must be text.")
-        lists = self.recommend_all(users=users, engine=engine, progress=progress, **options)
+        lists = self.recommend_all(
+            users=users, engine=engine, shelf=shelf, rotate=rotate, progress=progress, **options
+        )
         return store_lists(self.store, lists, table, progress)

@@ -67,6 +67,7 @@ class Upkeep(Base):
         """
         if not isinstance(statement, str):
             raise OptionError("The statement must be text.")
+        self._recorder.flush()
         columns, rows = self.store.run_sql(statement, write=write)
         if write and "delete" in statement.lower():
             list_tables.drop_deleted_users(self.store)
@@ -123,6 +124,7 @@ class Upkeep(Base):
         Example:
             >>> copy = db.backup("copy.db")
         """
+        self._recorder.flush()
         return back_up(self.store, target, to_schema, progress)
 
     def upgrade(self) -> Upgrade:

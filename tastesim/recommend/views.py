@@ -22,6 +22,7 @@ from tastesim.storage.dialects import Expression, Query, for_each_row
 from tastesim.storage.schema import VIEW_ROWS
 from tastesim.storage.schema.tables import (
     events,
+    impressions,
     in_use,
     items,
     model_views,
@@ -43,6 +44,7 @@ def view_definitions(dialect: Dialect) -> dict[str, Query]:
         **{name: _in_use(view) for name, view in model_views.tables.items()},
         "named_ratings": _named_ratings(),
         "named_events": _named_events(),
+        "named_impressions": _named_impressions(),
         "item_numbers": item_numbers(),
         "manhattan_distances": all_distances(dialect, "manhattan"),
         "euclidean_distances": all_distances(dialect, "euclidean"),
@@ -75,6 +77,12 @@ def _named_events() -> Query:
     names = users.c.name.label("user_name"), items.c.name.label("item_name")
     row = events.c["kind", "amount", "occurred_at", "value"]
     return select(*names, *row).join_from(events, users).join(items)
+
+
+def _named_impressions() -> Query:
+    names, row = (users.c.name.label("user_name"), items.c.name.label("item_name")), impressions.c
+    listed = select(row.shelf, row.arm, *names, row.rank, row.shown_at)
+    return listed.join_from(impressions, users).outerjoin(items)
 
 
 def _subject(axis: Axis) -> Subjects:

@@ -36,7 +36,13 @@ from tastesim.storage.writes import checked_ratings, now, rate
 from tastesim.text import MAX_NAME_LENGTH, quoted
 
 _ABOUT = {
-    "users": (tables.ratings, tables.events, tables.hidden_items, tables.sessions),
+    "users": (
+        tables.ratings,
+        tables.events,
+        tables.hidden_items,
+        tables.sessions,
+        tables.impressions,
+    ),
     "items": (
         tables.ratings,
         tables.events,

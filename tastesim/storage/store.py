@@ -40,6 +40,7 @@ ViewDefinitions = Callable[[Dialect], Mapping[str, dialects.Query]]
 VIEWS = (
     "named_ratings",
     "named_events",
+    "named_impressions",
     "item_numbers",
     "manhattan_distances",
     "euclidean_distances",

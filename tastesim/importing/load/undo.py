@@ -39,7 +39,14 @@ from tastesim.storage.store import Store
 from tastesim.text import counted
 
 # A row in one of these shows that somebody has used a name since.
-_USES = (tables.ratings, tables.events, tables.hidden_items, tables.sessions, tables.questionnaire)
+_USES = (
+    tables.ratings,
+    tables.events,
+    tables.hidden_items,
+    tables.sessions,
+    tables.questionnaire,
+    tables.impressions,
+)
 
 
 @dataclass(frozen=True, slots=True)

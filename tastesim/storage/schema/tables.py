@@ -222,7 +222,38 @@ events = Table(
     Index("events_by_item", "item_id"),
 )
 
-GIVEN_TIMES = {"ratings": "rated_at", "events": "occurred_at"}
+MAX_SHELF_LENGTH = 100
+
+# What shelves showed. A row with no item records only that its user came.
+impressions = Table(
+    "impressions",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("shelf", Text, nullable=False),
+    Column("arm", Text),
+    Column("user_id", Integer, ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    Column("item_id", Integer, ForeignKey("items.id", ondelete="CASCADE")),
+    Column("rank", Integer),
+    Column("shown_at", DateTime, nullable=False),
+    Index("impressions_by_user", "user_id", "shelf", "shown_at", "arm", "item_id"),
+    Index("impressions_by_item", "item_id", "user_id", "shown_at"),
+    partial_index("impressions_to_drop", "shown_at", where=text("arm IS NULL")),
+)
+
+experiments = Table(
+    "tastesim_experiments",
+    metadata,
+    Column("shelf", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("control", Text, nullable=False),
+    *numbers("share"),
+    Column("started_at", DateTime, nullable=False),
+    Column("stopped_at", DateTime),
+    # No row of the shelf had an arm before it, so rows that are dated earlier count for it too.
+    Column("is_first", Boolean, nullable=False),
+)
+
+GIVEN_TIMES = {"ratings": "rated_at", "events": "occurred_at", "impressions": "shown_at"}
 """The columns in which other clients give a time, which triggers check and tidy."""
 
 # With these sums, a pair's ten thousandth event costs no more than its first.

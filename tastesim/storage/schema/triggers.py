@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tastesim.storage.schema import tables
-from tastesim.storage.schema.tables import event_kinds, events, settings
+from tastesim.storage.schema.tables import MAX_SHELF_LENGTH, event_kinds, events, settings
 
 PREFIX = "tastesim_"
 NAME_IS_TEXT = "a name must be text"
@@ -130,6 +130,19 @@ _BAD_ROWS = {
             "NEW.value NOT BETWEEN 0 AND 1e12",
         ),
     ],
+    "impressions": [
+        _unknown("user", "named_impressions"),
+        Refusal(
+            "no such item: insert into named_impressions, which adds unknown names",
+            "NEW.item_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id)",
+        ),
+        Refusal(
+            f"a shelf must be named by 1 to {MAX_SHELF_LENGTH} characters",
+            f"NOT coalesce(length(trim(NEW.shelf)) BETWEEN 1 AND {MAX_SHELF_LENGTH}, FALSE)",
+        ),
+        Refusal("an arm is treatment, control or NULL", "NEW.arm NOT IN ('treatment', 'control')"),
+        Refusal("a rank must be NULL or a number from 0 to 1e9", "NEW.rank NOT BETWEEN 0 AND 1e9"),
+    ],
 }
 ONE_ROW_OF_SETTINGS = Refusal("there is one row of settings: UPDATE it, to NULL for a default")
 
@@ -156,7 +169,7 @@ def _check_triggers() -> Iterator[Trigger]:
     yield Trigger(f"BEFORE UPDATE OF likes, scale_low, scale_high ON {settings}", [too_narrow])
 
 
-WRITABLE_VIEWS = ("named_ratings", "named_events")
+WRITABLE_VIEWS = ("named_ratings", "named_events", "named_impressions")
 
 
 def _view_triggers(spelling: Spelling) -> Iterator[Trigger]:
@@ -204,3 +217,22 @@ def _view_triggers(spelling: Spelling) -> Iterator[Trigger]:
             f"{same_event} AND occurred_at IS NULL AND OLD.occurred_at IS NULL",
         ],
     )
+
+    add_user, add_item = add_names
+    add_any_item = add_item.replace(" WHERE (", " WHERE NEW.item_name IS NOT NULL AND (", 1)
+    time = stored_time(f"coalesce(NEW.shown_at, {spelling.now})")
+    add_impression = (
+        "INSERT INTO impressions (shelf, arm, user_id, item_id, rank, shown_at) "
+        f"VALUES ({spelling.trimmed.format('NEW.shelf')}, NEW.arm, {new_pair}, NEW.rank, {time})"
+    )
+    yield Trigger(
+        "INSTEAD OF INSERT ON named_impressions", [add_user, add_any_item, add_impression]
+    )
+    same_impression = (
+        f"DELETE FROM impressions WHERE user_id = {id_of('user', 'OLD.user_name')} "
+        f"AND shelf = OLD.shelf AND shown_at = {stored_time('OLD.shown_at')} "
+        f"AND coalesce(item_id, 0) = coalesce({id_of('item', 'OLD.item_name')}, 0) "
+        "AND coalesce(arm, '') = coalesce(OLD.arm, '') "
+        "AND coalesce(rank, -1) = coalesce(OLD.rank, -1)"
+    )
+    yield Trigger("INSTEAD OF DELETE ON named_impressions", [same_impression])

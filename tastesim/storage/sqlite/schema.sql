@@ -104,6 +104,20 @@ CREATE TABLE hidden_items (
 ;
 
 
+CREATE TABLE impressions (
+	id INTEGER NOT NULL, 
+	shelf TEXT NOT NULL, 
+	arm TEXT, 
+	user_id INTEGER NOT NULL, 
+	item_id INTEGER, 
+	rank INTEGER, 
+	shown_at DATETIME NOT NULL, 
+	PRIMARY KEY (id), 
+	FOREIGN KEY(user_id) REFERENCES users (id) ON DELETE CASCADE, 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+);
+
+
 CREATE TABLE item_attributes (
 	item_id INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
@@ -203,6 +217,18 @@ CREATE TABLE tastesim_earlier_classes (
 	salt TEXT NOT NULL, 
 	ended_token TEXT NOT NULL, 
 	PRIMARY KEY (number)
+);
+
+
+CREATE TABLE tastesim_experiments (
+	shelf TEXT NOT NULL, 
+	number INTEGER NOT NULL, 
+	control TEXT NOT NULL, 
+	share DOUBLE NOT NULL, 
+	started_at DATETIME NOT NULL, 
+	stopped_at DATETIME, 
+	is_first BOOLEAN NOT NULL, 
+	PRIMARY KEY (shelf, number)
 );
 
 
@@ -468,6 +494,15 @@ CREATE INDEX events_by_item ON events (item_id);
 CREATE INDEX events_by_pair ON events (user_id, item_id, kind, occurred_at);
 
 
+CREATE INDEX impressions_by_item ON impressions (item_id, user_id, shown_at);
+
+
+CREATE INDEX impressions_by_user ON impressions (user_id, shelf, shown_at, arm, item_id);
+
+
+CREATE INDEX impressions_to_drop ON impressions (shown_at) WHERE arm IS NULL;
+
+
 CREATE INDEX item_attributes_by_name ON item_attributes (name, item_id);
 
 
@@ -561,6 +596,11 @@ FROM ratings JOIN users ON users.id = ratings.user_id JOIN items ON items.id = r
 CREATE VIEW named_events AS
 SELECT users.name AS user_name, items.name AS item_name, events.kind, events.amount, events.occurred_at, events.value
 FROM events JOIN users ON users.id = events.user_id JOIN items ON items.id = events.item_id;
+
+
+CREATE VIEW named_impressions AS
+SELECT impressions.shelf, impressions.arm, users.name AS user_name, items.name AS item_name, impressions.rank, impressions.shown_at
+FROM impressions JOIN users ON users.id = impressions.user_id LEFT OUTER JOIN items ON items.id = impressions.item_id;
 
 
 CREATE VIEW item_numbers AS
@@ -1743,6 +1783,27 @@ CREATE TRIGGER tastesim_event_kinds_before_update_1 BEFORE UPDATE ON event_kinds
 END;
 
 
+CREATE TRIGGER tastesim_impressions_before_insert_1 BEFORE INSERT ON impressions FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a shelf must be text, in UTF-8') WHERE typeof(NEW.shelf) = 'blob' OR instr(NEW.shelf, char(0)) OR (NEW.shelf GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.shelf UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'shown_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.shown_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.shown_at) = 'text' THEN datetime(NEW.shown_at) ELSE datetime(NEW.shown_at, 'unixepoch') END >= '0001' AND typeof(NEW.shown_at) <> 'blob' AND (typeof(NEW.shown_at) <> 'text' OR NEW.shown_at LIKE 'now' OR date(substr(NEW.shown_at, 1, 10), '+0 days') = substr(NEW.shown_at, 1, 10)), FALSE);
+  SELECT RAISE(ABORT, 'no such user: insert into named_impressions, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_impressions, which adds unknown names') WHERE NEW.item_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+  SELECT RAISE(ABORT, 'a shelf must be named by 1 to 100 characters') WHERE NOT coalesce(length(trim(NEW.shelf)) BETWEEN 1 AND 100, FALSE);
+  SELECT RAISE(ABORT, 'an arm is treatment, control or NULL') WHERE NEW.arm NOT IN ('treatment', 'control');
+  SELECT RAISE(ABORT, 'a rank must be NULL or a number from 0 to 1e9') WHERE NEW.rank NOT BETWEEN 0 AND 1e9;
+END;
+
+
+CREATE TRIGGER tastesim_impressions_before_update_1 BEFORE UPDATE ON impressions FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a shelf must be text, in UTF-8') WHERE typeof(NEW.shelf) = 'blob' OR instr(NEW.shelf, char(0)) OR (NEW.shelf GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.shelf UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such user: insert into named_impressions, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
+  SELECT RAISE(ABORT, 'no such item: insert into named_impressions, which adds unknown names') WHERE NEW.item_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+  SELECT RAISE(ABORT, 'a shelf must be named by 1 to 100 characters') WHERE NOT coalesce(length(trim(NEW.shelf)) BETWEEN 1 AND 100, FALSE);
+  SELECT RAISE(ABORT, 'an arm is treatment, control or NULL') WHERE NEW.arm NOT IN ('treatment', 'control');
+  SELECT RAISE(ABORT, 'a rank must be NULL or a number from 0 to 1e9') WHERE NEW.rank NOT BETWEEN 0 AND 1e9;
+END;
+
+
 CREATE TRIGGER tastesim_ratings_before_insert_1 BEFORE INSERT ON ratings FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'rated_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.rated_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.rated_at) = 'text' THEN datetime(NEW.rated_at) ELSE datetime(NEW.rated_at, 'unixepoch') END >= '0001' AND typeof(NEW.rated_at) <> 'blob' AND (typeof(NEW.rated_at) <> 'text' OR NEW.rated_at LIKE 'now' OR date(substr(NEW.rated_at, 1, 10), '+0 days') = substr(NEW.rated_at, 1, 10)), FALSE);
   SELECT RAISE(ABORT, 'no such user: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = NEW.user_id);
@@ -1794,6 +1855,21 @@ END;
 
 CREATE TRIGGER tastesim_events_after_update_1 AFTER UPDATE OF occurred_at ON events FOR EACH ROW WHEN (NEW.occurred_at IS NOT replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '')) BEGIN
   UPDATE events SET occurred_at = replace(CASE WHEN typeof(NEW.occurred_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.occurred_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.occurred_at, '.') THEN datetime(substr(NEW.occurred_at, 1, instr(NEW.occurred_at, '.') - 1) || ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), 1, length(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1)) - length(ltrim(substr(NEW.occurred_at, instr(NEW.occurred_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.occurred_at, '+0 days') END, '.000', '') WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_impressions_before_update_2 BEFORE UPDATE OF shown_at ON impressions FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'shown_at must be NULL, a time such as 2024-03-09 18:02:11, or seconds since 1970') WHERE NEW.shown_at <> '' AND NOT coalesce(CASE WHEN typeof(NEW.shown_at) = 'text' THEN datetime(NEW.shown_at) ELSE datetime(NEW.shown_at, 'unixepoch') END >= '0001' AND typeof(NEW.shown_at) <> 'blob' AND (typeof(NEW.shown_at) <> 'text' OR NEW.shown_at LIKE 'now' OR date(substr(NEW.shown_at, 1, 10), '+0 days') = substr(NEW.shown_at, 1, 10)), FALSE);
+END;
+
+
+CREATE TRIGGER tastesim_impressions_after_insert_1 AFTER INSERT ON impressions FOR EACH ROW WHEN (NEW.shown_at IS NOT replace(CASE WHEN typeof(NEW.shown_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.shown_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.shown_at, '.') THEN datetime(substr(NEW.shown_at, 1, instr(NEW.shown_at, '.') - 1) || ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), 1, length(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1)) - length(ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.shown_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE impressions SET shown_at = replace(CASE WHEN typeof(NEW.shown_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.shown_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.shown_at, '.') THEN datetime(substr(NEW.shown_at, 1, instr(NEW.shown_at, '.') - 1) || ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), 1, length(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1)) - length(ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.shown_at, '+0 days') END, '.000', '') WHERE id = NEW.id;
+END;
+
+
+CREATE TRIGGER tastesim_impressions_after_update_1 AFTER UPDATE OF shown_at ON impressions FOR EACH ROW WHEN (NEW.shown_at IS NOT replace(CASE WHEN typeof(NEW.shown_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.shown_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.shown_at, '.') THEN datetime(substr(NEW.shown_at, 1, instr(NEW.shown_at, '.') - 1) || ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), 1, length(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1)) - length(ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.shown_at, '+0 days') END, '.000', '')) BEGIN
+  UPDATE impressions SET shown_at = replace(CASE WHEN typeof(NEW.shown_at) <> 'text' THEN strftime('%Y-%m-%d %H:%M:%f', CAST(round(NEW.shown_at * 1e6) AS INTEGER) / 1000 / 1e3, 'unixepoch') WHEN instr(NEW.shown_at, '.') THEN datetime(substr(NEW.shown_at, 1, instr(NEW.shown_at, '.') - 1) || ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'), '+0 days') || '.' || substr(substr(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), 1, length(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1)) - length(ltrim(substr(NEW.shown_at, instr(NEW.shown_at, '.') + 1), '0123456789'))) || '000', 1, 3) ELSE strftime('%Y-%m-%d %H:%M:%f', NEW.shown_at, '+0 days') END, '.000', '') WHERE id = NEW.id;
 END;
 
 
@@ -1913,6 +1989,18 @@ END;
 CREATE TRIGGER tastesim_named_events_instead_delete_1 INSTEAD OF DELETE ON named_events FOR EACH ROW BEGIN
   DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND coalesce(value, -1) = coalesce(OLD.value, -1) AND occurred_at = OLD.occurred_at;
   DELETE FROM events WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND item_id = (SELECT id FROM items WHERE name = OLD.item_name) AND kind = OLD.kind AND amount = OLD.amount AND coalesce(value, -1) = coalesce(OLD.value, -1) AND occurred_at IS NULL AND OLD.occurred_at IS NULL;
+END;
+
+
+CREATE TRIGGER tastesim_named_impressions_instead_insert_1 INSTEAD OF INSERT ON named_impressions FOR EACH ROW BEGIN
+  INSERT INTO users (name) SELECT trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
+  INSERT INTO items (name) SELECT trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160)) WHERE NEW.item_name IS NOT NULL AND (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))) IS NULL ON CONFLICT (name) DO NOTHING;
+  INSERT INTO impressions (shelf, arm, user_id, item_id, rank, shown_at) VALUES (trim(NEW.shelf, char(9, 10, 11, 12, 13, 32, 160)), NEW.arm, (SELECT id FROM users WHERE name = trim(NEW.user_name, char(9, 10, 11, 12, 13, 32, 160))), (SELECT id FROM items WHERE name = trim(NEW.item_name, char(9, 10, 11, 12, 13, 32, 160))), NEW.rank, coalesce(NEW.shown_at, strftime('%Y-%m-%d %H:%M:%f', 'now')));
+END;
+
+
+CREATE TRIGGER tastesim_named_impressions_instead_delete_1 INSTEAD OF DELETE ON named_impressions FOR EACH ROW BEGIN
+  DELETE FROM impressions WHERE user_id = (SELECT id FROM users WHERE name = OLD.user_name) AND shelf = OLD.shelf AND shown_at = OLD.shown_at AND coalesce(item_id, 0) = coalesce((SELECT id FROM items WHERE name = OLD.item_name), 0) AND coalesce(arm, '') = coalesce(OLD.arm, '') AND coalesce(rank, -1) = coalesce(OLD.rank, -1);
 END;
 
 
@@ -2063,6 +2151,7 @@ CREATE TRIGGER tastesim_displaced_after_delete_1 AFTER DELETE ON tastesim_displa
   DELETE FROM hidden_items WHERE user_id = OLD.id;
   DELETE FROM user_totals WHERE user_id = OLD.id;
   DELETE FROM events WHERE user_id = OLD.id;
+  DELETE FROM impressions WHERE user_id = OLD.id;
   DELETE FROM event_interests WHERE user_id = OLD.id;
   DELETE FROM tastesim_user_keys WHERE user_id = OLD.id;
   DELETE FROM tastesim_sessions WHERE user_id = OLD.id;
@@ -2084,6 +2173,7 @@ CREATE TRIGGER tastesim_displaced_after_delete_2 AFTER DELETE ON tastesim_displa
   DELETE FROM item_marks WHERE item_id = OLD.id;
   DELETE FROM item_totals WHERE item_id = OLD.id;
   DELETE FROM events WHERE item_id = OLD.id;
+  DELETE FROM impressions WHERE item_id = OLD.id;
   DELETE FROM event_interests WHERE item_id = OLD.id;
   DELETE FROM item_attributes WHERE item_id = OLD.id;
   DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;

@@ -39,6 +39,7 @@ _TEXT_COLUMNS = {
     "item_tags": ("tag",),
     "item_attributes": ("name", "value"),
     "event_kinds": ("kind",),
+    "impressions": ("shelf",),
 }
 _PAIR = ("user_id", "item_id")
 _EVENT = (*_PAIR, "kind", "amount")

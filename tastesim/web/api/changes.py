@@ -11,12 +11,14 @@ from tastesim.database import EventKind
 from tastesim.database.catalog import ItemChange, Merge
 from tastesim.evaluation import Measurement, Trial
 from tastesim.results import Change, Training, envelope
+from tastesim.shelves.experiments import Experiment
 from tastesim.web.api.dispatch import Closed, Name, Results, answered, api_router
 from tastesim.web.responses import json_response
 from tastesim.web.server.site import TheSite
 
 router = api_router()
 MAX_BULK = 5_000  # ratings or events in one request
+_SETTERS = {"kinds": "set_kind", "experiment": "set_experiment"}  # GET routes have their names
 Body = TypeVar("Body", bound=type[Closed])
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = Annotated[
@@ -33,7 +35,7 @@ def body_of(name: str, row: Any, about: str) -> Callable[[Body], Body]:
             return answered(await site.write(lambda db: getattr(db, name)(**dict(body))))
 
         endpoint.__annotations__["body"] = model
-        operation = "set_kind" if name == "kinds" else name  # GET /api/kinds has that name
+        operation = _SETTERS.get(name, name)
         route = router.post(f"/{name}", response_model=Results[row], name=operation, summary=about)
         route(endpoint)
         return model
@@ -68,6 +70,14 @@ class SetKind(Closed):
     kind: StrictStr
     weight: Number
     consumes: StrictBool | None = None
+
+
+@body_of("experiment", Experiment, "Start an experiment on a shelf, or end it.")
+class SetExperiment(Closed):
+    shelf: StrictStr
+    control: StrictStr | None = Field(None, description="trending, popular or own.")
+    share: Number | None = Field(None, description="Of users in the control. The default is 0.5.")
+    stop: StrictBool = False
 
 
 @body_of("item", ItemChange, "Add an item, or change its title, tags and attributes.")

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field, create_model
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import BaseModel, Field, StrictInt, StrictStr, create_model
 
 from tastesim import __version__, list_options, results
 from tastesim.database import METRIC_NAMES, Database, EventKind
@@ -14,6 +14,8 @@ from tastesim.list_options import Option, records
 from tastesim.options import given_ratings
 from tastesim.overview.taste_map import Position
 from tastesim.recommend.predict import Prediction
+from tastesim.shelves.experiments import Experiment
+from tastesim.shelves.report import ShelfResult
 from tastesim.web.api.dispatch import Closed, Name, QuickRoute, Results, answered, api_router
 from tastesim.web.responses import json_response
 from tastesim.web.server.site import Streamed, TheDatabase, TheSite, TheVisitor
@@ -85,6 +87,8 @@ RecommendBody = model(
         Field([], description="A visitor's ratings by item, or as ITEM=RATING."),
     ),
     all=_ALL,
+    shelf=(StrictStr | None, Field(None, description="Record the rows as shown on this shelf.")),
+    rotate=(StrictInt | None, Field(None, description="Leave out what it showed in these days.")),
     **options(list_options.RecommendOptions, in_json=True),
 )
 
@@ -107,8 +111,10 @@ def recommend(db: TheDatabase, query: Annotated[Recommend, Query()]) -> Response
 
 
 @router.post("/recommend", response_model=Listed)
-def recommend_from_json(db: TheDatabase, body: RecommendBody) -> Response:  # type: ignore[valid-type]
-    """The same from JSON, for long lists of names. It changes nothing."""
+def recommend_from_json(db: TheDatabase, visitor: TheVisitor, body: RecommendBody) -> Response:  # type: ignore[valid-type]
+    """The same from JSON, for long lists of names. Only with `shelf` does it store anything."""
+    if dict(body)["shelf"] is not None and not visitor.is_host:
+        raise HTTPException(403, "Only the host may record a list. Leave out `shelf`.")
     return _recommended(db, body)
 
 
@@ -142,6 +148,8 @@ add(router, "taste_map", Position, "Users as points, close if tastes are alike."
 add(router, "config", results.Setting, "The stored settings.", key=OPTIONAL)
 add(router, "attributes", Attribute, "The attributes that items have.")
 add(router, "kinds", EventKind, "The kinds of event.", kind=OPTIONAL)
+add(router, "experiment", Experiment, "The experiments on shelves.", shelf=OPTIONAL)
+add(router, "report", ShelfResult, "What each shelf earned.", shelf=OPTIONAL)
 
 
 class ItemNames(Closed):
