@@ -1,9 +1,9 @@
 import click
 
-from benchmarks import asking, future, growth, quality, replay, server, speed, sweep
+from benchmarks import asking, future, growth, quality, replay, results, server, speed, sweep
 
-SPEED = [speed.speed, growth.growth, growth.flatness, sweep.sweep, server.server]
-QUALITY = [quality.quality, future.future, replay.replay, asking.asking]
+SPEED = [speed.speed, growth.growth, growth.flatness, sweep.sweep, server.server, results.shelves]
+QUALITY = [quality.quality, future.future, replay.replay, asking.asking, results.experiments]
 
 main = click.Group(
     commands=[*SPEED, *QUALITY],

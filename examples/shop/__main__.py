@@ -42,6 +42,7 @@ def main(file: Path | None, port: int) -> None:
             db.sync(QUERIES)  # so that the first page has its shelves
         except (ValueError, OSError, EOFError, csv.Error, tastesim.InputError) as error:
             raise click.ClickException(f"Cannot load the orders. {error}") from None
+        db.experiment("home", control="trending")
         config = uvicorn.Config(create_app(tables, db), log_level="warning")
         click.echo(f"The shop is open at http://127.0.0.1:{listener.getsockname()[1]}")
         with watching(db), suppress(KeyboardInterrupt):

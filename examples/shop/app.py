@@ -75,6 +75,10 @@ def create_app(tables: Tables, db: Database) -> FastAPI:
         }
         return render(request, "base.html", customer, shelves=shown)
 
+    @app.get("/results")
+    def results() -> Response:
+        return PlainTextResponse(db.report("home").note)
+
     @app.get("/product")
     def product(request: Request, name: str, customer: Customer = NEWCOMER) -> Response:
         record("views", customer, name)

@@ -20,7 +20,9 @@ def explained(rows: Sequence[Recommendation]) -> Shelf:
 
 def for_you(db: Database, customer: str) -> Shelf:
     # A new customer is unknown until the next sync. With `ignore_unknown` they get a list too.
-    return explained(db.recommend(customer, n=SHELF, max_per={"type": 2}, ignore_unknown=True))
+    # `shelf` records what was shown, and gives the experiment's control the trending list.
+    rows = db.recommend(customer, shelf="home", n=SHELF, max_per={"type": 2}, ignore_unknown=True)
+    return explained(rows)
 
 
 def buy_again(db: Database, customer: str) -> Shelf:

@@ -10,12 +10,22 @@ from tastesim import __version__
 from tastesim.web import responses
 from tastesim.web.api import changes as api_changes
 from tastesim.web.api import questions
-from tastesim.web.pages import browse, changes, classroom, compare, data, importing, people, signin
+from tastesim.web.pages import (
+    browse,
+    changes,
+    classroom,
+    compare,
+    data,
+    importing,
+    people,
+    results,
+    signin,
+)
 from tastesim.web.server.guard import Guard
 from tastesim.web.server.site import Site
 from tastesim.web.wording import API
 
-PAGES = (browse, people, compare, changes, classroom, data, importing, signin)
+PAGES = (browse, people, compare, changes, classroom, data, importing, results, signin)
 
 
 def create_app(site: Site) -> Guard:
