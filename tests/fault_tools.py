@@ -134,25 +134,31 @@ def clauses(definition):
 
 
 def state(path):
-    """The schema and all rows of a sound database, but for a model's time and random version."""
+    """The schema and all rows of a sound database, but for a model's time and random version.
+
+    A model's rows are read from its views, since no reader sees those of its spare generation.
+    """
     with client(path) as raw:
         assert raw.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         schema = sorted(
             (name, kind, clauses(sql or ""))
             for name, kind, sql in raw.execute("SELECT name, type, sql FROM sqlite_master")
         )
-        rows = {
-            name: sorted(raw.execute(f'SELECT * FROM "{name}"'), key=repr)
-            for name, kind, _ in schema
-            if kind == "table"
-        }
-    if "tastesim_models" in rows:
-        rows["tastesim_models"] = [(name, *rest) for name, _, *rest, _ in rows["tastesim_models"]]
+        views = {f"tastesim_{name}": name for name, kind, _ in schema if kind == "view"}
+        rows = {}
+        for name in (views.get(name, name) for name, kind, _ in schema if kind == "table"):
+            columns = [row[1] for row in raw.execute(f'PRAGMA table_info("{name}")')]
+            if name == "tastesim_models":
+                columns = [each for each in columns if each not in ("trained_at", "version")]
+            listed = ", ".join(f'"{each}"' for each in columns)
+            rows[name] = sorted(raw.execute(f'SELECT {listed} FROM "{name}"'), key=repr)
     return schema, rows
 
 
 def files_in(folder):
-    return {path.name: path.is_file() and path.read_bytes() for path in Path(folder).iterdir()}
+    """All but the lock files, which hold nothing."""
+    paths = (path for path in Path(folder).iterdir() if path.suffix != ".lock")
+    return {path.name: path.is_file() and path.read_bytes() for path in paths}
 
 
 def write_ratings(path, rows):

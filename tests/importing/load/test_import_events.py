@@ -141,7 +141,6 @@ def test_a_column_of_titles_names_only_items_that_have_none(db, write):
 
 def test_importing_events_can_train(db):
     rows = [(f"u{u}", f"i{i}") for u in range(30) for i in range(12) if (u + i) % 3]
-    assert db.import_ratings(rows, kind="purchase", dry_run=True).should_train
     db.import_ratings(rows, kind="purchase", train=True)
     assert db.recommend("u0")[0].method == "items"
 

@@ -178,9 +178,9 @@ def test_sync_removes_ratings_and_keeps_all_else(db, stored, everything):
     source = [("u1", "i0", 3.5), *many()[21:200]]
     report = db.import_ratings(source, sync=True, force=True)
     assert stored(db) == pairs(source)
-    assert (report.updated, report.removed, report.should_train) == (1, 420, True)
+    assert (report.updated, report.removed) == (1, 420)
     after = everything(db)
-    for table in ("users", "items", "hidden_items", "item_weights", "tastesim_models"):
+    for table in ("users", "items", "hidden_items", "tastesim_item_weights", "tastesim_models"):
         assert after[table] == before[table] != set()
     assert db.config("method")[0].value == "items"
 
@@ -231,17 +231,16 @@ def test_the_report_is_plain_values_and_progress_runs_forward(db, write):
     file = write("r.csv", HEAD, *(",".join(map(str, row)) for row in many()))
     report = db.import_ratings(file, progress=lambda step, done: seen.append(done))
     assert json.loads(json.dumps(asdict(report)))["sources"][0]["used"]["user"] == "user"
-    assert (report.scale_low, report.scale_high, report.should_train) == (1, 5, True)
+    assert (report.scale_low, report.scale_high) == (1, 5)
     assert len(seen) > 3
     assert seen == sorted(seen)
 
 
 def test_training_is_suggested_only_when_it_would_help(db):
     assert not db.import_ratings(FIRST).should_train
-    db.import_ratings(many())
-    db.train()
-    assert not db.import_ratings([("Bob", "i1", 3)]).should_train
-    assert db.import_ratings(many(), prefix="b ").should_train
+    assert not db.import_ratings(many(users=200)).should_train  # It has just been done.
+    assert not db.import_ratings([("Bob", "i1", 3)], train=False).should_train
+    assert db.import_ratings(many(), prefix="b ", train=False).should_train
 
 
 @pytest.mark.both_stores

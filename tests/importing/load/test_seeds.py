@@ -51,7 +51,7 @@ def test_real_data_replaces_the_untouched_sample_and_all_that_came_of_it(bands, 
     ]
     assert {name for id_, name, _ in left["items"] if id_ > last_item} == {"Alien", "Heat"}
     assert len(left["items"]) == 2
-    assert not left["tastesim_models"] | left["item_weights"] | left["item_priors"]
+    assert not any(left[f"tastesim_{name}"] for name in ("models", "item_weights", "item_priors"))
     assert bands.config("method")[0].value == "auto"
 
 

@@ -173,7 +173,7 @@ def test_an_import_and_a_training_block_no_reader(served, client, monkeypatch):
     pause = served.store.without_triggers
     monkeypatch.setattr(served.store, "insert_many", lambda *a: (insert(*a), look()))
     monkeypatch.setattr(served.store, "without_triggers", pausing)
-    served.import_ratings(clustered_ratings(300, 40), prefix="more ")
+    served.import_ratings(clustered_ratings(300, 40), prefix="more ", train=False)
     assert set(seen) == {before}
     seen.clear()
     served.train()

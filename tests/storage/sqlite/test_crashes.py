@@ -22,8 +22,8 @@ from fault_tools import (
 from samples import clustered_ratings
 
 JOBS = {
-    "import": ("import", "../more.csv", "--update"),
-    "sync": ("import", "../more.csv", "--sync", "--force"),
+    "import": ("import", "../more.csv", "--update", "--no-train"),
+    "sync": ("import", "../more.csv", "--sync", "--force", "--no-train"),
     "train": ("train", "--predictor"),
     "upgrade": ("upgrade",),
     "backup": ("backup", "copy.db"),
@@ -38,6 +38,9 @@ def job(request, films_file, next_release, monkeypatch):
         db.rate("u1", "i2", 1)
     if request.param == "upgrade":
         next_release()
+    # Each step of storing a model then commits, so every run has the same statements.
+    monkeypatch.setattr("tastesim.model.storing.TURN_SECONDS", -1)
+    monkeypatch.setattr("tastesim.model.storing.PAUSE_SECONDS", 0)
     folders, old = count(), state(films_file)
 
     def attempt(fault):

@@ -79,10 +79,11 @@ def test_an_unusable_file_has_its_message_and_is_left_untouched(bands_file, kind
 
 
 def test_damage_that_few_questions_touch_is_not_backed_up_as_sound(bands_file):
-    wreck(bands_file, "item_weights")
+    wreck(bands_file, "tastesim_item_weights")
     before = files_in(".")
     assert "Phoenix" in command("recommend", "Hailey", "--db", bands_file).out
-    for call in [("backup", "copy.db"), ("train",), ("sql", "SELECT * FROM item_weights")]:
+    reading = ("sql", "SELECT * FROM tastesim_item_weights")
+    for call in [("backup", "copy.db"), ("train",), reading]:
         assert "is damaged" in command(*call, "--db", bands_file, code=1).err
         assert files_in(".") == before
 
