@@ -147,7 +147,8 @@ class LongReading(Reading):
         values: list[Any] = memo.of(cells_at(rows, column.index)) if column else [1.0] * len(rows)
         # With no column of numbers, a repeated header has no cell that fails to be read.
         header = layout.item.header if column is None and not self.sample.is_own else None
-        if not (all(users) and all(items)) or None in values or (header and header in items):
+        has_gap = not all(values) and None in values  # The first test is much the quicker.
+        if not (all(users) and all(items)) or has_gap or (header and header in items):
             keep = []
             for user, item, value, row, line in zip(users, items, values, *chunk, strict=True):
                 is_whole = bool(user and item) and value is not None

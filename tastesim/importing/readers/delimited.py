@@ -83,16 +83,17 @@ def _split_plain(text: str, separator: str) -> EvenRows | None:
 
     This halves the time that reading a large file takes.
     """
-    text = text.replace("\r\n", "\n")
-    signs = ('"', "\r", f"{separator} ", "\n ")
-    if separator == " " or text[0] == " " or text[-1] != "\n" or any(s in text for s in signs):
+    # Searching for one character first is many times quicker than searching for two.
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    is_padded = " " in text and (text[0] == " " or f"{separator} " in text or "\n " in text)
+    if separator == " " or is_padded or text[-1] != "\n" or '"' in text or "\r" in text:
         return None
     # Each line's end becomes a cell, so in even rows the ends come at even steps.
-    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
     width, count = (cells.index("\n") if "\n" in cells else 0), text.count("\n")
     if width < 2 or cells[width :: width + 1] != ["\n"] * count:
         return None
-    return EvenRows([cells[at :: width + 1] for at in range(width)])
+    return EvenRows([cells[at : -1 : width + 1] for at in range(width)])
 
 
 def _unclosed(label: str, line: int) -> InputError:

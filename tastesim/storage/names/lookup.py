@@ -4,15 +4,16 @@ A program's names, and those of any write, are strict: a user's name is exact, a
 its exact name or its title. Only `resolve`, for a question that a person typed, is looser.
 """
 
+import json
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table, bindparam, func, select
+from sqlalchemy import Connection, Insert, Table, Text, bindparam, func, select
 
 from tastesim.errors import InputError, UnknownNameError
 from tastesim.messages import command, hint
-from tastesim.storage.dialects import Query
+from tastesim.storage.dialects import Query, json_texts
 from tastesim.storage.names import name_keys
 from tastesim.storage.names.name_keys import Named, listing
 from tastesim.storage.names.titles import (
@@ -36,7 +37,7 @@ Found = tuple[Named, bool]
 Inserter = Callable[[Connection, Table, list[str]], dict[str, int]]
 
 YEAR_ATTRIBUTES = ("year", "release year", "release_year", "startyear")
-_FEW = 2  # up to this many names, a query for each is quicker than compiling an IN list
+_FEW = 2  # up to this many names, a query for each is quicker than one for all
 _SAMPLED = 50  # names that are read to tell whether items go by numbers
 
 
@@ -95,16 +96,20 @@ def _named(connection: Connection, table: Table, names: Sequence[str]) -> dict[s
     if len(names) <= _FEW:
         rows = (row for name in names for row in fetch(connection, _exact(table), {"name": name}))
     else:
-        among = listing(table).where(table.c.name.in_(bindparam("names", expanding=True)))
-        rows = (
-            r for chunk in in_chunks(names) for r in connection.execute(among, {"names": chunk})
-        )
+        rows = fetch(connection, _among(table), {"names": json.dumps(names, ensure_ascii=False)})
     return {row[1]: Named(*row) for row in rows}
 
 
 @cache
 def _exact(table: Table) -> Query:
     return prepared(listing(table).where(table.c.name == bindparam("name")))
+
+
+@cache
+def _among(table: Table) -> Query:
+    """The names travel as one JSON text, so that one statement serves any number of them."""
+    given = json_texts(bindparam("names", type_=Text))
+    return listing(table).where(table.c.name.bool_op("IN")(given))
 
 
 def resolve(connection: Connection, table: Table, text: str) -> tuple[Named, bool]:
