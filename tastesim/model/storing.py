@@ -5,12 +5,13 @@ One of them then switches to it, so readers see the old model whole or the new o
 """
 
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from sqlalchemy import Connection, Table, select
 
+from tastesim.errors import StorageError
 from tastesim.storage.arrays import Columns, read_columns, write_columns
 from tastesim.storage.row_batches import among
 from tastesim.storage.schema import tables
@@ -26,7 +27,7 @@ class ShortWrites(ExitStack):
 
     def __init__(self, store: Store) -> None:
         super().__init__()
-        self.store, self._ends = store, 0.0
+        self.store, self._ends, self._commits = store, 0.0, 0
         self._connection: Connection | None = None
 
     def turn(self) -> Connection:
@@ -34,10 +35,26 @@ class ShortWrites(ExitStack):
         if self._connection is None or time.monotonic() > self._ends:
             if self._connection is not None:
                 self.close()
+                self._commits += 1
                 time.sleep(PAUSE_SECONDS)
             self._connection = self.enter_context(self.store.writing())
             self._ends = time.monotonic() + TURN_SECONDS
         return self._connection
+
+    @contextmanager
+    def tidying(self) -> Iterator[None]:
+        """The last steps, which the next training would make up for.
+
+        Once what came before is committed, the new model is in use. A full disk must then not be
+        reported as a training that changed nothing.
+        """
+        commits = self._commits
+        try:
+            with self:
+                yield
+        except StorageError:
+            if self._commits == commits:
+                raise
 
     def fill(self, rows_of: Mapping[Table, Columns], generation: int) -> None:
         self.clear(rows_of, generation)  # A training that was killed may have left rows in it.

@@ -111,9 +111,10 @@ def train_now(
         connection.execute(tables.item_curve.insert(), lists.curve)
         if settings:
             connection.execute(tables.settings.update().values(**settings))
-        _catch_up(writes, last_item)
-        for name, model in models.items():
-            writes.clear(model.rows_of, 1 - spare[name])
+        with writes.tidying():
+            _catch_up(writes, last_item)
+            for name, model in models.items():
+                writes.clear(model.rows_of, 1 - spare[name])
     renew_if_due(store)
 
     items = len(lists.tables[tables.item_priors]["prior"])
