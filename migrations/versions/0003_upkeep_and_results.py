@@ -78,22 +78,14 @@ def _times_in_the_undo_log() -> None:
 
 
 def _take_names_out_of_stored_lists() -> None:
-    """Only `nearest` now names a person in `because`, and only in a database with no events."""
+    """No table of `--into` names a person in `because` any more."""
     op.drop_table("tastesim_reason_endings")
     connection, schema = op.get_bind(), op.get_context().version_table_schema
-    has_events = connection.scalar(sa.text("SELECT 1 FROM events LIMIT 1"))
-    method, because = sa.column("method", sa.Text), sa.column("because", sa.Text)
-    unnamed = method.in_(["users", "nearest"] if has_events else ["users"])
-    # "30 rated it 5" would read as a count.
-    after_number = sa.func.ltrim(because, "0123456789.,-")
-    is_number = (method == "nearest") & (
-        after_number.like(" rated it %") | (after_number == " likes it")
-    )
+    unnamed = sa.column("method", sa.Text).in_(["users", "nearest"])
     for (_, name), checks in sa.inspect(connection).get_multi_check_constraints(schema).items():
         if any((check["name"] or "").startswith("made_by_tastesim_") for check in checks):
             lists = sa.table(name, sa.column("because"), schema=schema).update()
             op.execute(lists.where(unnamed).values(because="from people with similar taste"))
-            op.execute(lists.where(is_number).values(because="user " + because))
 
 
 def _one_class_after_another() -> None:

@@ -231,5 +231,3 @@ def _mend_lists(
                 has_new = has_new.where(other.c.user_name == table.c.user_name)
             connection.execute(table.update().where(is_old, ~has_new).values(values))
         connection.execute(table.delete().where(is_old))
-    if owners is users:  # other people's reasons name them too
-        list_tables.forget(connection, [old.name], store.schema)

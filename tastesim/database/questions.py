@@ -1,7 +1,7 @@
 """Questions about users and items, and everyone's lists at once."""
 
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Any, Unpack
 
 from tastesim.database.base import Base
 from tastesim.errors import OptionError
@@ -318,16 +318,8 @@ class Questions(Base):
             >>> next(iter(db.recommend_all(n=1))).rank
             1
         """
-        chosen, cluster = (
-            checked(RecommendOptions, options),
-            None if engine is None else str(engine),
-        )
-        names = None if users is None else names_in(users, "user", MAX_NAMES)
-        lists = BatchRecommendations(self.store, names, chosen, progress, cluster)
-        if shelf is None and rotate is None:
-            return lists
-        showing = Shelf.of(self.store, self._recorder, shelf, rotate)
-        return ShelfLists(showing, lists, names, chosen, progress)
+        chosen = checked(RecommendOptions, options)
+        return self._many_lists(users, engine, shelf, rotate, progress, chosen)
 
     @takes(RecommendOptions)
     def recommend_into(
@@ -342,6 +334,8 @@ class Questions(Base):
         **options: Unpack[RecommendOptions],
     ) -> Stored:
         """Leave the rows of `recommend_all` in a table, in place of those of an earlier call.
+
+        Its reasons count people and never name one.
 
         Args:
             table: A new table's name, or that of one which this method made.
@@ -361,7 +355,24 @@ class Questions(Base):
         """
         if not isinstance(table, str):
             raise OptionError("The table's name must be text.")
-        lists = self.recommend_all(
-            users=users, engine=engine, shelf=shelf, rotate=rotate, progress=progress, **options
-        )
+        # The table outlives this state of the data, and after a first event nobody may be named.
+        chosen = {**checked(RecommendOptions, options), "anonymous": True}
+        lists = self._many_lists(users, engine, shelf, rotate, progress, chosen)
         return store_lists(self.store, lists, table, progress)
+
+    def _many_lists(
+        self,
+        users: Names | None,
+        engine: str | None,
+        shelf: str | None,
+        rotate: int | None,
+        progress: Progress,
+        chosen: Mapping[str, Any],
+    ) -> Stream[Recommendation]:
+        names = None if users is None else names_in(users, "user", MAX_NAMES)
+        cluster = None if engine is None else str(engine)
+        lists = BatchRecommendations(self.store, names, chosen, progress, cluster)
+        if shelf is None and rotate is None:
+            return lists
+        showing = Shelf.of(self.store, self._recorder, shelf, rotate)
+        return ShelfLists(showing, lists, names, chosen, progress)

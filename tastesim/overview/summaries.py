@@ -12,7 +12,7 @@ from tastesim.catalog.search import matches
 from tastesim.messages import command, hint
 from tastesim.model.upkeep import read_due
 from tastesim.options import Page
-from tastesim.recommend.context import QueryContext
+from tastesim.recommend.context import QueryContext, Row
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import ITEMS
 from tastesim.results import Match, Rating, Rows
@@ -164,6 +164,11 @@ def profile(context: QueryContext, user_name: str, item_names: Sequence[str]) ->
     return Profile(rated or 0, bool(acted), {row.name: row.rating for row in rows})
 
 
+def _with_times(context: QueryContext, row_type: type[Row], query: Query) -> Rows[Row]:
+    """As `context.rows`, which would leave a time as the text that SQLite holds."""
+    return context.answer(row_type, context.connection.execute(query), lambda: query, {})
+
+
 def events_of(context: QueryContext, user_name: str, most: int) -> Rows[LoggedEvent]:
     log = tables.events.c
     names = (users.c.name.label("user_name"), items.c.name.label("item_name"), items.c.title)
@@ -173,7 +178,7 @@ def events_of(context: QueryContext, user_name: str, most: int) -> Rows[LoggedEv
         .where(log.user_id == find_user(context.connection, user_name).id)
         .order_by(log.occurred_at.desc().nulls_last(), log.id.desc())
     )
-    return context.rows(LoggedEvent, query.limit(most))
+    return _with_times(context, LoggedEvent, query.limit(most))
 
 
 def rating_counts(context: QueryContext, item_name: str) -> Rows[RatingCount]:
@@ -234,7 +239,9 @@ def everything_about(context: QueryContext, user_name: str) -> Rows[StoredRow]:
         rows_of(tables.hidden_items, no_number, literal("hidden"), no_number, null()),
         rows_of(tables.events, no_number, log.kind, log.amount, log.occurred_at),
     )
-    return context.rows(StoredRow, select(query.subquery()).order_by("item_name", "rated_at"))
+    return _with_times(
+        context, StoredRow, select(query.subquery()).order_by("item_name", "rated_at")
+    )
 
 
 def filterable(context: QueryContext) -> dict[str, str]:

@@ -237,6 +237,7 @@ class QueryContext:
             implicit=implicit,
             automatic=asked == "auto" and not given,
             discovery=discovery,
+            anonymous=bool(options.get("anonymous")),
         )
 
     def metric(self, name: str | None, likes: bool | None = None) -> Metric:

@@ -25,7 +25,7 @@ from tastesim.messages import Message, hint
 from tastesim.progress import Progress
 from tastesim.results import Reason, Recommendation, Stream
 from tastesim.storage.names.name_keys import Named
-from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, relabelled
+from tastesim.storage.reason_words import relabelled
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_kinds, items, metadata, users
 from tastesim.storage.store import VIEWS, Store
@@ -92,14 +92,14 @@ def emptied(store: Store, connection: Connection, name: str) -> Table:
 
 
 def forget(connection: Connection, user_names: Collection[str], schema: str | None) -> None:
-    """Take these users' names out of every output."""
+    """Take these users' rows out of every output. No stored reason names a person."""
     for table in map(output_table, own_outputs(connection, schema) if user_names else ()):
-        # Only this method's reasons name anyone, and each name takes a scan of the table.
-        if connection.scalar(select(exists().where(table.c.method == "nearest"))):
-            for user_name in user_names:
-                erase(connection, table, user_name)
-        for chunk in in_chunks(user_names):
-            connection.execute(table.delete().where(table.c.user_name.in_(chunk)))
+        _erase(connection, table, user_names)
+
+
+def _erase(connection: Connection, table: Table, user_names: Collection[str]) -> int:
+    deletes = (table.delete().where(table.c.user_name.in_(each)) for each in in_chunks(user_names))
+    return sum(connection.execute(delete).rowcount for delete in deletes)
 
 
 def deleted_users(connection: Connection, schema: str | None) -> set[str]:
@@ -115,23 +115,6 @@ def drop_deleted_users(store: Store) -> None:
     if names:
         with store.writing() as connection:
             forget(connection, names, store.schema)
-
-
-def erase(connection: Connection, table: Table, user_name: str) -> int:
-    """Take a user's name out of one output. Returns how many rows were theirs."""
-    because = table.c.because
-    for label in (user_name, BEFORE_NUMBER + user_name):
-        opening = func.substr(because, 1, len(label))
-        ending = func.substr(because, len(label) + 1, type_=Text)
-        # The whole ending must fit, or forgetting Sam would change "Sam Smith rated it 4".
-        is_rating = func.rtrim(ending, NUMBER_SIGNS) == " rated it "
-        names_them = (
-            table.c.method == "nearest",
-            opening == label,
-            is_rating | (ending == " likes it"),
-        )
-        connection.execute(table.update().where(*names_them).values(because="someone" + ending))
-    return connection.execute(table.delete().where(table.c.user_name == user_name)).rowcount
 
 
 def mend_reasons(connection: Connection, table: Table, old: Named, new: Named | None) -> None:
@@ -196,8 +179,8 @@ def store_lists(
             columns = zip(*batch, strict=True)
             store.insert_many(connection, table, dict(zip(lists.columns, columns, strict=True)))
             rows += len(batch)
-        for forgotten in known - user_names(connection):  # while the lists were computed
-            rows -= erase(connection, table, forgotten)
+        # Users and items may have been forgotten while the lists were computed.
+        rows -= _erase(connection, table, known - user_names(connection))
         for forgotten in known_items.keys() - all_items(connection).keys():
             rows -= erase_item(connection, table, known_items[forgotten])
     message = f"Stored {counted(rows, 'row')} in the table {quoted(table.name)}."

@@ -1,10 +1,7 @@
-"""The words around a person or an item in `because`, to build a reason or mend a stored one."""
+"""The words around an item in `because`, to build a reason or mend a stored one."""
 
 import re
 from collections.abc import Iterable
-
-BEFORE_NUMBER = "user "  # It goes before a name that has only these signs:
-NUMBER_SIGNS = "0123456789.,-"
 
 # The words before and after the item. Kinds of one's own read as "your download of Teapot".
 PAST = {

@@ -15,7 +15,7 @@ def test_the_table_holds_the_lists_and_is_replaced(bands, place, run, alike):
     alike(bands.sql(STORED), bands.recommend_all(method="users").values())
     bands.sql("CREATE VIEW mine AS SELECT max(rank) AS longest FROM picks", write=True)
     assert "picks" in run("recommend", "--all", "-n", 1, "--into", "picks", "--db", place).stdout
-    alike(bands.sql(STORED), bands.recommend_all(n=1).values())
+    alike([r[:-1] for r in bands.sql(STORED)], [r[:-1] for r in bands.recommend_all(n=1).values()])
     assert bands.sql("SELECT * FROM mine") == [(1,)]
 
 
@@ -56,8 +56,8 @@ def test_a_forgotten_user_leaves_the_table(bands):
 
     bands.recommend_into("picks")
     neighbor = "Veronica"
-    assert "Hailey" in {row[0] for row in mentions(neighbor)}
     for name in (neighbor, "Hailey"):
+        assert mentions(name)
         bands.forget(name)
         assert not mentions(name)
 
@@ -86,16 +86,15 @@ def test_show_sql_writes_nothing_and_stray_options_are_refused(bands, place, run
 
 
 @pytest.mark.both_stores
-def test_forget_takes_just_that_name_out_of_the_reasons(db):
+def test_a_stored_reason_names_nobody_as_the_first_event_may_come_later(db):
     names = ["30", "Sam", "Sam Smith", "Sam rated it 4"]
     for name in names:
         db.rate_many([(name, f"{name} 1", 4), (name, f"{name} 2", 2.5)])
         db.rate(f"fan of {name}", f"{name} 1", 4)
+    assert db.recommend("fan of Sam")[0].because == "Sam rated it 2.5"
     db.recommend_into("picks", n=1)
-    db.forget("Sam")
-    db.forget("30")
-    reasons = db.sql("SELECT because FROM picks WHERE user_name LIKE 'fan%' ORDER BY user_name")
-    assert reasons == [(f"{who} rated it 2.5",) for who in ("someone", "someone", *names[2:])]
+    reasons = db.sql("SELECT because FROM picks WHERE user_name LIKE 'fan%'")
+    assert reasons == [("1 person with similar taste rated it 2.5",)] * len(names)
 
 
 @pytest.mark.both_stores

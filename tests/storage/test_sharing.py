@@ -186,8 +186,7 @@ def test_forget_leaves_the_name_in_no_file(films_file):
         other.execute("CREATE TABLE scratch AS SELECT * FROM named_ratings")
         other.execute("DROP TABLE scratch")
         db.recommend_into("picks", method="nearest")
-        db.sql(f"UPDATE picks SET because = '{name} rated it 5' WHERE rank = 1", write=True)
-        assert db.sql(f"SELECT 1 FROM picks WHERE because LIKE '%{name}%'")
+        db.sql(f"INSERT INTO picks VALUES ('{name}', 99, 'i', '', 5, 'nearest', '')", write=True)
         assert db.forget(name).message == f"Erased {name} and their 8 ratings."
         assert Child(files_that_hold, name).wait() == []
 

@@ -6,7 +6,7 @@ from tastesim.recommend.filters import Filters
 from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.methods import method_of
 from tastesim.recommend.sql.ranking import LAST, SKIPPED, ranked
-from tastesim.recommend.sql.reasons import by_popularity, with_own_use
+from tastesim.recommend.sql.reasons import by_popularity, by_similar_people, with_own_use
 from tastesim.recommend.sql.subjects import Subjects, comparable, round_score
 from tastesim.recommend.sql.terms import Scorer, source_of, term_of
 from tastesim.storage.dialects import Expression, Query, ordered_join, self_contained
@@ -69,6 +69,8 @@ def with_reasons(
 ) -> Query:
     """The rows of `ranked` with `because`, which is looked up after the limit."""
     rows, reason = listed, method_of(scorer).reason
+    if scorer.anonymous and method_of(scorer).names_people:
+        reason = by_similar_people
     totals = item_totals.alias("its_totals")
     because = by_popularity(stats, totals)
     if reason is not None:

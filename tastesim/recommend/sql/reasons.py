@@ -8,7 +8,7 @@ from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT, pairs_in
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, number_text
-from tastesim.storage.reason_words import BEFORE_NUMBER, NUMBER_SIGNS, PAST
+from tastesim.storage.reason_words import PAST
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import event_interests
 
@@ -90,8 +90,8 @@ def people(count: Expression, *, similar: bool = False) -> Expression:
 
 def person(name: Expression) -> Expression:
     """A name that is a number becomes "user 30", since "30 rated it 5" would read as a count."""
-    is_number = func.ltrim(name, NUMBER_SIGNS) == ""
-    return case((is_number, literal(BEFORE_NUMBER).concat(name)), else_=name)
+    is_number = func.ltrim(name, "0123456789.,-") == ""
+    return case((is_number, literal("user ").concat(name)), else_=name)
 
 
 def own_item(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> NamedSource:

@@ -64,6 +64,7 @@ class Scorer:
         automatic: Whether `auto` chose the method.
         discovery: From 0 to 1: how far to favour less-known items.
         ordered: Whether the stored model heeds order. With None, the statement looks that up.
+        anonymous: Whether reasons count people even where they might name one.
     """
 
     method: str
@@ -74,6 +75,7 @@ class Scorer:
     automatic: bool = False
     discovery: float = 0
     ordered: bool | None = None
+    anonymous: bool = False
 
     def discovery_factor(self, totals: FromClause) -> Expression:
         """What `discovery` multiplies a score by: 1 for an item that nobody knows, else less."""

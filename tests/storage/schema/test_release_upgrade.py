@@ -159,8 +159,8 @@ def test_stored_lists_lose_the_names_that_reasons_no_longer_give(place):
         assert [why for (why,) in db.sql("SELECT because FROM picks ORDER BY user_name, rank")] == [
             "from people with similar taste",
             "30 people rated it 5 on average",
-            "user 30 rated it 5",
-            "50 Cent rated it 5",
+            "from people with similar taste",
+            "from people with similar taste",
         ]
 
 
