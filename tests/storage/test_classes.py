@@ -24,6 +24,7 @@ def test_a_new_class_starts_with_nobody_and_forget_names_the_earlier_one(bands):
         ("Phoenix", 3)
     ]
     assert [row.kind for row in bands.everything_about("Yan")] == ["rating", "hidden"]
+    assert bands.everything_about("Yan")[0].occurred_at.year > 2000
     assert [row.user_name for row in bands.taste_map(among=["Zoe", "Yan"])] == ["Zoe", "Yan"]
     bands.train()
     saved = bands.start_new_class()

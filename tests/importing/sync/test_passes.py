@@ -201,7 +201,7 @@ def test_arrays_zones_and_endless_times_on_postgresql(db, app, edit_file):
     app("INSERT INTO views VALUES ('2', 10, 'infinity')")
     assert db.sync().skipped == 1
     assert db.item("11").tags == ("Tea", "a, b")
-    assert str(db.events("visitor")[0].occurred_at).startswith("2024-03-01 02:00:00")
+    assert db.events("visitor")[0].occurred_at.isoformat() == "2024-03-01T02:00:00"
 
 
 @pytest.mark.parametrize("source", ["postgresql"])
