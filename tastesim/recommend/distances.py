@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from types import SimpleNamespace
 
-from sqlalchemy import Dialect, Double, FromClause, Integer, bindparam, case, func, literal, select
+from sqlalchemy import Double, FromClause, Integer, bindparam, func, literal, null, select
 
 from tastesim.messages import Message, command, hint, option
 from tastesim.options import Page
@@ -18,10 +18,10 @@ from tastesim.recommend.sql.neighbors import closest, closest_first, measured
 from tastesim.recommend.sql.ranking import LAST, SKIPPED
 from tastesim.recommend.sql.subjects import A_USER, AN_ITEM, ITEMS, Subjects, comparable
 from tastesim.results import Comparison, Distance, Neighbor, Rows, SharedItem
-from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join, probed
+from tastesim.storage.dialects import Expression, Query, as_double, constant, ordered_join
 from tastesim.storage.names.lookup import Named, find, find_all, find_user
 from tastesim.storage.row_batches import id_array
-from tastesim.storage.schema.tables import item_totals, items, ratings, user_totals, users
+from tastesim.storage.schema.tables import item_totals, items, ratings, users
 from tastesim.text import counted
 
 MAX_USERS = 200  # The work of `closest_pairs` grows with the square of this.
@@ -106,49 +106,28 @@ def _distance(subjects: Subjects, metric: Metric) -> Query:
     )
 
 
-def all_distances(dialect: Dialect, metric_name: str) -> Query:
-    """Every pair of users, for a metric that needs only the two ratings, in either order.
+def all_distances(metric_name: str) -> Query:
+    """Every pair of users, for a metric that needs only the two ratings.
 
-    Neither store pushes a join into a GROUP BY. So this is a plain join, which may start from
-    either name. It keeps each pair at the first item that they share, and sums for that row alone.
-    Both steps read the ratings of the user who has fewer, so a bot costs no more than the others.
+    It groups by the names, so that a filter on either is applied before the join. SQLite sorts
+    faster with the other's name first, since that is the one that varies.
     """
     metric = METRICS[metric_name]
     user, other = users.alias("a"), users.alias("b")
     mine, theirs = ratings.alias("mine"), ratings.alias("theirs")
-    x, y = ratings.alias("x"), ratings.alias("y")
-
-    # On PostgreSQL, a user has no totals until their first ratings are committed.
-    own, their = user_totals.alias("a_totals"), user_totals.alias("b_totals")
-    fewer = case((own.c.ratings <= their.c.ratings, mine.c.user_id), else_=theirs.c.user_id)
-    more = case((own.c.ratings <= their.c.ratings, theirs.c.user_id), else_=mine.c.user_id)
-
-    shared, found = probed(dialect, x, y, (y.c.user_id == more) & (y.c.item_id == x.c.item_id))
-
-    def over_shared(value: Expression) -> Query:
-        rows = select(value).select_from(shared)
-        return rows.where(x.c.user_id == fewer).correlate(mine, theirs, own, their)
-
-    nothing: Expression = literal(None)
-    sums = metric.sums(Pair(x.c.rating, found.c.rating, nothing, nothing))
-    value = metric.value(SimpleNamespace(**sums), None, None)
-    earlier = over_shared(x.c.item_id).where(x.c.item_id < mine.c.item_id)
-    previous = earlier.order_by(x.c.item_id.desc()).limit(1).scalar_subquery()
+    sums = metric.sums(Pair(mine.c.rating, theirs.c.rating, null(), null()))
     return (
         select(
             user.c.name.label("user_name"),
             other.c.name.label("other_name"),
-            over_shared(func.count()).scalar_subquery().label("shared"),
-            over_shared(value).scalar_subquery().label("distance"),
+            func.count().label("shared"),
+            metric.value(SimpleNamespace(**sums), None, None).label("distance"),
         )
-        .select_from(
-            user.join(mine, mine.c.user_id == user.c.id)
-            .join(theirs, theirs.c.item_id == mine.c.item_id)
-            .join(other, other.c.id == theirs.c.user_id)
-            .outerjoin(own, own.c.user_id == mine.c.user_id)
-            .outerjoin(their, their.c.user_id == theirs.c.user_id)
-        )
-        .where(mine.c.user_id != theirs.c.user_id, previous.is_(None))
+        .join_from(user, mine, mine.c.user_id == user.c.id)
+        .join(theirs, theirs.c.item_id == mine.c.item_id)
+        .join(other, other.c.id == theirs.c.user_id)
+        .where(mine.c.user_id != theirs.c.user_id)
+        .group_by(other.c.name, user.c.name)
     )
 
 

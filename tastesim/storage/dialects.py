@@ -222,16 +222,6 @@ def _write_ordered_join(join: _OrderedJoin, compiler: SQLCompiler, **kw: Any) ->
     return f"{outer} CROSS JOIN {inner}" + ("" if on in ("1", "1 = 1") else f" ON {on}")
 
 
-def probed(
-    dialect: Dialect, outer: FromClause, inner: FromClause, on: Expression
-) -> tuple[FromClause, FromClause]:
-    """A join that searches `inner` once for each row of `outer`, and the alias to read it by."""
-    if dialect.name == "sqlite":
-        return ordered_join(outer, inner, on), inner
-    found = select(inner).where(on).correlate_except(inner).offset(0).lateral("probed")
-    return outer.join(found, true()), found
-
-
 def materialized(query: Query, name: str) -> CTE:
     """A CTE that is not merged into its reader, which would repeat its arithmetic for each row."""
     step = query.cte(name)

@@ -610,29 +610,15 @@ WHERE CASE WHEN CAST(item_attributes.value AS NUMERIC) = item_attributes.value T
 
 
 CREATE VIEW manhattan_distances AS
-SELECT a.name AS user_name, b.name AS other_name, (SELECT count(*) AS count_1
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END) AS shared, (SELECT sum(abs(x.rating - y.rating)) AS sum_1
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END) AS distance
-FROM users AS a JOIN ratings AS mine ON mine.user_id = a.id JOIN ratings AS theirs ON theirs.item_id = mine.item_id JOIN users AS b ON b.id = theirs.user_id LEFT OUTER JOIN user_totals AS a_totals ON a_totals.user_id = mine.user_id LEFT OUTER JOIN user_totals AS b_totals ON b_totals.user_id = theirs.user_id
-WHERE mine.user_id != theirs.user_id AND (SELECT x.item_id
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END AND x.item_id < mine.item_id ORDER BY x.item_id DESC
- LIMIT 1 OFFSET 0) IS NULL;
+SELECT a.name AS user_name, b.name AS other_name, count(*) AS shared, sum(abs(mine.rating - theirs.rating)) AS distance
+FROM users AS a JOIN ratings AS mine ON mine.user_id = a.id JOIN ratings AS theirs ON theirs.item_id = mine.item_id JOIN users AS b ON b.id = theirs.user_id
+WHERE mine.user_id != theirs.user_id GROUP BY b.name, a.name;
 
 
 CREATE VIEW euclidean_distances AS
-SELECT a.name AS user_name, b.name AS other_name, (SELECT count(*) AS count_1
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END) AS shared, (SELECT sqrt(sum((x.rating - y.rating) * (x.rating - y.rating))) AS sqrt_1
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END) AS distance
-FROM users AS a JOIN ratings AS mine ON mine.user_id = a.id JOIN ratings AS theirs ON theirs.item_id = mine.item_id JOIN users AS b ON b.id = theirs.user_id LEFT OUTER JOIN user_totals AS a_totals ON a_totals.user_id = mine.user_id LEFT OUTER JOIN user_totals AS b_totals ON b_totals.user_id = theirs.user_id
-WHERE mine.user_id != theirs.user_id AND (SELECT x.item_id
-FROM ratings AS x CROSS JOIN ratings AS y ON y.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN theirs.user_id ELSE mine.user_id END AND y.item_id = x.item_id
-WHERE x.user_id = CASE WHEN (a_totals.ratings <= b_totals.ratings) THEN mine.user_id ELSE theirs.user_id END AND x.item_id < mine.item_id ORDER BY x.item_id DESC
- LIMIT 1 OFFSET 0) IS NULL;
+SELECT a.name AS user_name, b.name AS other_name, count(*) AS shared, sqrt(sum((mine.rating - theirs.rating) * (mine.rating - theirs.rating))) AS distance
+FROM users AS a JOIN ratings AS mine ON mine.user_id = a.id JOIN ratings AS theirs ON theirs.item_id = mine.item_id JOIN users AS b ON b.id = theirs.user_id
+WHERE mine.user_id != theirs.user_id GROUP BY b.name, a.name;
 
 
 CREATE VIEW recommendations AS

@@ -94,17 +94,13 @@ def test_the_stand_ins_for_missing_math_functions_give_the_same_lists(films):
         assert client.execute("SELECT sqrt(NULL)").fetchone() == (None,)
 
 
-def joined_on(name):
-    return f"SELECT d.* FROM members m JOIN manhattan_distances d ON {name} = login WHERE m.id = 30"
+@pytest.mark.parametrize("metric", ["manhattan", "euclidean"])
+def test_a_distance_view_costs_about_what_neighbors_does(films, metric):
+    view = f"SELECT * FROM {metric}_distances WHERE user_name = 'u7' ORDER BY distance LIMIT 10"
+    assert steps(view) < 2 * steps(films.neighbors("u7", metric=metric, n=10).sql)
 
 
-@pytest.mark.parametrize("name", ["user_name", "other_name"])
-def test_a_join_on_a_distance_view_costs_what_a_filter_does(films, name):
-    filtered = f"SELECT * FROM manhattan_distances WHERE {name} = 'u29'"
-    assert steps(joined_on(name)) < 1.5 * steps(filtered)
-
-
-def test_a_join_on_a_distance_view_reads_one_users_pairs_on_postgresql(served, client):
+def test_a_lateral_join_on_a_distance_view_reads_one_users_pairs_on_postgresql(served, client):
     served.import_ratings(clustered_ratings(USERS, 150, 12), prefix="more ")
     client.execute("CREATE TABLE members AS SELECT id, name AS login FROM users")
     client.execute("ALTER TABLE members ADD PRIMARY KEY (id)")
@@ -119,8 +115,9 @@ def test_a_join_on_a_distance_view_reads_one_users_pairs_on_postgresql(served, c
         assert report["Plan"]["Actual Rows"]
         return rows_read(report["Plan"])
 
-    whole = work("SELECT * FROM manhattan_distances")
-    assert max(work(joined_on(name)) for name in ("user_name", "other_name")) < whole / 30
+    closest = "SELECT * FROM manhattan_distances WHERE user_name = login ORDER BY distance LIMIT 10"
+    joined = work(f"SELECT d.* FROM members m, LATERAL ({closest}) d WHERE m.id = 30")
+    assert joined < work("SELECT * FROM manhattan_distances") / 30
 
 
 def add_crowd(db, first, last):

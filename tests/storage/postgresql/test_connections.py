@@ -280,12 +280,3 @@ def test_a_lists_statements_stay_prepared_on_a_direct_connection(served, postgre
             uses = connection.exec_driver_sql(listing).scalars().all()
     assert rows == served.recommend("u1", n=3)
     assert sum(count >= 11 for count in uses) >= 4
-
-
-def test_a_distance_view_shows_a_new_user_before_the_commit(served, client):
-    pairs = "SELECT * FROM manhattan_distances WHERE 'new' IN (user_name, other_name) ORDER BY 1, 2"
-    with client.transaction():
-        client.execute("INSERT INTO named_ratings VALUES ('new', 'i1', 4), ('new', 'i2', 1)")
-        early = client.execute(pairs).fetchall()
-    assert early
-    assert early == client.execute(pairs).fetchall()
