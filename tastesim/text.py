@@ -26,11 +26,15 @@ def clean_name(name: str, kind: str = "name") -> str:
             f"The {kind} {quoted(name)} has {len(cleaned):,} characters. "
             f"Shorten it to {MAX_NAME_LENGTH:,} or fewer."
         )
-    if _UNSTORABLE.search(name):
-        raise InputError(f"The {kind} {quoted(name)} holds a byte that is not text. Remove it.")
+    refuse_unstorable(name, kind)
     if not cleaned:
         raise InputError(f"The {kind} is empty. Give a name with at least one character.")
     return cleaned
+
+
+def refuse_unstorable(text: str, kind: str) -> None:
+    if _UNSTORABLE.search(text):
+        raise InputError(f"The {kind} {quoted(text)} holds a byte that is not text. Remove it.")
 
 
 def can_be_name(kind: type) -> bool:

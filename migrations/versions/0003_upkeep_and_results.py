@@ -20,6 +20,7 @@ def upgrade() -> None:
     _following_an_application()
     _upkeep_of_the_model()
     _two_generations_of_a_model()
+    _descriptions_and_vectors()
 
 
 def _note_events_with_coarse_times() -> None:
@@ -182,4 +183,28 @@ def _two_generations_of_a_model() -> None:
         ["item_id"],
         sqlite_where=sa.text("unaided = 1"),
         postgresql_where=sa.text("unaided"),
+    )
+
+
+def _descriptions_and_vectors() -> None:
+    def item() -> sa.Column[Any]:
+        owner = sa.ForeignKey("items.id", ondelete="CASCADE")
+        return sa.Column("item_id", sa.Integer, owner, primary_key=True, autoincrement=False)
+
+    op.create_table(
+        "item_content",
+        item(),
+        sa.Column("field", sa.Text, primary_key=True),
+        _required("value", sa.Text),
+        sa.CheckConstraint(
+            "field IN ('description', 'vector')", name="field_is_description_or_vector"
+        ),
+    )
+    op.create_index("item_content_by_field", "item_content", ["field", "item_id"])
+    op.create_table(
+        "tastesim_item_groups",
+        item(),
+        sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
+        _required("group_id", sa.Integer),
+        sqlite_with_rowid=False,
     )

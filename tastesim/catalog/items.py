@@ -1,13 +1,15 @@
-"""Reading and writing what is known of items: their titles, tags and attributes."""
+"""Reading and writing what is known of items: their titles, tags, attributes and content."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Real
 
 from sqlalchemy import Connection, bindparam, select
 
+from tastesim.catalog import content
+from tastesim.catalog.content import DESCRIPTION, VECTOR
 from tastesim.errors import InputError, LimitError
 from tastesim.messages import Placeholder, command, hint
 from tastesim.storage.attributes import (
@@ -27,9 +29,15 @@ from tastesim.storage.names import lookup, name_keys
 from tastesim.storage.names.name_keys import Named
 from tastesim.storage.row_batches import delete_owned, in_chunks, insert_rows
 from tastesim.storage.schema import AVAILABLE
-from tastesim.storage.schema.tables import item_attributes, item_marks, item_tags, items
+from tastesim.storage.schema.tables import (
+    item_attributes,
+    item_content,
+    item_marks,
+    item_tags,
+    items,
+)
 from tastesim.storage.store import Store
-from tastesim.text import checked_name, folded, quoted
+from tastesim.text import checked_name, counted, folded, quoted
 
 Stored = int | float | str
 """An attribute's value as it is written."""
@@ -37,10 +45,11 @@ Stored = int | float | str
 
 @dataclass(slots=True)
 class Details:
-    """An item's tags and attributes, as stored."""
+    """An item's tags, attributes, description and vector, as stored."""
 
     tags: set[str] = field(default_factory=set)
     attributes: dict[str, Stored] = field(default_factory=dict)
+    content: dict[str, str] = field(default_factory=dict)  # by field
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +60,18 @@ class CatalogChanges:
     tags: dict[str, Sequence[str]] = field(default_factory=dict)
     attributes: dict[str, dict[str, Stored | None]] = field(default_factory=dict)  # by attribute
     marks: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by site
+    content: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by field
 
     def __len__(self) -> int:
-        values = sum(map(len, self.attributes.values())) + sum(map(len, self.marks.values()))
-        return len(self.titles) + len(self.tags) + values
+        values = *self.attributes.values(), *self.marks.values(), *self.content.values()
+        return len(self.titles) + len(self.tags) + sum(map(len, values))
 
     def names(self) -> set[str]:
-        return {*self.titles, *self.tags}.union(*self.attributes.values())
+        return {*self.titles, *self.tags}.union(*self.attributes.values(), *self.content.values())
+
+    def set_content(self, item: str, name: str, old: Details, new: str | None) -> None:
+        if new != old.content.get(name):
+            self.content.setdefault(name, {})[item] = new
 
     def described(self) -> set[str]:
         """The items of which a model would read something else. It does not read the stock."""
@@ -78,6 +92,9 @@ def read_details(connection: Connection, found: Sequence[Named]) -> dict[int, De
         values = select(item_attributes).where(item_attributes.c.item_id.in_(ids))
         for item, name, value in connection.execute(values):
             details[item].attributes[name] = value
+        texts = select(item_content).where(item_content.c.item_id.in_(ids))
+        for item, name, text in connection.execute(texts):
+            details[item].content[name] = text
     return details
 
 
@@ -98,7 +115,7 @@ def stored_spellings(connection: Connection, names: Sequence[str]) -> list[str]:
 def write_catalog(
     store: Store, connection: Connection, changes: CatalogChanges, ids: Mapping[str, int]
 ) -> None:
-    """Every change that tastesim makes to titles, tags, attributes and marks goes through here."""
+    """Every change that tastesim makes to the catalogue goes through here."""
     if changes.titles:
         retitle = items.update().where(items.c.id == bindparam("item"))
         for chunk in in_chunks(changes.titles.items()):
@@ -120,10 +137,11 @@ def write_catalog(
     )
     count = sum(map(len, changes.attributes.values()))
     insert_rows(store, connection, item_attributes, valued, count)
-    for site, marks in changes.marks.items():
-        delete_owned(connection, item_marks, map(ids.__getitem__, marks), item_marks.c.site == site)
-        marked = ((ids[item], site, mark) for item, mark in marks.items() if mark is not None)
-        insert_rows(store, connection, item_marks, marked, len(marks))
+    for table, by_key in ((item_marks, changes.marks), (item_content, changes.content)):
+        for key, texts in by_key.items():
+            delete_owned(connection, table, map(ids.__getitem__, texts), table.c[1] == key)
+            given = ((ids[item], key, text) for item, text in texts.items() if text is not None)
+            insert_rows(store, connection, table, given, len(texts))
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +152,8 @@ class Item:
     title: str | None
     tags: tuple[str, ...]
     attributes: dict[str, Value]
+    description: str | None = field(default=None, kw_only=True)
+    vector: list[float] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,22 +173,36 @@ class ItemEdit:
     tags: Sequence[str]
     untags: Sequence[str]
     values: Mapping[str, str | None]
+    content: Mapping[str, str | None]
 
     @classmethod
     def of(
-        cls, title: str | None, tags: Sequence[str], untags: Sequence[str], values: object
+        cls,
+        title: str | None,
+        tags: Sequence[str],
+        untags: Sequence[str],
+        values: object,
+        description: object,
+        vector: object,
     ) -> "ItemEdit":
         if not isinstance(values, Mapping):
             raise InputError("The attributes to set must map each name to its value.")
+        given = (
+            {} if description is None else {DESCRIPTION: content.checked_description(description)}
+        )
+        given |= {} if vector is None else {VECTOR: content.checked_vector(vector)}
         return cls(
             title if title in (None, "") else checked_name(title, "title"),
             [checked_name(tag, "tag") for tag in tags],
             [checked_name(tag, "tag") for tag in untags],
             {_checked_attribute(name): _as_text(name, value) for name, value in values.items()},
+            given,
         )
 
     def __bool__(self) -> bool:
-        return self.title is not None or bool(self.tags or self.untags or self.values)
+        return self.title is not None or bool(
+            self.tags or self.untags or self.values or self.content
+        )
 
 
 def _checked_attribute(given: object) -> str:
@@ -204,6 +238,8 @@ def read_items(connection: Connection, found: Sequence[Named]) -> list[Item]:
             item.title,
             tuple(sorted(details[item.id].tags)),
             {k: read_as(kind(k), v) for k, v in sorted(details[item.id].attributes.items())},
+            description=details[item.id].content.get(DESCRIPTION),
+            vector=content.numbers_of(details[item.id].content.get(VECTOR, "")),
         )
         for item in found
     ]
@@ -216,7 +252,12 @@ def described(item: Item, *, added: bool = False, changed: bool = False) -> Item
         message += f" Tags: {', '.join(item.tags)}."
     if values := [f"{name}={as_stored(value)}" for name, value in item.attributes.items()]:
         message += f" Attributes: {', '.join(values)}."
-    return ItemChange(item.name, item.title, item.tags, item.attributes, added, changed, message)
+    if item.description:
+        message += f" Description: {quoted(item.description)}."
+    if item.vector:
+        message += f" Vector: {counted(len(item.vector), 'number')}."
+    own = {each.name: getattr(item, each.name) for each in fields(Item)}
+    return ItemChange(**own, added=added, changed=changed, message=message)
 
 
 def edit_item(store: Store, connection: Connection, name: str, edit: ItemEdit) -> ItemChange:
@@ -234,6 +275,9 @@ def edit_item(store: Store, connection: Connection, name: str, edit: ItemEdit) -
     for attribute, text in zip(spelled, edit.values.values(), strict=True):
         value = None if text is None else _fitted(connection, item, attribute, text)
         changes.set_value(item.name, attribute, stored.attributes.get(attribute), value)
+    for part, text in edit.content.items():
+        changes.set_content(item.name, part, stored, text)
+    content.require_one_length(connection, changes.content.get(VECTOR, {}), {})
     write_catalog(store, connection, changes, {item.name: item.id})
     (written,) = read_items(connection, [Named(item.id, item.name, title)])
     return described(written, added=added, changed=added or bool(changes))

@@ -188,24 +188,27 @@ def _settle_ratings(connection: Connection, table: Table, old: Named, new: Named
 
 
 def _merge_details(store: Store, connection: Connection, old: Named, new: Named) -> Iterator[str]:
-    """`new` gains every tag, and the title, attributes and marks that it lacks."""
+    """`new` gains every tag, and the title, attributes, content and marks that it lacks."""
     details, changes = read_details(connection, [old, new]), CatalogChanges()
     ours, theirs = details[old.id], details[new.id]
     if old.title and not new.title:
         changes.titles[new.name] = old.title
     if ours.tags - theirs.tags:
         changes.tags[new.name] = sorted(ours.tags | theirs.tags)
-    if theirs.tags or theirs.attributes or new.title:
+    if theirs.tags or theirs.attributes or theirs.content or new.title:
         # A sync makes a stray duplicate unavailable, which must not take the real item along.
         theirs.attributes.setdefault(AVAILABLE, "yes")
     for name in ours.attributes.keys() - theirs.attributes.keys():
         changes.set_value(new.name, name, None, ours.attributes[name])
+    for name in ours.content.keys() - theirs.content.keys():
+        changes.set_content(new.name, name, theirs, ours.content[name])
     write_catalog(store, connection, changes, {new.name: new.id})
 
     def values(item: Named) -> dict[str, object]:
         marks = select(item_marks.c.site, item_marks.c.mark).where(item_marks.c.item_id == item.id)
         sites = {f"{site} mark": mark for site, mark in connection.execute(marks)}
-        return {"title": item.title, **details[item.id].attributes, **sites}
+        own = details[item.id]
+        return {"title": item.title, **own.attributes, **own.content, **sites}
 
     kept = values(new)
     for name, value in values(old).items():

@@ -13,6 +13,7 @@ from tastesim.catalog.items import CatalogChanges, write_catalog
 from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import (
     item_attributes,
+    item_content,
     item_marks,
     item_tags,
     items,
@@ -34,6 +35,7 @@ def descriptions(connection: Connection, *ids: int) -> dict[int, Description]:
         ("title", titled),
         ("tag", select(item_tags)),
         ("attribute", select(item_attributes)),
+        ("content", select(item_content)),
         ("mark", select(item_marks)),
     ):
         wanted = query.selected_columns[0].in_(ids) if ids else true()
@@ -74,6 +76,8 @@ def restore(store: Store, connection: Connection) -> list[int]:
                 changes.tags[name] = [v for k, v in details.items() if k.startswith("tag:") and v]
             elif group == "attribute":
                 changes.attributes.setdefault(part, {})[name] = value
+            elif group == "content":
+                changes.content.setdefault(part, {})[name] = value
             else:
                 changes.marks.setdefault(part, {})[name] = value
     write_catalog(store, connection, changes, ids)

@@ -138,6 +138,8 @@ def forget(call: Call, name: str, **given: bool) -> Output:
 )
 @click.argument("name")
 @click.option("--title", metavar="T", help='Its title. "" clears it.')
+@click.option("--description", metavar="TEXT", help='What it is about. "" clears it.')
+@click.option("--vector", metavar="JSON", help='Your own embedding of it. "" clears it.')
 @click.option("--tag", multiple=True, metavar="T", help="Add this tag. Repeats.")
 @click.option("--untag", multiple=True, metavar="T", help="Take this tag off. Repeats.")
 @click.option(
@@ -149,7 +151,7 @@ def forget(call: Call, name: str, **given: bool) -> Output:
 )
 @_new
 def item(call: Call, name: str, pairs: tuple[str, ...], new: bool, **options: Any) -> Output:
-    """Add an item, or show or change its title, tags and attributes."""
+    """Add an item, or show or change what the catalogue says of it."""
     values: dict[str, str] = {}
     for pair in pairs:
         attribute, sign, value = pair.partition("=")

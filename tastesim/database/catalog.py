@@ -136,6 +136,8 @@ class CatalogMethods(Base):
         tag: str | Iterable[str] = (),
         untag: str | Iterable[str] = (),
         set: Mapping[str, object] | None = None,
+        description: str | None = None,
+        vector: Iterable[float] | str | None = None,
     ) -> ItemChange:
         """Add an item, or change one. What is not given stays as it is.
 
@@ -146,12 +148,15 @@ class CatalogMethods(Base):
             untag: A tag to take off, or several.
             set: Attributes by name. A value is a number, text, True or False. None clears it.
                 While `available` is False, the item is in no list.
+            description: Its text, of up to 100,000 characters. "" clears it.
+            vector: Your own embedding of it: up to 4,096 numbers, or their JSON. [] clears it.
 
         Returns:
             The item as it now stands, and whether it was added or changed.
 
         Raises:
-            InputError: A value is not of the kind that other items have for that attribute.
+            InputError: A value is not of the kind that other items have for that attribute,
+                or the vector is not finite, or is of another length than other items'.
             LimitError: Over 50 tags at once, or over 100 attributes in the database.
 
         Example:
@@ -160,7 +165,7 @@ class CatalogMethods(Base):
         """
         name = checked_name(name, "item name")
         tags, untags = (names_in(each or (), "tag", MAX_TAGS) for each in (tag, untag))
-        edit = ItemEdit.of(title, tags, untags, {} if set is None else set)
+        edit = ItemEdit.of(title, tags, untags, {} if set is None else set, description, vector)
         if not edit:
             with self.store.reading() as connection:
                 if found := lookup.match(connection, ITEMS.names, name):
@@ -173,7 +178,7 @@ class CatalogMethods(Base):
             return change
 
     def items(self, names: str | Iterable[str]) -> Rows[Item]:
-        """Read items' titles, tags and attributes.
+        """Read items' titles, tags, attributes, descriptions and vectors.
 
         Args:
             names: An item's name or title, or up to 10,000 of them.

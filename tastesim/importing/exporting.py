@@ -6,7 +6,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
+from itertools import chain, compress, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TextIO
@@ -14,6 +14,7 @@ from typing import Any, TextIO
 from sqlalchemy import Connection, Table, case, exists, func, or_, select
 
 from tastesim import file_limits
+from tastesim.catalog.content import FIELDS
 from tastesim.catalog.undo_log import descriptions
 from tastesim.errors import ConflictError, LimitError, OptionError
 from tastesim.formats import (
@@ -32,6 +33,7 @@ from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import (
     events,
     item_attributes,
+    item_content,
     item_marks,
     item_tags,
     items,
@@ -132,7 +134,10 @@ class Export:
 
 def _left_out(connection: Connection) -> str:
     """What else there is to export beside the ratings."""
-    details = (exists().select_from(table) for table in (item_tags, item_attributes, item_marks))
+    details = (
+        exists().select_from(table)
+        for table in (item_tags, item_attributes, item_content, item_marks)
+    )
     has_catalog = or_(exists().where(items.c.title.is_not(None)), *details)
     notes: list[str] = []
     for name, cause, is_there in (
@@ -148,7 +153,10 @@ def _catalog(connection: Connection) -> tuple[tuple[str, ...], Rows]:
     """The header, and a row for every item in the order of their ids."""
     names = attribute_names(connection)
     # No attribute has = in its name, so one that is named like an earlier column ends in it.
-    header = (*CATALOG_COLUMNS, *(name + "=" * (name in CATALOG_COLUMNS) for name in names))
+    marked = (name + "=" * (name in (*CATALOG_COLUMNS, *FIELDS)) for name in names)
+    has = (select(exists().where(item_content.c.field == each)) for each in FIELDS)
+    content = [*compress(FIELDS, map(connection.scalar, has))]
+    header = (*CATALOG_COLUMNS, *content, *marked)
 
     def rows() -> Rows:
         for found in in_chunks(connection.execute(select(items).order_by(items.c.id)).all()):
@@ -158,7 +166,15 @@ def _catalog(connection: Connection) -> tuple[tuple[str, ...], Rows]:
                 tags = [tag for key, tag in own if key.startswith("tag:")]
                 marks = [f"{key[5:]}:{mark}" for key, mark in own if key.startswith("mark:")]
                 values = (described[item].get(f"attribute:{each}") for each in names)
-                yield name, title, _one_cell(tags), _one_cell(marks), *map(_as_number, values)
+                texts = (described[item].get(f"content:{each}") for each in content)
+                yield (
+                    name,
+                    title,
+                    _one_cell(tags),
+                    _one_cell(marks),
+                    *texts,
+                    *map(_as_number, values),
+                )
 
     return header, rows()
 

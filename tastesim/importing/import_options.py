@@ -45,6 +45,8 @@ IMPORT_OPTIONS = (
     ImportOption("kind_col", "COLUMN", "The column that gives each event's kind."),
     ImportOption("amount_col", "COLUMN", "The column of quantities, plays or hours."),
     ImportOption("value_col", "COLUMN", "The column of what each event was worth in all."),
+    ImportOption("description_col", "COLUMN", "A catalogue's column of descriptions."),
+    ImportOption("vector_col", "COLUMN", "A catalogue's column of embeddings, each a JSON list."),
     ImportOption("baskets", None, "Read each line as one basket of purchases."),
     ImportOption("ignore_cols", "COLUMN", "Leave this column out.", repeats=True),
     ImportOption("keep_cols", "COLUMN", "Read a column that would be left out.", repeats=True),

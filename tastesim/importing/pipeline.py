@@ -21,7 +21,7 @@ from tastesim.importing.load.recheck import still_holds
 from tastesim.importing.load.report import ImportReport, SeedReport, plan_id, report_on
 from tastesim.importing.load.request import ImportRequest, Source
 from tastesim.importing.load.stored import StoredRows, read_kinds
-from tastesim.importing.read_options import ReadOptions
+from tastesim.importing.read_options import CATALOG_OPTIONS, ReadOptions
 from tastesim.messages import hint, option
 from tastesim.progress import Progress, silent, within
 from tastesim.storage.bulk_writes import loading
@@ -61,7 +61,7 @@ def load(
             own = options.reading
             if sources:  # then the other options are about those
                 own = ReadOptions(
-                    encoding=own.encoding, title_col=own.title_col, tags_col=own.tags_col
+                    **{name: getattr(own, name) for name in ("encoding", *CATALOG_OPTIONS)}
                 )
             with open_catalog(catalog, own) as entries:
                 request.catalog = gathered(entries)
@@ -217,7 +217,7 @@ def _check(sources: Sequence[object], catalog: object | None, options: LoadOptio
     if sum(isinstance(source, str) and source == "-" for source in (*sources, catalog)) > 1:
         raise OptionError("Standard input can be read only once.", "Give - only once.")
     if catalog is None:
-        options.reading.refuse("ratings or events", "title_col", "tags_col")
+        options.reading.refuse("ratings or events", *CATALOG_OPTIONS)
     if not sources:
         options.reading.refuse("a catalogue", "scale")
         for name in ("update", "prefix"):

@@ -13,7 +13,9 @@ from tastesim.text import clean_name, quoted
 ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
-ROLES = ("user", "item", "rating", "time", "kind", "amount", "value", "title", "tags")
+CATALOG_ROLES = ("title", "tags", "description", "vector")
+CATALOG_OPTIONS = tuple(f"{role}_col" for role in CATALOG_ROLES)
+ROLES = ("user", "item", "rating", "time", "kind", "amount", "value", *CATALOG_ROLES)
 """Each role has an option, such as `user_col`, that names its column."""
 
 NAME, LOW, HIGH = map(Placeholder, ("NAME", "LOW", "HIGH"))
@@ -41,6 +43,8 @@ class ReadOptions:
     value_col: ColumnName | None = None
     title_col: ColumnName | None = None
     tags_col: ColumnName | None = None
+    description_col: ColumnName | None = None
+    vector_col: ColumnName | None = None
     baskets: bool = False
     ignore_cols: tuple[ColumnName, ...] = ()
     keep_cols: tuple[ColumnName, ...] = ()

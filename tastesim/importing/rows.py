@@ -1,6 +1,6 @@
 """What the readers hand to the loader."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tastesim.errors import InputError
@@ -41,6 +41,7 @@ class CatalogEntry:
     title: str | None
     tags: tuple[str, ...]
     marks: tuple[str, ...] = ()  # its outside ids, each as site:id
+    content: Mapping[str, str] = field(default_factory=dict)  # its description and its vector
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +61,9 @@ class Work:
 class SourceReport:
     """`roles`, `headings`, `reasons`, `keepable` and each row of `preview` go by column.
 
-    A role is one of user, item, rating, time, kind, amount, value, title, tags, attribute and
-    left_out. In a grid it may be item_ratings or user_ratings: its header names an item or a user.
+    A role is one of user, item, rating, time, kind, amount, value, title, tags, description,
+    vector, attribute and left_out. In a grid it may be item_ratings or user_ratings: its header
+    names an item or a user.
     """
 
     label: str
@@ -111,6 +113,7 @@ class CatalogColumns:
     attributes: list[AttributeColumn] = field(default_factory=list)
     source: SourceReport | None = None
     is_export: bool = False  # then its items stand in the order that decides ties
+    vector_places: dict[str, str] = field(default_factory=dict)  # by item, for messages
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import Any
 
 from tastesim.errors import OptionError
 from tastesim.importing.extract.baskets import BasketReading, looks_like_baskets
@@ -22,7 +23,7 @@ from tastesim.importing.layout.form_questions import find_questions
 from tastesim.importing.layout.grid_layout import find_grid, is_grid
 from tastesim.importing.layout.long_layout import find_long, find_site
 from tastesim.importing.layout.sample import Sample
-from tastesim.importing.read_options import ReadOptions, give
+from tastesim.importing.read_options import CATALOG_OPTIONS, ReadOptions, give
 from tastesim.importing.readers.files import open_file
 from tastesim.importing.readers.objects import read_object
 from tastesim.importing.readers.sql_query import read_query
@@ -39,7 +40,7 @@ _RATING_OPTIONS += ["kind", "kind_col", "amount_col", "value_col", "baskets"]
 
 @contextmanager
 def open_ratings(source: object, options: ReadOptions) -> Iterator[Reading]:
-    options = replace(options, title_col=None, tags_col=None)  # which are the catalogue's
+    options = replace(options, **dict[str, Any].fromkeys(CATALOG_OPTIONS))
     with ExitStack() as stack:
         yield _reading_for(Sample(_open(source, options, _RATINGS_FILE, stack), options))
 

@@ -39,7 +39,8 @@ def is_described() -> Expression:
     """Whether a row of `items` has anything that a model can read."""
     item, tag, attribute = tables.items.c, tables.item_tags.c, tables.item_attributes.c
     has_attribute = exists().where(attribute.item_id == item.id, attribute.name != AVAILABLE)
-    return item.title.is_not(None) | exists().where(tag.item_id == item.id) | has_attribute
+    has_rows = (exists().where(each.item_id == item.id) for each in (tag, tables.item_content.c))
+    return or_(item.title.is_not(None), *has_rows, has_attribute)
 
 
 def has_catalog() -> Expression:

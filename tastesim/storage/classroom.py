@@ -49,6 +49,7 @@ _ABOUT = {
         tables.hidden_items,
         tables.item_tags,
         tables.item_attributes,
+        tables.item_content,
         tables.questionnaire,
     ),
 }

@@ -23,6 +23,8 @@ _IMPORT_LABELS = {
     "value_col": "Values column",
     "title_col": "Titles column",
     "tags_col": "Tags column",
+    "description_col": "Descriptions column",
+    "vector_col": "Vectors column",
     "ignore_cols": "Leave out",
     "keep_cols": "Keep after all",
     "users_in": "People are in",

@@ -1,4 +1,4 @@
-"""A table of items to their titles, tags and attributes."""
+"""A table of items to their titles, tags, attributes, descriptions and vectors."""
 
 import json
 import re
@@ -7,18 +7,30 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from statistics import median
 
+from tastesim.catalog import content
+from tastesim.catalog.content import VECTOR
+from tastesim.errors import InputError
 from tastesim.importing.extract.reading import Reading, joined
 from tastesim.importing.headers import WORD, is_a, key
 from tastesim.importing.layout.cells import BLANKS
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
+from tastesim.importing.read_options import CATALOG_ROLES
 from tastesim.importing.rows import AttributeColumn, CatalogColumns, CatalogEntry
 from tastesim.importing.table import NESTED, TextRow
 from tastesim.messages import Message
 from tastesim.storage import attributes
 from tastesim.storage.attributes import Value, kind_of, yes_or_no
 from tastesim.storage.schema import AVAILABLE
-from tastesim.text import MAX_NAME_LENGTH, counted, folded, guard_formula, printable, quoted
+from tastesim.text import (
+    MAX_NAME_LENGTH,
+    counted,
+    folded,
+    guard_formula,
+    printable,
+    quoted,
+    unguard_formula,
+)
 
 _DETAILS = ("title", "tags", "ids")  # in the order of an export's columns
 _NULLS = {*BLANKS, "nan"}
@@ -55,8 +67,10 @@ class Catalog(Reading):
         self._rows = list(self._item_rows())
         titles = next(map(self._titles, self._having("title")), {})
         tags, ids = self._lists("tags"), self._lists("ids")
+        texts = {role: self._content(c) for c, role in self.roles.items() if role in content.FIELDS}
         for name in dict.fromkeys(name for name, _, _ in self._rows):
-            yield CatalogEntry(name, titles.get(name), tuple(tags[name]), tuple(ids[name]))
+            given = {role: by_item[name] for role, by_item in texts.items() if name in by_item}
+            yield CatalogEntry(name, titles.get(name), tuple(tags[name]), tuple(ids[name]), given)
         others = self._having("attribute")
         own = [column for column in others if column.header.lower() == AVAILABLE]
         found = [self._attribute(column) for column in others if column not in own]
@@ -100,6 +114,30 @@ class Catalog(Reading):
             (name, self.checked(read, cell, line, column) or "") for name, cell, line in cells
         ]
         return self._first(column, titles)
+
+    def _content(self, column: Column) -> dict[str, str]:
+        """Each item's description, or its vector."""
+        found, cut = [], []
+        for name, cell, line in self._filled(column, _NULLS):
+            try:
+                if self.roles[column] == VECTOR:
+                    is_list = cell.startswith(NESTED)
+                    as_json = (
+                        f"[{cell.removeprefix(NESTED).replace('|', ',')}]" if is_list else cell
+                    )
+                    text = content.checked_vector(as_json)
+                    place = f"{self.sample.table.place(line)}, {column.shown}"
+                    self.columns.vector_places.setdefault(name, place)
+                else:
+                    whole = unguard_formula(cell) if self.sample.table.separator else cell
+                    text = content.cut_description(whole.removeprefix(NESTED))
+                    cut += [name] * (len(whole) > content.MAX_DESCRIPTION)
+            except InputError as error:
+                self.bad(line, column, error.message, can_ignore=True)
+            else:
+                found += [(name, text)] if text else []
+        self.sample.notes += [content.cut_note(cut)] if cut else []
+        return self._first(column, found)
 
     def _lists(self, role: str) -> dict[str, dict[str, None]]:
         """Each item's tags, or its outside ids, from all its rows and in order."""
@@ -187,6 +225,7 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
     if sample.is_own and name in (None, first) and first.header == "item_name":
         own = zip(sample.columns[1:], _DETAILS, strict=False)
         name, details = first, {column: role for column, role in own if column in free}
+        details |= {c: c.header for c in free if c.header in content.FIELDS}
     elif sample.header is None:
         name = name or (free.pop(0) if free else None)
         details = dict(zip(free if len(free) == 2 else free[:1], _DETAILS, strict=False))
@@ -195,16 +234,22 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
     else:
         tags = [column for column in free if is_a("tags", column.header)]
         free = [column for column in free if column.header and column not in tags]
+        texts = [c for c in free if c is not name and any(_fits(c, r) for r in content.FIELDS)]
+        free = [column for column in free if column not in texts] or free
         ids = [column for column in free if column.role == "item" and not column.rank]
         ids += [column for column in free if is_a("id", column.header)]
         ids += [c for c in free if c.meaning == ("item", WORD) and not is_a("title", c.header)]
         name = name or next(iter(ids or free), None)
         titles = [column for column in free if is_a("title", column.header)]
         titles += [c for c in free if c.role == "item" and c.rank and c.texts]
-        titles += filter(_is_short_description, free)
+        titles += filter(_is_short_description, texts)
         details = dict.fromkeys([column for column in titles if column is not name][:1], "title")
         details |= dict.fromkeys(tags, "tags")
-    given = {column: role for role, column in sample.given.items() if role in _DETAILS}
+        for role in content.FIELDS:
+            fitting = [c for c in texts if c is not name and c not in details and _fits(c, role)]
+            fitting.sort(key=lambda column: sum(map(len, column.filled)))
+            details |= dict.fromkeys(fitting[-1:], role)
+    given = {column: role for role, column in sample.given.items() if role in CATALOG_ROLES}
     details = {c: role for c, role in details.items() if role not in given.values()} | given
     others = _usable(sample, [c for c in sample.free() if c is not name and c not in details])
     are_ratings = not details and {"user", "rating"} <= {c.role for c in sample.columns}
@@ -214,6 +259,14 @@ def _find_roles(sample: Sample) -> dict[Column, str]:
             'head them "item", "title", "tags", "price" and so on',
         )
     return {name: "item"} | details | dict.fromkeys(others, "attribute")
+
+
+def _fits(column: Column, role: str) -> bool:
+    """Whether a column holds descriptions, or vectors, by its header and its first filled cell."""
+    first = next((cell.strip() for cell in column.filled if cell.lower() not in _NULLS), None)
+    if first is None or not is_a(role, column.header):
+        return is_a(role, column.header)
+    return first.startswith(("[", NESTED)) if role == VECTOR else not column.is_numeric
 
 
 def looks_like_catalog(sample: Sample) -> bool:

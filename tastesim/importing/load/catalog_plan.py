@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
+from tastesim.catalog.content import DESCRIPTION, FIELDS, VECTOR, require_one_length
 from tastesim.catalog.items import (
     CatalogChanges,
     Details,
@@ -44,7 +45,8 @@ def gathered(entries: Iterable[CatalogEntry]) -> CatalogEntries:
     for entry in entries:
         if earlier := by_name.get(entry.name):
             tags = tuple(dict.fromkeys(earlier.tags + entry.tags))
-            entry = CatalogEntry(entry.name, entry.title or earlier.title, tags, entry.marks)
+            content = {**earlier.content, **entry.content}
+            entry = replace(entry, title=entry.title or earlier.title, tags=tags, content=content)
         by_name[entry.name] = entry
     return (
         CatalogEntries(by_name, entries.columns)
@@ -60,6 +62,7 @@ class CatalogReport:
     Attributes:
         entries: The items that it lists.
         titled, tagged: How many items' title, or tags, changed.
+        descriptions, vectors: How many were set or cleared.
         without_ratings: How many of its items nobody has rated or used.
         values: How many attribute values were set or cleared.
         made_unavailable: How many items a sync made unavailable, since the file lacks them.
@@ -75,6 +78,8 @@ class CatalogReport:
     made_unavailable: int
     attributes: dict[str, str]
     source: SourceReport | None
+    descriptions: int = 0
+    vectors: int = 0
 
     def lines(self, *, dry_run: bool) -> Iterator[str]:
         read = f"The catalogue lists {counted(self.entries, 'item')}"
@@ -82,6 +87,8 @@ class CatalogReport:
             read += f", {self.without_ratings:,} of them with no ratings yet"
         parts = [counted(self.titled, "title")] if self.titled else []
         parts += [f"the tags of {counted(self.tagged, 'item')}"] if self.tagged else []
+        parts += [counted(self.descriptions, DESCRIPTION)] if self.descriptions else []
+        parts += [counted(self.vectors, VECTOR)] if self.vectors else []
         parts += [counted(self.values, "attribute value")] if self.values else []
         if parts:
             listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
@@ -113,6 +120,8 @@ class CatalogPlan:
         self._stored = lookup.exact_matches(connection, items, self.names)
         self.changes = CatalogChanges()
         self._compare(sync=sync)
+        vectors = self.changes.content.get(VECTOR, {})
+        require_one_length(connection, vectors, catalog.columns.vector_places)
         available = select(items.c.name, items.c.id).where(is_available(items.c.id))
         offered = connection.execute(available).all() if sync else []
         listed = {item.id for item in self._stored.values()}
@@ -139,6 +148,9 @@ class CatalogPlan:
                 changes.titles[name] = entry.title
             if set(entry.tags) != old.tags and (entry.tags or "tags" in cleared):
                 changes.tags[name] = entry.tags
+            for part in FIELDS:
+                if part in entry.content or part in cleared:
+                    changes.set_content(name, part, old, entry.content.get(part))
             for attribute, by_item in values.items():
                 if (value := by_item.get(name)) is not None or sync:
                     changes.set_value(name, attribute, old.attributes.get(attribute), value)
@@ -170,4 +182,5 @@ class CatalogPlan:
             len(self.absent),
             {column.name: column.kind for column in columns.attributes},
             columns.source,
+            *(len(changes.content.get(part, ())) for part in FIELDS),
         )

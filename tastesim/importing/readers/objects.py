@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from decimal import Decimal
 from itertools import accumulate, chain, islice
+from numbers import Real
 from typing import Any
 
 from tastesim import file_limits
@@ -30,6 +31,10 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, int):
         return str(value) if value.bit_length() < 4_000 else f"{NESTED}a huge number"
+    if getattr(value, "ndim", 0) == 1 and hasattr(value, "tolist"):  # a frame holds a list so
+        value = value.tolist()
+    if isinstance(value, list | tuple) and any(isinstance(part, Real) for part in value[:1]):
+        return NESTED + "|".join(cell_text(part) or "NaN" for part in value)  # such as a vector
     if isinstance(value, (*_LISTS, dict)):
         return NESTED + "|".join(part for part in value if isinstance(part, str))
     if isinstance(value, Decimal) and abs(value.adjusted()) < 100:  # str() writes 0 as 0E-10

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
+from tastesim.catalog.content import checked_vector, cut_description
 from tastesim.errors import InputError
 from tastesim.importing.layout.cells import read_name
 from tastesim.importing.layout.dates import DateReader
@@ -49,6 +50,16 @@ def _tags(cell: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (_text(part, "tag") for part in parts))))
 
 
+def _description(cell: Any) -> str | None:
+    """One that is too long stays whole here, so that the report can tell of its cut."""
+    text = cell_text(cell).strip()
+    return text if cut_description(text) else None
+
+
+def _vector(cell: Any) -> str | None:
+    return None if cell is None else checked_vector(cell)
+
+
 def _availability(cell: Any) -> bool | None:
     text = cell_text(cell).strip()
     if text and yes_or_no(text) is None:
@@ -71,8 +82,8 @@ COLUMNS: dict[str, dict[str, Reader]] = {
         "item_name": _item,
         "title": partial(_text, what="title"),
         "tags": _tags,
-        "description": _unused,
-        "vector": _unused,
+        "description": _description,
+        "vector": _vector,
     },
 }
 """By query. Any other column of `catalog` is an attribute."""

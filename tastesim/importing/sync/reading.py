@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tastesim.catalog import content
 from tastesim.errors import InputError
 from tastesim.importing.load.catalog_plan import CatalogEntries, gathered
 from tastesim.importing.load.records import SECOND
@@ -269,16 +270,23 @@ def _latest(cells: dict[Any, Any]) -> dict[float, Any]:
 def _catalog(query: Query, names: list[str], chunks: Iterator[Columns]) -> CatalogEntries:
     """An item may have several rows, as from a join. Then it has all their tags."""
     entries: list[CatalogEntry] = []
+    cut, places = [], {}
     cells: dict[str, dict[str, Any]] = {
         name: {} for name in names if name not in COLUMNS["catalog"]
     }
     for columns in chunks:
         for values in zip(*columns.values(), strict=True):
             row = dict(zip(columns, values, strict=True))
-            entries.append(CatalogEntry(row["item_name"], row.get("title"), row.get("tags", ())))
+            item, given = row["item_name"], {k: row[k] for k in content.FIELDS if row.get(k)}
+            if len(text := given.get(content.DESCRIPTION, "")) > content.MAX_DESCRIPTION:
+                given[content.DESCRIPTION] = content.cut_description(text)
+                cut.append(item)
+            if content.VECTOR in given:
+                places[item] = f"{query.label}, row {row['']}"
+            entries.append(CatalogEntry(item, row.get("title"), row.get("tags", ()), (), given))
             for name, by_item in cells.items():
                 if row[name] is not None:
-                    by_item.setdefault(row["item_name"], row[name])
+                    by_item.setdefault(item, row[name])
     attributes = []
     for name, by_item in cells.items():
         kind = kind_of(set(by_item.values()))
@@ -286,5 +294,19 @@ def _catalog(query: Query, names: list[str], chunks: Iterator[Columns]) -> Catal
             AttributeColumn(name, kind, {i: read_as(kind, v) for i, v in by_item.items()})
         )
     used = {name.removesuffix("_name"): name for name in names if name not in cells}
-    source = SourceReport(query.label, "a catalogue", (), (*used,), (), (), (), (), used, {})
-    return CatalogEntries(gathered(entries).entries, CatalogColumns(attributes, source, True))
+    source = SourceReport(
+        query.label,
+        "a catalogue",
+        (),
+        (*used,),
+        (),
+        (),
+        (),
+        (),
+        used,
+        {},
+        notes=(content.cut_note(cut),) if cut else (),
+    )
+    return CatalogEntries(
+        gathered(entries).entries, CatalogColumns(attributes, source, True, places)
+    )

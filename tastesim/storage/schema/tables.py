@@ -111,6 +111,17 @@ item_tags = Table(
     sqlite_with_rowid=False,
 )
 
+# An item's description, and its vector as JSON. Lists never read this table, whose rows are long.
+item_content = Table(
+    "item_content",
+    metadata,
+    owner_key("item_id", "items"),
+    Column("field", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    CheckConstraint("field IN ('description', 'vector')", name="field_is_description_or_vector"),
+    Index("item_content_by_field", "field", "item_id"),
+)
+
 # An item's id on another site, such as IMDb. It keeps apart two works that share a title.
 item_marks = Table(
     "item_marks",
@@ -450,6 +461,14 @@ item_terms = _model_view(
     *numbers("weight"),
     *numbers("rarity", "appeal"),  # of the term: its IDF, and what it adds to log(raters)
     Index("item_terms_of_item", "item_id"),
+)
+# Items that are nearly the same form a group, under the id of one of them. That one has no row.
+item_groups = _model_view(
+    "items",
+    "item_groups",
+    owner_key("item_id", "items"),
+    _key("generation"),
+    Column("group_id", Integer, nullable=False),
 )
 
 # The predictor holds nothing about users: their side is computed from their present ratings.

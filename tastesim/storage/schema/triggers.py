@@ -114,6 +114,7 @@ _BAD_ROWS = {
     "hidden_items": [_unknown("user"), _unknown("item")],
     "item_tags": [_unknown("item")],
     "item_attributes": [_unknown("item")],
+    "item_content": [_unknown("item")],
     "events": [
         _unknown("user", "named_events"),
         _unknown("item", "named_events"),

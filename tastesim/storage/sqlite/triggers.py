@@ -38,6 +38,7 @@ _TEXT_COLUMNS = {
     "items": ("name", "title"),
     "item_tags": ("tag",),
     "item_attributes": ("name", "value"),
+    "item_content": ("value",),
     "event_kinds": ("kind",),
     "impressions": ("shelf",),
 }

@@ -80,7 +80,7 @@ class SetExperiment(Closed):
     stop: StrictBool = False
 
 
-@body_of("item", ItemChange, "Add an item, or change its title, tags and attributes.")
+@body_of("item", ItemChange, "Add an item, or change what the catalogue says of it.")
 class ItemBody(Closed):
     name: Name = Field(validation_alias=AliasChoices("name", "item"))
     title: StrictStr | None = Field(None, description='"" clears it.')
@@ -88,6 +88,10 @@ class ItemBody(Closed):
     untag: list[StrictStr] | StrictStr = Field([], description="Tags to take off.")
     set: dict[str, StrictBool | StrictInt | StrictFloat | StrictStr | None] = Field(
         {}, description="Attributes by name. null clears one."
+    )
+    description: StrictStr | None = Field(None, description='"" clears it.')
+    vector: list[StrictInt | StrictFloat] | StrictStr | None = Field(
+        None, description="Your own embedding of the item. [] clears it."
     )
 
 
