@@ -124,6 +124,9 @@ class FilterOptions(TypedDict, total=False):
         str | Iterable[str] | Mapping[str, int] | None,
         _repeating("At most", "At most N rows for each value, as in brand=2.", "NAME=N", MAX_CAPS),
     ]
+    variety: Annotated[
+        bool, _switch("Variety", "List only the best of items that are nearly the same.")
+    ]
     ignore_unknown: Annotated[
         bool,
         _switch("Ignore unknown", "Pass over unknown items, and take an unknown user for new."),

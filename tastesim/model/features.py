@@ -12,6 +12,7 @@ import numpy as np
 from tastesim.model import content
 from tastesim.model.ease import solve_item_weights
 from tastesim.model.interactions import Interactions
+from tastesim.model.likeness import strongest
 from tastesim.model.matrices import (
     BLOCK_CELLS,
     Dense,
@@ -178,12 +179,13 @@ class Evidence:
     def __init__(
         self,
         rows: Interactions,
-        terms: Sparse,
+        profiles: content.Profiles,
         signals: Signals,
         power: float,
         regularization: float,
     ) -> None:
-        self.signals, self.terms = signals, terms
+        terms = strongest(profiles.terms)
+        self.signals, self.profiles, self.terms = signals, profiles, terms
         liking = (rows.interest**power).astype(np.float32)
         self.raters = np.bincount(rows.item, minlength=rows.items)
         self.lateness = np.log((late_liking(rows, power) + 1) / (all_liking(rows, power) + 3))
@@ -278,6 +280,6 @@ class Evidence:
                 **both_ends("lateness", self.lateness),
             }
         if self.signals.described:
-            alike = np.sqrt(content.cosines(self.terms, source, target))
+            alike = np.sqrt(self.profiles.cosines(source, target))
             features |= {"alike": alike, "alike_if_rare": alike / (1 + raters[source])}
         return features

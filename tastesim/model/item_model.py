@@ -14,14 +14,23 @@ import numpy as np
 from scipy.sparse import csr_array
 from sqlalchemy import Table
 
-from tastesim.model import content, features, likeness
+from tastesim.model import content, duplicates, features, likeness
 from tastesim.model.blend import BY_DATE, Blend, FittedBlend
-from tastesim.model.content import Catalog
+from tastesim.model.content import Catalog, Profiles
 from tastesim.model.ease import liking_power, solve_item_weights
 from tastesim.model.features import Evidence, Pairs
 from tastesim.model.holdout import hold_out
 from tastesim.model.interactions import Interactions, arrange, shared_users
-from tastesim.model.matrices import Dense, Ids, Indices, Sparse, is_largest, largest, row_of, sparse
+from tastesim.model.matrices import (
+    Dense,
+    Ids,
+    Indices,
+    is_largest,
+    largest,
+    positions,
+    row_of,
+    sparse,
+)
 from tastesim.model.popularity import Popularity, last_liked
 from tastesim.model.signals import Signals, find_signals
 from tastesim.progress import Progress, within
@@ -39,6 +48,8 @@ FIRST_ROUND = 1_500  # cases, whose fit chooses the candidates of the second rou
 FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 40, 6, 150
 EDGES_IN_ALL, LEAST_KEPT = 6_000_000, 15  # These bound the memory where items are very many.
 MOST_OUT = 20  # items that nobody has had, that one source may lead to
+# Behaviour takes over from content by degrees, until the mean known item has this many raters.
+TRUSTED_FROM = 4
 
 
 class Model(NamedTuple):
@@ -76,7 +87,7 @@ def _ease_alone(rows: Interactions, regularization: float, progress: Progress) -
 
 def _blended(
     rows: Interactions,
-    terms: Sparse,
+    profiles: Profiles,
     signals: Signals,
     regularization: float,
     last: FittedBlend | None,
@@ -86,7 +97,7 @@ def _blended(
     problem = f"{signals}, regularization {regularization}"
 
     def evidence_in(some: Interactions) -> Evidence:
-        return Evidence(some, terms, signals, popularity.power, regularization)
+        return Evidence(some, profiles, signals, popularity.power, regularization)
 
     if last and last.problem == problem:
         fitted = last._replace(popularity=popularity)
@@ -181,20 +192,64 @@ def item_model(
     progress: Progress,
     last: FittedBlend | None = None,
 ) -> Model:
-    """`pairs` is from `read_pairs`, and has a row at least. `catalog` has all their items."""
+    """`pairs` is from `read_pairs`, and may have no rows. `catalog` has all their items."""
+    rarity, size = catalog.rarities(), len(catalog.ids)
+    profiles, is_known = catalog.profiles(rarity), np.isin(catalog.ids, pairs["item_id"])
+    known, raters = profiles.take(is_known), np.zeros(size, np.int64)
+    if is_known.any():
+        model = _from_behaviour(pairs, catalog, known, settings, within(progress, 0, 0.9), last)
+        raters += np.bincount(positions(catalog.ids, pairs["item_id"]), minlength=size)
+    else:
+        no_edges = dict.fromkeys(("source_id", "target_id", "shared"), np.zeros(0, np.int32))
+        no_edges |= {"weight": np.zeros(0, np.float32)}
+        curve = {"power": 1.0, "ordered": False, "has_shared": True, "visit_from": UNDATED}
+        curve |= dict.fromkeys(tables.WEIGHTS, 0.0) | {"weight": 1.0}
+        empty = {tables.item_weights: no_edges, tables.item_priors: likeness.priors_of(raters[:0])}
+        model = Model(empty, curve, [], None)
+    weights, priors = model.tables[tables.item_weights], model.tables[tables.item_priors]
+
+    progress("Comparing the items' content", 0.9)
+    appeal, factor = content.appeals(known.words(), raters[is_known]), np.ones(size, np.float32)
+    factor[is_known] = priors["factor"]
+    new = np.flatnonzero(~is_known & catalog.is_described())
+    trust = min(float(raters.sum() / max(is_known.sum(), 1)) / TRUSTED_FROM, 1) ** 2
+    trust = trust if len(catalog.terms) else 1
+    if len(new) or trust < 1:
+        pool = likeness.Pool(catalog.ids, profiles, raters, factor, appeal)
+        usual = np.array([model.curve[name] for name in tables.WEIGHTS], np.float32)
+        for name in weights.keys() & tables.WEIGHTS:
+            weights[name] *= np.float32(trust)
+        weights = _joined(weights, likeness.link(pool, new, usual, MOST_OUT, trust))
+        priors = _joined(priors, likeness.priors_of(catalog.ids[new]))
+    index = likeness.index_of(profiles.terms, raters)
+    rows_of = {
+        tables.item_weights: _in_order(weights),
+        tables.item_priors: priors,
+        tables.item_terms: likeness.postings_of(index, catalog.ids, catalog.terms, rarity, appeal),
+        tables.item_groups: duplicates.groups(catalog, profiles, rarity, 0 * catalog.ids),
+    }
+    return model._replace(tables=rows_of)
+
+
+def _from_behaviour(
+    pairs: Columns,
+    catalog: Catalog,
+    profiles: Profiles,
+    settings: Settings,
+    progress: Progress,
+    last: FittedBlend | None,
+) -> Model:
+    """The edges and priors of the items that someone has had, whose `profiles` are given."""
     undated = {name: pairs[name] for name in ("user_id", "item_id", "interest")}
     rows, ids = arrange(undated if settings.recency is False else pairs, catalog.ids)
-    is_known = np.isin(catalog.ids, ids)
-    rarity = content.rarities(catalog.terms)
-    terms = content.vectors(catalog.take(is_known).terms, rarity)
-    signals, findings = find_signals(rows, terms), []
+    signals, findings = find_signals(rows, profiles.terms), []
     if rows.has_times and not (signals.ordered or signals.dated):
         rows, _ = arrange(undated, catalog.ids)
         findings.append("The times show no order and no trend, so they were left out.")
     regularization, solving = settings.regularization or 1.0, within(progress, 0, 0.95)
     is_sparse = len(rows) < DENSE_FROM * rows.items
     if any(signals) or (is_sparse and (np.bincount(rows.user) > 1).sum() >= FITTED_FROM):
-        learned = _blended(rows, terms, signals, regularization, last, solving)
+        learned = _blended(rows, profiles, signals, regularization, last, solving)
     else:
         learned = _ease_alone(rows, regularization, solving)
 
@@ -208,16 +263,9 @@ def item_model(
     priors: Columns = {"item_id": ids, **learned.priors, "is_new": np.zeros(len(ids), bool)}
     priors["last_liked"] = last_liked(rows) * signals.dated
     raters = np.bincount(rows.item)
-    usual = _strong_weights(learned, raters) if rarity else np.zeros(len(tables.WEIGHTS), "f")
-    index = content.top_postings(terms, raters, likeness.POSTINGS)
-    postings = likeness.postings_of(index, ids, rarity, content.appeals(terms, raters))
-    new = catalog.take(~is_known).described()
-    if len(new.ids):
-        stored = postings | {"is_new": np.zeros(len(postings["term"]))}
-        alike = likeness.find_alike(new, stored, len(catalog.ids))
-        links = likeness.link(alike, weights, priors | {"raters": raters}, usual, MOST_OUT)
-        weights, postings = _joined(weights, links), _joined(postings, alike.postings)
-        priors = _joined(priors, likeness.priors_of(new.ids))
+    usual = (
+        _strong_weights(learned, raters) if len(catalog.terms) else np.zeros(len(tables.WEIGHTS))
+    )
     curve = {
         "power": liking_power(rows.interest),
         "ordered": bool(signals.ordered),
@@ -225,15 +273,7 @@ def item_model(
     }
     curve["visit_from"] = learned.blend.visit_from(rows) if learned.blend else UNDATED
     curve |= zip(tables.WEIGHTS, usual.tolist(), strict=True)
-    # SQLite stores rows several times faster in the order of their key.
-    order = np.argsort(weights["source_id"].astype(np.int64) << 32 | weights["target_id"])
-    for values in weights.values():  # in place, as these are the largest arrays of all
-        values[:] = values[order]
-    rows_of = {
-        tables.item_weights: weights,
-        tables.item_priors: priors,
-        tables.item_terms: postings,
-    }
+    rows_of = {tables.item_weights: weights, tables.item_priors: priors}
     findings += learned.blend.findings if learned.blend else []
     return Model(rows_of, curve, findings, learned.blend)
 
@@ -251,6 +291,21 @@ def _strong_weights(learned: _Learned, raters: Ids) -> Dense:
     if not strong.any():  # nobody has two items, and content is all there is to go by
         strong[0] = 1
     return strong
+
+
+def _in_order(weights: Columns) -> Columns:
+    """One row for each edge, in the order of their key, in which SQLite stores them fastest."""
+    keys = weights["source_id"].astype(np.int64) << 32 | weights["target_id"]
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    is_repeat = keys[1:] == keys[:-1]  # Behaviour and content may both link a pair.
+    first, second = order[:-1][is_repeat], order[1:][is_repeat]
+    order = np.delete(order, np.flatnonzero(is_repeat) + 1)
+    for name, values in weights.items():  # in place, as these are the largest arrays of all
+        if name in tables.WEIGHTS:
+            values[first] += values[second]
+        values[: len(order)] = values[order]
+    return {name: values[: len(order)] for name, values in weights.items()}
 
 
 def _joined(first: Columns, second: Columns) -> Columns:

@@ -1,17 +1,18 @@
-"""Edges for items that nobody has had yet, from the known items that are like them.
+"""Edges from content, for the items that nobody has had yet.
 
-A new item is linked to the items alike in content, and to whatever the users of the most alike
-ones also had. Its edges are stronger where items with its terms tend to be popular.
+A new item leads to the items that are most like it. The edges that lead to it from known items come
+from a ridge regression on the most alike of them, so that ten near copies count for little more
+than one. They are stronger where items with its terms tend to be popular.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import hstack, vstack
+from scipy.sparse import csr_array
 
-from tastesim.model import content
+from tastesim.model.content import Profiles, top_postings
 from tastesim.model.matrices import (
     Dense,
     Ids,
@@ -19,132 +20,180 @@ from tastesim.model.matrices import (
     Values,
     largest,
     only,
-    positions,
     row_of,
     scaled,
     sparse,
+    tie_breaks,
+    with_values,
 )
 from tastesim.storage.arrays import Columns
 from tastesim.storage.schema.tables import WEIGHTS
 
-MOST_NEW = 20_000  # items linked at once; of more, the ones that were added last
-POSTINGS = 1_000  # items stored for one term
-EDGES_IN_ALL, FEWEST_EDGES, MOST_EDGES = 500_000, 25, 200
+# These bound the work for one item, so that it is the same in a catalogue of any size.
+INDEXED_TERMS = 32  # of one item: those by which it can be found
+POSTINGS = 1_000  # items that one term leads to
+SEARCHED = 4_000  # postings that one search reads
+SPARE = 50  # candidates that are compared exactly, beyond those that are wanted
+EDGES_IN_ALL, FEWEST_EDGES, MOST_EDGES = 500_000, 20, 100
 
-# Chosen on validation rows of three public sets, with a fifth of their items made new.
-NEIGHBORS = 30
-DOUBT = 0.1  # added to the summed likeness of the neighbours, so that a faint one counts little
-APPEAL = 0.3
-DAMPING = 5  # raters
+# Chosen on validation items of three public sets, with a fifth of their items made new.
+NEIGHBORS = 150
+RIDGE = 3
+APPEAL = 0.15
 INCOMING = (1, 0.1, 0.3, 1)  # of each channel's usual weight
-SIZE = 7  # at 5, new items took under 1% of the places in lists, and at 10 up to 11%
+SIZE = 10  # It turns a weight of the regression into a share of the usual weight.
 
 _AT_ONCE = 500
 
 
-@dataclass(frozen=True)
-class Alike:
-    """A row for each new item. Columns are `ids`, which start with the new items."""
+class Pool(NamedTuple):
+    """The items that may be linked.
+
+    Attributes:
+        raters: How many people had each item at training. It is 0 for a new item.
+        factor: That of `item_priors`.
+        appeal: What each term adds to the logarithm of an item's raters.
+    """
 
     ids: Ids
-    likeness: Sparse
-    neighbors: Sparse
-    """The likeness of the most alike items that people have had."""
+    profiles: Profiles
+    raters: NDArray[Any]
+    factor: Dense
     appeal: Values
-    """The expected logarithm of each new item's raters, less that of the mean item."""
-    postings: Columns
-    """Rows of `item_terms` for the new items."""
-
-    def neighbor_ids(self) -> Ids:
-        return self.ids[np.unique(self.neighbors.indices)]
 
 
-def postings_of(index: Sparse, ids: Ids, rarity: dict[str, float], appeal: Values) -> Columns:
-    """Rows of `item_terms`, from a matrix of terms by items."""
-    term = row_of(index)
-    return {
-        "term": np.array([*rarity], object)[term],
-        "item_id": ids[index.indices],
-        "weight": index.data,
-        "rarity": np.array([*rarity.values()])[term],
-        "appeal": appeal[term],
-    }
+def strongest(terms: Sparse) -> Sparse:
+    """Only the terms by which each item is indexed."""
+    return largest(terms, INDEXED_TERMS, np.ones(terms.shape[1]))
 
 
-def find_alike(new: content.Catalog, stored: Columns, catalog_size: int) -> Alike:
-    """`stored` has at least the new items' terms from `item_terms`, and each row's `is_new`."""
-    rarity = content.rarities(new.terms, catalog_size)
-    column = {term: place for place, term in enumerate(rarity)}
-    term = np.array([column.get(each, -1) for each in stored["term"]], np.int32)
-    stored, term = {name: values[term >= 0] for name, values in stored.items()}, term[term >= 0]
-    rarity |= zip(stored["term"], stored["rarity"].tolist(), strict=True)
-    vectors = content.vectors(new.terms, rarity)
-
-    others = _distinct(stored["item_id"])
-    place = positions(others, stored["item_id"])
-    room = np.maximum(POSTINGS - np.bincount(term, minlength=len(rarity)), 0)
-    own = content.top_postings(vectors, np.zeros(len(new.ids)), room)
-    index = hstack([own, sparse(stored["weight"], term, place, len(rarity), len(others))], "csr")
-    is_known = np.zeros(index.shape[1])
-    is_known[len(new.ids) + place] = stored["is_new"] == 0
-
-    likeness, neighbors = [], []
-    for first in range(0, len(new.ids), _AT_ONCE):
-        block = vectors[first : first + _AT_ONCE] @ index
-        block = only(block, row_of(block) + first != block.indices)
-        block.data **= 2
-        # Another new item is in nobody's history yet, so it gives way to a known one.
-        likeness.append(largest(block, MOST_EDGES, 0.3 + is_known))
-        neighbors.append(largest(block, NEIGHBORS, is_known))
-    ids = np.concatenate([new.ids, others])
-    appeal = np.zeros(len(rarity))
-    appeal[term] = stored["appeal"]
-    postings = postings_of(own, new.ids, rarity, appeal)
-    expected = np.bincount(row_of(vectors), appeal[vectors.indices], len(new.ids)).clip(-3.0, 3.0)
-    return Alike(ids, vstack(likeness, "csr"), vstack(neighbors, "csr"), expected, postings)
+def search(
+    queries: Sparse, index: Sparse, count: int, raters: NDArray[Any]
+) -> Iterator[NDArray[Any]]:
+    """For each query, the `count` items of an index, terms by items, that match it best."""
+    lengths, preference = np.diff(index.indptr), _preference(raters)
+    for first in range(0, queries.shape[0], _AT_ONCE):
+        block = queries[first : first + _AT_ONCE]
+        # A query follows its most telling terms first, until it has read enough postings.
+        cost, row = lengths[block.indices], row_of(block)
+        order = np.lexsort((-block.data / np.sqrt(cost + 1), row))
+        read = np.concatenate([[0], np.cumsum(cost[order])])
+        is_followed = np.zeros(block.nnz, bool)
+        is_followed[order] = read[:-1] - read[block.indptr[row]] < SEARCHED
+        found = only(block, is_followed) @ index
+        for start, end in zip(found.indptr[:-1], found.indptr[1:], strict=True):
+            items = found.indices[start:end]
+            yield items[_best(found.data[start:end] * preference[items], count)]
 
 
-def link(alike: Alike, edges: Columns, items: Columns, usual: Dense, most_out: int) -> Columns:
+def _preference(raters: NDArray[Any]) -> Values:
+    """Of two items that are as alike, the one that more people have had says more."""
+    preference: Values = (raters + 1.0) ** 0.15 * tie_breaks(len(raters))
+    return preference
+
+
+def _best(values: NDArray[Any], count: int) -> NDArray[Any]:
+    return (
+        np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))
+    )
+
+
+def _alike(pool: Pool, rows: Ids, among: NDArray[np.bool_], count: int) -> Sparse:
+    """Items by items: the cosines of these rows' `count` most alike items `among` some."""
+    size = len(pool.ids)
+    rows = rows if among.any() else rows[:0]
+    indexed = strongest(pool.profiles.terms)
+    index = top_postings(only(indexed, among[row_of(indexed)]), pool.raters, POSTINGS)
+    words, embeddings = pool.profiles.words(), pool.profiles.embeddings
+    own, preference = np.zeros(words.shape[1], np.float32), _preference(pool.raters)
+    others, cosines = [np.zeros(0, np.int32)], [np.zeros(0, np.float32)]
+    queries = pool.profiles.terms if len(rows) == size else pool.profiles.terms[rows]
+    for row, found in zip(rows, search(queries, index, count + SPARE, pool.raters), strict=True):
+        cells = slice(*words.indptr[row : row + 2])
+        own[words.indices[cells]] = words.data[cells]
+        exact = (words[found] @ own + embeddings[found] @ embeddings[row]) * (found != row)
+        own[words.indices[cells]] = 0
+        best = _best(exact * preference[found], count)
+        others.append(found[best])
+        cosines.append(exact[best].clip(0))
+    sources = np.repeat(rows, [*map(len, others[1:])])
+    return sparse(np.concatenate(cosines), sources, np.concatenate(others), size)
+
+
+def _kernel(cosines: Dense) -> Dense:
+    """The square lets one close match count for more than several faint ones."""
+    return cosines + cosines**2
+
+
+def _regressed(profiles: Profiles, neighbors: Sparse) -> Sparse:
+    """The positive weights with which each row's neighbours best make up its content."""
+    words, weights = profiles.words(), np.zeros(neighbors.nnz, np.float32)
+    for row in np.flatnonzero(np.diff(neighbors.indptr)):
+        cells = slice(*neighbors.indptr[row : row + 2])
+        theirs, embedded = (each[neighbors.indices[cells]] for each in (words, profiles.embeddings))
+        # Without the columns that none of them has, the cost does not grow with the vocabulary.
+        used, columns = np.unique(theirs.indices, return_inverse=True)
+        theirs = csr_array((theirs.data, columns, theirs.indptr), (len(embedded), len(used)))
+        among = _kernel((theirs @ theirs.T).toarray() + embedded @ embedded.T)
+        among[np.diag_indices_from(among)] += RIDGE
+        weights[cells] = np.linalg.solve(among, _kernel(neighbors.data[cells]))
+    return with_values(neighbors, weights.clip(0))
+
+
+def link(pool: Pool, new: Ids, usual: Dense, most_out: int, trust: float = 1) -> Columns:
     """Rows of `item_weights`, to and from the new items.
 
     Args:
-        alike: The new items.
-        edges: `source_id`, `target_id` and `shared`, at least from the neighbours.
-        items: `item_id`, `raters`, `factor` and `is_new`, at least for the items that are reached.
+        pool: The new items, and at least those that are like them.
+        new: Their rows in the pool.
         usual: The weight of a strong edge in each channel.
         most_out: How many of the new items one known item may lead to.
+        trust: From 0 to 1, how far behaviour has taken over. Below 1, known items are also
+            linked as if they were new, with the rest of the weight.
 
     An edge to a new item always has one back, by which it can be found and removed.
     """
-    count = alike.likeness.shape[0]
-    ids = _distinct(np.concatenate([alike.ids, items["item_id"]]))
-    raters, factor = np.zeros(len(ids)), np.ones(len(ids), np.float32)
-    at = positions(ids, items["item_id"])
-    raters[at], factor[at] = items["raters"], items["factor"]
-    most = np.full(len(ids), count)  # a new item leads back to all that lead to it
-    most[at[items["is_new"] == 0]] = most_out
-    is_alive = np.isin(edges["source_id"], ids) & np.isin(edges["target_id"], ids)
-    source, target = (positions(ids, edges[end][is_alive]) for end in ("source_id", "target_id"))
-    together = sparse(edges["shared"][is_alive], source, target, len(ids))
-    together = scaled(together, (raters + DAMPING) ** -0.5, (raters + DAMPING) ** -0.75)
+    size, is_known = len(pool.ids), pool.raters > 0
+    rows = new if trust == 1 else np.arange(size)
+    count = int(np.clip(EDGES_IN_ALL // max(len(rows), 1), FEWEST_EDGES, MOST_EDGES))
+    neighbors = _alike(pool, new, is_known, min(3 * count, NEIGHBORS))
+    alike = _alike(pool, rows, np.ones(size, bool), count)
+    both_ways = scaled(alike.maximum(alike.T), np.where(is_known, 1 - trust, 1))
 
-    likeness, neighbors = (
-        sparse(each.data, row_of(each), each.indices, count, len(ids))
-        for each in (alike.likeness, alike.neighbors)
-    )
-    support = neighbors.sum(axis=1) + DOUBT
-    links = scaled(likeness, support**-0.5) + scaled(neighbors, 1 / support) @ together
-    limit = int(np.clip(EDGES_IN_ALL // count, FEWEST_EDGES, MOST_EDGES))
-    links = largest(links, limit, np.ones(len(ids)))
-    links = scaled(links, SIZE * (links.sum(axis=1) + 1e-9) ** -0.5)
-    incoming = largest(scaled(links, np.exp(APPEAL * alike.appeal)).T.tocsr(), most, np.ones(count))
+    words = pool.profiles.words()
+    appeal = (with_values(words, np.ones(words.nnz, np.int8)) @ pool.appeal).clip(-3, 3)
+    incoming = scaled(_regressed(pool.profiles, neighbors), SIZE * trust * np.exp(APPEAL * appeal))
+    incoming = largest(incoming.T.tocsr(), most_out, np.ones(size))
+    back = neighbors.multiply(incoming.T > 0)
+    outgoing = csr_array(both_ways.maximum(back))
+    outgoing = with_values(outgoing, _kernel(outgoing.data) / 2)
 
-    links, incoming = (sparse(m.data, row_of(m), m.indices, len(ids)) for m in (links, incoming))
-    both = links.maximum(incoming).tocoo()  # two new items may each have chosen the other
-    shares = np.where((both.row >= count)[:, None], INCOMING, 1)
-    weights = (both.data / factor[both.col])[:, None] * usual * shares
-    ends = {"source_id": ids[both.row], "target_id": ids[both.col]}
-    return ends | dict(zip(WEIGHTS, weights.T, strict=True)) | {"shared": 0 * both.row}
+    edges = (outgoing + incoming).tocoo()
+    weights = (edges.data / pool.factor[edges.col])[:, None] * usual
+    weights[is_known[edges.row]] *= np.array(INCOMING, np.float32)
+    ids = pool.ids.astype(np.int32)
+    ends = {"source_id": ids[edges.row], "target_id": ids[edges.col], "shared": 0 * edges.row}
+    return ends | dict(zip(WEIGHTS, weights.T, strict=True))
+
+
+def postings_of(
+    index: Sparse, ids: Ids, terms: NDArray[Any], rarity: Values, appeal: Values
+) -> Columns:
+    """Rows of `item_terms`, from a matrix of terms by items."""
+    term = row_of(index)
+    of_term = {"term": terms[term], "rarity": rarity[term], "appeal": appeal[term]}
+    return of_term | {"item_id": ids[index.indices], "weight": index.data}
+
+
+def index_of(terms: Sparse, raters: NDArray[Any]) -> Sparse:
+    """The inverted index that is stored, terms by items.
+
+    A common word is nobody's strongest. It still gets a few rows, since they hold its rarity.
+    """
+    having = np.bincount(terms.indices, minlength=terms.shape[1])
+    is_drawn = np.arange(terms.nnz) % np.maximum(having // 20, 1).astype(np.int32)[terms.indices]
+    drawn = top_postings(only(terms, is_drawn == 0), raters, 3 * (having > 1))
+    return csr_array(top_postings(strongest(terms), raters, POSTINGS).maximum(drawn))
 
 
 def priors_of(ids: Ids) -> Columns:
@@ -152,8 +201,3 @@ def priors_of(ids: Ids) -> Columns:
     none = np.zeros(len(ids))
     figures = {"prior": none, "trend": none, "factor": none + 1, "last_liked": none}
     return {"item_id": ids, **figures, "unaided": none > 0, "is_new": none == 0}
-
-
-def _distinct(ids: NDArray[Any]) -> Ids:
-    """In order of first appearance, which unlike the ids' own does not depend on an import's."""
-    return ids[np.sort(np.unique(ids, return_index=True)[1])].astype(np.int64)

@@ -1,16 +1,17 @@
 """Reading what a model is learned from."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Double, func, select, union_all
 
-from tastesim.model.content import Catalog, terms_of
+from tastesim.catalog.content import DESCRIPTION, VECTOR
+from tastesim.catalog.items import read_details
+from tastesim.model.content import Catalog, Entry, centre_of
 from tastesim.model.interactions import no_times
-from tastesim.model.likeness import MOST_NEW
 from tastesim.model.upkeep import is_described
 from tastesim.recommend.sql.global_stats import LIVE_STATS, TIMES, read_stats
 from tastesim.recommend.sql.interests import Interests, of_events, of_ratings
@@ -22,9 +23,13 @@ from tastesim.storage.dialects import (
     constant,
     epoch_seconds,
 )
+from tastesim.storage.names.name_keys import Named
 from tastesim.storage.row_batches import among, in_chunks
 from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.store import Store
+
+MOST_NEW = 200_000  # Of more items that nobody has had, a training links those that came last.
+_CENTRED_ON = 100  # vectors: the first, so that an item added later is treated like the rest
 
 
 def read_pairs(store: Store, connection: Connection) -> tuple[Columns, int]:
@@ -85,19 +90,25 @@ def read_catalog(connection: Connection, known: NDArray[Any]) -> Catalog:
 
 
 def read_items(connection: Connection, ids: Iterable[int]) -> Catalog:
-    item, tag, attribute = tables.items.c, tables.item_tags.c, tables.item_attributes.c
+    """These items in the order of their names, which does not depend on an import's."""
+    item, text = tables.items.c, tables.item_content.c
     named: list[Sequence[Any]] = []
-    tags, attributes = defaultdict(list), defaultdict(list)
     for chunk in in_chunks(sorted(ids)):
-        titles = select(item.name, item.id, item.title).where(among(item.id, chunk))
-        named += connection.execute(titles).all()
-        for key, text in connection.execute(select(*tag).where(among(tag.item_id, chunk))):
-            tags[key].append(text)
-        values = select(*attribute).where(
-            among(attribute.item_id, chunk), attribute.name != AVAILABLE
+        named += connection.execute(
+            select(item.name, item.id, item.title).where(among(item.id, chunk))
         )
-        for key, name, value in connection.execute(values):
-            attributes[key].append((name, str(value)))
     named.sort(key=lambda row: row[0])  # here, since each store has a collation of its own
-    terms = [terms_of(title, tags[key], attributes[key]) for _, key, title in named]
-    return Catalog(np.array([row[1] for row in named], np.int64), terms)
+    first = select(text.value).where(text.field == VECTOR).order_by(text.item_id).limit(_CENTRED_ON)
+    centre = centre_of(connection.scalars(first).all())
+    parts = (_entries(connection, chunk) for chunk in in_chunks(named))
+    return Catalog.of([row[1] for row in named], chain.from_iterable(parts), centre)
+
+
+def _entries(connection: Connection, named: Sequence[Sequence[Any]]) -> Iterator[Entry]:
+    details = read_details(connection, [Named(key, name, title) for name, key, title in named])
+    for name, key, title in named:
+        own = details[key]
+        values = [(each, str(value)) for each, value in own.attributes.items() if each != AVAILABLE]
+        if DESCRIPTION in own.content and " " in name:  # A blog's posts may have no other name.
+            title = title or name
+        yield Entry(title, [*own.tags], values, **own.content)

@@ -68,7 +68,7 @@ def train_now(
         both = predictor and ratings > 0 and not stored.likes
         rated = read_ratings(store, connection) if both else None
     count = len(pairs["interest"])
-    if not count:
+    if not count and catalog.is_described().sum() < 2:
         return Training(False, 0, 0, 0, False, 0.0, _NOTHING)
 
     chosen = {**stored._asdict(), **settings}
@@ -123,7 +123,7 @@ def train_now(
     data += [f"{counted(count - ratings, 'pair')} with events"] if count > ratings else []
     cause = (
         f"Learned {counted(weights, 'weight')} for {counted(items, 'item')}"
-        f"{', and the predictor,' if both else ''} from {' and '.join(data)}."
+        f"{', and the predictor,' if both else ''} from {' and '.join(data) or 'the catalogue'}."
     )
     notes: list[str] = [*lists.findings]
     if predictor and not both:

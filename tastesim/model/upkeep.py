@@ -23,7 +23,7 @@ from tastesim.storage.store import Store
 
 # Either is enough for a model to beat `users`. docs/model.md has the measurements.
 ENOUGH_USERS, ENOUGH_PAIRS = 200, 20_000
-ENOUGH_DESCRIBED = 5  # Fewer items with a title, a tag or an attribute are not yet a catalogue.
+ENOUGH_DESCRIBED = 5  # Fewer items with any content are not yet a catalogue.
 KEPT_UP_FROM = 1_000  # A model of this many rows is retrained even if the data is not enough.
 
 # Changes, as a share of the rows that the model was trained on, and at the least.
@@ -80,8 +80,7 @@ def is_due() -> Expression:
         (is_behind & is_worth_it, True), (_MODEL.has_catalog, is_edited), else_=has_catalog()
     )
     stored = select(of_model).where(_MODEL.name == "items").scalar_subquery()
-    has_rows = select(totals.c.user_id).exists()
-    return has_rows & func.coalesce(stored, has_enough | has_catalog())
+    return func.coalesce(stored, has_enough | has_catalog())
 
 
 def read_due(connection: Connection) -> bool:

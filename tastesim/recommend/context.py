@@ -68,6 +68,7 @@ class Subject:
     def with_recent(self, names: Sequence[str], bound: BoundFilters) -> "Subject":
         """The same user, with the items of a session or a cart as their newest."""
         ids = bound.ids(items, names) if names else []
+        bound.vary_from(ids)
         if not (positions := {item: index for index, item in enumerate(ids)}):
             return self
         values = {**self.values, **bound_values("recent", sorted(positions.items()))}

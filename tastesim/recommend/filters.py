@@ -23,7 +23,7 @@ from tastesim.storage.attributes import (
 from tastesim.storage.dialects import Expression, Query, UserText, json_texts
 from tastesim.storage.names.lookup import Named, find_all, match_all
 from tastesim.storage.row_batches import among, comma_separated, id_array
-from tastesim.storage.schema.tables import item_attributes, item_tags, items
+from tastesim.storage.schema.tables import item_attributes, item_groups, item_tags, items
 from tastesim.storage.statements import fetch
 from tastesim.text import counted, quoted
 
@@ -46,12 +46,13 @@ class Filters:
     Attributes:
         tests: What an item must pass, beside being available.
         only: Whether every item that passes is listed, whatever speaks against it.
-        caps: Attributes, each with the most rows that one of its values may have.
+        caps: Attributes, each with the most rows that one of its values may have. None stands for
+            the groups of items that are nearly the same.
     """
 
     tests: tuple[ItemTest, ...] = ()
     only: bool = False
-    caps: tuple[tuple[str, int], ...] = ()
+    caps: tuple[tuple[str | None, int], ...] = ()
 
     def allow(self, item_id: Expression) -> list[Expression]:
         tests = [each.test(item_id, *each.arguments) for each in self.tests]
@@ -64,14 +65,19 @@ class Filters:
         # As CTEs, since SQLite before 3.46 cannot parse many subqueries within each other.
         for name, most in self.caps:
             rows, attribute = query.cte(), item_attributes.alias("attribute")
-            is_its = (attribute.c.item_id == rows.c.item_id) & (
-                attribute.c.name == literal(name, UserText())
-            )
-            each = [*(c for c in rows.c if c.name == "subject_id"), attribute.c.value]
+            joined: FromClause = rows
+            value = group_of(rows.c.item_id)
+            if name is not None:
+                is_named = attribute.c.name == literal(name, UserText())
+                joined = rows.outerjoin(
+                    attribute, (attribute.c.item_id == rows.c.item_id) & is_named
+                )
+                value = attribute.c.value
+            each = [*(c for c in rows.c if c.name == "subject_id"), value]
             number = func.row_number().over(partition_by=each, order_by=order(rows))
             counted = (
-                select(rows, attribute.c.item_id.label("valued"), number.label("number"))
-                .outerjoin_from(rows, attribute, is_its)
+                select(rows, value.label("valued"), number.label("number"))
+                .select_from(joined)
                 .cte()
             )
             is_kept = counted.c.valued.is_(None) | (counted.c.number <= most)
@@ -79,6 +85,13 @@ class Filters:
         return query
 
 
+def group_of(item_id: Expression) -> Expression:
+    """An id that is the same for items that are nearly the same."""
+    group = select(item_groups.c.group_id).where(item_groups.c.item_id == item_id)
+    return func.coalesce(group.correlate_except(item_groups).scalar_subquery(), item_id)
+
+
+_VARIETY = (None, 1)
 _NONE = Filters()
 _IS_NAMED = items.c.name.bool_op("IN")(json_texts(bindparam("names", type_=Text)))
 _EXACT_IDS = select(func.count(), comma_separated(items.c.id)).where(_IS_NAMED)
@@ -97,6 +110,13 @@ class BoundFilters:
 
     def require(self, test: Callable[..., Expression], *arguments: Hashable) -> None:
         self.filters = replace(self.filters, tests=(*self.filters.tests, ItemTest(test, arguments)))
+
+    def vary_from(self, ids: Sequence[int]) -> None:
+        """Under `variety`, leave out what is nearly the same as one of these items."""
+        if ids and _VARIETY in self.filters.caps:
+            groups = select(group_of(items.c.id)).where(among(items.c.id, ids))
+            self.values["avoided"] = id_array(self.connection.scalars(groups))
+            self.require(_in_no_group, "avoided")
 
     def find(self, table: Table, names: Sequence[str]) -> Sequence[Named | None]:
         """The row for each name. An unknown one is an error, or with `ignore_unknown` None."""
@@ -169,6 +189,10 @@ def _not_among(item_id: Expression, name: str) -> Expression:
     return ~among(item_id, name)
 
 
+def _in_no_group(item_id: Expression, name: str) -> Expression:
+    return ~among(group_of(item_id), name)
+
+
 def _meets(item_id: Expression, condition: Condition) -> Expression:
     return condition.holds(item_id)
 
@@ -210,6 +234,11 @@ def exclude(bound: BoundFilters, names: Sequence[str]) -> None:
 def where(bound: BoundFilters, conditions: Sequence[str]) -> None:
     for text in conditions:
         bound.require(_meets, parse_condition(bound.connection, text))
+
+
+@_filter
+def variety(bound: BoundFilters, _: bool) -> None:
+    bound.filters = replace(bound.filters, caps=(*bound.filters.caps, _VARIETY))
 
 
 @_filter

@@ -124,6 +124,7 @@ def similar_items(context: QueryContext, name: str, options: Options) -> Rows[Si
     [found] = bound.find(tables.items, [name])
     found = found or Named(VISITOR_ID, printable(str(name)), None)
     item = Subject(AN_ITEM, found.label, {"subject": found.id})
+    bound.vary_from([found.id])
     if options["metric"] is None and fetch(context.connection, _IS_MODELLED, item.values)[0][0]:
         rows = _by_model(context, item, bound, options)
         bound.note_unknown(rows)

@@ -30,7 +30,10 @@ def relabelled(because: str, old: str, new: str, kinds: Iterable[str]) -> str:
         (f"goes with |you like |your (?:{kind}) of ", ""),
         ("you rated ", f" {number}"),
         *((f"you {verb} ", rest) for verb, rest in PAST.values()),
-        ("like ", f"|, which you (?:like|rated {number}|{did})|, from your (?:{kind})"),
+        (
+            "about the same things as |like ",
+            f"|, which you (?:like|rated {number}|{did})|, from your (?:{kind})",
+        ),
     ]
     for before, after in forms:
         if found := re.fullmatch(f"({before}){re.escape(old)}({after})", because):

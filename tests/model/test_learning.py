@@ -9,7 +9,7 @@ import tastesim
 from logs import at, fashions, load, names, shelves, walks
 from samples import clustered_ratings
 from tastesim.model import ease, features, holdout
-from tastesim.model.content import Catalog, terms_of
+from tastesim.model.content import Catalog, Entry, terms_of
 from tastesim.model.interactions import arrange, shared_users
 from tastesim.model.item_model import Settings, item_model
 from tastesim.recommend.sql.recency_weights import UNDATED
@@ -176,7 +176,7 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch):
     seen, fit = [], Shortlist.fit
     monkeypatch.setattr(Shortlist, "fit", lambda *given: seen.append(given) or fit(*given))
     pairs = columns(fashions())
-    catalog = Catalog(np.arange(60), [[f"t{n % 7}"] for n in range(60)])
+    catalog = Catalog.of(range(60), [Entry(f"t{n % 7}") for n in range(60)], [])
     item_model(pairs, catalog, Settings(None, None), lambda *step: None)
     shortlist, blend, _ = seen[0]
     flat, (_, gradient) = blend.to_vector(), shortlist.loss(blend)
@@ -198,7 +198,7 @@ def test_any_small_data_gives_a_finite_model(seed):
         "time": chance.choice([UNDATED, 0, 1, 1e7, 2e7], len(user)),
     }
     terms = [sorted({*chance.choice(["a", "b", "c"], seed % 4)}) for _ in range(items + 2)]
-    catalog = Catalog(np.arange(1, items + 3), terms)
+    catalog = Catalog.of(range(1, items + 3), [Entry(tags=each) for each in terms], [])
     model = item_model(pairs, catalog, Settings(None, None), lambda *step: None)
     for table, found in model.tables.items():
         assert all(np.isfinite(v).all() for name, v in found.items() if name != "term")
@@ -230,9 +230,11 @@ def test_shared_users_are_counted_exactly_for_light_and_heavy_users(pairs):
 
 
 def test_terms_come_from_title_words_tags_and_attributes():
-    terms = terms_of("Red TEAPOT, red", ["Gift"], [("brand", "Le Pot"), ("price", "2.95")])
+    terms = sorted(
+        terms_of(Entry("Red TEAPOT, red", ["Gift"], [("brand", "Le Pot"), ("price", "2.95")]))
+    )
     assert terms[:2] + terms[-2:] == ["#gift", "brand=le pot", "red", "teapot"]
-    near, far = (terms_of(None, [], [("price", price)]) for price in ("3.1", "80"))
+    near, far = (terms_of(Entry(None, [], [("price", price)])) for price in ("3.1", "80"))
     assert set(near) & set(terms)
     assert not set(far) & set(terms)
-    assert "about=glazed" in terms_of(None, [], [("about", "A glazed pot for six")])
+    assert "<glazed" in terms_of(Entry(None, [], [("about", "A glazed pot for six")]))

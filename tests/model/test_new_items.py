@@ -32,7 +32,10 @@ def test_a_new_item_is_in_lists_and_in_similar_at_once(shop, way):
         shop.import_catalog([TWIN])
     if way == "before training":
         shop.train()
-    assert listed(shop)["twin"] == f"like {shop.item('teapot0').title}, which you bought"
+    assert (
+        listed(shop)["twin"]
+        == f"about the same things as {shop.item('teapot0').title}, which you bought"
+    )
     assert listed(shop, "u0")["twin"].endswith(", which you rated 5")
     assert "twin" not in listed(shop, "u1")
     assert "twin" in names(shop.similar("teapot0", n=12))
@@ -45,7 +48,7 @@ def test_a_new_item_is_a_source_too_and_finds_other_new_items(shop):
     shop.item("second", title="Zither Case", tag="music")
     shop.item("twin", title="Teapot Deluxe")
     assert names(shop.similar("first")) == ["second"]
-    assert shop.recommend(recent=["second"])[0].because == "like Zither Case"
+    assert shop.recommend(recent=["second"])[0].because == "about the same things as Zither Case"
     assert shop.recommend(recent=["twin"])[0].item_name.startswith("teapot")
 
 

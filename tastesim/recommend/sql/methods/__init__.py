@@ -35,12 +35,19 @@ def is_trained(model: str) -> Expression:
     return exists().where(tables.models.c.name == model)
 
 
+def _rests_on_content(rows: Expression) -> Expression:
+    """Whether a row of `tastesim_models` has read a catalogue of more items than these rows."""
+    return tables.models.c.has_catalog & (rows < tables.models.c.last_item)
+
+
 def is_outdated() -> Expression:
     """Whether the data has moved so far, with nobody renewing the model, that none is better."""
     model = tables.models.c
     missed = select(tables.settings.c.changes).scalar_subquery() - model.renewed
     share = case((model.has_trends, constant(OUTDATED_WITH_TRENDS)), else_=constant(OUTDATED_FROM))
-    is_far = (missed > FEWEST_TO_OUTDATE) & (missed > share * model.ratings)
+    # A model of few rows rests on its catalogue, which does not age.
+    rows = case((_rests_on_content(model.ratings), model.last_item), else_=model.ratings)
+    is_far = (missed > FEWEST_TO_OUTDATE) & (missed > share * rows)
     return exists().where(model.name == "items", is_far)
 
 
@@ -55,7 +62,13 @@ def automatic_method(has_ratings: Expression) -> Expression:
     rated = select(row.stored_ratings).correlate(None).scalar_subquery()
     is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
     by_data = case(
-        (is_small & (rated >= event_pairs) & has_ratings, "nearest"),
+        (
+            is_small
+            & (rated >= event_pairs)
+            & has_ratings
+            & ~exists().where(_rests_on_content(rated)),
+            "nearest",
+        ),
         (is_trained("items") & ~is_outdated(), "items"),
         else_="users",
     )

@@ -46,6 +46,8 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     item, totals = item_priors.alias("its_model"), item_totals.alias("its_counts")
     joined = source.rows.outerjoin(item, item.c.item_id == rows.c.item_id)
     joined = joined.outerjoin(totals, totals.c.item_id == rows.c.item_id)
+    origin = item_priors.alias("source_model")
+    joined = joined.outerjoin(origin, origin.c.item_id == rows.c.source_id)
     popularity = by_popularity(stats, totals)
     whole = rows.c.score / item.c.factor
     is_largest = rows.c.term >= greatest(item.c.prior, item.c.trend)
@@ -56,7 +58,7 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     is_trending = item.c.last_liked > stats.newest - constant(TRENDING_DAYS * DAY)
     is_trending &= item.c.trend > item.c.prior
     because = case(
-        (item.c.is_new & ~is_popularity, like_what(stats, source)),
+        ((item.c.is_new | origin.c.is_new) & ~is_popularity, like_what(stats, source)),
         (is_largest & ~item.c.is_new, you_did(stats, source)),
         (is_popularity & is_trending, literal("trending: ").concat(popularity)),
         (is_popularity, popularity),
@@ -67,9 +69,9 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
 
 
 def like_what(stats: GlobalStats, source: NamedSource) -> Expression:
-    """Such as "like Teapot, which you bought"."""
+    """Such as "about the same things as Teapot, which you bought"."""
     own = case((source.kind == RECENT, ""), else_=which_you_did(stats, source))
-    return literal("like ").concat(source.label).concat(own)
+    return literal("about the same things as ").concat(source.label).concat(own)
 
 
 METHOD = Method(

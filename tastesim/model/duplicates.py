@@ -1,0 +1,83 @@
+"""Groups of items that are nearly the same, such as one clock in six colours. See `--variety`."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tastesim.model import content
+from tastesim.model.content import Catalog, Profiles
+from tastesim.model.matrices import (
+    Ids,
+    Indices,
+    Sparse,
+    Values,
+    largest,
+    only,
+    row_of,
+    sparse,
+    with_values,
+)
+from tastesim.storage.arrays import Columns
+
+# Two items are nearly the same if they have a description or a vector, and at least this cosine.
+SAME_FROM = 0.8
+# So are two that share most words of their titles, if those words are not merely common ones.
+TITLE_SHARE = 0.4  # of the words' summed rarity
+RELATED_FROM = 0.25  # The cosine that they also need, which keeps "Notes, week 1" from week 2.
+_TERMS, _POSTINGS, _CANDIDATES, _AT_ONCE = 8, 100, 30, 5_000
+
+
+def groups(catalog: Catalog, profiles: Profiles, rarity: Values, settled: Ids) -> Columns:
+    """Rows of `item_groups`. `settled` has the group of each item that has one already, or 0.
+
+    The item with the most near copies takes them into its group, and so on. Joining every chain
+    of near copies would put half of a shop into one group.
+    """
+    pairs = _near_copies(catalog, profiles, rarity)
+    group, copies = settled.copy(), np.diff(pairs.indptr)
+    for item in np.argsort(-copies, kind="stable")[: np.count_nonzero(copies)]:
+        if not group[item]:
+            others = pairs.indices[slice(*pairs.indptr[item : item + 2])]
+            group[item] = next(filter(None, settled[others]), catalog.ids[item])
+            group[others[group[others] == 0]] = group[item]
+    is_member = (settled == 0) & (group > 0) & (group != catalog.ids)
+    return {"item_id": catalog.ids[is_member], "group_id": group[is_member]}
+
+
+def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse:
+    """Items by items, and symmetric."""
+    fields, size = catalog.fields(), len(catalog.ids)
+    is_title_word = np.array(
+        [not (term[0] in "#<>" or "=" in term) for term in catalog.terms], bool
+    )
+    titles = only(catalog.counts, is_title_word[catalog.counts.indices])
+    weighted = with_values(titles, np.sqrt(rarity, dtype=np.float32)[titles.indices])
+
+    one, other = _candidates(weighted)
+    is_near = np.ones(len(one), bool)
+    for matrix, share in ((titles, 0.5), (weighted, TITLE_SHARE)):
+        whole = matrix.power(2).sum(axis=1)
+        is_near &= content.cosines(matrix, one, other) > share * np.maximum(
+            whole[one], whole[other]
+        )
+    one, other = one[is_near], other[is_near]
+    by_title = sparse(profiles.cosines(one, other) >= RELATED_FROM, one, other, size)
+
+    one, other = _candidates(only(profiles.terms, fields[profiles.terms.indices] > 0), 0.3)
+    both = by_title + sparse(profiles.cosines(one, other) >= SAME_FROM, one, other, size)
+    return csr_array(both + both.T)
+
+
+def _candidates(items: Sparse, least: float = 0) -> tuple[Indices, Indices]:
+    """Pairs of items that share their strongest terms, by at least this share."""
+    size = items.shape[0]
+    items = largest(items, _TERMS, np.ones(items.shape[1]))
+    index = content.top_postings(items, np.zeros(size), _POSTINGS)
+    needed, pairs = least * items.power(2).sum(axis=1), []
+    for first in range(0, size, _AT_ONCE):
+        found = items[first : first + _AT_ONCE] @ index
+        row = row_of(found) + first
+        found = only(found, (row != found.indices) & (found.data >= needed[row]))
+        found = largest(found, _CANDIDATES, np.ones(size))
+        pairs.append((row_of(found) + first, found.indices))
+    one, other = map(np.concatenate, zip(*pairs, strict=True))
+    return one, other
