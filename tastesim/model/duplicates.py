@@ -22,7 +22,7 @@ from tastesim.storage.arrays import Columns
 SAME_FROM = 0.8
 # So are two that share most words of their titles, if those words are not merely common ones.
 TITLE_SHARE = 0.4  # of the words' summed rarity
-RELATED_FROM = 0.25  # The cosine that they also need, which keeps "Notes, week 1" from week 2.
+RELATED_FROM = 0.5  # With descriptions they also need this cosine: week 2's notes are not week 1's.
 _TERMS, _POSTINGS, _CANDIDATES, _AT_ONCE = 8, 100, 30, 5_000
 
 
@@ -45,7 +45,7 @@ def groups(catalog: Catalog, profiles: Profiles, rarity: Values, settled: Ids) -
 
 def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse:
     """Items by items, and symmetric."""
-    fields, size = catalog.fields(), len(catalog.ids)
+    size = len(catalog.ids)
     is_title_word = np.array(
         [not (term[0] in "#<>" or "=" in term) for term in catalog.terms], bool
     )
@@ -60,9 +60,12 @@ def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse
             whole[one], whole[other]
         )
     one, other = one[is_near], other[is_near]
-    by_title = sparse(profiles.cosines(one, other) >= RELATED_FROM, one, other, size)
+    beyond_title = only(profiles.terms, (catalog.fields() > 0)[profiles.terms.indices])
+    has_more = np.diff(beyond_title.indptr) > 0
+    is_related = ~(has_more[one] & has_more[other]) | (profiles.cosines(one, other) >= RELATED_FROM)
+    by_title = sparse(is_related, one, other, size)
 
-    one, other = _candidates(only(profiles.terms, fields[profiles.terms.indices] > 0), 0.3)
+    one, other = _candidates(beyond_title, 0.3)
     both = by_title + sparse(profiles.cosines(one, other) >= SAME_FROM, one, other, size)
     return csr_array(both + both.T)
 

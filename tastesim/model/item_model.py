@@ -212,7 +212,7 @@ def item_model(
     appeal, factor = content.appeals(known.words(), raters[is_known]), np.ones(size, np.float32)
     factor[is_known] = priors["factor"]
     new = np.flatnonzero(~is_known & catalog.is_described())
-    trust = min(float(raters.sum() / max(is_known.sum(), 1)) / TRUSTED_FROM, 1) ** 2
+    trust = min(float(raters.sum() / max(is_known.sum(), 1)) / TRUSTED_FROM, 1) ** 3
     trust = trust if len(catalog.terms) else 1
     if len(new) or trust < 1:
         pool = likeness.Pool(catalog.ids, profiles, raters, factor, appeal)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from importlib import import_module
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -47,10 +48,10 @@ def link_in_turns(store: Store, names: Collection[str]) -> None:
             return
         ids = [item.id for item in exact_matches(connection, tables.items, names).values()]
         new = _untrained(connection, ids)
-    from tastesim.model import likeness  # slow to import, which must not happen under the lock
+    import_module("tastesim.model.linking")  # It is slow, so it must not happen under the lock.
     from tastesim.model.storing import ShortWrites
 
-    new = new[-likeness.MOST_NEW :]
+    new = new[-MOST_AT_ONCE:]
     with ShortWrites(store) as writes:
         count_edits(writes.turn(), len(ids) - len(new))
         for start in range(0, len(new), _LINKED_IN_A_STEP):

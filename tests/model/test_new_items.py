@@ -19,7 +19,7 @@ def shop(db):
 
 
 def listed(db, user="buyer"):
-    return {row.item_name: row.because for row in db.recommend(user) if row.method == "items"}
+    return {row.item_name: row.because for row in db.recommend(user, n=12) if row.method == "items"}
 
 
 @pytest.mark.both_stores
