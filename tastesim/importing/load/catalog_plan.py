@@ -81,6 +81,10 @@ class CatalogReport:
     descriptions: int = 0
     vectors: int = 0
 
+    def is_change(self) -> bool:
+        content = self.descriptions, self.vectors
+        return any((self.titled, self.tagged, self.values, self.made_unavailable, *content))
+
     def lines(self, *, dry_run: bool) -> Iterator[str]:
         read = f"The catalogue lists {counted(self.entries, 'item')}"
         if self.without_ratings:

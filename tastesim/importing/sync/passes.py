@@ -63,6 +63,7 @@ class SyncReport(ImportReport):
         ):
             lines += [f"Left out {counted(count, 'row')} {whose}."] * bool(count)
         lines += [*self.about_skipped(), *(list(self.changes()) or ["Nothing to change."])]
+        lines += self.catalog.source.notes if self.catalog and self.catalog.source else ()
         lines += self.remarks()
         if self.dry_run:
             lines.append("This was a dry run: nothing was written.")
@@ -82,7 +83,7 @@ class SyncReport(ImportReport):
                 yield replace(counts, unchanged=0).outcome(noun, dry_run=self.dry_run)
         if (new := self.new_users) + self.new_items:
             yield f"New: {counted(new, 'user')} and {counted(self.new_items, 'item')}."
-        if (c := self.catalog) and (c.titled or c.tagged or c.values or c.made_unavailable):
+        if (c := self.catalog) and c.is_change():
             yield from replace(c, source=None, attributes={}).lines(dry_run=self.dry_run)
         if self.erased:
             verb = "Would erase" if self.dry_run else "Erased"
