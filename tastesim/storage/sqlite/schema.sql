@@ -132,6 +132,16 @@ CREATE TABLE item_attributes (
 ;
 
 
+CREATE TABLE item_content (
+	item_id INTEGER NOT NULL, 
+	field TEXT NOT NULL, 
+	value TEXT NOT NULL, 
+	PRIMARY KEY (item_id, field), 
+	CONSTRAINT field_is_description_or_vector CHECK (field IN ('description', 'vector')), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+);
+
+
 CREATE TABLE item_curve (
 	power DOUBLE NOT NULL, ordered BOOLEAN DEFAULT 0 NOT NULL, has_shared BOOLEAN DEFAULT 0 NOT NULL, weight DOUBLE DEFAULT '0' NOT NULL, latest_weight DOUBLE DEFAULT '0' NOT NULL, recent_weight DOUBLE DEFAULT '0' NOT NULL, lasting_weight DOUBLE DEFAULT '0' NOT NULL, visit_from DOUBLE DEFAULT '-1e18' NOT NULL, 
 	PRIMARY KEY (power)
@@ -230,6 +240,18 @@ CREATE TABLE tastesim_experiments (
 	is_first BOOLEAN NOT NULL, 
 	PRIMARY KEY (shelf, number)
 );
+
+
+CREATE TABLE tastesim_item_groups (
+	item_id INTEGER NOT NULL, 
+	generation INTEGER NOT NULL, 
+	group_id INTEGER NOT NULL, 
+	PRIMARY KEY (item_id, generation), 
+	FOREIGN KEY(item_id) REFERENCES items (id) ON DELETE CASCADE
+)
+ WITHOUT ROWID
+
+;
 
 
 CREATE TABLE tastesim_item_keys (
@@ -506,6 +528,9 @@ CREATE INDEX impressions_to_drop ON impressions (shown_at) WHERE arm IS NULL;
 CREATE INDEX item_attributes_by_name ON item_attributes (name, item_id);
 
 
+CREATE INDEX item_content_by_field ON item_content (field, item_id);
+
+
 CREATE INDEX item_marks_by_mark ON item_marks (mark);
 
 
@@ -568,6 +593,14 @@ CREATE VIEW item_terms AS
 SELECT tastesim_item_terms.term, tastesim_item_terms.item_id, tastesim_item_terms.weight, tastesim_item_terms.rarity, tastesim_item_terms.appeal
 FROM tastesim_item_terms
 WHERE tastesim_item_terms.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'items');
+
+
+CREATE VIEW item_groups AS
+SELECT tastesim_item_groups.item_id, tastesim_item_groups.group_id
+FROM tastesim_item_groups
+WHERE tastesim_item_groups.generation = (SELECT tastesim_models.generation
 FROM tastesim_models
 WHERE tastesim_models.name = 'items');
 
@@ -639,13 +672,16 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
 FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
-FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * CASE WHEN (tastesim_models.has_catalog = 1 AND tastesim_models.ratings < tastesim_models.last_item) THEN tastesim_models.last_item ELSE tastesim_models.ratings END))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
 FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
 FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
@@ -661,13 +697,16 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
 FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
-FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * CASE WHEN (tastesim_models.has_catalog = 1 AND tastesim_models.ratings < tastesim_models.last_item) THEN tastesim_models.last_item ELSE tastesim_models.ratings END))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
 (SELECT theirs.user_id AS other_id, count(*) AS shared, sum(abs(mine.rating - theirs.rating)) AS total
 FROM (SELECT own.user_id AS subject_id, own.item_id AS shared_id, own.rating AS rating
 FROM ratings AS own
@@ -984,7 +1023,7 @@ FROM chosen) AS candidates)
  SELECT json_group_array(json_array(found.rank, found.item_id, json(printf('%!.17g', found.score)), found.method, found.because)) AS json_group_array_3
 FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, CASE WHEN (reasons.method = 'popular') THEN coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') ELSE reasons.because END AS because
-FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN (its_model.is_new = 1 AND NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0)) THEN 'like ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN (SELECT tastesim_settings.likes
+FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN ((its_model.is_new = 1 OR source_model.is_new = 1) AND NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0)) THEN 'about the same things as ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend) AND its_model.is_new = 0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN ((sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND its_model.last_liked > (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_10
 FROM (SELECT max(ratings.rated_at) AS at
@@ -996,7 +1035,7 @@ FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pa
 FROM tastesim_settings) THEN CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_counts.ratings + its_counts.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_counts.event_pairs = 0) THEN its_counts.total / (CAST(its_counts.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet') WHEN (sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN (SELECT tastesim_settings.likes
 FROM tastesim_settings) THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END ELSE 'goes with several of your items' END AS because
 FROM (SELECT listed.rank AS rank, listed.item_id AS item_id, listed.score AS score, listed.method AS method, listed.strongest AS strongest, (2147483648 - 1) - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS source_id, CAST(CASE WHEN (listed.strongest >= 0) THEN listed.strongest END - CASE WHEN (listed.strongest >= 0) THEN listed.strongest END % 2147483648 AS DOUBLE) / (2.147483648e+18 + 0.0) AS term
-FROM listed) AS sourced LEFT OUTER JOIN items AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = subject.id AND its_rating.item_id = sourced.source_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = subject.id AND its_events.item_id = sourced.source_id LEFT OUTER JOIN item_priors AS its_model ON its_model.item_id = sourced.item_id LEFT OUTER JOIN item_totals AS its_counts ON its_counts.item_id = sourced.item_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'popular' THEN (WITH most_popular AS
+FROM listed) AS sourced LEFT OUTER JOIN items AS source ON source.id = sourced.source_id LEFT OUTER JOIN ratings AS its_rating ON its_rating.user_id = subject.id AND its_rating.item_id = sourced.source_id LEFT OUTER JOIN event_interests AS its_events ON its_events.user_id = subject.id AND its_events.item_id = sourced.source_id LEFT OUTER JOIN item_priors AS its_model ON its_model.item_id = sourced.item_id LEFT OUTER JOIN item_totals AS its_counts ON its_counts.item_id = sourced.item_id LEFT OUTER JOIN item_priors AS source_model ON source_model.item_id = sourced.source_id) AS reasons LEFT OUTER JOIN item_totals AS its_totals ON its_totals.item_id = reasons.item_id) AS found) WHEN 'popular' THEN (WITH most_popular AS
 (SELECT offered.item_id AS item_id, offered.score AS score
 FROM (SELECT catalogue.item_id AS item_id, catalogue.score AS score
 FROM (SELECT item_totals.item_id AS item_id, coalesce((item_totals.total - CAST(item_totals.ratings AS DOUBLE) * (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
@@ -1128,13 +1167,16 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
 FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
-FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * CASE WHEN (tastesim_models.has_catalog = 1 AND tastesim_models.ratings < tastesim_models.last_item) THEN tastesim_models.last_item ELSE tastesim_models.ratings END))) THEN 'items' ELSE 'users' END) = 'nearest' AND ((SELECT tastesim_settings.likes
 FROM tastesim_settings) OR CASE WHEN (EXISTS (SELECT events.id
 FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
@@ -1150,13 +1192,16 @@ FROM (SELECT 1 AS anon_2
 FROM event_interests
  LIMIT 100 OFFSET 0) AS anon_1) AND (EXISTS (SELECT *
 FROM ratings
-WHERE ratings.user_id = subject.id))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
+FROM tastesim_models
+WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items' AND (SELECT tastesim_settings.changes
 FROM tastesim_settings) - tastesim_models.renewed > 200 AND (SELECT tastesim_settings.changes
-FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * tastesim_models.ratings))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
+FROM tastesim_settings) - tastesim_models.renewed > CASE WHEN tastesim_models.has_trends THEN 0.15e0 ELSE 1.0e0 END * CASE WHEN (tastesim_models.has_catalog = 1 AND tastesim_models.ratings < tastesim_models.last_item) THEN tastesim_models.last_item ELSE tastesim_models.ratings END))) THEN 'items' ELSE 'users' END) END WHEN 'nearest' THEN (WITH sums AS
 (SELECT theirs.user_id AS other_id, count(*) AS shared, sum(abs(mine.rating - theirs.rating)) AS total
 FROM (SELECT own.user_id AS subject_id, own.item_id AS shared_id, own.rating AS rating
 FROM ratings AS own
@@ -1759,6 +1804,18 @@ CREATE TRIGGER tastesim_item_attributes_before_update_1 BEFORE UPDATE ON item_at
 END;
 
 
+CREATE TRIGGER tastesim_item_content_before_insert_1 BEFORE INSERT ON item_content FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a value must be text, in UTF-8') WHERE typeof(NEW.value) = 'blob' OR instr(NEW.value, char(0)) OR (NEW.value GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.value UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+END;
+
+
+CREATE TRIGGER tastesim_item_content_before_update_1 BEFORE UPDATE ON item_content FOR EACH ROW BEGIN
+  SELECT RAISE(ABORT, 'a value must be text, in UTF-8') WHERE typeof(NEW.value) = 'blob' OR instr(NEW.value, char(0)) OR (NEW.value GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.value UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
+  SELECT RAISE(ABORT, 'no such item: insert into named_ratings, which adds unknown names') WHERE NOT EXISTS (SELECT 1 FROM items WHERE id = NEW.item_id);
+END;
+
+
 CREATE TRIGGER tastesim_event_kinds_before_insert_1 BEFORE INSERT ON event_kinds FOR EACH ROW BEGIN
   SELECT RAISE(ABORT, 'a kind must be text, in UTF-8') WHERE typeof(NEW.kind) = 'blob' OR instr(NEW.kind, char(0)) OR (NEW.kind GLOB '*[^ -~]*' AND EXISTS (WITH RECURSIVE tails(rest) AS (SELECT NEW.kind UNION ALL SELECT substr(rest, 2) FROM tails WHERE rest <> '') SELECT 1 FROM tails WHERE rest <> '' AND substr(rest, 1, 1) NOT IN (char(unicode(rest)), char(65534), char(65535))));
 END;
@@ -2156,6 +2213,7 @@ CREATE TRIGGER tastesim_displaced_after_delete_2 AFTER DELETE ON tastesim_displa
   DELETE FROM ratings WHERE item_id = OLD.id;
   DELETE FROM hidden_items WHERE item_id = OLD.id;
   DELETE FROM item_tags WHERE item_id = OLD.id;
+  DELETE FROM item_content WHERE item_id = OLD.id;
   DELETE FROM item_marks WHERE item_id = OLD.id;
   DELETE FROM item_totals WHERE item_id = OLD.id;
   DELETE FROM events WHERE item_id = OLD.id;
@@ -2165,6 +2223,7 @@ CREATE TRIGGER tastesim_displaced_after_delete_2 AFTER DELETE ON tastesim_displa
   DELETE FROM tastesim_item_keys WHERE item_id = OLD.id;
   DELETE FROM tastesim_item_priors WHERE item_id = OLD.id;
   DELETE FROM tastesim_item_terms WHERE item_id = OLD.id;
+  DELETE FROM tastesim_item_groups WHERE item_id = OLD.id;
   DELETE FROM tastesim_predictor_items WHERE item_id = OLD.id;
   DELETE FROM tastesim_predictor_factors WHERE item_id = OLD.id;
   DELETE FROM tastesim_questionnaire WHERE item_id = OLD.id;
