@@ -49,7 +49,7 @@ class Work:
     """A book, film or track. `mark` tells it from its namesakes: its author, or a site's id."""
 
     title: str
-    site: str
+    site: str  # under which the mark is stored; empty if it is not
     mark: str
 
     @property

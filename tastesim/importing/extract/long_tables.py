@@ -223,8 +223,7 @@ class LongReading(Reading):
                 if name != work.title:
                     note = f"Several works are named {quoted(work.title)}: one is {quoted(name)}."
                     self.sample.note_one_of_many(note)
-                if layout.marked_as:
-                    self.works[name] = work
+                self.works[name] = work
         renamed = {pair: names.get(work, pair[0]) for pair, work in works.items()}
         for row, pair in zip(rows, cells, strict=True):
             row[at] = renamed[pair]

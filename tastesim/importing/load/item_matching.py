@@ -41,6 +41,7 @@ class ItemMatches:
     notes: list[str]
     matched_by_title: int
     marks: Marks  # those that items gain
+    titled: dict[str, str]  # for each work's name, the item that its title alone would mean
 
 
 def match_items(
@@ -54,11 +55,14 @@ def match_items(
     # An entry with a title of its own is named by its id.
     untitled = [name for name, entry in catalog.entries.items() if not entry.title]
     catalog = catalog.renamed(_names(_by_title(connection, untitled, CatalogEntries())))
-    found = _by_title(connection, [name for name in names if name not in works], catalog)
+    marked = {name: work for name, work in works.items() if work.site}
+    found = _by_title(connection, [name for name in names if name not in marked], catalog)
     titles = list(dict.fromkeys(work.title for work in works.values()))
     of_works = _by_title(connection, titles, catalog, any_name=True)
     listed = _catalog_marks(catalog)
-    placed, marks = _place_works(connection, works, _names(of_works), listed)
+    by_title = _names(of_works)
+    titled = {name: by_title.get(work.title, work.title) for name, work in works.items()}
+    placed, marks = _place_works(connection, marked, titled, listed)
     found |= {name: row for name, row in of_works.items() if placed.get(name) == row.name}
     meant = _names(found) | {name: item for name, item in placed.items() if item != name}
 
@@ -69,7 +73,8 @@ def match_items(
         notes.append(_matched("by their ids or authors", len(by_id), *by_id[0]))
     for name, item in list(apart.items())[:_LISTED]:
         notes.append(f"Several works are named {quoted(name)}: this one is {quoted(item)}.")
-    return ItemMatches(meant, catalog, notes + _twin_notes(connection, listed), len(found), marks)
+    notes += _twin_notes(connection, listed)
+    return ItemMatches(meant, catalog, notes, len(found), marks, titled)
 
 
 def _names(found: Mapping[str, Named]) -> dict[str, str]:
@@ -187,14 +192,14 @@ def _place_works(
 ) -> tuple[dict[str, str], Marks]:
     """The item that each work's name means, and the marks that items gain.
 
-    `works` are by incoming name, which is the full name if the source has namesakes. `titled` has
-    the known item that a title means, and `listed` the marks in a catalogue of the same import.
+    `works` are by incoming name, which is the full name if the source has namesakes. `listed` has
+    the marks in a catalogue of the same import.
     """
     full_names = {name: clean_name(work.full_name, "item") for name, work in works.items()}
     apart = lookup.exact_matches(connection, items, full_names.values())
     holders = _holders(connection, [work.mark for work in works.values() if work.site == _IMDB])
     holders |= {mark: name for (name, site), mark in listed.items() if site == _IMDB}
-    names = [titled.get(work.title, work.title) for work in works.values()]
+    names = [titled[name] for name in works]
     stored = _stored_marks(connection, [*names, *(name for name, _ in listed)])
     marks, placed = stored | listed, {}
     for (name, work), plain in zip(works.items(), names, strict=True):

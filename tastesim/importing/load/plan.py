@@ -16,6 +16,7 @@ from tastesim.importing.load.catalog_plan import CatalogEntries, CatalogPlan
 from tastesim.importing.load.diff import Policy, RowChanges
 from tastesim.importing.load.item_matching import ItemMatches, match_items
 from tastesim.importing.load.records import (
+    KEY,
     Records,
     UserSpool,
     by_kind,
@@ -123,7 +124,7 @@ class ImportPlan:
                 raise InputError(cause, "Give another.")
         works = {name: work for name, work in request.works.items() if name in request.items}
         if request.is_application:
-            self.matches = ItemMatches({}, request.catalog or CatalogEntries(), [], 0, {})
+            self.matches = ItemMatches({}, request.catalog or CatalogEntries(), [], 0, {}, {})
         else:
             self.matches = match_items(connection, list(request.items), request.catalog, works)
         meant = {} if request.is_seed else self.matches.meant
@@ -148,6 +149,9 @@ class ImportPlan:
         first = self.catalog.names if self.matches.catalog.columns.is_export else []
         self.users = self._planned_ids(users, listed[users], known[users])
         self.items = self._planned_ids(items, listed[items], known[items], first)
+        titled, ids = self.matches.titled, dict(zip(request.items, self.items.ids, strict=False))
+        plain = self._stored_ids(items, [*titled.values()])
+        self._repeats.namesakes = {ids[n]: plain[t] for n, t in titled.items() if t in plain}
         for name in self.items.new if is_whole else ():
             if name not in self.matches.catalog.entries:  # a product that only old rows mention
                 self.catalog.changes.set_value(name, AVAILABLE, None, False)
@@ -347,7 +351,7 @@ def _unread_versions(
     if not unread:
         return stored[:0]
     theirs = stored[np.isin(stored["user"], [key[0] or 0 for key in unread])]
-    keys = theirs[["user", "item", "kind", "time"]].tolist()
+    keys = theirs[KEY].tolist()
     is_kept = [
         (user, item, kind, time) in unread
         or (

@@ -30,6 +30,7 @@ RECORD = np.dtype(
         ("worth", "f8"),  # an event's `value`, or NaN if it has none
     ]
 )
+KEY = ["user", "item", "kind", "time"]
 WHOLE = f"V{RECORD.itemsize}"  # a view of this type compares records in every field
 SECOND, DAY = 1_000, 86_400_000
 NO_TIME = -DAY * 2**32  # before any time, and unchanged when it is cut to a second or a day

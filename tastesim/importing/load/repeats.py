@@ -1,9 +1,11 @@
-"""Finding a source's events among those that are stored under another time.
+"""Finding a source's events among those that are stored under another time or name.
 
 An event is known by its time, so each of these would otherwise be stored twice. The source's rows
 come in the order of their keys, with one for each key.
 """
 
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from tastesim.importing.load.diff import RowChanges
 from tastesim.importing.load.records import (
     DAY,
+    KEY,
     NO_TIME,
     SECOND,
     Mask,
@@ -25,6 +28,8 @@ from tastesim.importing.load.records import (
 )
 from tastesim.importing.load.request import ImportRequest
 
+Amounts = NDArray[np.float64]
+
 _QUANTITIES = ("purchase", "refund", "cart", "remove_from_cart")  # a later order may well be larger
 _HOUR = DAY // 24
 _NEARLY_ALL = 0.9
@@ -36,6 +41,7 @@ class Repeats:
         self._request, self._upgraded_at, self._changes = request, upgraded_at, changes
         self._example: tuple[Any, float] | None = None
         self._like_totals = self._unlike_totals = 0
+        self.namesakes: dict[int, int] = {}  # for "Intro (Muse)", the stored item "Intro"
 
     def settle(self, rows: Records, stored: Records) -> tuple[Records, Records]:
         """Put rows in the place of the stored events that they repeat. Returns the rest of both."""
@@ -47,7 +53,7 @@ class Repeats:
             gone = has_key_in(_undated(stored), _undated(latest[taken]))
             return changes.replace(latest, taken, stored, gone)
         if len(stored) and self._upgraded_at != NO_TIME:
-            taken, old = _finer_times(rows, stored, self._upgraded_at)
+            taken, old = _refined(rows, stored, self._upgraded_at, self.namesakes)
             rows, stored = changes.replace(rows, taken, stored, has_key_in(stored, old))
             if not options.sync:  # the source may have only a part of what an event adds up
                 changes.inserted.append(old[old["value"] > 0])
@@ -78,45 +84,58 @@ def _undated(rows: Records) -> Records:
     return with_times(rows, NO_TIME)
 
 
-def _finer_times(rows: Records, stored: Records, upgraded_at: int) -> tuple[Mask, Records]:
-    """The rows that stand for events which an earlier release stored with a coarser time.
+def _refined(
+    rows: Records, stored: Records, upgraded_at: int, namesakes: Mapping[int, int]
+) -> tuple[Mask, Records]:
+    """The rows that stand for events which an earlier release stored more coarsely.
 
-    It cut times to the second, and of some files it read only the date, or no time. Rows that then
-    shared a time became one event, so one event accounts for rows until its amount is used up.
+    It cut times to the second, of some files it read only the date or no time, and it took works
+    of one title for one item. Rows that then shared a key became one event, so one event accounts
+    for rows until its amount is used up.
 
     Returns:
         Those rows, and the events that they stand for, each with the amount that is left of it.
     """
     old = merged(*in_order(stored))
     old = old[(old["time"] % SECOND == 0) & (old["time"] <= upgraded_at)]
-    time, is_stored = rows["time"], has_key_in(rows, stored)
-    is_finer, is_refined = np.zeros(len(rows), bool), np.zeros(len(old), bool)
+    is_stored = has_key_in(rows, stored)
+    is_open = ~is_stored & (rows["time"] <= upgraded_at + DAY)
+    if not is_open.any():
+        return is_open, old[:0]
+    places = {key: place for place, key in enumerate(old[KEY].tolist())}
 
-    def matches(which: Mask, times: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Of these rows at these times, those that an old event accounts for, and its place."""
-        at = np.flatnonzero(which & np.isin(times, old["time"]))
-        places, is_known = places_in(with_times(rows[at], times[at]), old)
-        at, places = at[is_known], places[is_known]
-        before = np.cumsum(rows["value"][at]) - rows["value"][at]
-        fits = before - before[places.searchsorted(places)] < old["value"][places] - _NOTHING
-        return at[fits], places[fits]
+    def use_up(
+        which: Mask, left: Amounts, coarser: Callable[[int], Iterable[int]]
+    ) -> tuple[Mask, Amounts]:
+        """In the order of time, each row takes from the first fitting event that has any left."""
+        at, taken, left = np.flatnonzero(which), np.zeros_like(which), left.copy()
+        at = at[np.argsort(rows["time"][at], kind="stable")]
+        for row, (user, item, kind, time) in zip(at, rows[at][KEY].tolist(), strict=True):
+            for key in product([user], (item, namesakes.get(item)), [kind], coarser(time)):
+                if key in places and left[places[key]] > _NOTHING:
+                    left[places[key]] -= rows["value"][row]
+                    taken[row] = True
+                    break
+        return taken, left
 
-    def take(at: NDArray[np.intp], places: NDArray[np.intp]) -> None:
-        np.subtract.at(old["value"], places, rows["value"][at])
-        is_finer[at] = True
-        is_refined[places[~is_stored[at]]] = True
-
-    take(*matches(is_stored, time))
-    take(*matches(~is_stored & ~is_finer, time - time % SECOND))
-    take(*(same_day := matches(~is_stored & ~is_finer, time - time % DAY)))
-    if len(same_day[0]):  # a date may have been local, and so another than that of the time in UTC
-        for local in (time - 12 * _HOUR, time + 14 * _HOUR):
-            take(*matches(~is_stored & ~is_finer, local - local % DAY))
+    _, unchanged = use_up(is_stored, old["value"], lambda time: [time])
+    taken, left = use_up(is_open, unchanged, lambda time: [time - time % SECOND])
+    in_utc, left_in_utc = use_up(is_open & ~taken, left, lambda time: [time - time % DAY])
+    local, left_local = use_up(is_open & ~taken, left, _dates_in_any_zone)
+    # A log that goes on from the next day may fit the last stored date by chance, but only that.
+    dates, is_undated = old["time"][left_local < left], old["time"] == NO_TIME
+    is_old = in_utc.any() or len(set(dates)) > 1 or len(dates) >= _NEARLY_ALL * (~is_undated).sum()
+    is_local = is_old and local.sum() > in_utc.sum()
+    taken, left = (taken | local, left_local) if is_local else (taken | in_utc, left_in_utc)
     # An event with no time could be any row of its pair, so the file as a whole must fit.
-    is_open = ~is_stored & ~is_finer
-    at, places = matches(is_open & (time <= upgraded_at), np.full_like(time, NO_TIME))
-    fits_source = len(at) + (~is_open).sum() >= _NEARLY_ALL * len(rows)
-    if fits_source or len(set(places)) >= _NEARLY_ALL * (old["time"] == NO_TIME).sum():
-        take(at, places)
-    old["value"][old["value"] < _NOTHING] = 0
-    return (is_finer & ~is_stored) | has_key_in(rows, old[is_refined]), old[is_refined]
+    rest = is_open & ~taken & (rows["time"] <= upgraded_at)
+    undated, left_undated = use_up(rest, left, lambda time: [NO_TIME])
+    fits_source = (is_stored | taken | undated).mean() >= _NEARLY_ALL
+    if fits_source or (left_undated < left).sum() >= _NEARLY_ALL * is_undated.sum():
+        taken, left = taken | undated, left_undated
+    old["value"] = np.where(left < _NOTHING, 0, left)
+    return taken | has_key_in(rows, old[left < unchanged]), old[left < unchanged]
+
+
+def _dates_in_any_zone(time: int) -> range:
+    return range((time - 12 * _HOUR) // DAY * DAY, time + 14 * _HOUR + 1, DAY)

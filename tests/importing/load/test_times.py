@@ -200,3 +200,39 @@ def test_an_import_that_skips_every_row_fails(db, write):
     path = write("r.csv", "user,item,rating", "Sam,,4", "Amy,,3")
     with pytest.raises(InputError, match=r"No row of r.csv could be read.*line 2"):
         db.import_ratings(path, skip_bad=True, item_col="item")
+
+
+@pytest.mark.parametrize("hours", [[-8], [13], [-8, -5, 0, 9]], ids=["west", "east", "many zones"])
+@pytest.mark.parametrize("days", [1, 6])
+def test_old_local_dates_are_found_wherever_utc_midnight_falls(db, other, hours, days):
+    rows = [
+        (f"u{zone}", "a", 1, f"2024-03-1{day}T{22 if zone < 0 else 7:02}:00{zone:+03}:00")
+        for zone in hours
+        for day in range(days)
+    ]
+    db.import_ratings(log(*((*row[:3], row[3][:10]) for row in rows)))
+    as_if_upgraded(db)
+    other.import_ratings(log(*rows))
+    assert db.import_ratings(log(*rows)).events.added == 0
+    assert events_of(db) == events_of(other)
+
+
+@pytest.mark.parametrize("length", [19, 10], ids=["seconds", "dates"])
+@pytest.mark.parametrize(("header", "marks"), [("artist", "AB"), ("year", (1984, 2001))])
+def test_namesakes_that_were_stored_as_one_item_are_stored_once(db, other, header, marks, length):
+    rows = [
+        {
+            "user": "Sam",
+            "track": "Intro",
+            header: marks[n % 2],
+            "time": f"{START + timedelta(n / 3)}",
+        }
+        for n in range(7)
+    ]
+    db.import_ratings(log(*(("Sam", "Intro", 1, row["time"][:length]) for row in rows)))
+    as_if_upgraded(db)
+    other.import_ratings(rows, kind="play", item_col="track")
+    assert len({item for item, _, _ in events_of(other)}) == 2
+    for _ in range(2):
+        assert db.import_ratings(rows, kind="play", item_col="track").events.added == 0
+        assert events_of(db) == events_of(other)
