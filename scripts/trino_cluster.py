@@ -4,7 +4,9 @@
     python scripts/trino_cluster.py stop
 
 It listens on loopback and asks for no login, so anyone on this machine can read that database
-through it. Trino comes from $TRINO_HOME, else from `trino-server` on the PATH.
+through it. Trino comes from $TRINO_HOME, else from `trino-server` on the PATH. conda-forge has it:
+
+    micromamba create -y -p ~/trino -c conda-forge trino-server && export TRINO_HOME=~/trino
 """
 
 import json

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tastesim.database import Database, connect
     from tastesim.row_types import *  # noqa: F403
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ConflictError",
     "Database",

@@ -1,4 +1,4 @@
-"""Interests and totals in plain Python, from the rules in docs/events.md."""
+"""Interests and totals in plain Python, from the rules in docs/ratings-and-events.md."""
 
 from collections import defaultdict
 from fractions import Fraction

@@ -221,7 +221,8 @@ class Transfer(Base):
     def undo_import(self, *, expect: str | None = None) -> UndoReport:
         """Remove what the last import added, and bring back what it replaced or removed.
 
-        Whatever has been changed since stays as it is, and an erased user stays erased.
+        Whatever has been changed since stays as it is, and an erased user stays erased. Rows
+        come back under a merged name. The sample data comes back too, but no model does.
 
         Args:
             expect: The `undo_id` of an import's report, or of `last_import()`. Only that import

@@ -21,7 +21,7 @@ from tastesim.storage.schema import AVAILABLE, tables
 from tastesim.storage.statements import fetch, prepared
 from tastesim.storage.store import Store
 
-# Either is enough for a model to beat `users`. docs/model.md has the measurements.
+# Either is enough for a model to beat `users`. docs/benchmarks.md has the measurements.
 ENOUGH_USERS, ENOUGH_PAIRS = 200, 20_000
 ENOUGH_DESCRIBED = 5  # Fewer items with any content are not yet a catalogue.
 KEPT_UP_FROM = 1_000  # A model of this many rows is retrained even if the data is not enough.

@@ -1,4 +1,7 @@
-"""The recipes of docs/applications.md and sql-shelves.md, run from those pages' own text."""
+"""The recipes for applications, run from the manual's own text.
+
+`more_shelves.sql` has the variations on them that the manual tells of but does not print.
+"""
 
 import os
 import re
@@ -17,8 +20,11 @@ import tastesim
 from samples import clustered_ratings
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "applications.md").read_text() + (DOCS / "sql-shelves.md").read_text()
+PAGES = ("applications.md", "sql-shelves.md", "operations.md")
+PAGE = "".join((DOCS / name).read_text("utf-8") for name in PAGES)
+MORE = Path(__file__).with_name("more_shelves.sql").read_text("utf-8")
 BLOCKS = dict(re.findall(r"```(?:sql|sh|toml)\n(?:--|#) (.+)\n((?s:.*?))```", PAGE))
+BLOCKS |= dict(re.findall(r"-- (.+)\n((?:.+\n)+)", MORE))
 PYTHON = dict(re.findall(r"```python\n# (.+)\n((?s:.*?))```", PAGE))
 USERS, PRO = 200, (7, 8, 999)  # 999 signs up after the first sync
 
@@ -277,6 +283,13 @@ def test_a_write_counts_at_once_and_a_sync_follows_the_shop(shop):
     assert (shop.db.sql(rated), shop.db.sql(logged)) == ([], [("purchase", 2), ("view", 1)])
     assert shop.db.top(only=["31"])
     assert shop.client.execute("SELECT count(email) FROM users").fetchall() == [(USERS + 1,)]
+
+
+def test_the_experiment_records_the_shelf(shop):
+    shop.shell("Experiment")
+    [seen] = [row for row in shop.db.report("home") if row.users]
+    assert (seen.users, seen.shown) == (1, 10)
+    assert seen.arm in ("treatment", "control")
 
 
 def test_a_pool_of_processes_gives_the_lists(shop):

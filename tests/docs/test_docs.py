@@ -44,10 +44,30 @@ def test_python_examples_run(page, run):
         exec(body, {})
 
 
+def test_the_analysts_python_and_sql_run(run):
+    Path("movies.csv").write_text("movieId,title\n6,Heat (1995)\n7,Alien (1979)\n8,Up (2009)\n")
+    Path("ratings.csv").write_text("userId,movieId,rating\n1,6,5\n2,6,5\n2,7,4\n2,8,5\n")
+    run("import", "ratings.csv", "--catalog", "movies.csv")
+    [(_, _, python), (_, _, query)] = blocks("analysts.md", "python", "sql")
+    exec(python, {})
+    with tastesim.connect("tastesim.db") as db:
+        assert [row.title for row in db.recommend("me")] == ["Up (2009)"]
+        assert [row[1] for row in db.sql(query)] == ["Up (2009)", "Alien (1979)"]
+
+
 @pytest.mark.both_stores
 def test_sql_recipes_run(bands, place, shell):
-    for _, _, body in blocks("README.md", "sql") + blocks("sql.md", "sql"):
+    results = blocks("results.md", "sql")
+    for _, _, body in blocks("README.md", "sql") + blocks("sql.md", "sql") + results:
         assert bool(shell(place, body).stdout) == body.startswith("SELECT"), body
+
+
+@pytest.mark.both_stores
+def test_the_tutorial_prints_the_distance_view(bands):
+    [(_, _, query)] = blocks("tutorial.md", "sql")
+    rows = sorted(map(tuple, bands.sql(query)))
+    assert ("Jordyn", "Sam", 5, 6) in rows
+    assert rows == sorted(map(tuple, bands.sql("SELECT * FROM manhattan_distances")))
 
 
 def test_every_command_and_option_that_is_shown_exists():
@@ -58,6 +78,10 @@ def test_every_command_and_option_that_is_shown_exists():
         for line in re.findall(r"^tastesim (.*)", body, re.MULTILINE)
     ]
     assert len(calls) > 20
+    every_flag = {flag for c in cli.commands.values() for each in c.params for flag in each.opts}
+    every_flag |= {"--help", "--no-train"}
+    for page in PAGES.keys() - {"architecture.md", "benchmarks.md"}:
+        assert set(re.findall("`(--[a-z-]+)", TEXT[page])) <= every_flag, page
     for name, *words in calls:
         known = {flag for each in cli.commands[name].params for flag in each.opts}
         assert {word for word in words if re.fullmatch("--[a-z-]+", word)} <= known, name

@@ -2,7 +2,14 @@
 
 Imports, look-ups and search all decide it here. A title is read as a main title, other titles in
 brackets, and a year. Each part is reduced to a key: its letters and digits, without case, accents,
-punctuation, spaces or an English article.
+punctuation, spaces or an English article. So these are one work:
+
+    WALL-E (2008)                Wall·E (2008)
+    Thelma and Louise (1991)     Thelma & Louise (1991)
+    Se7en (1995)                 Seven (a.k.a. Se7en) (1995)
+    300 (2006)                   300 (2007)
+    Star Wars (1977)             Star Wars: Episode IV - A New Hope (1977)
+    Bordello of Blood (1996)     Tales from the Crypt: Bordello of Blood (1996)
 """
 
 import re

@@ -108,7 +108,7 @@ def explained(error: BaseException, label: str) -> TastesimError:
         return ReadOnlyError(
             place + f" refused this role ({detail}), so nothing was changed.",
             "Connect as the owner of the tables, or have the owner run the grants under "
-            '"Roles on PostgreSQL" in docs/applications.md.',
+            '"Roles on PostgreSQL" in docs/operations.md.',
         )
     if state.startswith("53"):
         return StorageError(

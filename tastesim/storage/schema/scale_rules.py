@@ -2,7 +2,14 @@
 
 Below 50 ratings it is provisional, and follows them. From 50 it is stored, with the range that it
 accepts. That range leaves room for an end of the same scale that nobody has used yet, such as a
-first 10 or a first half star, and the scale widens when one comes.
+first 10 or a first half star, and the scale widens when one comes:
+
+    ratings           scale       also accepts
+    1 to 5, 4 to 5    1 to 5      down to 0.5
+    1 to 4            1 to 4      0.5 to 5
+    1 to 9, 6 to 8    1 to 10     down to 0
+    35 to 92          0 to 100    nothing
+    2 to 900          2 to 900    0 to 1800
 """
 
 from collections.abc import Iterable

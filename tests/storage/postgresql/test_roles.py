@@ -12,7 +12,7 @@ from event_oracle import assert_derived_tables_are_right
 from logs import at, fashions, load
 from samples import clustered_ratings
 
-GUIDE = (Path(__file__).parents[3] / "docs" / "applications.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[3] / "docs" / "operations.md").read_text("utf-8")
 
 
 @pytest.fixture
