@@ -216,7 +216,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # collect seldom, since imports make many objects that stay
+    gc.set_threshold(500_000)  # collect seldom, since imports make many objects that stay
     if memory.is_limited():
         sys.meta_path.insert(0, memory.RoomCheck)
     for name in ("stdin", "stdout", "stderr"):

@@ -131,8 +131,8 @@ class Codes(dict[str, int]):
 
 
 def joined(parts: Sequence[Records]) -> Records:
-    # NumPy's own concatenate copies records one field at a time, which is several times slower.
-    return np.frombuffer(bytearray().join(part.data for part in parts), RECORD)
+    # They are joined as bytes, since NumPy copies records one field at a time.
+    return np.concatenate([np.zeros(0, np.uint8), *(p.view(np.uint8) for p in parts)]).view(RECORD)
 
 
 def by_kind(rows: Records) -> Counter[int]:
