@@ -12,7 +12,8 @@ import click
 from tastesim.cli.command import Call, Decorator, command, options
 from tastesim.cli.output import COMMAND_LINE, Output, ProgressBar, flag, output_of
 from tastesim.errors import OptionError
-from tastesim.importing.import_options import IMPORT_OPTIONS, ImportOption
+from tastesim.importing.import_options import IMPORT_OPTIONS
+from tastesim.importing.read_options import ImportOption
 from tastesim.messages import CommandTerm, hint, option, worded
 from tastesim.progress import Progress
 from tastesim.text import printable
@@ -38,10 +39,10 @@ def _as_click_option(declared: ImportOption) -> Decorator:
     if declared.choices:
         settings = {"type": click.Choice(declared.choices, case_sensitive=False)}
     elif declared.metavar:
-        settings = {"metavar": declared.metavar, "nargs": declared.nargs}
+        settings = {"metavar": declared.metavar, "nargs": len(declared.metavar.split())}
     help_text = declared.help + (" Repeats." if declared.repeats else "")
     flags = flag(declared.name)
-    if declared.negatable:
+    if declared.metavar is None and declared.default is None:  # on, off, or left to tastesim
         flags, settings = f"{flags}/{flag('no_' + declared.name)}", {"default": None}
     return click.option(flags, declared.name, multiple=declared.repeats, help=help_text, **settings)
 

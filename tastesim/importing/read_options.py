@@ -2,14 +2,16 @@
 
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, Literal, get_args
 
 from tastesim.errors import OptionError
 from tastesim.messages import Phrase, Placeholder, hint, joined, option
 from tastesim.options import MAX_NAMES, names_in
-from tastesim.text import clean_name, quoted
+from tastesim.text import clean_name
 
+Side = Literal["rows", "columns"]
 ColumnName = str | int
 """A header, or a column's number counted from 1."""
 
@@ -31,33 +33,63 @@ _EXCLUSIVE = (
 
 
 @dataclass(frozen=True, slots=True)
+class ImportOption:
+    """`name` is the Python keyword. With no `metavar` it is a switch."""
+
+    metavar: str | None
+    help: str
+    default: object
+    choices: tuple[str, ...] = ()
+    on_page: bool = True
+    name: str = ""
+
+    @property
+    def repeats(self) -> bool:
+        return self.default == ()
+
+
+def declared(metavar: str | None, help: str, default: object = None, **more: Any) -> Any:
+    """A field that the command line, Python and the page all offer as an option."""
+    return field(default=default, metadata={"as": ImportOption(metavar, help, default, **more)})
+
+
+def switch(help: str, **more: Any) -> Any:
+    return declared(None, help, False, **more)
+
+
+_column = partial(declared, "COLUMN")
+
+
+@dataclass(frozen=True, slots=True)
 class ReadOptions:
-    user: str | None = None
-    user_col: ColumnName | None = None
-    item_col: ColumnName | None = None
-    rating_col: ColumnName | None = None
-    time_col: ColumnName | None = None
-    kind: str | None = None
-    kind_col: ColumnName | None = None
-    amount_col: ColumnName | None = None
-    value_col: ColumnName | None = None
-    title_col: ColumnName | None = None
-    tags_col: ColumnName | None = None
-    description_col: ColumnName | None = None
-    vector_col: ColumnName | None = None
-    baskets: bool = False
-    ignore_cols: tuple[ColumnName, ...] = ()
-    keep_cols: tuple[ColumnName, ...] = ()
-    users_in: Literal["rows", "columns"] | None = None
-    missing: tuple[str, ...] = ()
-    words: tuple[str, ...] = ()
-    scale: tuple[float, float] | None = None  # worst and best, so a ranking's runs downward
-    likes: bool = False
+    user: str | None = declared("NAME", "Whose ratings these are, for one person's file.")
+    user_col: ColumnName | None = _column("The column of users: a header, or a number from 1.")
+    item_col: ColumnName | None = _column("The column of items.")
+    rating_col: ColumnName | None = _column("The column of ratings.")
+    time_col: ColumnName | None = _column("The column of dates.")
+    kind: str | None = declared("KIND", "Read each row as an event of this kind, such as purchase.")
+    kind_col: ColumnName | None = _column("The column that gives each event's kind.")
+    amount_col: ColumnName | None = _column("The column of quantities, plays or hours.")
+    value_col: ColumnName | None = _column("The column of what each event was worth in all.")
+    title_col: ColumnName | None = _column("A catalogue's column of titles.")
+    tags_col: ColumnName | None = _column("A catalogue's column of tags.")
+    description_col: ColumnName | None = _column("A catalogue's column of descriptions.")
+    vector_col: ColumnName | None = _column("A catalogue's column of embeddings, each a JSON list.")
+    baskets: bool = switch("Read each line as one basket of purchases.")
+    ignore_cols: tuple[ColumnName, ...] = _column("Leave this column out.", ())
+    keep_cols: tuple[ColumnName, ...] = _column("Read a column that would be left out.", ())
+    users_in: Side | None = declared("SIDE", "Which way round a grid is.", choices=get_args(Side))
+    missing: tuple[str, ...] = declared("VALUE", "A value that means unrated.", ())
+    words: tuple[str, ...] = declared("WORD", "Answers in words, worst first, become 1, 2, 3.", ())
+    scale: tuple[float, float] | None = declared(
+        "WORST BEST", "The file's scale: 1 10, or 6 1 for a ranking."
+    )
+    likes: bool = switch("Store 1 for each pair, in a database of likes.")
+    sheet: str | None = declared("NAME", "The workbook's sheet, if not the first.")
+    encoding: str | None = declared("NAME", "The text's encoding, if not UTF-8.")
+    skip_bad: bool = switch("Leave out and report what cannot be read.")
+    query: str | None = declared("SQL", "Read this SELECT from a database URL.", on_page=False)
     prefers_kind_col: bool = False  # any column of kinds overrides `kind` or `likes`
-    sheet: str | None = None
-    encoding: str | None = None
-    skip_bad: bool = False
-    query: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore_cols", "keep_cols"):
@@ -77,9 +109,6 @@ class ReadOptions:
         for first, *others in _EXCLUSIVE:
             if getattr(self, first):
                 self.refuse("an import with " + option(first), *others)
-        if self.users_in not in (None, "rows", "columns"):
-            shown = quoted(str(self.users_in))
-            raise OptionError(option("users_in") + f" is rows or columns, not {shown}.")
         if self.words and not 1 < len(self.words) == len({w.casefold() for w in self.words}):
             raise OptionError(option("words") + " takes two or more different answers.")
         if self.query is not None and not self.query.strip():

@@ -9,17 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from statistics import median, median_low
-from typing import Literal
 
 from tastesim.importing.headers import WORD, is_a, is_fact, is_margin, role_of
 from tastesim.importing.layout import form_questions as forms
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import LeftOut, Sample
 from tastesim.importing.layout.value_checks import check_for_words, check_ratings, fits
-from tastesim.importing.read_options import HIGH, LOW, give
+from tastesim.importing.read_options import HIGH, LOW, Side, give
 from tastesim.text import quoted
 
-Side = Literal["rows", "columns"]
 GridLine = Sequence[float | None]
 """One row or column of the grid, with None for each cell that holds no number."""
 

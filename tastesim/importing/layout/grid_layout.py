@@ -10,11 +10,11 @@ from tastesim.importing.headers import MAIL, VAGUE, WORD, is_a, is_margin, key, 
 from tastesim.importing.layout.cells import CellError, are_float_ids, read_name
 from tastesim.importing.layout.columns import Column, looks_like
 from tastesim.importing.layout.form_questions import find_questions, is_about_the_person
-from tastesim.importing.layout.grid_columns import GridColumns, Side
+from tastesim.importing.layout.grid_columns import GridColumns
 from tastesim.importing.layout.header_row import corner_roles
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.layout.times import Times, find_times
-from tastesim.importing.read_options import give
+from tastesim.importing.read_options import Side, give
 from tastesim.messages import option
 from tastesim.text import quoted
 

@@ -73,7 +73,7 @@ class Corrections:
                 continue
             if name == "missing":  # the whole text too, since "No, never" may be one entry
                 options[name] += dict.fromkeys([*_entries(texts[-1]), texts[-1].strip()])
-            elif OPTIONS[name].nargs > 1:
+            elif name == "scale":
                 options[name] = texts[-1].replace("to", " ").split()
             elif OPTIONS[name].repeats:
                 options[name] = texts

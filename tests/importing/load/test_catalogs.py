@@ -83,3 +83,9 @@ def test_tags_can_be_given_by_title(db, write):
     db.import_catalog(write("a.csv", *MOVIES[:2]))
     db.import_catalog(write("b.csv", "item,tags", "Toy Story (1995),Toys"))
     assert catalog(db) == [("1", "Toy Story (1995)", "Toys")]
+
+
+def test_options_name_the_columns_of_titles_and_tags(db, write):
+    path = write("items.csv", "ref,wording,aisle", "7,Red mug,Kitchen")
+    db.import_catalog(path, item_col="ref", title_col="wording", tags_col="aisle")
+    assert [(item.title, *item.tags) for item in db.items("7")] == [("Red mug", "Kitchen")]
