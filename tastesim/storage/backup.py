@@ -108,7 +108,10 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
             connection.execute(tables.event_kinds.delete())  # a new database has the built-in ones
             outputs = list_tables.own_outputs(original, source.schema)
             made = [list_tables.emptied(target, connection, name) for name in outputs]
-            for table in (*tables.metadata.sorted_tables, *made):
+            settings = original.execute(select(tables.settings)).one()._asdict()
+            connection.execute(tables.settings.update().values(settings))  # It has its one row.
+            others = (each for each in tables.metadata.sorted_tables if each is not tables.settings)
+            for table in (*others, *made):
                 with closing(_parts(source, original, table)) as parts:
                     for columns in parts:
                         progress(f"Copying {table.name}", None)
@@ -118,9 +121,6 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
 
 
 def _insert(target: Store, connection: Connection, table: Table, columns: Columns) -> None:
-    if table is tables.settings:  # its one row is always there
-        connection.execute(table.update().values({k: values[0] for k, values in columns.items()}))
-        return
     if table is tables.item_attributes and isinstance(target, SQLiteStore):
         columns["value"] = [*map(_number_or_text, columns["value"])]
     target.insert_many(connection, table, columns)
