@@ -150,6 +150,8 @@ def test_the_view_takes_and_deletes_rows_and_refuses_bad_ones(db):
     ):
         with pytest.raises(TastesimError, match=r"an arm is|a shelf must"):
             db.sql(insert + bad, write=True)
+    with pytest.raises(InputError, match="view"):
+        db.sql("UPDATE named_impressions SET rank = 1", write=True)
     db.sql("DELETE FROM named_impressions WHERE item_name IS NULL", write=True)
     assert shown(db) == [("home", None, "Ann", "Tea", None)]
     assert db.stats().users == 1

@@ -25,7 +25,7 @@ _VOLATILE = (
 )
 _DONE = {"INSERT": "inserted", "UPDATE": "updated", "DELETE": "deleted"}
 _KEPT_TYPES = ("bool", "int2", "int4", "int8", "float4", "float8")
-_OWN_FAULTS = ("0A", "21", "22", "25", "26", "2B", "34", "3B", "3F", "42", "54", "P0")
+_OWN_FAULTS = ("0A", "21", "22", "25", "26", "2B", "34", "3B", "3F", "42", "54", "55000", "P0")
 
 
 class _Number(Loader):
