@@ -1,7 +1,7 @@
 """What an import would change, or why it may not. Nothing here writes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 from typing import Any
 
@@ -190,6 +190,10 @@ class ImportPlan:
             kept = set(self._connection.scalars(seeding.catalogued()))
             known[users] = {}
             known[items] = {name: id_ for name, id_ in known[items].items() if id_ in kept}
+            absent = self.catalog.absent  # An item that is removed cannot be made unavailable.
+            for name in [name for name, id_ in absent.items() if id_ not in kept]:
+                del absent[name], self.catalog.changes.attributes[AVAILABLE][name]
+            self.catalog_report = replace(self.catalog_report, made_unavailable=len(absent))
         elif (
             len(shared) < len(self.item_names) / 2
             and len(sample) > self.stored.ratings / 2

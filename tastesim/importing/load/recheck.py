@@ -28,9 +28,11 @@ def still_holds(plan: ImportPlan, store: Store, connection: Connection) -> bool:
         (plan.ratings, StoredRows(store, connection)),
         (plan.events, StoredRows(store, connection, plan.codes)),
     )
+    is_same_scale = (now.scale, now.first_ratings) == (then.scale, then.first_ratings)
     return (
         not plan.replaced_sets  # any write at all makes the sample stay
-        and (now.scale, now.first_ratings) == (then.scale, then.first_ratings)
+        and (now.scale.likes, now.scale.configured) == (then.scale.likes, then.scale.configured)
+        and (is_same_scale or not len(plan.request.ratings))  # Events alone rest on no range.
         and read_kinds(connection) == plan.known_kinds
         and described(connection, plan.edited_items) == plan.edited_items
         and _names_hold(plan, connection, users, plan.users)

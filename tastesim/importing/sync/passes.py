@@ -53,10 +53,11 @@ class SyncReport(ImportReport):
 
     def lines(self) -> list[str]:
         """The report in words. Pass each through `text.printable` for a terminal."""
-        read = [counted(self.read, "rating")] * bool(self.read)
+        read = [counted(self.users, "user")] * bool(self.users)
+        read += [counted(self.read, "rating")] * bool(self.read)
         read += [counted(count, f"{kind} event") for kind, count in self.kinds.items()]
         read += [counted(self.catalog.entries, "catalogue item")] if self.catalog else []
-        lines = [f"Read {', '.join([counted(self.users, 'user'), *read])}."]
+        lines = [f"Read {', '.join(read) or 'no row'}."]
         for count, whose in (
             (self.without_user, "with no user"),
             (self.kept_out, "of erased users"),
@@ -78,11 +79,14 @@ class SyncReport(ImportReport):
 
     def changes(self) -> Iterator[str]:
         """A line for each sort of change. None names a user, so they suit a log."""
+        if self.replaced_sample:
+            yield f"{'Would replace' if self.dry_run else 'Replaced'} the sample data."
         for noun, counts in (("rating", self), ("event", self.events)):
             if counts.added or counts.updated or counts.removed:
                 yield replace(counts, unchanged=0).outcome(noun, dry_run=self.dry_run)
-        if (new := self.new_users) + self.new_items:
-            yield f"New: {counted(new, 'user')} and {counted(self.new_items, 'item')}."
+        new = {"user": self.new_users, "item": self.new_items}
+        if added := [counted(count, noun) for noun, count in new.items() if count]:
+            yield f"New: {' and '.join(added)}."
         if (c := self.catalog) and c.is_change():
             yield from replace(c, source=None, attributes={}).lines(dry_run=self.dry_run)
         if self.erased:

@@ -124,6 +124,20 @@ def test_sign_ups_during_a_pass_do_not_make_it_plan_again(db, app):
     assert [len(db.ratings(user)) for user in "456"] == [0, 0, 1]
 
 
+def test_first_ratings_during_a_pass_of_events_do_not_make_it_plan_again(db, app, edit_file):
+    edit_file("ratings =", "# ratings =")
+    db.sync()
+    app("DELETE FROM views")
+    rated = []
+
+    def progress(step, done):
+        if step.startswith("Comparing"):
+            rated.append(db.rate("3", "10", 1 + len(rated)))
+
+    assert db.sync(progress=progress).events.removed == 2
+    assert len(rated) == 1
+
+
 @pytest.mark.both_stores
 def test_a_user_who_leaves_is_erased_until_they_return(db, place, app, store):
     db.sync()
@@ -310,3 +324,20 @@ def test_any_query_may_be_empty_but_all_users_go_only_by_force(db, app):
     with pytest.raises(ConflictError, match="lacks all 3 users"):
         db.sync()
     assert db.sync(force=True).erased == 3
+
+
+@pytest.mark.both_stores
+def test_a_first_pass_replaces_the_sample(bands, app):
+    lines = "".join(bands.sync().lines())
+    assert ("sample" in lines, "unavailable" in lines) == (True, False)
+    assert names(bands, "items") == {"10", "11", "12", "99"}
+
+
+@pytest.mark.both_stores
+def test_a_backup_goes_on_following_and_keeps_the_erased_out(db, app):
+    db.sync()
+    db.forget("1")
+    db.backup("copy.db")
+    with tastesim.connect("copy.db") as copy:
+        assert copy.sync_status() == db.sync_status()
+        assert not list(copy.sync().changes())
