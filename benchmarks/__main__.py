@@ -1,8 +1,9 @@
 import click
 
-from benchmarks import asking, future, growth, quality, replay, results, server, speed, sweep
+from benchmarks import asking, future, growth, quality, replay, results, server, speed, sweep, sync
 
 SPEED = [speed.speed, growth.growth, growth.flatness, sweep.sweep, server.server, results.shelves]
+SPEED += [sync.sync]
 QUALITY = [quality.quality, future.future, replay.replay, asking.asking, results.experiments]
 
 main = click.Group(

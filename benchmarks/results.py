@@ -23,6 +23,10 @@ from tastesim.storage.schema.tables import impressions
 START = pd.Timestamp("2011-10-01")
 LOOKS = [START + pd.Timedelta(days=days) for days in range(2, 61, 2)]
 
+postgres_option = click.option(
+    "--postgres", metavar="URL", help="Keep the data there, in a schema made for the run."
+)
+
 
 def lift_in(y: Any, x: Any, is_treated: Any) -> Lift:
     """What the report's SQL sums, in NumPy, which is quick enough for thousands of splits."""
@@ -134,9 +138,7 @@ def lists(db: tastesim.Database, **options: Any) -> None:
 
 @click.command()
 @click.option("--rows", multiple=True, type=int, default=[1_000_000, 10_000_000], show_default=True)
-@click.option(
-    "--postgres", metavar="URL", help="Keep the data there, in a schema made for the run."
-)
+@postgres_option
 def shelves(rows: tuple[int, ...], postgres: str | None) -> None:
     """Time `report` on so many impressions, and 1,000 trained lists with and without a shelf.
 
