@@ -77,7 +77,10 @@ def is_due() -> Expression:
         )
     )
     of_model = case(
-        (is_behind & is_worth_it, True), (_MODEL.has_catalog, is_edited), else_=has_catalog()
+        (is_behind & is_worth_it, True),
+        (_MODEL.has_catalog, is_edited),
+        (or_(*(each > 0 for each in edits)), has_catalog()),  # which may read every item
+        else_=False,
     )
     stored = select(of_model).where(_MODEL.name == "items").scalar_subquery()
     return func.coalesce(stored, has_enough | has_catalog())
