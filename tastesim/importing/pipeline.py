@@ -15,7 +15,6 @@ from tastesim.errors import ConflictError, InputError, OptionError
 from tastesim.importing import seeding
 from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load import undo
-from tastesim.importing.load.catalog_plan import gathered
 from tastesim.importing.load.plan import APART, ImportPlan
 from tastesim.importing.load.recheck import still_holds
 from tastesim.importing.load.report import ImportReport, SeedReport, plan_id, report_on
@@ -42,7 +41,7 @@ def load(
     options: LoadOptions,
     progress: Progress,
 ) -> ImportReport:
-    from tastesim.importing.sources import open_catalog  # the readers are slow to import
+    from tastesim.importing.sources import read_catalog  # the readers are slow to import
 
     _check(sources, catalog, options)
     with closing(ImportRequest(options)) as request:
@@ -63,8 +62,7 @@ def load(
                 own = ReadOptions(
                     **{name: getattr(own, name) for name in ("encoding", *CATALOG_OPTIONS)}
                 )
-            with open_catalog(catalog, own) as entries:
-                request.catalog = gathered(entries)
+            request.catalog = read_catalog(catalog, own)
             if options.sync and not sources and not request.catalog.entries:
                 cause = "The catalogue is empty, so nothing was changed."
                 raise InputError(cause, "Check the source.")

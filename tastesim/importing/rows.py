@@ -1,7 +1,7 @@
 """What the readers hand to the loader."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from tastesim.errors import InputError
 from tastesim.storage.attributes import Kind, Value
@@ -68,14 +68,14 @@ class SourceReport:
 
     label: str
     layout: str  # in words
-    columns: tuple[str, ...]  # every header; "column 1" and so on where there is none
     roles: tuple[str, ...]
-    headings: tuple[str, ...]  # the headers, with a form's question cut down to its item
-    reasons: tuple[str, ...]  # why the column is left out, or ""
-    keepable: tuple[bool, ...]  # whether `keep_cols` would read it
-    preview: tuple[tuple[str, ...], ...]  # the first rows
     used: dict[str, str]  # role -> column
-    left_out: dict[str, str]  # column or row -> why
+    columns: tuple[str, ...] = ()  # every header; "column 1" and so on where there is none
+    headings: tuple[str, ...] = ()  # the headers, with a form's question cut down to its item
+    reasons: tuple[str, ...] = ()  # why the column is left out, or ""
+    keepable: tuple[bool, ...] = ()  # whether `keep_cols` would read it
+    preview: tuple[tuple[str, ...], ...] = ()  # the first rows
+    left_out: dict[str, str] = field(default_factory=dict)  # column or row -> why
     unrated: int = 0
     unrated_words: tuple[str, ...] = ()  # the first spellings that were read as unrated
     skipped: int = 0
@@ -107,24 +107,29 @@ class AttributeColumn:
 
 
 @dataclass(slots=True)
-class CatalogColumns:
-    """The attributes, and what became of each column. An empty source has no report."""
+class Catalog:
+    """What a source says of items. An empty source has no report."""
 
+    entries: dict[str, CatalogEntry] = field(default_factory=dict)  # by item name
     attributes: list[AttributeColumn] = field(default_factory=list)
     source: SourceReport | None = None
     is_export: bool = False  # then its items stand in the order that decides ties
     vector_places: dict[str, str] = field(default_factory=dict)  # by item, for messages
 
+    def add(self, entry: CatalogEntry) -> None:
+        """An item that comes again keeps its last title and all its tags."""
+        if earlier := self.entries.get(entry.name):
+            tags = tuple(dict.fromkeys(earlier.tags + entry.tags))
+            content = {**earlier.content, **entry.content}
+            entry = replace(entry, title=entry.title or earlier.title, tags=tags, content=content)
+        self.entries[entry.name] = entry
 
-@dataclass(frozen=True, slots=True)
-class CatalogReading:
-    """A catalogue's entries. Its columns are complete once they have been read."""
-
-    entries: Iterator[CatalogEntry]
-    columns: CatalogColumns
-
-    def __iter__(self) -> Iterator[CatalogEntry]:
-        return self.entries
-
-    def __next__(self) -> CatalogEntry:
-        return next(self.entries)
+    def renamed(self, names: Mapping[str, str]) -> "Catalog":
+        attributes = [
+            replace(column, values={names.get(k, k): v for k, v in column.values.items()})
+            for column in self.attributes
+        ]
+        catalog = replace(self, entries={}, attributes=attributes)
+        for name, entry in self.entries.items():
+            catalog.add(replace(entry, name=names[name]) if name in names else entry)
+        return catalog

@@ -15,7 +15,7 @@ from typing import Any
 
 from tastesim.errors import OptionError
 from tastesim.importing.extract.baskets import BasketReading, looks_like_baskets
-from tastesim.importing.extract.catalog import Catalog, looks_like_catalog
+from tastesim.importing.extract.catalog import CatalogReading, looks_like_catalog
 from tastesim.importing.extract.grids import GridReading
 from tastesim.importing.extract.long_tables import LongReading
 from tastesim.importing.extract.reading import Reading
@@ -27,7 +27,7 @@ from tastesim.importing.read_options import CATALOG_OPTIONS, ReadOptions, give
 from tastesim.importing.readers.files import open_file
 from tastesim.importing.readers.objects import read_object
 from tastesim.importing.readers.sql_query import read_query
-from tastesim.importing.rows import CatalogEntry, CatalogReading, FirstRows
+from tastesim.importing.rows import Catalog, FirstRows
 from tastesim.importing.table import Table
 from tastesim.messages import hint
 
@@ -69,19 +69,16 @@ def _reading_for(sample: Sample) -> Reading:
     return LongReading(sample, find_long(sample))
 
 
-@contextmanager
-def open_catalog(source: object, options: ReadOptions) -> Iterator[Iterator[CatalogEntry]]:
-    """Use as `with open_catalog(source, options) as entries:`."""
+def read_catalog(source: object, options: ReadOptions) -> Catalog:
     options.refuse("a catalogue", "user", "user_col", "skip_bad", *_RATING_OPTIONS)
     with ExitStack() as stack:
         sample = Sample(_open(source, options, _CATALOG_FILE, stack), options)
-        catalog = Catalog(sample) if sample.columns else None
-        yield CatalogReading(catalog.entries(), catalog.columns) if catalog else iter(())
+        return CatalogReading(sample).catalog() if sample.columns else Catalog()
 
 
 @contextmanager
 def open_pairs(source: object, options: ReadOptions) -> Iterator[Iterator[tuple[str, str]]]:
-    """Use as `with open_pairs(source, options) as pairs:`, for each row's user and item."""
+    """Each row's user and item."""
     options.refuse("pairs", "skip_bad", *_RATING_OPTIONS)
     with ExitStack() as stack:
         sample = Sample(_open(source, options, _RATINGS_FILE, stack), options)

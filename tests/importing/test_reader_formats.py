@@ -18,9 +18,10 @@ import sqlalchemy as sa
 from importing.reader_tools import ods, ratings, read, refusal, seconds, upload, zipped
 from tastesim import file_limits
 from tastesim.errors import InputError, LimitError
+from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.read_options import ReadOptions
 from tastesim.importing.rows import CatalogEntry
-from tastesim.importing.sources import open_catalog, open_pairs, open_ratings
+from tastesim.importing.sources import open_pairs, open_ratings, read_catalog
 
 ROWS = [("Sam", "311", 5), ("Sam", "Netral", 3.5), ("NA", "311", 1)]
 HEADER = ["user", "item", "rating"]
@@ -284,17 +285,16 @@ def test_two_works_of_one_title_stay_apart_in_a_persons_list():
     ],
 )
 def test_catalogues(text):
-    with open_catalog(upload(text), ReadOptions()) as entries:
-        assert list(entries) == [
-            CatalogEntry("007", "Up, Up", ("Sci-Fi", "Drama")),
-            CatalogEntry("2", "It", ()),
-        ]
+    assert list(read_catalog(upload(text), ReadOptions()).entries.values()) == [
+        CatalogEntry("007", "Up, Up", ("Sci-Fi", "Drama")),
+        CatalogEntry("2", "It", ()),
+    ]
 
 
 @pytest.mark.parametrize("text", [CSV, "1::2::5::964982703\n1::3::4::964982703\n"])
 def test_ratings_are_no_catalogue(text):
-    with pytest.raises(InputError, match="catalogue"), open_catalog(upload(text), ReadOptions()):
-        pass
+    with pytest.raises(InputError, match="catalogue"):
+        read_catalog(upload(text), ReadOptions())
 
 
 @pytest.mark.parametrize(
@@ -311,4 +311,4 @@ def test_pairs(text):
 )
 def test_options_are_checked(options):
     with pytest.raises(InputError, match=next(iter(options))):
-        ReadOptions(**options)
+        LoadOptions.of(options)

@@ -11,7 +11,7 @@ import tastesim
 from importing.reader_tools import ratings, read, refusal, seconds, upload
 from tastesim.importing.extract import long_tables
 from tastesim.importing.read_options import ReadOptions
-from tastesim.importing.sources import open_catalog, open_ratings
+from tastesim.importing.sources import open_ratings, read_catalog
 
 DAY, MORNING = seconds(2024, 3, 20), seconds(2024, 3, 20, 8, 15)
 
@@ -180,10 +180,8 @@ def test_a_decimal_id_is_written_out():
 
 def catalog(text):
     """The entries, each attribute's values, and the report."""
-    with open_catalog(upload(text), ReadOptions()) as reading:
-        entries = list(reading)
-    columns = reading.columns
-    return entries, {each.name: each.values for each in columns.attributes}, columns.source
+    found = read_catalog(upload(text), ReadOptions())
+    return [*found.entries.values()], {a.name: a.values for a in found.attributes}, found.source
 
 
 @pytest.mark.parametrize(
@@ -209,6 +207,10 @@ def test_prices(cells, expected):
         ("available", "In Stock", "Not available"),
         ("In stock?", "backorder", "0"),
         ("in_stock", "12", "0"),
+        ("stock", "3", "0"),
+        ("Qty on hand", "12.0", "-2.0"),
+        ("inventory_quantity", "10+", "0"),
+        ("Stock,In stock?", "0,backorder", "5,0"),
         ("Sold out", "no", "TRUE"),
         ("status", "instock", "Sold out"),
     ],

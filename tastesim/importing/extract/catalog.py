@@ -16,7 +16,7 @@ from tastesim.importing.layout.cells import BLANKS
 from tastesim.importing.layout.columns import Column
 from tastesim.importing.layout.sample import Sample
 from tastesim.importing.read_options import CATALOG_ROLES
-from tastesim.importing.rows import AttributeColumn, CatalogColumns, CatalogEntry
+from tastesim.importing.rows import AttributeColumn, Catalog, CatalogEntry
 from tastesim.importing.table import NESTED, TextRow
 from tastesim.messages import Message
 from tastesim.storage import attributes
@@ -41,6 +41,7 @@ _TITLE_LENGTH = 60  # characters; a column of longer descriptions holds no title
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")  # what a spreadsheet shows for a failed formula
 _SOLD_OUT = re.compile(r"outofstock|soldout|unavailable|not?(in)?stock|notavailable|discontinued")
 _IN_STOCK = re.compile(r"(in|low)stock|availab|backorder|preorder")
+_COUNT = re.compile(r"(-?[0-9]+([.,][0-9]+)?)\+?")
 _AROUND_NUMBER = re.compile(r"^[^\d\s.+-]+\s?|\s?[^\d\s.]+$")
 _CURRENCY_SIGN = re.compile(r"[A-Z]{0,2}[$£€¥₹]")
 _COMMA_DECIMAL = re.compile(r"-?(\d{1,3}([.\s]\d{3})+|\d+)(,\d+)?")
@@ -48,14 +49,12 @@ _COMMA_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _SURELY_DECIMAL = re.compile(r",(\d\d?|\d{4,})$")
 
 
-class Catalog(Reading):
-    """`columns` is complete once the entries have been read."""
-
+class CatalogReading(Reading):
     description, can_skip = "a catalogue", False
 
     def __init__(self, sample: Sample) -> None:
         super().__init__(sample)
-        self.columns = CatalogColumns(is_export=sample.is_own)
+        self._catalog = Catalog(is_export=sample.is_own)
         self.roles = _find_roles(sample)
         self._rows: list[tuple[str, TextRow, int]] = []  # each with its item and its line
         self._has_bars = any("|" in cell for c in self._having("tags") for cell in c.cells)
@@ -63,22 +62,24 @@ class Catalog(Reading):
     def _having(self, role: str) -> list[Column]:
         return [column for column in self.roles if self.roles[column] == role]
 
-    def entries(self) -> Iterator[CatalogEntry]:
-        self._rows = list(self._item_rows())
+    def catalog(self) -> Catalog:
+        catalog, self._rows = self._catalog, list(self._item_rows())
         titles = next(map(self._titles, self._having("title")), {})
         tags, ids = self._lists("tags"), self._lists("ids")
         texts = {role: self._content(c) for c, role in self.roles.items() if role in content.FIELDS}
         for name in dict.fromkeys(name for name, _, _ in self._rows):
             given = {role: by_item[name] for role, by_item in texts.items() if name in by_item}
-            yield CatalogEntry(name, titles.get(name), tuple(tags[name]), tuple(ids[name]), given)
+            catalog.add(CatalogEntry(name, titles.get(name), (*tags[name],), (*ids[name],), given))
         others = self._having("attribute")
         own = [column for column in others if column.header.lower() == AVAILABLE]
         found = [self._attribute(column) for column in others if column not in own]
-        stock = own or [
-            column for column in others if not self.sample.is_own and _tells_stock(column)
-        ]
-        self.columns.attributes = list(filter(None, [*found, self._availability(stock, bool(own))]))
-        self.columns.source = self.understood()
+        guessed = [] if self.sample.is_own else others
+        # A count of 0 may still be on back order, so it speaks only where no other column does.
+        counts = [column for column in guessed if is_a("stock_count", column.header)]
+        stock = own or list(filter(_tells_stock, guessed)) or counts
+        catalog.attributes = list(filter(None, [*found, self._availability(stock, bool(own))]))
+        catalog.source = self.understood()
+        return catalog
 
     def _item_rows(self) -> Iterator[tuple[str, TextRow, int]]:
         (column,), title = self._having("item"), self._having("title")
@@ -121,13 +122,10 @@ class Catalog(Reading):
         for name, cell, line in self._filled(column, _NULLS):
             try:
                 if self.roles[column] == VECTOR:
-                    is_list = cell.startswith(NESTED)
-                    as_json = (
-                        f"[{cell.removeprefix(NESTED).replace('|', ',')}]" if is_list else cell
-                    )
+                    as_json = f"[{cell[1:].replace('|', ',')}]" if cell.startswith(NESTED) else cell
                     text = content.checked_vector(as_json)
                     place = f"{self.sample.table.place(line)}, {column.shown}"
-                    self.columns.vector_places.setdefault(name, place)
+                    self._catalog.vector_places.setdefault(name, place)
                 else:
                     whole = unguard_formula(cell) if self.sample.table.separator else cell
                     text = content.cut_description(whole.removeprefix(NESTED))
@@ -141,10 +139,8 @@ class Catalog(Reading):
 
     def _lists(self, role: str) -> dict[str, dict[str, None]]:
         """Each item's tags, or its outside ids, from all its rows and in order."""
-        read, found = (
-            self.name_reader(role.removesuffix("s")),
-            defaultdict[str, dict[str, None]](dict),
-        )
+        read = self.name_reader(role.removesuffix("s"))
+        found = defaultdict[str, dict[str, None]](dict)
         for column in self._having(role):
             for name, cell, line in self._filled(column):
                 parts = (self.checked(read, part, line, column) for part in self._split(cell))
@@ -293,7 +289,8 @@ def _tells_stock(column: Column) -> bool:
 def _is_in_stock(column: Column, cell: str) -> bool | None:
     if _SOLD_OUT.search(key(cell)) or _IN_STOCK.search(key(cell)):
         return not _SOLD_OUT.search(key(cell))
-    answer = int(cell) > 0 if re.fullmatch(r"-?[0-9]{1,9}", cell) else yes_or_no(cell)
+    count = _COUNT.fullmatch(cell)
+    answer = float(count[1].replace(",", ".")) > 0 if count else yes_or_no(cell)
     return None if answer is None else answer != is_a("sold_out", column.header)
 
 

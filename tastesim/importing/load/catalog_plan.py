@@ -1,58 +1,19 @@
 """What a catalogue changes. What it leaves blank stays as it is, except in a sync."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
 from tastesim.catalog.content import DESCRIPTION, FIELDS, VECTOR, require_one_length
-from tastesim.catalog.items import (
-    CatalogChanges,
-    Details,
-    read_details,
-    stored_spellings,
-)
-from tastesim.importing.rows import CatalogColumns, CatalogEntry, CatalogReading, SourceReport
+from tastesim.catalog.items import CatalogChanges, Details, read_details, stored_spellings
+from tastesim.importing.rows import Catalog, SourceReport
 from tastesim.storage.attributes import is_available
 from tastesim.storage.names import lookup
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import item_totals, items
 from tastesim.text import counted, quoted
-
-
-@dataclass(frozen=True, slots=True)
-class CatalogEntries:
-    entries: dict[str, CatalogEntry] = field(default_factory=dict)  # by item name
-    columns: CatalogColumns = field(default_factory=CatalogColumns)
-
-    def renamed(self, names: Mapping[str, str]) -> "CatalogEntries":
-        if not names:
-            return self
-        entries = (replace(e, name=names.get(e.name, e.name)) for e in self.entries.values())
-        attributes = [
-            replace(column, values={names.get(k, k): v for k, v in column.values.items()})
-            for column in self.columns.attributes
-        ]
-        return CatalogEntries(
-            gathered(entries).entries, replace(self.columns, attributes=attributes)
-        )
-
-
-def gathered(entries: Iterable[CatalogEntry]) -> CatalogEntries:
-    """One entry for each item, with its last title and all its tags."""
-    by_name: dict[str, CatalogEntry] = {}
-    for entry in entries:
-        if earlier := by_name.get(entry.name):
-            tags = tuple(dict.fromkeys(earlier.tags + entry.tags))
-            content = {**earlier.content, **entry.content}
-            entry = replace(entry, title=entry.title or earlier.title, tags=tags, content=content)
-        by_name[entry.name] = entry
-    return (
-        CatalogEntries(by_name, entries.columns)
-        if isinstance(entries, CatalogReading)
-        else CatalogEntries(by_name)
-    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +78,7 @@ class CatalogPlan:
     """An import's changes to items' details. Those named in `spared` are left alone."""
 
     def __init__(
-        self, connection: Connection, catalog: CatalogEntries, spared: set[str], *, sync: bool
+        self, connection: Connection, catalog: Catalog, spared: set[str], *, sync: bool
     ) -> None:
         self._connection, self._catalog, self._spared = connection, catalog, spared
         self.names = [name for name in catalog.entries if name not in spared]
@@ -125,7 +86,7 @@ class CatalogPlan:
         self.changes = CatalogChanges()
         self._compare(sync=sync)
         vectors = self.changes.content.get(VECTOR, {})
-        require_one_length(connection, vectors, catalog.columns.vector_places)
+        require_one_length(connection, vectors, catalog.vector_places)
         available = select(items.c.name, items.c.id).where(is_available(items.c.id))
         offered = connection.execute(available).all() if sync else []
         listed = {item.id for item in self._stored.values()}
@@ -137,16 +98,16 @@ class CatalogPlan:
             self.changes.set_value(name, AVAILABLE, None, False)
 
     def _compare(self, *, sync: bool) -> None:
-        connection, columns, changes = self._connection, self._catalog.columns, self.changes
+        connection, catalog, changes = self._connection, self._catalog, self.changes
         details = read_details(connection, list(self._stored.values()))
-        spelled = stored_spellings(connection, [column.name for column in columns.attributes])
-        values = dict(zip(spelled, (column.values for column in columns.attributes), strict=True))
+        spelled = stored_spellings(connection, [column.name for column in catalog.attributes])
+        values = dict(zip(spelled, (column.values for column in catalog.attributes), strict=True))
         if sync:  # an item that is back in the file is available again
             values.setdefault(AVAILABLE, {})
-        cleared = columns.source.roles if sync and columns.source else ()
+        cleared = catalog.source.roles if sync and catalog.source else ()
         nothing = Details()
         for name in self.names:
-            entry, item = self._catalog.entries[name], self._stored.get(name)
+            entry, item = catalog.entries[name], self._stored.get(name)
             title, old = (item.title, details[item.id]) if item else (None, nothing)
             if entry.title != title and (entry.title or "title" in cleared):
                 changes.titles[name] = entry.title
@@ -176,7 +137,7 @@ class CatalogPlan:
         for chunk in in_chunks(ids):
             having = select(item_totals.c.item_id).where(item_totals.c.item_id.in_(chunk))
             known += len(self._connection.execute(having).all())
-        changes, columns = self.changes, self._catalog.columns
+        changes, catalog = self.changes, self._catalog
         return CatalogReport(
             len(self.names),
             len(changes.titles),
@@ -184,7 +145,7 @@ class CatalogPlan:
             len(unrated) - known,
             sum(map(len, changes.attributes.values())) - len(self.absent),
             len(self.absent),
-            {column.name: column.kind for column in columns.attributes},
-            columns.source,
+            {column.name: column.kind for column in catalog.attributes},
+            catalog.source,
             *(len(changes.content.get(part, ())) for part in FIELDS),
         )

@@ -12,9 +12,8 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, select
 
 from tastesim.importing.headers import key
-from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.stored import last_id
-from tastesim.importing.rows import Work
+from tastesim.importing.rows import Catalog, Work
 from tastesim.messages import command, hint
 from tastesim.storage.names import lookup
 from tastesim.storage.names.name_keys import Named
@@ -37,7 +36,7 @@ class ItemMatches:
     """`meant` has the incoming names that stand for an item of another name."""
 
     meant: dict[str, str]
-    catalog: CatalogEntries  # under the stored names
+    catalog: Catalog  # under the stored names
     notes: list[str]
     matched_by_title: int
     marks: Marks  # those that items gain
@@ -45,16 +44,12 @@ class ItemMatches:
 
 
 def match_items(
-    connection: Connection,
-    names: Sequence[str],
-    catalog: CatalogEntries | None,
-    works: Mapping[str, Work],
+    connection: Connection, names: Sequence[str], catalog: Catalog, works: Mapping[str, Work]
 ) -> ItemMatches:
     """Match a source's items, and a catalogue's."""
-    catalog = catalog or CatalogEntries()
     # An entry with a title of its own is named by its id.
     untitled = [name for name, entry in catalog.entries.items() if not entry.title]
-    catalog = catalog.renamed(_names(_by_title(connection, untitled, CatalogEntries())))
+    catalog = catalog.renamed(_names(_by_title(connection, untitled, Catalog())))
     marked = {name: work for name, work in works.items() if work.site}
     found = _by_title(connection, [name for name in names if name not in marked], catalog)
     titles = list(dict.fromkeys(work.title for work in works.values()))
@@ -82,11 +77,7 @@ def _names(found: Mapping[str, Named]) -> dict[str, str]:
 
 
 def _by_title(
-    connection: Connection,
-    names: list[str],
-    catalog: CatalogEntries,
-    *,
-    any_name: bool = False,
+    connection: Connection, names: list[str], catalog: Catalog, *, any_name: bool = False
 ) -> dict[str, Named]:
     """For each name that is no item's but is the title of exactly one, that item."""
     are_ids = not any_name and sum(map(str.isdigit, names)) > len(names) / 2
@@ -101,7 +92,7 @@ def _by_title(
         if entry.title or name not in rows:
             rows[name] = Named(0, name, entry.title)
     years = lookup.years_of(connection, rows.values())
-    for column in catalog.columns.attributes:
+    for column in catalog.attributes:
         years |= column.values if column.name.lower() in lookup.YEAR_ATTRIBUTES else {}
     fitting = lookup.by_title(unknown, rows.values(), years, any_name=any_name)
     found = {
@@ -152,7 +143,7 @@ def _twin_notes(connection: Connection, listed: Marks) -> list[str]:
     return [cause + hint("join each as in " + command("merge", *twins[0], items=True))]
 
 
-def _catalog_marks(catalog: CatalogEntries) -> Marks:
+def _catalog_marks(catalog: Catalog) -> Marks:
     """An export's marks, and any column of IMDb ids. MovieLens writes tt0114709 as 0114709."""
     marks = {
         (name, site): mark
@@ -161,7 +152,7 @@ def _catalog_marks(catalog: CatalogEntries) -> Marks:
     }
     return marks | {
         (name, _IMDB): f"tt{found[1]:0>7}"
-        for column in catalog.columns.attributes
+        for column in catalog.attributes
         if key(column.name) in _IMDB_HEADERS
         for name, value in column.values.items()
         if (found := _IMDB_ID.fullmatch(str(value)))

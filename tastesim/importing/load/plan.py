@@ -12,7 +12,7 @@ from tastesim.catalog.undo_log import Description
 from tastesim.errors import ConflictError, InputError
 from tastesim.importing import seeding
 from tastesim.importing.import_options import LoadOptions
-from tastesim.importing.load.catalog_plan import CatalogEntries, CatalogPlan
+from tastesim.importing.load.catalog_plan import CatalogPlan
 from tastesim.importing.load.diff import Policy, RowChanges
 from tastesim.importing.load.item_matching import ItemMatches, match_items
 from tastesim.importing.load.records import (
@@ -35,6 +35,7 @@ from tastesim.importing.load.stored import (
     read_kinds,
     read_state,
 )
+from tastesim.importing.rows import Catalog
 from tastesim.messages import Placeholder, hint, option
 from tastesim.options import MAX_RATING
 from tastesim.progress import Progress, within
@@ -123,10 +124,11 @@ class ImportPlan:
                 cause = "With that " + option("prefix") + ", two users have one name."
                 raise InputError(cause, "Give another.")
         works = {name: work for name, work in request.works.items() if name in request.items}
+        catalog = request.catalog or Catalog()
         if request.is_application:
-            self.matches = ItemMatches({}, request.catalog or CatalogEntries(), [], 0, {}, {})
+            self.matches = ItemMatches({}, catalog, [], 0, {}, {})
         else:
-            self.matches = match_items(connection, list(request.items), request.catalog, works)
+            self.matches = match_items(connection, list(request.items), catalog, works)
         meant = {} if request.is_seed else self.matches.meant
         self.item_names = [meant.get(name, name) for name in request.items]
         spared = set(request.unread_items)
@@ -146,7 +148,7 @@ class ImportPlan:
         known = {table: self._stored_ids(table, names) for table, names in listed.items()}
         if self.item_names and not request.is_seed:
             self._consider_sample(known)
-        first = self.catalog.names if self.matches.catalog.columns.is_export else []
+        first = self.catalog.names if self.matches.catalog.is_export else []
         self.users = self._planned_ids(users, listed[users], known[users])
         self.items = self._planned_ids(items, listed[items], known[items], first)
         titled, ids = self.matches.titled, dict(zip(request.items, self.items.ids, strict=False))

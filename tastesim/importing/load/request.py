@@ -11,10 +11,9 @@ import numpy as np
 
 from tastesim.errors import InputError
 from tastesim.importing.import_options import LoadOptions
-from tastesim.importing.load.catalog_plan import CatalogEntries
 from tastesim.importing.load.records import NO_TIME, RECORD, SECOND, Codes, UserSpool
 from tastesim.importing.load.stored import SyncBaseline
-from tastesim.importing.rows import EventBatch, RatingBatch, SourceReport, Work
+from tastesim.importing.rows import Catalog, EventBatch, RatingBatch, SourceReport, Work
 from tastesim.storage.events import unknown_kind
 
 UnreadKey = tuple[str, str | None, str, int | None]
@@ -51,7 +50,7 @@ class ImportRequest:
         self.sources: list[Source] = []
         self.covered: set[str] = set()  # the stored kinds to compare with, and "" for the ratings
         self.baseline = SyncBaseline()  # filled only for a sync
-        self.catalog: CatalogEntries | None = None
+        self.catalog: Catalog | None = None
         # The stored versions of rows that could not be read stay as they are.
         self.unread_rows: set[UnreadKey] = set()
         self.unread_items: set[str] = set()

@@ -13,12 +13,11 @@ import sqlalchemy as sa
 
 from tastesim.catalog import content
 from tastesim.errors import InputError
-from tastesim.importing.load.catalog_plan import CatalogEntries, gathered
 from tastesim.importing.load.records import SECOND
 from tastesim.importing.load.request import ImportRequest, Source
 from tastesim.importing.rows import (
     AttributeColumn,
-    CatalogColumns,
+    Catalog,
     CatalogEntry,
     EventBatch,
     RatingBatch,
@@ -267,10 +266,9 @@ def _latest(cells: dict[Any, Any]) -> dict[float, Any]:
     return {each: cells[each] for each in times if each >= first}
 
 
-def _catalog(query: Query, names: list[str], chunks: Iterator[Columns]) -> CatalogEntries:
+def _catalog(query: Query, names: list[str], chunks: Iterator[Columns]) -> Catalog:
     """An item may have several rows, as from a join. Then it has all their tags."""
-    entries: list[CatalogEntry] = []
-    cut, places = [], {}
+    catalog, cut = Catalog(is_export=True), []
     cells: dict[str, dict[str, Any]] = {
         name: {} for name in names if name not in COLUMNS["catalog"]
     }
@@ -282,31 +280,16 @@ def _catalog(query: Query, names: list[str], chunks: Iterator[Columns]) -> Catal
                 given[content.DESCRIPTION] = content.cut_description(text)
                 cut.append(item)
             if content.VECTOR in given:
-                places[item] = f"{query.label}, row {row['']}"
-            entries.append(CatalogEntry(item, row.get("title"), row.get("tags", ()), (), given))
+                catalog.vector_places[item] = f"{query.label}, row {row['']}"
+            catalog.add(CatalogEntry(item, row.get("title"), row.get("tags", ()), (), given))
             for name, by_item in cells.items():
                 if row[name] is not None:
                     by_item.setdefault(item, row[name])
-    attributes = []
     for name, by_item in cells.items():
         kind = kind_of(set(by_item.values()))
-        attributes.append(
-            AttributeColumn(name, kind, {i: read_as(kind, v) for i, v in by_item.items()})
-        )
+        typed = {item: read_as(kind, value) for item, value in by_item.items()}
+        catalog.attributes.append(AttributeColumn(name, kind, typed))
     used = {name.removesuffix("_name"): name for name in names if name not in cells}
-    source = SourceReport(
-        query.label,
-        "a catalogue",
-        (),
-        (*used,),
-        (),
-        (),
-        (),
-        (),
-        used,
-        {},
-        notes=(content.cut_note(cut),) if cut else (),
-    )
-    return CatalogEntries(
-        gathered(entries).entries, CatalogColumns(attributes, source, True, places)
-    )
+    notes = (content.cut_note(cut),) if cut else ()
+    catalog.source = SourceReport(query.label, "a catalogue", (*used,), used, notes=notes)
+    return catalog
