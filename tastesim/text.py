@@ -63,9 +63,9 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def quoted(text: str, most: int = 80) -> str:
+def quoted(text: str) -> str:
     """A user's text, for a message."""
-    return f'"{printable(text[:most])}{"..." if len(text) > most else ""}"'
+    return f'"{printable(text[:80])}{"..." if len(text) > 80 else ""}"'
 
 
 def guard_formula(cell: str) -> str:

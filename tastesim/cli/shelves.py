@@ -1,6 +1,5 @@
 """Commands that start experiments, and report what the shelves earned."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -29,10 +28,6 @@ def experiment(call: Call, shelf: str | None, **options: Any) -> Answer[Any]:
 def report(call: Call, shelf: str | None) -> Output:
     """What each shelf earned, and whether it beats its control."""
     rows = call.db.report(shelf)
-    formats = dict.fromkeys(("value", "value_per_user"), partial(_number, ",.2f"))
-    formats |= dict.fromkeys(("lift", "low", "high"), partial(_number, "+.1%"))
+    formats = dict.fromkeys(("value", "value_per_user"), "{:,.2f}".format)
+    formats |= dict.fromkeys(("lift", "low", "high"), "{:+.1%}".format)
     return Output(rows, columns=rows.columns, formats=formats)
-
-
-def _number(style: str, value: float | None) -> str:
-    return "-" if value is None else format(value, style)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Table, literal, select, union_all
+from sqlalchemy import Connection, literal, select, union_all
 
 from tastesim.evaluation.metrics import Lists, RankingMetrics
 from tastesim.evaluation.splits import History, Split, divide, pair_keys, split_named
@@ -30,8 +30,8 @@ from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage import bulk_writes
 from tastesim.storage.arrays import distinct, is_in, read_columns
 from tastesim.storage.backup import back_up
-from tastesim.storage.bulk_writes import remove_events
 from tastesim.storage.dialects import Query
+from tastesim.storage.names.lookup import ids_by_name
 from tastesim.storage.opening import store_at
 from tastesim.storage.row_batches import delete_owned
 from tastesim.storage.schema import AVAILABLE, scale_rules, tables
@@ -84,9 +84,7 @@ class Evaluator:
         self.split = split or divide(history, options.split, options.seed)
         with bulk_writes.loading(copy) as connection:
             self._remove_held_out(connection)
-            self._ids = {
-                side: _ids_by_name(connection, side) for side in (tables.users, tables.items)
-            }
+            self._ids = [ids_by_name(connection, side) for side in (tables.users, tables.items)]
             consumed = self._pairs(connection, *_consumed())
         self.metrics = RankingMetrics(history, self.split, consumed, options.n, options.liked_from)
 
@@ -101,7 +99,7 @@ class Evaluator:
             with self.copy.without_triggers(connection):
                 bulk_writes.remove_ratings(self.copy, connection, [pairs])
                 event_ids = history.event_id[split.removed & ~rated].tolist()
-                remove_events(self.copy, connection, event_ids)
+                bulk_writes.remove_events(self.copy, connection, event_ids)
                 connection.execute(scale_rules.forget_scale())
                 bulk_writes.renew(self.copy, connection)
         # An item that only held-out rows mention would give the future away, and so would today's
@@ -131,7 +129,7 @@ class Evaluator:
         if REGISTRY[options["method"]].needs_model:
             train(self.copy, predictor=False, progress=within(progress, 0, 0.7))
             progress = within(progress, 0.7, 1)
-        users, items = self._ids.values()
+        users, items = self._ids
         names = None
         if self.split.sample is not None:
             sampled = set(self.split.sample.tolist())
@@ -206,10 +204,6 @@ def _consumed() -> tuple[Query, Query]:
         select(tables.ratings.c.user_id, tables.ratings.c.item_id),
         select(pair.user_id, pair.item_id).where(pair.consumed),
     )
-
-
-def _ids_by_name(connection: Connection, side: Table) -> dict[str, int]:
-    return dict(connection.execute(select(side.c.name, side.c.id)).all())
 
 
 def steps(progress: Progress, names: Sequence[str]) -> Iterator[Progress]:

@@ -27,7 +27,7 @@ from tastesim.formats import (
 )
 from tastesim.messages import Message, command, hint, option
 from tastesim.progress import Progress
-from tastesim.storage.attributes import attribute_names, kind_of, typed
+from tastesim.storage.attributes import attribute_names, number_or_text
 from tastesim.storage.dialects import Query, materialized, ordered_join
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import (
@@ -41,7 +41,6 @@ from tastesim.storage.schema.tables import (
     settings,
     users,
 )
-from tastesim.storage.sqlite.store import SQLiteStore
 from tastesim.storage.store import Store
 from tastesim.temporary_files import whole_file
 from tastesim.text import counted, printable, quoted
@@ -88,18 +87,17 @@ class Export:
             raise OptionError(f"A grid has no room for {self.noun}s.", "Write them as CSV or JSON.")
         self.rows, self.note, self._store, self._progress = 0, "", store, progress
         self.table = _TABLES[self.noun]
-        self._pieces = self._write(self.table)
-        self._first: str | None = next(self._pieces)  # so that a refusal comes before any output
+        self._writing = self._write(self.table)
+        self._pieces = chain([next(self._writing)], self._writing)  # A refusal comes at once.
 
     def __iter__(self) -> "Export":
         return self
 
     def __next__(self) -> str:
-        first, self._first = self._first, None
-        return next(self._pieces) if first is None else first
+        return next(self._pieces)
 
     def close(self) -> None:
-        self._pieces.close()
+        self._writing.close()
 
     def _write(self, table: Table) -> Generator[str, None, None]:
         with self._store.reading() as connection:
@@ -134,10 +132,7 @@ class Export:
 
 def _left_out(connection: Connection) -> str:
     """What else there is to export beside the ratings."""
-    details = (
-        exists().select_from(table)
-        for table in (item_tags, item_attributes, item_content, item_marks)
-    )
+    details = (exists(each) for each in (item_tags, item_attributes, item_content, item_marks))
     has_catalog = or_(exists().where(items.c.title.is_not(None)), *details)
     notes: list[str] = []
     for name, cause, is_there in (
@@ -167,14 +162,8 @@ def _catalog(connection: Connection) -> tuple[tuple[str, ...], Rows]:
                 marks = [f"{key[5:]}:{mark}" for key, mark in own if key.startswith("mark:")]
                 values = (described[item].get(f"attribute:{each}") for each in names)
                 texts = (described[item].get(f"content:{each}") for each in content)
-                yield (
-                    name,
-                    title,
-                    _one_cell(tags),
-                    _one_cell(marks),
-                    *texts,
-                    *map(_as_number, values),
-                )
+                lists = _one_cell(tags), _one_cell(marks)
+                yield name, title, *lists, *texts, *map(number_or_text, values)
 
     return header, rows()
 
@@ -184,11 +173,6 @@ def _one_cell(texts: list[str]) -> str | None:
     if all(text[:1].isalnum() and "|" not in text for text in texts):
         return "|".join(texts) or None
     return json.dumps(texts, ensure_ascii=False)
-
-
-def _as_number(value: Any) -> Any:
-    """PostgreSQL stores a number as its digits."""
-    return typed(value) if str(typed(value)) == value and kind_of([value]) == "number" else value
 
 
 def _grid(connection: Connection, rows: Rows) -> Iterator[str]:
@@ -284,7 +268,7 @@ def _checked_path(store: Store, target: str | os.PathLike[str]) -> Path:
     path = Path(os.path.expanduser(name))
     if "\0" in name or not path.name or os.path.isdir(path):
         raise OptionError(f"{quoted(name)} names no file.", "Give one such as ratings.csv.")
-    if isinstance(store, SQLiteStore) and store.path:
+    if store.path:
         own = {f"{store.path}{end}" for end in ("", "-wal", "-shm", "-journal")}
         if os.path.realpath(path) in own or (
             os.path.exists(path) and store.exists() and path.samefile(store.path)

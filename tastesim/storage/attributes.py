@@ -135,6 +135,12 @@ def typed(stored: object) -> Value:
     return _WORDS.get(text.lower(), text)
 
 
+def number_or_text(stored: object) -> object:
+    """PostgreSQL keeps an attribute's number as its digits, and SQLite as a number."""
+    value = typed(stored)
+    return value if type(value) in (int, float) and str(value) == stored else stored
+
+
 def yes_or_no(text: object) -> bool | None:
     word = str(text).lower()
     return word in YES if word in YES + NO else None

@@ -14,7 +14,7 @@ from tastesim.errors import ConflictError, OptionError, StorageError
 from tastesim.messages import command, hint, location, option
 from tastesim.progress import Progress
 from tastesim.storage import list_tables
-from tastesim.storage.attributes import typed
+from tastesim.storage.attributes import number_or_text
 from tastesim.storage.opening import Place, store_at
 from tastesim.storage.schema import tables
 from tastesim.storage.sqlite.store import SQLiteStore
@@ -122,7 +122,7 @@ def _fill(source: Store, target: Store, progress: Progress) -> None:
 
 def _insert(target: Store, connection: Connection, table: Table, columns: Columns) -> None:
     if table is tables.item_attributes and isinstance(target, SQLiteStore):
-        columns["value"] = [*map(_number_or_text, columns["value"])]
+        columns["value"] = [*map(number_or_text, columns["value"])]
     target.insert_many(connection, table, columns)
 
 
@@ -140,12 +140,6 @@ def _parts(source: Store, connection: Connection, table: Table) -> Generator[Col
     while part := list(islice(rows, _ROWS_AT_ONCE)):
         columns = zip(table.c, zip(*part, strict=True), strict=True)
         yield {column.name: _plain(column.type, values) for column, values in columns}
-
-
-def _number_or_text(stored: str) -> object:
-    """PostgreSQL keeps an attribute's number as its digits, and SQLite as a number."""
-    value = typed(stored)
-    return value if type(value) in (int, float) and str(value) == stored else stored
 
 
 def _plain(kind: object, values: Sequence[Any]) -> Sequence[Any]:

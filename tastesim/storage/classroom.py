@@ -35,29 +35,16 @@ from tastesim.storage.store import Store
 from tastesim.storage.writes import checked_ratings, now, rate
 from tastesim.text import MAX_NAME_LENGTH, quoted
 
-_ABOUT = {
-    "users": (
-        tables.ratings,
-        tables.events,
-        tables.hidden_items,
-        tables.sessions,
-        tables.impressions,
-    ),
-    "items": (
-        tables.ratings,
-        tables.events,
-        tables.hidden_items,
-        tables.item_tags,
-        tables.item_attributes,
-        tables.item_content,
-        tables.questionnaire,
-    ),
-}
+_USES = (
+    *(ratings, tables.events, tables.hidden_items, tables.impressions, sessions, questionnaire),
+    *(tables.item_tags, tables.item_attributes, tables.item_content),
+)
 
 
 def is_unused(table: Table, row_id: int | Expression) -> Expression:
-    key = table.name.removesuffix("s") + "_id"
-    uses = [exists().where(other.c[key] == row_id) for other in _ABOUT[table.name]]
+    """Whether a user or an item is only a name."""
+    keys = (key for each in _USES for key in each.foreign_keys if key.references(table))
+    uses = [exists().where(key.parent == row_id) for key in keys]
     if table is items:
         titled = items.alias("titled")
         uses.append(exists().where(titled.c.id == row_id, titled.c.title.is_not(None)))

@@ -39,12 +39,22 @@ MAX_AMOUNT = 1e9
 Event = tuple[str, str, str, float, str | None, float | None]
 """User, item, kind, amount, the time as it is stored or None for now, and the value."""
 
-BUILT_IN: dict[str, str | None] = {
-    **dict.fromkeys(("view", "click", "cart", "wishlist", "purchase", "watch", "play", "read")),
-    **dict.fromkeys(("like", "dislike")),
-    "remove_from_cart": "cart",
-    "refund": "purchase",
+PAST = {
+    "view": ("viewed", ""),
+    "click": ("clicked", ""),
+    "cart": ("put", " in the cart"),
+    "wishlist": ("put", " on the wishlist"),
+    "purchase": ("bought", ""),
+    "watch": ("watched", ""),
+    "play": ("played", ""),
+    "read": ("read", ""),
+    "like": ("liked", ""),
+    "dislike": ("disliked", ""),
 }
+"""The words of a reason before and after its item. Other kinds read as "your download of Mug"."""
+
+BUILT_IN: dict[str, str | None] = dict.fromkeys(PAST)
+BUILT_IN |= {"remove_from_cart": "cart", "refund": "purchase"}
 """The kinds of a new database, each with the kind that it cancels."""
 
 _ROW = event_kinds.c

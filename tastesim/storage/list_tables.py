@@ -1,7 +1,8 @@
 """Tables that `recommend --all --into` leaves for an application to join."""
 
+import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import (
@@ -24,8 +25,8 @@ from tastesim.errors import ConflictError, OptionError
 from tastesim.messages import Message, hint
 from tastesim.progress import Progress
 from tastesim.results import Reason, Recommendation, Stream
+from tastesim.storage.events import PAST
 from tastesim.storage.names.name_keys import Named
-from tastesim.storage.reason_words import relabelled
 from tastesim.storage.row_batches import in_chunks
 from tastesim.storage.schema.tables import event_kinds, items, metadata, users
 from tastesim.storage.store import VIEWS, Store
@@ -115,6 +116,29 @@ def drop_deleted_users(store: Store) -> None:
     if names:
         with store.writing() as connection:
             forget(connection, names, store.schema)
+
+
+def relabelled(because: str, old: str, new: str, kinds: Iterable[str]) -> str:
+    """The reason with `new` for its item, if that is `old`: "Rocky" is not in "you like Rocky 2".
+
+    The forms are those of `you_did` and `like_what` in `recommend/sql/`.
+    """
+    kind = "|".join([*map(re.escape, kinds), r"\S+"])
+    did = "|".join(verb + rest for verb, rest in PAST.values())
+    number = r"-?\d\S*"
+    forms = [
+        (f"goes with |you like |your (?:{kind}) of ", ""),
+        ("you rated ", f" {number}"),
+        *((f"you {verb} ", rest) for verb, rest in PAST.values()),
+        (
+            "about the same things as |like ",
+            f"|, which you (?:like|rated {number}|{did})|, from your (?:{kind})",
+        ),
+    ]
+    for before, after in forms:
+        if found := re.fullmatch(f"({before}){re.escape(old)}({after})", because):
+            return found[1] + new + found[2]
+    return because
 
 
 def mend_reasons(connection: Connection, table: Table, old: Named, new: Named | None) -> None:

@@ -4,7 +4,8 @@ import pytest
 
 import tastesim
 from tastesim.recommend.service import BatchRecommendations
-from tastesim.storage.reason_words import PAST, relabelled
+from tastesim.storage.events import PAST
+from tastesim.storage.list_tables import relabelled
 
 STORED = "SELECT p.* FROM picks p JOIN users ON name = user_name ORDER BY id, rank"
 

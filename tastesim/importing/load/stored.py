@@ -12,16 +12,10 @@ from sqlalchemy import Column, Connection, Integer, Table, case, func, literal, 
 from tastesim.catalog.undo_log import Description, descriptions
 from tastesim.importing.load.records import NO_TIME, RECORD, Records, Spool, cuts, is_in, joined
 from tastesim.storage.dialects import Expression, epoch_milliseconds
+from tastesim.storage.names.lookup import ids_by_name
 from tastesim.storage.row_batches import in_chunks, json_table
 from tastesim.storage.scale import ENDS, Scale, read_scale
-from tastesim.storage.schema.tables import (
-    event_kinds,
-    events,
-    items,
-    ratings,
-    settings,
-    users,
-)
+from tastesim.storage.schema.tables import event_kinds, events, items, ratings, settings, users
 from tastesim.storage.store import Store
 
 
@@ -124,7 +118,7 @@ class SyncBaseline:
         self._spans: dict[tuple[bool, int], tuple[int, int]] = {}  # by (are events, user)
 
     def add_names(self, connection: Connection, *, with_details: bool) -> None:
-        self.names = {table: _names_in(connection, table) for table in self.names}
+        self.names = {table: ids_by_name(connection, table) for table in self.names}
         self._details = descriptions(connection) if with_details else None
 
     def add_rows(self, stored: StoredRows, user_ids: list[int], done: Callable[[], None]) -> None:
@@ -142,7 +136,7 @@ class SyncBaseline:
 
     def lost_names(self, connection: Connection, table: Table) -> dict[str, int]:
         """The names that have been erased or renamed since, with the ids that they had."""
-        return dict(self.names[table].items() - _names_in(connection, table).items())
+        return dict(self.names[table].items() - ids_by_name(connection, table).items())
 
     def changed_items(self, connection: Connection) -> list[str]:
         """The items that have been added or described anew since, if there is a catalogue."""
@@ -151,7 +145,7 @@ class SyncBaseline:
         before, now = self.names[items], descriptions(connection)
         return [
             name
-            for name, item in _names_in(connection, items).items()
+            for name, item in ids_by_name(connection, items).items()
             if before.get(name) != item or self._details.get(item) != now.get(item)
         ]
 
@@ -164,7 +158,3 @@ class SyncBaseline:
         if then.tobytes() == now.tobytes():
             return joined([])
         return joined([then[~is_in(then, now)], now[~is_in(now, then)]])
-
-
-def _names_in(connection: Connection, table: Table) -> dict[str, int]:
-    return dict(connection.execute(select(table.c.name, table.c.id)).all())

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, case, exists, literal, select
+from sqlalchemy import Connection, case, exists, literal, select
 
 from tastesim.catalog import undo_log
 from tastesim.errors import ConflictError, InputError
@@ -31,22 +31,13 @@ from tastesim.importing.load.stored import StoredRows, read_kinds, read_state, r
 from tastesim.model.new_items import link_new_items
 from tastesim.progress import Progress
 from tastesim.storage.bulk_writes import loading
-from tastesim.storage.row_batches import in_chunks
+from tastesim.storage.classroom import is_unused
+from tastesim.storage.row_batches import among, in_chunks
 from tastesim.storage.scale import choose_again, read_scale
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import items, settings, undo_imports, undo_rows, users
 from tastesim.storage.store import Store
 from tastesim.text import counted
-
-# A row in one of these shows that somebody has used a name since.
-_USES = (
-    tables.ratings,
-    tables.events,
-    tables.hidden_items,
-    tables.sessions,
-    tables.questionnaire,
-    tables.impressions,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,9 +117,8 @@ def _about_catalog(plan: ImportPlan, new_items: int) -> str:
 
 
 def _settings(connection: Connection) -> dict[str, Any]:
-    return (
-        connection.execute(select(*settings.c["likes", "scale_low", "scale_high"])).one()._asdict()
-    )
+    query = select(*settings.c["likes", "scale_low", "scale_high"])
+    return connection.execute(query).one()._asdict()
 
 
 def _clear_log(connection: Connection) -> None:
@@ -181,9 +171,9 @@ def undo(store: Store, expect: str | None) -> UndoReport:
             writer.write(list(kinds))
         link_new_items(store, connection, undo_log.restore(store, connection))
         _clear_log(connection)
-        _remove_unused(connection, users, details["users"])
-        described = undo_log.descriptions(connection)
-        _remove_unused(connection, items, [i for i in details["items"] if i not in described])
+        for table in (users, items):
+            is_added = among(table.c.id, details[table.name])
+            connection.execute(table.delete().where(is_added, is_unused(table, table.c.id)))
         _restore_scale(connection, details)
         restored, notes = len(ratings.inserted) + len(events.inserted), []
         try:
@@ -247,10 +237,3 @@ def _restore_scale(connection: Connection, details: dict[str, Any]) -> None:
     is_as_imported = now == details.get("settings_after", now) != details["settings"]
     if is_as_imported and not connection.scalar(select(exists().where(needs_it))):
         connection.execute(settings.update().values(details["settings"]))
-
-
-def _remove_unused(connection: Connection, table: Table, ids: list[int]) -> None:
-    keys = (key for each in _USES for key in each.foreign_keys if key.references(table))
-    unused = [~exists().where(key.parent == table.c.id) for key in keys]
-    for part in in_chunks(ids):
-        connection.execute(table.delete().where(table.c.id.in_(part), *unused))

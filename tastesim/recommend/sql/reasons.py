@@ -8,7 +8,7 @@ from tastesim.recommend.sql.global_stats import GlobalStats
 from tastesim.recommend.sql.interests import RECENT, pairs_in
 from tastesim.recommend.sql.subjects import Subjects
 from tastesim.storage.dialects import Expression, Query, as_double, as_text, constant, number_text
-from tastesim.storage.reason_words import PAST
+from tastesim.storage.events import PAST
 from tastesim.storage.schema import tables
 from tastesim.storage.schema.tables import event_interests
 

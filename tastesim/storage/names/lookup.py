@@ -196,6 +196,10 @@ def lookalikes(connection: Connection, table: Table, name: str, cutoff: int = 70
     return closest(name, texts, cutoff)
 
 
+def ids_by_name(connection: Connection, table: Table) -> dict[str, int]:
+    return dict(connection.execute(select(table.c.name, table.c.id)).all())
+
+
 def kind_of(table: Table) -> str:
     return "user" if table is users else "item"
 

@@ -103,10 +103,8 @@ def renew(connection: Connection, table: Table, limit: int | None = None) -> int
     """Store the keys of the pending rows, or of `limit` of them. Returns how many there were."""
     # The lock stops a title from changing meanwhile. A row that another writer holds stays pending.
     locking = _by_key(table).with_for_update(of=table, key_share=True, skip_locked=True)
-    keys, rows = (
-        keys_table(table),
-        connection.execute(locking.limit(limit), {"keys": [PENDING]}).all(),
-    )
+    rows = connection.execute(locking.limit(limit), {"keys": [PENDING]}).all()
+    keys = keys_table(table)
     delete_owned(connection, keys, (row.id for row in rows))
     for chunk in in_chunks(_key_rows(rows)):
         new = [dict(zip(keys.c.keys(), row, strict=True)) for row in chunk]
