@@ -91,9 +91,6 @@ class CatalogMethods(Base):
     def lookalikes(self, name: str, *, items: bool = False) -> list[str]:
         """The stored names and titles for which a name may be a typo.
 
-        Args:
-            name: The name in doubt.
-
         Returns:
             Up to five, the closest first.
 
@@ -109,9 +106,6 @@ class CatalogMethods(Base):
 
     def case_twins(self, name: str, *, items: bool = False) -> list[str]:
         """For a name that a write would add, the stored names that differ only in case.
-
-        Args:
-            name: The name to be written.
 
         Returns:
             Those names. There are none if the name is known.

@@ -143,7 +143,6 @@ class Learning(Base):
             lists: Other systems' lists by name, to score on `test` or from a date on. Each is a
                 file or a frame with `user_name` and `item_name`, best first.
             n: The length of each list.
-            seed: Decides random choices.
             liked_from: The lowest rating that counts as liked. The default is the top quarter.
             split: A date, from which on rows are held out; `next`, each user's last item;
                 `time`, their newest fifth; `random`; or `auto`, which is by date where it can be.
@@ -189,7 +188,6 @@ class Learning(Base):
         Args:
             save: Store the best settings, and train with them.
             n: The length of each list.
-            seed: Decides random choices.
             liked_from: As for `evaluate`.
             split: As for `evaluate`.
 

@@ -26,9 +26,6 @@ class Overview(Base):
     def state(self) -> State:
         """What kind of data there is. It costs the same at any size.
 
-        Returns:
-            A record whose `changes` differs after any write of a rating or an event.
-
         Example:
             >>> db.state().method
             'nearest'
@@ -39,9 +36,6 @@ class Overview(Base):
     def model_status(self) -> ModelStatus:
         """When the model was trained and whether it is due, without the counting of `stats`.
 
-        Returns:
-            A record whose `is_manual` is true under `config training manual`.
-
         Example:
             >>> db.model_status().model_due
             False
@@ -50,10 +44,7 @@ class Overview(Base):
             return summaries.model_status(context)
 
     def counts(self) -> Counts:
-        """How much data there is, without the checks that `stats` makes.
-
-        Returns:
-            The numbers of users, items, ratings, and pairs that have events.
+        """How many users, items, ratings and pairs with events there are. `stats` checks more.
 
         Example:
             >>> db.counts().ratings
@@ -63,13 +54,10 @@ class Overview(Base):
             return summaries.counts(context)
 
     def profile(self, user: str, items: Iterable[str] = ()) -> Profile:
-        """How much a user has rated, and what they gave some items.
+        """A user's number of ratings, whether they have events, and what they gave some items.
 
         Args:
             items: Items' exact names. Unknown and unrated ones are passed over.
-
-        Returns:
-            Their number of ratings, whether they have events, and those items' ratings.
 
         Example:
             >>> db.profile("Hailey", ["Deadmau5", "Phoenix"]).given
@@ -80,10 +68,7 @@ class Overview(Base):
             return summaries.profile(context, user, names)
 
     def events(self, user: str, *, n: int = 10) -> Rows[LoggedEvent]:
-        """A user's latest events.
-
-        Returns:
-            The events, newest first. Those with no time come last.
+        """A user's events, newest first. Those with no time come last.
 
         Example:
             >>> _ = db.event("Hailey", "Phoenix", "play")
@@ -95,10 +80,7 @@ class Overview(Base):
             return summaries.events_of(context, user, most)
 
     def rating_counts(self, item: str) -> Rows[RatingCount]:
-        """The spread of an item's ratings.
-
-        Returns:
-            For each rating, highest first, how often it was given and the sum of those.
+        """For each rating of an item, highest first, how often it was given and their sum.
 
         Example:
             >>> db.rating_counts("Phoenix")[0]
@@ -139,10 +121,7 @@ class Overview(Base):
             return summaries.favourites(context, names, most)
 
     def everything_about(self, user: str) -> Rows[StoredRow]:
-        """A user's ratings, hidden items and events, with their times.
-
-        Returns:
-            The rows, by item.
+        """A user's ratings, hidden items and events, with their times, by item.
 
         Example:
             >>> len(db.everything_about("Hailey"))
@@ -152,10 +131,7 @@ class Overview(Base):
             return summaries.everything_about(context, user)
 
     def filterable(self) -> dict[str, str]:
-        """What `where` can test: the attributes, and the year where the titles give it.
-
-        Returns:
-            Each one's kind, by its name.
+        """The kind of all that `where` can test, by name: attributes, and a year in the titles.
 
         Example:
             >>> _ = db.item("Heat (1995)")
@@ -166,14 +142,11 @@ class Overview(Base):
             return summaries.filterable(context)
 
     def attribute_values(self, name: str, text: str = "") -> list[str]:
-        """An attribute's commonest values, for a box to offer.
+        """An attribute's 50 commonest values, for a box to offer.
 
         Args:
             name: The attribute.
             text: Only values that hold this.
-
-        Returns:
-            Up to 50 values.
 
         Example:
             >>> _ = db.item("Phoenix", set={"country": "France"})
@@ -187,14 +160,11 @@ class Overview(Base):
     def closest_pairs(
         self, users: Iterable[str], *, metric: str | None = None, min_shared: int = 1, n: int = 10
     ) -> Rows[ClosePair]:
-        """Which two of some users have the most alike ratings.
+        """The pairs among some users, each once, with the most alike ratings first.
 
         Args:
             users: Up to 200 users.
             min_shared: Leave out pairs with fewer items in common.
-
-        Returns:
-            Each pair once, closest first.
 
         Example:
             >>> db.closest_pairs(["Hailey", "Sam", "Veronica"], n=1)
@@ -226,10 +196,7 @@ class Overview(Base):
             return mapping.taste_map(context, user, names)
 
     def rating_step(self) -> float | None:
-        """How fine the ratings are, going by a sample of them.
-
-        Returns:
-            1 or 0.5, or None where they are finer.
+        """How fine the ratings are, going by a sample of them: 1, 0.5, or None for finer.
 
         Example:
             >>> db.rating_step()

@@ -49,10 +49,6 @@ class Questions(Base):
     ) -> float | None:
         """How far apart two users, or two items, are by their ratings.
 
-        Args:
-            a: A user's name, or an item's.
-            b: Another.
-
         Returns:
             The metric's value. None where they share nothing or it is undefined.
 
@@ -66,10 +62,6 @@ class Questions(Base):
         self, a: str, b: str, *, metric: str | None = None, items: bool = False
     ) -> Rows[Distance]:
         """`distance` as the row that the command prints.
-
-        Args:
-            a: A user's name, or an item's.
-            b: Another.
 
         Returns:
             One row, with the metric's name and how many ratings they share.
@@ -306,7 +298,6 @@ class Questions(Base):
 
         Args:
             users: Only these users. Each gets a list of their own.
-            engine: The URL of a Trino cluster to compute them on.
 
         Returns:
             The rows of each list in turn, computed while they are read.
@@ -340,7 +331,6 @@ class Questions(Base):
         Args:
             table: A new table's name, or that of one which this method made.
             users: Only these users. Each gets a list of their own.
-            engine: The URL of a Trino cluster to compute them on.
 
         Returns:
             The table's name and its number of rows.

@@ -57,14 +57,11 @@ class Sharing(Base):
             return classroom.open_session(connection, role, _token(token), _secrets(earlier))
 
     def sessions(self, held: Iterable[str], tokens: Mapping[str, str]) -> dict[str, Session]:
-        """The open sessions among a browser's secrets.
+        """A browser's open sessions by their secrets, without those that another token opened.
 
         Args:
             held: The secrets.
             tokens: Each role's present token.
-
-        Returns:
-            The sessions by their secrets, without those that another token opened.
 
         Raises:
             OptionError: `tokens` is no mapping of text.
@@ -93,10 +90,7 @@ class Sharing(Base):
             classroom.end_sessions(connection, None if held is None else _secrets(held))
 
     def guests(self) -> list[Session]:
-        """Who is signed in as a guest.
-
-        Returns:
-            Their sessions, with the names that they hold or ask for.
+        """The guests' sessions, with the names that they hold or ask for.
 
         Example:
             >>> _ = db.claim(db.open_session("guest"), "Zoe")
@@ -135,7 +129,6 @@ class Sharing(Base):
 
         Args:
             user: The user. One of whom nothing is stored is removed.
-            afresh: Give the name without its ratings, as `start_afresh` does.
 
         Example:
             >>> db.release("Hailey")
@@ -148,10 +141,7 @@ class Sharing(Base):
                 classroom.release(connection, self._start_afresh(connection, user))
 
     def released(self) -> list[str]:
-        """The names that any guest may take.
-
-        Returns:
-            The names, in the order in which their users were added.
+        """The names that any guest may take, in the order in which their users were added.
 
         Example:
             >>> db.release("Hailey")
@@ -166,7 +156,6 @@ class Sharing(Base):
 
         Args:
             code: The `code` of the guest's session.
-            afresh: Give the name without its ratings, as `start_afresh` does.
 
         Returns:
             The guest's name.
@@ -221,10 +210,7 @@ class Sharing(Base):
         return classes.start_new(self.store, _token(token))
 
     def sync_status(self) -> tuple[str | None, str | None]:
-        """The `synced_at` and `sync_error` of `stats`, without its counting.
-
-        Returns:
-            Both are None where no sync has run.
+        """The `synced_at` and `sync_error` of `stats`, without its counting. None before a sync.
 
         Example:
             >>> db.sync_status()
@@ -234,10 +220,7 @@ class Sharing(Base):
             return following.read_status(connection)
 
     def why_no_class(self) -> str | None:
-        """Why `start_new_class` would refuse.
-
-        Returns:
-            The reason, or None.
+        """Why `start_new_class` would refuse, or None.
 
         Example:
             >>> db.why_no_class()
@@ -246,10 +229,7 @@ class Sharing(Base):
             return classes.why_no_class(connection)
 
     def earlier_classes(self) -> list[EarlierClass]:
-        """The classes that `start_new_class` has saved.
-
-        Returns:
-            The oldest first.
+        """The classes that `start_new_class` has saved, the oldest first.
 
         Example:
             >>> db.earlier_classes()
@@ -259,13 +239,7 @@ class Sharing(Base):
             return classes.earlier(connection)
 
     def guest_token(self, token: str) -> str:
-        """The token that lets the present class in.
-
-        Args:
-            token: The server's token for guests.
-
-        Returns:
-            That token, or another one if a class that used it has ended.
+        """The token that lets the present class in: `token`, unless a class that used it ended.
 
         Example:
             >>> db.guest_token("welcome")
@@ -275,10 +249,7 @@ class Sharing(Base):
             return classes.guest_token(connection, _token(token))
 
     def lesson(self) -> Lesson:
-        """What the host has set up for guests.
-
-        Returns:
-            The questionnaire's items, and the pinned method and metric.
+        """What the host has set up: the questionnaire's items, and the pinned method and metric.
 
         Example:
             >>> db.lesson()
@@ -332,9 +303,6 @@ class Sharing(Base):
     def is_new_name(self, name: str, *, items: bool = False) -> bool:
         """Whether a write with this name would add a user or an item.
 
-        Args:
-            name: The name.
-
         Returns:
             False if it is stored, also in another case, or is the title of stored items.
 
@@ -381,9 +349,6 @@ class Sharing(Base):
 
     def remove_if_unused(self, name: str, *, items: bool = False) -> bool:
         """Remove a user or an item that is only a name, as after undoing its first rating.
-
-        Args:
-            name: Its name.
 
         Returns:
             Whether it was removed.

@@ -263,8 +263,6 @@ class Transfer(Base):
             target: A path or an open text file. A new file appears only once it is whole, and
                 is no more readable than the database.
             format: "csv", "json" or "grid". By default JSON for a .json path, else CSV.
-            events: Write the events, and not the ratings.
-            catalog: The same for the items, with their titles, tags and attributes.
 
         Returns:
             The `format`, how many `ratings`, `events` or `items` were written, and a `message`.
@@ -295,8 +293,6 @@ class Transfer(Base):
 
         Args:
             format: "csv", "json" or "grid".
-            events: Give the events, and not the ratings.
-            catalog: The same for the items, with their titles, tags and attributes.
 
         Returns:
             An iterator of text, from one state of the database. Close it if you stop early.

@@ -41,7 +41,10 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class ModelStatus:
-    """`model_lag` counts the rows, and `edited_items` the catalogue's entries, changed since."""
+    """`model_lag` counts the rows, and `edited_items` the catalogue's entries, changed since.
+
+    `is_manual` is true under `config training manual`.
+    """
 
     trained_at: str | None
     model_lag: int | None
