@@ -103,13 +103,14 @@ def test_an_erased_or_merged_item_leaves_the_reasons(db):
     titles = {"1": "Rocky", "2": "Rocky 2", "3": "50% (o_f)"}
     db.kinds("free download", 1)
     kinds = ["free download", *(kind for kind in PAST if kind != "dislike")]
-    for item, title in titles.items():
-        db.item(item, title=title)
+    for item in titles:
         fans = [f"fan {number} of {item}" for number in range(12)]
         db.rate_many([(fan, each, 5) for fan in fans for each in (item, f"after {item}")])
         db.rate(f"rater of {item}", item, 5)
         db.event_many([(f"{kind} of {item}", item, kind) for kind in kinds])
     db.train()
+    for item, title in titles.items():  # after training, or one Rocky would lead to the other
+        db.item(item, title=title)
     db.recommend_into("picks", n=1, method="items")
 
     def reasons(item):
