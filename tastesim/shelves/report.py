@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import (
     CTE,
     BigInteger,
-    and_,
     case,
     cast,
     exists,
@@ -119,34 +118,46 @@ def _viewers(counted: CTE) -> CTE:
     return materialized(each.group_by(*keys), "viewers")
 
 
-def _outcomes(viewers: CTE, has_values: bool, looks: Sequence[float]) -> CTE:
-    """What each viewer was worth since they first saw the shelf, `y`, and before that, `x`.
+def _gains(viewers: CTE, has_values: bool) -> CTE:
+    """Each viewer's worth in parts: `y` since they first saw the shelf, as of `at`, and `x` before.
 
-    There is a row for each of `looks`, which are times in seconds, or with none for the present.
+    A part is an order, or with no values an item, which counts once on each side.
     """
-    who = viewers.c
+    who, at = viewers.c, _EVENT.occurred_at
+    is_since = (at >= who.first_at) & (who.ends_at.is_(None) | (at <= who.ends_at))
+    is_before = at.is_(None) | (at < who.first_at)
+    if has_values:
+        is_useful: Expression = _EVENT.value.is_not(None)
+        part, total = case((is_since, at)), func.sum(_WORTH)
+    else:
+        is_useful = _EVENT.kind.in_(select(_KIND.kind).where(_CONSUMES).correlate(None))
+        part, total = _EVENT.item_id, func.count(_EVENT.item_id.distinct())
+    # Joining the table itself uses its index. SQLite may scan a CTE once for each viewer.
+    theirs = viewers.outerjoin(events, (_EVENT.user_id == who.user_id) & is_useful)
+    keys = who["user_id", "shelf", "arm", "arms", "shown", "first_at"]
+    parts = select(
+        *keys,
+        func.min(at).filter(is_since).label("at"),
+        total.filter(is_since).label("y"),
+        total.filter(is_before).label("x"),
+    ).select_from(theirs.outerjoin(event_kinds, _OF_ITS_KIND))
+    return materialized(parts.group_by(*keys, part), "gains")
+
+
+def _outcomes(viewers: CTE, has_values: bool, looks: Sequence[float]) -> CTE:
+    """Each viewer's `y` and `x` at each of `looks`, in seconds, or with none at present."""
     times = [from_epoch(constant(each)) for each in looks] or [from_epoch(as_double(null()))]
     numbered = (select(literal(n).label("look"), t.label("at")) for n, t in enumerate(times))
-    look = union_all(*numbered).cte("looks")
-
-    useful = _EVENT.value.is_not(None) if has_values else _CONSUMES
-    rows = select(*_EVENT["user_id", "item_id", "occurred_at"], _WORTH.label("worth"))
-    done = materialized(rows.join_from(events, event_kinds, _OF_ITS_KIND).where(useful), "done")
-    at = done.c.occurred_at
-
-    def worth(when: Expression) -> Expression:
-        total = func.sum(done.c.worth) if has_values else func.count(done.c.item_id.distinct())
-        return as_double(func.coalesce(total.filter(when), 0))
-
-    is_open = [end.is_(None) | (at <= end) for end in (who.ends_at, look.c.at)]
-    keys = look.c.look, who.shelf, who.arm, who.arms, who.shown
-    seen = ordered_join(viewers, look, look.c.at.is_(None) | (who.first_at <= look.c.at))
+    look, gains = union_all(*numbered).cte("looks"), _gains(viewers, has_values)
+    gain, is_now = gains.c, look.c.at.is_(None)
+    keys = look.c.look, *gain["shelf", "arm", "arms", "shown"]
+    y = func.sum(gain.y).filter(is_now | (gain.at <= look.c.at))
     each = select(
         *keys,
-        worth(and_(at >= who.first_at, *is_open)).label("y"),
-        worth(at.is_(None) | (at < who.first_at)).label("x"),
-    ).select_from(seen.outerjoin(done, done.c.user_id == who.user_id))
-    return materialized(each.group_by(who.user_id, *keys), "outcomes")
+        as_double(func.coalesce(y, 0)).label("y"),
+        as_double(func.coalesce(func.sum(gain.x), 0)).label("x"),
+    ).select_from(ordered_join(gains, look, is_now | (gain.first_at <= look.c.at)))
+    return materialized(each.group_by(gain.user_id, *keys), "outcomes")
 
 
 def _arms(outcomes: CTE) -> Query:

@@ -1,5 +1,6 @@
 """The report's figures by hand, and its verdicts on simulated customers."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -79,6 +80,14 @@ def test_the_verdict(db, gain, words):
     assert db.report() == report
     db.experiment("home", control="own")
     assert db.report() == []
+
+
+@pytest.mark.parametrize("value", [None, 5])
+def test_a_viewers_events_are_looked_up_and_not_scanned(db, value):
+    show(db, [("home", "control", "Ann", "Tea", 0)])
+    db.event("Ann", "Tea", "purchase", value=value)
+    steps = [row[3] for row in db.sql("EXPLAIN QUERY PLAN " + db.report("home").sql)]
+    assert any(re.match(r"SEARCH events USING .*events_by_pair", step) for step in steps)
 
 
 def test_the_note_tells_of_a_broken_split(db):
