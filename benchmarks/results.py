@@ -148,8 +148,10 @@ def shelves(rows: tuple[int, ...], postgres: str | None) -> None:
     for count in rows:
         with new_database(postgres) as db:
             fill(db, count)
-            best = min(seconds_of(db.report) for _ in range(2))
-            report.paragraph(f"Report on {count:,} impressions: {report.duration(best)}.")
+            both = (report.duration(seconds_of(db.report, shelf)) for shelf in (None, "home"))
+            report.paragraph(
+                "Report on {:,} impressions: {}, and {} for one shelf by name.".format(count, *both)
+            )
             if count == rows[0]:
                 db.train()
                 turns = partial(lists, db), partial(lists, db, shelf="mail")

@@ -26,7 +26,6 @@ from tastesim.importing.sync.passes import Follower
 from tastesim.progress import silent
 
 CHANGES = {
-    "A pass with no change": "SELECT 1",
     "One order line in 100 is cancelled": "DELETE FROM order_lines WHERE rowid % 100 = 0",
     "Every price and title changes": "UPDATE products SET price = price + 1, title = title || '!'",
     "A day's orders arrive": "INSERT INTO order_lines SELECT customer_id, code, quantity, price, "
@@ -74,7 +73,7 @@ def one_row(db: tastesim.Database, tables: Tables, customer: int) -> float:
     for _ in range(21):
         order(tables, customer, "22423")
         taken.append(seconds_of(follower.quick_pass, options, silent))
-    return median(taken)
+    return min(taken)
 
 
 @contextmanager
@@ -97,35 +96,46 @@ def order_to_list(db: tastesim.Database, tables: Tables, customer: int) -> float
     return time.monotonic() - started
 
 
+def one_pass(commands: Commands) -> str:
+    before = sum(os.times()[2:4])
+    run = commands.run("sync", QUERIES, "--no-train")
+    return f"{run}, {report.duration(sum(os.times()[2:4]) - before)} of processor time"
+
+
+def live_with(db: tastesim.Database, tables: Tables, commands: Commands, customer: int) -> None:
+    commands.run("config", "training", "manual")
+    rows = [["Training", *beside_writes(db, partial(commands.run, "train"))]]
+    for name, statement in CHANGES.items():
+        tables.run(statement)
+        rows.append([name, *beside_writes(db, partial(one_pass, commands))])
+    report.table(["Beside another client", "Time and memory", "Its slowest write"], rows)
+    with watching(commands):
+        delays = [order_to_list(db, tables, customer) for _ in range(10)]
+    marks = map(report.duration, (median(delays), max(delays)))
+    report.paragraph("From an order to its list: {} as a rule, and {} at most.".format(*marks))
+
+
 @click.command()
 @data_argument
-@click.option("--copies", type=COUNT, default=1, show_default=True, help="Of the orders.")
+@click.option("--copies", multiple=True, type=COUNT, default=[1, 10], show_default=True)
 @postgres_option
-def sync(data: Path, copies: int, postgres: str | None) -> None:
-    """Follow the example shop's tables, filled with Online Retail.
+def sync(data: Path, copies: tuple[int, ...], postgres: str | None) -> None:
+    """Follow the example shop's tables, filled with so many copies of Online Retail's orders.
 
-    Each complete pass is a new process that does not train, beside a client that keeps writing.
-    Then a watcher runs while ten orders are placed.
+    Each complete pass is a new process that does not train. With one copy, the tables then change
+    beside a client that keeps writing, and a watcher runs while ten orders are placed.
     """
     report.hardware()
-    with scratch() as folder, new_database(postgres) as db:
-        tables = Tables(folder / "shop.db")
-        os.environ["SHOP_FILE"] = str(tables.path)
-        orders.fill(tables, orders.read(data / "online-retail/orders.csv.gz"))
-        multiply(tables, copies)
-        [(lines, customer)] = tables.run("SELECT count(*), max(customer_id) FROM order_lines")
-        commands = Commands(postgres or str(db.store.address()), schema=db.store.schema or "")
-        one_pass = partial(commands.run, "sync", QUERIES, "--no-train")
-        rows = [["The first pass", one_pass(), ""]]
-        rows.append(["Training", *beside_writes(db, partial(commands.run, "train"))])
-        for name, statement in CHANGES.items():
-            report.progress(name)
-            tables.run(statement)
-            rows.append([name, *beside_writes(db, one_pass)])
-        report.table([f"{lines:,} order lines", "Time and memory", "Slowest other write"], rows)
-        report.paragraph(f"One new row: {report.duration(one_row(db, tables, customer))}.")
-        commands.run("config", "training", "manual")
-        with watching(commands):
-            delays = [order_to_list(db, tables, customer) for _ in range(10)]
-        marks = map(report.duration, (median(delays), max(delays)))
-        report.paragraph("From an order to its list: {} as a rule, and {} at most.".format(*marks))
+    for count in copies:
+        with scratch() as folder, new_database(postgres) as db:
+            tables = Tables(folder / "shop.db")
+            os.environ["SHOP_FILE"] = str(tables.path)
+            orders.fill(tables, orders.read(data / "online-retail/orders.csv.gz"))
+            multiply(tables, count)
+            [(lines, customer)] = tables.run("SELECT count(*), max(customer_id) FROM order_lines")
+            commands = Commands(postgres or str(db.store.address()), schema=db.store.schema or "")
+            rows = [[name, one_pass(commands)] for name in ("The first pass", "No change")]
+            rows.append(["One new row", report.duration(one_row(db, tables, customer))])
+            report.table([f"{lines:,} order lines", "Time and memory"], rows)
+            if count == 1:
+                live_with(db, tables, commands, customer)
