@@ -69,6 +69,13 @@ def test_a_client_cannot_pause_the_triggers(served, grant, their_url, value):
     assert_derived_tables_are_right(served.sql)
 
 
+def test_the_documented_grants_suffice_to_record_a_list(served, grant, their_url):
+    grant("Grants")
+    with psycopg.connect(their_url) as raw:
+        raw.execute("INSERT INTO named_impressions VALUES ('home', NULL, 'Zed', 'i1', 1)")
+    assert [(row.shelf, row.shown) for row in served.report()] == [("home", 1)]
+
+
 def test_the_documented_grants_suffice_for_python(served, grant, their_url):
     served.train()
     with pytest.raises(tastesim.ReadOnlyError, match="Roles on PostgreSQL"):
