@@ -103,6 +103,8 @@ class Sharing(Base):
     def claim(self, secret: str, name: str) -> bool:
         """Give a guest a name that is unused or released. A new one is added as a user.
 
+        With events, a stored name is never unused. With a sync, no name is.
+
         Args:
             secret: The guest's secret.
             name: The name. One that differs from a stored name only in case means that name.

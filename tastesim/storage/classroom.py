@@ -187,9 +187,13 @@ def claim(connection: Connection, secret: str, name: str) -> bool:
         return True
     if session.name is not None:
         raise ConflictError(f"This browser has claimed {quoted(session.name)} already.")
-    user, _ = find_or_add(connection, users, name)
+    user, is_new = find_or_add(connection, users, name)
     is_released = exists().where(released_users.c.user_id == user.id)
-    if connection.scalar(select(is_released | is_unused(users, user.id))):
+    # A customer with no rows will have some, and a sync may bring a customer of any name.
+    is_free = ~exists().where(tables.settings.c.synced_at.is_not(None))
+    if not is_new:
+        is_free &= is_unused(users, user.id) & ~exists().select_from(tables.events)
+    if connection.scalar(select(is_released | is_free)):
         _give(connection, _is(secret), user)
         return True
     connection.execute(sessions.update().where(_is(secret)).values(wanted_id=user.id))

@@ -82,6 +82,7 @@ def class_page(request: Request, site: TheSite, q: str = "", release: str = "") 
         counts=db.counts(),
         earlier=db.earlier_classes(),
         no_class=db.why_no_class(),
+        has_events=db.state().has_events,
         q=q,
         offered=[each for each in offered if each.name not in asked][:8],
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from tastesim.errors import InputError
 from tastesim.web.responses import go_to, link, render
 from tastesim.web.server import visitors
 from tastesim.web.server.permissions import check_new_name
@@ -59,7 +60,7 @@ def me(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
     if visitor.is_host or site.read_only:
         return go_to("/")
     if visitor.user is None:
-        return render(request, "claim.html")
+        return render(request, "claim.html", is_synced=site.db.sync_status()[0])
     asked = [each.item_name for each in site.db.lesson().questions]
     if asked and not site.db.profile(visitor.user, asked).given:
         return go_to("/questionnaire")
@@ -67,11 +68,16 @@ def me(request: Request, site: TheSite, visitor: TheVisitor) -> Response:
 
 
 @router.post("/claim")
-async def claim(site: TheSite, visitor: TheVisitor, name: Annotated[str, Form()] = "") -> Response:
+async def claim(
+    request: Request, site: TheSite, visitor: TheVisitor, name: Annotated[str, Form()] = ""
+) -> Response:
     def claim_name() -> None:
         if site.db.is_new_name(name):
             check_new_name(name, "user")
         site.db.claim(visitor.secret or "", name)
 
-    await site.in_turn(claim_name)
+    try:
+        await site.in_turn(claim_name)
+    except InputError as error:
+        return render(request, "claim.html", 422, problem=error)
     return go_to("/me")

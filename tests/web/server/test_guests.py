@@ -1,11 +1,13 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
 import tastesim
+from tastesim.storage.schema.tables import settings
 from tastesim.web.app import PAGES
 from tastesim.web.server.visitors import server_config
 
@@ -257,7 +259,8 @@ def test_a_guest_keeps_to_the_stars_and_to_names_that_can_be_seen(server, seeded
     guest = browser_for(server, GUEST)
     for name in unseen:
         assert rate(ann, "Ann", name) == 422, ascii(name)
-        assert guest.post("/claim", data={"name": name}).status_code == 422, ascii(name)
+        refusal = guest.post("/claim", data={"name": name})
+        assert (refusal.status_code, "Your name" in refusal.text) == (422, True), ascii(name)
     for name in ("Zoë", "李雷", "علی\u200cقلی", "👩\u200d🚀", "श्रीमती"):
         assert rate(ann, "Ann", name) == 200, name
     seeded.set_questionnaire(["Phoenix"])
@@ -274,6 +277,12 @@ def test_with_events_a_guest_learns_of_no_other_person(empty, serve):
     empty.event_many((name, item, "purchase") for name in others for item in ("Mug", "Pills"))
     empty.rate_many([("secret0", "Lamp", 5), ("secret9000", "Rug", 1)])
     empty.event("Ann", "Mug", "purchase")
+    empty.experiment("secret shelf", control="popular")
+    for name in ("Ann", "secret1"):
+        empty.recommend(name, shelf="secret shelf")
+    assert empty.report()
+    with empty.store.writing() as connection:
+        connection.execute(settings.update().values(sync_error="secret1 has no date"))
     server.headers["Authorization"] = f"Bearer {GUEST}"
     described = server.get("/openapi.json").json()["paths"]
 
@@ -296,7 +305,8 @@ def test_with_events_a_guest_learns_of_no_other_person(empty, serve):
         if path in described or path in ("/person", "/why", "/download"):
             other = asked(ann, path, user="secret0", a="Ann", b="secret0", item="Pills")
             assert other.status_code == 403, path
-    for body in ({"user": "secret0"}, {"user": ["Ann", "secret0"]}, {"all": True}):
+    own_shelf = {"user": "Ann", "shelf": "home"}
+    for body in ({"user": "secret0"}, {"user": ["Ann", "secret0"]}, {"all": True}, own_shelf):
         assert ann.post("/api/recommend", json=body).status_code == 403
 
     assert ann.get("/api/recommend?user=Ann").json()["results"][0]["item_name"] == "Pills"
@@ -306,3 +316,30 @@ def test_with_events_a_guest_learns_of_no_other_person(empty, serve):
         assert ann.get(path).status_code == 200, path
     empty.event_many(("Ann", item, "purchase") for item in ("Pills", "Lamp"))
     assert "secret" not in ann.get("/person?user=Ann&method=nearest").text
+
+
+@pytest.mark.both_stores
+def test_a_guest_cannot_take_a_customer_who_has_bought_nothing_yet(db):
+    db.event("buyer", "Mug", "purchase")
+    db.rate("idle", "Mug", 4)
+    db.unrate("idle", "Mug")
+    assert [db.claim(db.open_session("guest"), name) for name in ("idle", "Ann")] == [False, True]
+
+
+def test_under_a_sync_only_the_host_gives_names_and_no_new_class_starts(empty, serve):
+    sqlite3.connect("app.db").close()
+    Path("tastesim.toml").write_text(
+        'source = "sqlite:///app.db"\n'
+        "ratings = \"SELECT 'customer' AS user_name, 'Mug' AS item_name, 5 AS rating\""
+    )
+    empty.sync("tastesim.toml")
+    empty.rate("released", "Mug", 1)
+    empty.release("released")
+    server = serve(empty, HOST, GUEST)
+    guest, host = browser_for(server, GUEST, "next customer"), browser_for(server, HOST)
+    assert "Ask the host for" in guest.get("/me").text
+    assert rate(guest, "next customer", "Mug") == 403
+    assert rate(browser_for(server, GUEST, "released"), "released", "Mug") == 200
+    assert "Start a new class" not in host.get("/class").text
+    assert "no class" in host.post("/class/new", data={"earlier": 0}).text
+    assert empty.ratings("customer")
