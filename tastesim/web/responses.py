@@ -59,11 +59,18 @@ def in_column(value: float, widest: float) -> str:
 def short_names(names: Collection[str], length: int) -> dict[str, str]:
     """For each name, a label of about that length. No two names get the same one."""
 
+    def cut(text: str, room: int = length) -> str:
+        return text if len(text) <= room else text[: room - 1] + "…"
+
     def with_initial(name: str) -> str:
         first, *rest = name.split()
-        ending = f" {rest[-1] if rest[-1].isdigit() else rest[-1][0]}"[:5] if rest else ""
-        room = length - len(ending)
-        return (first if len(first) <= room else first[: room - 1] + "…") + ending
+        if not (rest and rest[-1][0].isalnum()):
+            return cut(name)
+        ending = f" {rest[-1] if rest[-1].isdigit() else rest[-1][0]}"[:5]
+        return cut(first, length - len(ending)) + ending
+
+    def with_surname(name: str) -> str:
+        return cut(f"{name[0]} {name.split()[-1]}" if " " in name else name)
 
     def where_it_differs(name: str) -> str:
         alike = max(_common_start(name, other) for other in names if other != name)
@@ -72,11 +79,16 @@ def short_names(names: Collection[str], length: int) -> dict[str, str]:
         start = max(head, word if alike - word < tail else alike - tail + 2)
         return f"{name[:head]}…{name[start : start + tail]}"
 
-    labels = {name: name if len(name) <= length else with_initial(name) for name in names}
-    for relabel in (where_it_differs, lambda name: f"{name[: length - 4]}…{digest(name) % 1000}"):
-        uses = Counter(labels.values())
-        labels |= {n: relabel(n) for n in names if uses[labels[n]] > 1 and len(n) > length}
-    return labels
+    def with_number(name: str) -> str:
+        return f"{name[: length - 4]}…{digest(name) % 1000}"
+
+    short = [name for name in names if len(name) <= length]
+    labels = {name: with_initial(name) for name in names if len(name) > length}
+    for relabel in (with_surname, where_it_differs, with_number):
+        # "Sam R" could also be a Sam Roe whose name is shown in full.
+        uses = Counter([*labels.values(), *short, *map(with_initial, short)])
+        labels |= {name: relabel(name) for name, label in labels.items() if uses[label] > 1}
+    return {name: labels.get(name, name) for name in names}
 
 
 def _common_start(a: str, b: str) -> int:

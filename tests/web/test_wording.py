@@ -3,6 +3,7 @@ import pytest
 from tastesim.errors import InputError, StorageError
 from tastesim.messages import command, hint, location, option
 from tastesim.results import Change
+from tastesim.web.responses import short_names
 from tastesim.web.wording import GUEST_PAGE, HOST_PAGE
 
 ERROR = InputError(
@@ -44,3 +45,16 @@ def test_a_message_inside_a_row_is_worded_too(client, seeded, monkeypatch):
     monkeypatch.setattr(seeded, "forget", lambda *arguments, **options: done)
     [row] = client.post("/api/forget", json={"user": "A"}).json()["results"]
     assert row["message"] == "Now run POST /api/train."
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"Alexandra Martinez": "Alexandra M", "Student number 12": "Student 12"},
+        {"Alexandra Martinez": "A Martinez", "Alexandra Marshall": "A Marshall"},
+        {"Sam Rodriguez": "S Rodriguez", "Sam Roe": "Sam Roe", "Sam (earlier)": "Sam (earli…"},
+        {"student.one@school": "stud…t.one@", "student.only@school": "stud…t.only"},
+    ],
+)
+def test_a_short_name_tells_its_owner_from_the_others(labels):
+    assert short_names(labels, 11) == labels

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import east_asian_width
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
@@ -27,6 +28,12 @@ class Pin:
     x: float
     y: float
     text: str
+
+    @property
+    def is_too_wide(self) -> bool:
+        """An ellipsis and a Chinese character each take the room of two letters."""
+        doubles = sum(each == "…" or east_asian_width(each) == "W" for each in self.text)
+        return len(self.text) + doubles > _NAME_LENGTH
 
 
 @dataclass(frozen=True)

@@ -109,8 +109,10 @@ class Guard:
             visitor = from_cookies(self.site.session_store, held, config)
         else:
             visitor = Visitor(role_of(bearer, for_this_class(config, db)))
-        is_private = visitor.role == "guest" and db.state().has_events
-        return replace(visitor, sees_others=not is_private)
+        if visitor.role != "guest":
+            return visitor
+        classes = len(db.earlier_classes())
+        return replace(visitor, sees_others=not db.state().has_events, earlier_classes=classes)
 
     def check_rights(self, request: Request, visitor: Visitor) -> None:
         path = request.scope["path"]

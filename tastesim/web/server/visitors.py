@@ -92,6 +92,7 @@ class Visitor:
     user: str | None = None  # the person whom a guest has claimed
     wanted: str | None = None  # a name in use, for which the guest has asked the host
     sees_others: bool = True  # false for a guest in a database with events
+    earlier_classes: int = 0  # of a guest, whose browser may still hold a tap from one of them
 
     @property
     def is_host(self) -> bool:

@@ -10,6 +10,7 @@ const ANSWER_MS = 15000;
 const RETRY_MS = 1500;
 const KEPT_MS = 24 * 3600 * 1000;
 const KEY = `tastesim-taps-${document.documentElement.dataset.database}`;
+const CLASS = Number(document.documentElement.dataset.earlierClasses);
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let taps = []; // not stored yet, oldest first
@@ -21,10 +22,13 @@ let anchor = main; // the section of the last tap
 let leave = null; // a link or a form that waits for the taps
 let pressed = null; // where a pointer last pressed, until a key is pressed
 
+// On a shared tablet, an earlier class's tap must not go to today's student of the same name.
+const stillCounts = ({ at, inClass }) => Date.now() - at < KEPT_MS && inClass >= CLASS;
+
 /** Changes the waiting taps, which all tabs share. Where storage is refused, this tab has its own. */
 function update(change = (all) => all) {
   try {
-    if (isShared) taps = JSON.parse(localStorage[KEY] ?? "[]").filter(({ at }) => Date.now() - at < KEPT_MS);
+    if (isShared) taps = JSON.parse(localStorage[KEY] ?? "[]").filter(stillCounts);
     if (change(taps).length) localStorage[KEY] = JSON.stringify(change(taps));
     else localStorage.removeItem(KEY);
   } catch {
@@ -67,7 +71,7 @@ async function post(address, fields) {
 }
 
 function tap(fields) {
-  const one = { id: Math.random(), at: Date.now(), fields };
+  const one = { id: Math.random(), at: Date.now(), inClass: CLASS, fields };
   update((all) => [...all, one]);
   setTimeout(sayWaiting, QUIET_MS);
   send();
@@ -163,7 +167,7 @@ addEventListener("submit", (event) => {
 }, { capture: true });
 
 main.addEventListener("merged", paint);
-// Taps from an earlier page, on a page that someone is signed in to.
+// Taps from an earlier page. A guest's wait until they have signed in and have a name again.
 addEventListener("pageshow", resume);
 resume();
 function resume() {

@@ -129,6 +129,8 @@ def test_nothing_is_wider_than_a_phone(visit, seeded):
     ]:
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+    page.goto("/")
+    expect(page.get_by_role("navigation").get_by_role("link").last).to_be_in_viewport(ratio=1)
 
 
 def test_the_printed_link_signs_in(visit, seeded):

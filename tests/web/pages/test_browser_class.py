@@ -3,7 +3,6 @@
 import re
 from itertools import count
 
-import pytest
 from playwright.sync_api import expect
 
 import tastesim
@@ -16,10 +15,9 @@ POST = """([path, body]) => fetch(path, {
 }).then((response) => response.status)"""
 
 
-@pytest.mark.parametrize("tokens", [("sesame", "welcome"), ()], ids=["given", "made"])
-def test_a_host_and_three_guests(empty, serve, open_page, tokens):
+def test_a_host_and_three_guests(empty, serve, open_page):
     # Any address but loopback makes its own tokens. This one is for documentation, and not used.
-    server = serve(empty, *tokens, address="127.0.0.1" if tokens else "192.0.2.1")
+    server = serve(empty, address="192.0.2.1")
     url = f"{server.base_url}/"
     host = open_page(server.base_url, server.site.config.links(url)["host"])
     host.get_by_role("link", name="Set up a class").click()
@@ -134,13 +132,16 @@ def test_two_classes_in_a_row_and_the_second_on_a_bad_network(seeded, serve, ope
     star(earlier, "#questions", "Film A", 5).tap()
     expect(earlier.locator("#toast")).to_contain_text("Scan the code again")
     earlier.goto("/#token=welcome")
-    expect(earlier.get_by_role("alert")).to_be_visible()
+    expect(earlier.get_by_role("alert")).to_contain_text("Scan the code again")
 
     host.get_by_role("link", name="Show the new code").click()
-    phone = open_page(url, host.locator("#guest-link").inner_text(), **PHONE)
+    phone = earlier  # a school's tablet, on which the earlier Sam's last tap still waits
+    phone.goto(host.locator("#guest-link").inner_text())
     host.get_by_role("link", name="Show the results").click()
     join(phone, "Sam B")
     expect(phone.locator(".finish")).to_contain_text("0 of 12 rated")
+    phone.wait_for_function("() => !localStorage.length")
+    assert ratings_of(seeded, "Sam B") == {}
     network = phone.context.new_cdp_session(phone)
     slow = {"offline": False, "latency": 700, "downloadThroughput": -1, "uploadThroughput": -1}
     network.send("Network.enable")
@@ -182,6 +183,19 @@ def test_taps_outlast_a_closed_page(visit, seeded):
     assert page.evaluate("localStorage.length") == 0
 
 
+def test_a_tap_waits_until_a_signed_out_guest_has_their_name_again(seeded, serve, open_page):
+    url = serve(seeded, "sesame", "welcome").base_url
+    page = open_page(url, "/#token=welcome", **PHONE)
+    join(page, "Zoe")
+    expect(page.locator("#next")).to_be_visible()
+    seeded.end_sessions()
+    star(page, "#next", "Phoenix", 4).tap()
+    expect(page.locator("#toast")).to_contain_text("Scan the code again")
+    page.goto("/#token=welcome")
+    join(page, "Zoe")
+    expect(page.locator("#ratings .name")).to_have_text(["Phoenix"])
+
+
 def test_nobody_inherits_ratings_unasked(seeded, serve, open_page):
     seeded.set_questionnaire(["Alien"])
     before = {name: ratings_of(seeded, name) for name in ("Hailey", "Sam", "Dan")}
@@ -211,7 +225,7 @@ def test_nobody_inherits_ratings_unasked(seeded, serve, open_page):
 
 def test_the_projector_is_readable_and_shows_the_present_code(empty, serve, open_page):
     names = [f"Student {n}" for n in range(27)]
-    names += ["Alexandra Martinez", "Alexandra Marshall", "Alexandra Martinsen"]
+    names += ["Alexandra Martinez", "Alexandra Marshall", "Maximiliana Wommelsdorf"]
     empty.set_questionnaire(FILMS)
     empty.rate_many(
         (name, film, 1 + at * n % 5)
@@ -227,6 +241,7 @@ def test_the_projector_is_readable_and_shows_the_present_code(empty, serve, open
     assert len(set(labels.all_text_contents())) == 30
     size = "(text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a"
     assert labels.first.evaluate(size) >= 14
+    assert max(labels.evaluate_all("(all) => all.map((text) => text.getBBox().width)")) <= 80
     code = page.locator(".qr path").get_attribute("d")
     server.site.config.tokens["guest"] = "made-at-a-restart"
     expect(page.locator(".qr path")).not_to_have_attribute("d", code)

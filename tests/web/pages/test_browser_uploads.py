@@ -143,3 +143,20 @@ def test_a_catalogue_is_pointed_to_its_upload_corrected_and_undone(visit, seeded
     expect(page.get_by_role("alert")).to_contain_text("looks like a catalogue")
     page.get_by_role("link", name="Read it as a catalogue").click()
     expect(page.locator("#understood")).to_contain_text("Would set 2 titles")
+
+    upload(page, b"Nr,Bezeichnung,Fach\nA1,Red mug,kitchen|red\nPhoenix,Live,music\n", "#catalog")
+    for label, header in {"Items": "Nr", "Titles": "Bezeichnung", "Tags": "Fach"}.items():
+        page.get_by_label(f"{label} column").select_option(label=header)
+        expect(page.locator(".preview th", has_text=header)).to_contain_text(label)
+        settled(page)
+    imported(page)
+    assert [(row.title, row.tags) for row in seeded.items(["A1"])] == [
+        ("Red mug", ("kitchen", "red"))
+    ]
+    page.get_by_text("Undo the last import").click()
+    for part in ("class.csv", "2 titles", "tags of 2 items", "1 new item"):
+        expect(page.locator("#undo-import")).to_contain_text(part)
+    page.get_by_role("button", name="Undo it").click()
+    expect(page.get_by_role("heading", name="The import is undone")).to_be_visible()
+    assert seeded.is_new_name("A1", items=True)
+    assert (seeded.items(["Phoenix"])[0].title, seeded.tags()) == (None, [])
