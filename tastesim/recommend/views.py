@@ -1,8 +1,9 @@
 """The views, from the same builders as every other interface."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select
+from sqlalchemy import Dialect, Integer, Table, case, exists, literal, literal_column, select, true
 
 from tastesim.list_options import TRENDING_DAYS
 from tastesim.recommend import similar
@@ -18,7 +19,7 @@ from tastesim.recommend.sql.subjects import ITEMS, USERS, Axis, Subjects, one, r
 from tastesim.recommend.sql.terms import Scorer
 from tastesim.recommend.sql.trending import trend_scores
 from tastesim.storage.attributes import item_numbers
-from tastesim.storage.dialects import Expression, Query, for_each_row
+from tastesim.storage.dialects import Expression, Query, for_each_row, unmerged
 from tastesim.storage.schema import VIEW_ROWS
 from tastesim.storage.schema.tables import (
     events,
@@ -32,6 +33,13 @@ from tastesim.storage.schema.tables import (
 )
 
 ROWS_EACH = literal(VIEW_ROWS)
+# The lists use these numbers over a hundred times. PostgreSQL would plan a subquery for each use,
+# and SQLite would parse one, so a view reads them once, in a row named `stats`.
+_READ_ONCE = {name: getattr(LIVE_STATS, name) for name in ("likes", "has_events", "low", "span")}
+_STATS = replace(
+    LIVE_STATS,
+    **{name: literal_column(f"stats.{name}", value.type) for name, value in _READ_ONCE.items()},
+)
 _SCORERS = {name: Scorer(name, automatic=True) for name in REGISTRY} | {
     "nearest_by_likes": Scorer("nearest", default_metric(likes=True), implicit=True, automatic=True)
 }
@@ -103,17 +111,18 @@ def _for_each_user(
     """Each user's name, joined to their rows by the method that `auto` stands for."""
     subjects, subject = _subject(USERS), users.alias("subject")
     method = automatic_method(exists().where(ratings.c.user_id == subjects.id))
-    by_likes = (method == "nearest") & (LIVE_STATS.likes | mostly_events())
+    by_likes = (method == "nearest") & (_STATS.likes | mostly_events())
     choice = case((by_likes, "nearest_by_likes"), else_=method)
     lists = {name: build(subjects, scorer) for name, scorer in _SCORERS.items()}
-    joined, row = for_each_row(dialect, subject, choice, lists)
+    stats = unmerged(select(*(value.label(name) for name, value in _READ_ONCE.items())), "stats")
+    joined, row = for_each_row(dialect, stats.join(subject, true()), choice, lists)
     return select(subject.c.name.label("user_name")).select_from(joined), row
 
 
 def _recommendations(dialect: Dialect) -> Query:
     def build(subjects: Subjects, scorer: Scorer) -> Query:
-        listed = ranked(LIVE_STATS, subjects, scorer, Filters(), ROWS_EACH).cte("listed")
-        return with_reasons(LIVE_STATS, subjects, scorer, listed)
+        listed = ranked(_STATS, subjects, scorer, Filters(), ROWS_EACH).cte("listed")
+        return with_reasons(_STATS, subjects, scorer, listed)
 
     by_name, row = _for_each_user(dialect, build)
     return by_name.add_columns(
@@ -128,7 +137,7 @@ def _recommendations(dialect: Dialect) -> Query:
 
 def _scores(dialect: Dialect) -> Query:
     def build(subjects: Subjects, scorer: Scorer) -> Query:
-        row = candidates(LIVE_STATS, subjects, scorer, Filters(), None).subquery().c
+        row = candidates(_STATS, subjects, scorer, Filters(), None).subquery().c
         return select(row.item_id, round_score(row.score), method_label(scorer, row.filled))
 
     by_name, row = _for_each_user(dialect, build)

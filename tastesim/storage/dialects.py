@@ -259,14 +259,17 @@ def for_each_row(
     Returns the join and the lists' columns. A view of this form computes only the rows that its
     reader asks for. SQLite has no LATERAL, so there the list travels as a JSON array.
     """
-    found = {name: query.subquery("found") for name, query in lists.items()}
     if dialect.name != "sqlite":
+        # With the offset, the choice is planned once, and not again for each list.
+        made = select(choice.label("name")).offset(0).lateral("choice")
+        picked = literal_column("choice.name", Text)
         chosen = [
-            select(self_contained(lists[name], select(rows)).subquery(name)).where(choice == name)
-            for name, rows in found.items()
+            select(self_contained(query, query).subquery(name)).where(picked == name)
+            for name, query in lists.items()
         ]
         lateral = _with_low_estimate(chosen).lateral("listed")
-        return outer.join(lateral, true()), dict(lateral.c.items())
+        return outer.join(made, true()).join(lateral, true()), dict(lateral.c.items())
+    found = {name: query.subquery("found") for name, query in lists.items()}
 
     def packed(value: Expression) -> Expression:
         # JSON would otherwise keep 15 digits.
@@ -296,7 +299,7 @@ truncated = sql_function(  # without floor(), which a SQLite client may lack whe
 
 
 def unmerged(query: Query, name: str) -> FromClause:
-    """A subquery that is computed once, not at each use. For triggers, which can have no CTE."""
+    """A subquery that is computed once, not at each use. Triggers can have no CTE for that."""
     return query.limit(literal_column(str(EVERY_ROW))).subquery(name)
 
 

@@ -79,7 +79,9 @@ def with_reasons(
         rows = reason(stats, subjects, select(listed, *source).subquery("sourced")).subquery(
             "reasons"
         )
-        because = case((rows.c.method == "popular", because), else_=rows.c.because)
+        if "lead_in" in rows.c:
+            because = rows.c.lead_in.concat(because)
+        because = func.coalesce(case((rows.c.method != "popular", rows.c.because)), because)
     kept = [*rows.c["rank", "item_id"], round_score(rows.c.score), rows.c.method]
     return select(*subjects.keys(rows), *kept, because.label("because")).outerjoin_from(
         rows, totals, totals.c.item_id == rows.c.item_id

@@ -19,6 +19,7 @@ from sqlalchemy import (
     BigInteger,
     Double,
     FromClause,
+    Integer,
     Label,
     Table,
     case,
@@ -116,25 +117,6 @@ class Edges:
     weights: Weights | None = None
 
 
-def weighted(
-    sources: CTE,
-    table: FromClause,
-    source: Expression,
-    target: Expression,
-    *products: tuple[Expression, Expression],
-) -> Edges:
-    """Edges from a user's own items. `sources` has `liked`, `rating` and `kind`."""
-    return Edges(
-        rows=ordered_join(sources, table, source == sources.c.source_id),
-        target=target,
-        term=reduce(operator.add, (strength * weight for strength, weight in products)),
-        liked=sources.c.liked,
-        rating=sources.c.rating,
-        kind=sources.c.kind,
-        weights=Weights(table, source, target, products),
-    )
-
-
 def _strongest_key(term: Expression, source_id: Expression) -> Expression:
     """One integer for a term and its source, so that the sum's GROUP BY also finds the reason.
 
@@ -220,23 +202,29 @@ class ScoreTerms:
     def _summed(self, only: Expression | None) -> Query:
         """The terms, added up for each item, or for the item `only`."""
         subjects, sources, edges = self.subjects, self.sources, self.edges
-        prominence = edges.term if edges.prominence is None else edges.prominence
-        key = case((edges.liked, _strongest_key(prominence, sources.c.source_id)))
+        # The sort reads every one of these, so each method carries only those that it needs.
+        carried: dict[str, Expression] = {"liked_id": case((edges.liked, sources.c.source_id))}
+        if edges.prominence is not None:
+            carried["prominence"] = edges.prominence
+        if self.averaged:
+            carried["strength"] = sources.c.strength
+        if self.fallback_items is not None:
+            carried["is_fallback"] = literal(0)
+        if self.source_table is users:
+            carried |= {"rating": edges.rating, "kind": edges.kind}
         each: Query = select(
             *subjects.keys(sources),
             edges.target.label("item_id"),
             edges.term.label("term"),
-            key.label("strongest"),
-            (sources.c.strength if self.averaged else literal(0)).label("extra"),
+            *(value.label(name) for name, value in carried.items()),
         ).select_from(edges.rows)
         if self.source_table is users:
-            each = each.add_columns(edges.rating.label("rating"), edges.kind.label("kind"))
-            # Without a limit, SQLite would compute the key again for each sum that reads it.
+            # Without a limit, SQLite would compute a term again for each sum that reads it.
             each = each.suffix_with("LIMIT -1", dialect="sqlite")
         parts = [each]
         if self.fallback_items is not None:  # Each gets a term of 0, so that it is reached.
             alone = self.fallback_items.subquery("fallback_items")
-            part = select(alone.c.item_id, constant(0), cast(null(), BigInteger), literal(1))
+            part = select(alone.c.item_id, constant(0), cast(null(), Integer), literal(1))
             if subjects.id is None:
                 part = part.with_only_columns(users.c.id, *part.selected_columns)
                 part = part.join_from(users, alone, true()).where(subjects.covers(users.c.id))
@@ -245,9 +233,9 @@ class ScoreTerms:
             parts = [part.where(part.selected_columns.item_id == only) for part in parts]
         terms = union_all(*parts).subquery("terms")
         keys, row = [*subjects.keys(terms), terms.c.item_id], terms.c
-        sums = [func.sum(row.term).label("total"), func.max(row.strongest).label("strongest")]
-        if self.averaged or self.fallback_items is not None:
-            sums.append(func.sum(row.extra).label("strength" if self.averaged else "is_fallback"))
+        key = _strongest_key(row.get("prominence", row.term), row.liked_id)
+        sums = [func.sum(row.term).label("total"), func.max(key).label("strongest")]
+        sums += [func.sum(c).label(c.name) for c in row if c.name in ("strength", "is_fallback")]
         if self.source_table is users:
             sums += _what_people_did(terms)
         return select(*keys, *sums).group_by(*keys)
@@ -255,9 +243,9 @@ class ScoreTerms:
 
 def _what_people_did(terms: FromClause) -> list[Label[Any]]:
     """How many people speak for an item, and the kind of event or mean rating that all share."""
-    speaks = terms.c.strongest.is_not(None)
+    speaks = terms.c.liked_id.is_not(None)
     kind, rating = case((speaks, terms.c.kind)), case((speaks, terms.c.rating))
-    people, with_events = func.count(terms.c.strongest), func.count(kind)
+    people, with_events = func.count(terms.c.liked_id), func.count(kind)
     is_one_kind = (with_events == people) & (func.min(kind) == func.max(kind))
     return [
         people.label("people"),
@@ -272,7 +260,10 @@ def evidence(rows: FromClause) -> list[Expression]:
 
 
 Reason = Callable[[GlobalStats, Subjects, FromClause], Query]
-"""Takes rows with `item_id`, `score`, `source_id` and that source's `term`, and adds `because`."""
+"""Takes rows with `item_id`, `score`, `source_id` and that source's `term`, and adds `because`.
+
+Where that is NULL, the reason is the item's popularity, after any `lead_in` that is added too.
+"""
 
 
 @dataclass(frozen=True, eq=False)
