@@ -77,7 +77,7 @@ def add_history(db, user, seed):
         if rating := chance.choice([None, 2, 3, 5, 5]):
             row = f"named_ratings VALUES ('{user}', 'i{item}', {rating}, {time})"
         else:
-            row = f"named_events VALUES ('{user}', 'i{item}', 'purchase', 1, {time})"
+            row = f"named_events VALUES ('{user}', 'i{item}', 'purchase', 1, {time}, NULL)"
         db.sql(f"INSERT INTO {row}", write=True)
     stored = (
         "SELECT item_id, (rating - 1) / 4, rated_at FROM ratings WHERE user_id = {0} UNION ALL "
