@@ -78,7 +78,7 @@ class Subject:
 NEWCOMER = Subject(A_USER, "The visitor", {"subject": VISITOR_ID})
 
 
-class State(NamedTuple):
+class QueryState(NamedTuple):
     """What decides how a question is answered. One statement reads it all.
 
     Attributes:
@@ -121,7 +121,7 @@ class QueryContext:
 
     store: Store
     connection: Connection
-    _state: State | None = None
+    _state: QueryState | None = None
 
     def rows(self, row_type: type[Row], query: Query, **values: Any) -> Rows[Row]:
         return self.answer(row_type, fetch(self.connection, query, values), lambda: query, values)
@@ -198,10 +198,10 @@ class QueryContext:
     def _is_true(self, query: Query, values: Mapping[str, Any] | None = None) -> bool:
         return bool(fetch(self.connection, query, values)[0][0])
 
-    def state(self) -> State:
+    def state(self) -> QueryState:
         if self._state is None:
             [row] = fetch(self.connection, _state_query())
-            self._state = State(*row)
+            self._state = QueryState(*row)
         return self._state
 
     def scorer(self, options: Options = AUTO, *users: Subject) -> Scorer:

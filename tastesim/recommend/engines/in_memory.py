@@ -107,8 +107,9 @@ class InMemoryEngine:
             return [self._group_list(request)]
         filters, values = request.filters, request.values
         scores, last = self._scores(request), values["last"]
-        # `only` is one of the tests, but `_scores` has applied it. Any other may drop candidates.
-        count = last * _WIDER if len(filters.tests) > filters.only or filters.caps else last
+        # `_scores` has applied the filter `only`. Any other may drop candidates.
+        others = len(filters.tests) - (1 if filters.only else 0)
+        count = last * _WIDER if others or filters.caps else last
         while True:
             best = scores.best(count)
             # Popular items may fill the list only once every candidate has been tried.

@@ -6,6 +6,7 @@ For each user and item it works out
 
 This repeats `ScoreTerms.scores` in `sql/terms.py`, and tests hold the two equal. Users are the rows
 of a matrix, and items its columns, in the order of their ids. A cell is `row * width + column`.
+Scores are compared in whole steps, of which `STEPS` make 1, so that rounding breaks no tie.
 """
 
 import operator
