@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
+from tastesim.storage.arrays import position_finder
+
 Ids: TypeAlias = NDArray[np.int64]
 Indices: TypeAlias = NDArray[np.int32]
 Values: TypeAlias = NDArray[np.float64]
@@ -66,12 +68,7 @@ class Layout:
 
 def positions(ids: NDArray[Any], wanted: NDArray[Any]) -> Indices:
     """Where each of `wanted` stands in `ids`, which has them all."""
-    if len(ids) and ids.max() < 10 * len(wanted):  # a table is ten times quicker than a search
-        table = np.zeros(ids.max() + 1, np.int32)
-        table[ids] = np.arange(len(ids))
-        return np.take(table, wanted)
-    order = np.argsort(ids).astype(np.int32)
-    return order[np.searchsorted(ids, wanted, sorter=order)]
+    return position_finder(ids, np.int32)(wanted)
 
 
 def prefetch_map(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:

@@ -1,7 +1,8 @@
 """Tables as NumPy columns, for the solver and for DuckDB."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -31,6 +32,23 @@ def distinct(ids: NDArray[Any]) -> NDArray[Any]:
 def is_in(ids: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     """As `np.isin`, for values that are in order, and so without its slow `np.unique`."""
     return np.asarray(ordered.searchsorted(ids, "right") > ordered.searchsorted(ids))
+
+
+def position_finder(ids: NDArray[Any], kind: type = np.intp) -> Callable[[Any], NDArray[Any]]:
+    """A function that gives where values stand in `ids`. One that is not there gets `len(ids)`."""
+    size = int(ids.max(initial=0)) + 2  # Larger values are clipped to the last entry.
+    if size <= max(50 * len(ids), 1_000_000):  # A table is ten times quicker than a search.
+        table = np.full(size, len(ids), kind)
+        table[ids] = np.arange(len(ids))
+        return partial(table.take, mode="clip")
+    order = np.argsort(ids).astype(kind)
+    ordered = ids[order]
+
+    def search(values: NDArray[Any]) -> NDArray[Any]:
+        at = ordered.searchsorted(values).clip(max=len(ids) - 1)
+        return np.where(ordered[at] == values, order[at], len(ids))
+
+    return search
 
 
 def read_columns(store: Store, connection: Connection, query: Query) -> Columns:

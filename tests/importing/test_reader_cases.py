@@ -1,12 +1,10 @@
-"""Each awkward file of cases/files.json, from the command line to the stored rows."""
+"""What the report says of some awkward files. cli/test_transfer_commands.py imports them all."""
 
-import json
 from pathlib import Path
 
 from importing.reader_tools import read
 
 FOLDER = Path(__file__).with_name("cases")
-CASES = json.loads((FOLDER / "files.json").read_text(encoding="utf-8"))
 
 
 def test_the_report_lists_what_was_left_out():

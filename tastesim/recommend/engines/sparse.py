@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from tastesim.recommend.sql.subjects import STEPS
 from tastesim.recommend.sql.terms import IDS, LEAST_SUM, TERM_RANGE
+from tastesim.storage.arrays import position_finder
 
 Array = NDArray[Any]
 
@@ -54,26 +55,6 @@ class Best(NamedTuple):
     strongest: Array
 
 
-class _Positions:
-    """Finds ids in a sorted array. One that is not there gets the position just past the end.
-
-    A table by id is quickest. Where the ids lie too far apart for one, they are searched for.
-    """
-
-    def __init__(self, ordered: Array) -> None:
-        self._ordered, self._table = np.concatenate([ordered, [-1]]), None
-        size = int(ordered.max(initial=0)) + 2  # Larger ids are clipped to the last entry.
-        if size <= 50 * len(ordered):
-            self._table = np.full(size, len(ordered))
-            self._table[ordered] = np.arange(len(ordered))
-
-    def of(self, ids: Array) -> Array:
-        if self._table is not None:
-            return self._table.take(ids, mode="clip")
-        at = self._ordered[:-1].searchsorted(ids)
-        return np.where(self._ordered.take(at) == ids, at, len(self._ordered) - 1)
-
-
 class SparseModel:
     """The weights in compressed sparse rows, with each item's factor and bonus.
 
@@ -90,10 +71,10 @@ class SparseModel:
         source, target, *self.weights = edges
         item_ids, self.factor, self.bonus = items
         self.ordered, self.item_ids = ordered, item_ids.astype(np.int64)
-        self.columns_of = _Positions(self.item_ids).of
+        self.columns_of = position_finder(self.item_ids)
         self.width, self.targets = len(item_ids) + 1, self.columns_of(target)
         source_ids, counts = np.unique(source, return_counts=True)
-        self._sources, self._counts = _Positions(source_ids), np.append(counts, 0)
+        self._place_of, self._counts = position_finder(source_ids), np.append(counts, 0)
         self._ends = self._counts.cumsum()
         self.is_fallback = self.marks(fallback_ids)[:-1]
         self.fallbacks = np.flatnonzero(self.is_fallback)
@@ -109,7 +90,7 @@ class SparseModel:
 
     def edges_of(self, source_ids: Array) -> tuple[Array, Array]:
         """Where each source's edges end, and how many it has."""
-        at = self._sources.of(source_ids)
+        at = self._place_of(source_ids)
         return self._ends.take(at), self._counts.take(at)
 
 
