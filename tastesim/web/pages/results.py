@@ -10,7 +10,7 @@ from tastesim.web.responses import render
 from tastesim.web.server.site import TheDatabase
 
 router = APIRouter()
-LEFT, RIGHT, TOP, BOTTOM = 52, 630, 12, 212  # of the plot, within the drawing's 640 by 240
+LEFT, RIGHT, TOP, BOTTOM = 84, 630, 16, 212  # of the plot, within the drawing's 640 by 250
 MOST_USER_POINTS = 200_000  # A chart reads each user once for each point, so large ones get fewer.
 
 
