@@ -36,7 +36,9 @@ class ShortWrites(ExitStack):
             if self._connection is not None:
                 self.close()
                 self._commits += 1
-                time.sleep(PAUSE_SECONDS)
+                # After 0.23 s of waiting, SQLite's own handler tries only every 0.1 s.
+                is_late = time.monotonic() - self._ends > PAUSE_SECONDS
+                time.sleep(PAUSE_SECONDS * (2.2 if is_late else 1))
             self._connection = self.enter_context(self.store.writing())
             self._ends = time.monotonic() + TURN_SECONDS
         return self._connection
