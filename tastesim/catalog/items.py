@@ -76,7 +76,7 @@ class CatalogChanges:
     def described(self) -> set[str]:
         """The items of which a model would read something else. It does not read the stock."""
         values = (each for name, each in self.attributes.items() if name != AVAILABLE)
-        return {*self.titles, *self.tags}.union(*values)
+        return {*self.titles, *self.tags}.union(*values, *self.content.values())
 
     def set_value(self, item: str, name: str, old: Stored | None, new: Value | None) -> None:
         value = None if new is None else as_stored(new)
