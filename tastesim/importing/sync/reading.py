@@ -45,7 +45,7 @@ Bookmarks = dict[Query, tuple[str, Any]]
 """For each dated query, its column of times and a cell of it, after which new rows come.
 
 The cell is as the source gave it, so it compares in the source's own type and zone. With None,
-every row counts as new.
+every row with a time counts as new.
 """
 
 
@@ -120,12 +120,13 @@ class SourceReading:
         return connection
 
     def _run(self, connection: sa.Connection, query: Query) -> sa.CursorResult[Any]:
-        column, cell = (self._since or {}).get(query, ("", None))
-        if cell is None:
+        if self._since is None:
             return run_text(connection, query.sql, stream_results=True)
+        column, cell = self._since[query]
         # A colon would mark a parameter, and a comment may end the query's last line.
         rows = sa.text("(" + query.sql.replace(":", "\\:") + "\n) all_rows")
-        is_new = sa.column(column) > sa.bindparam("since", cell, type_=sa.types.NullType())
+        since = sa.bindparam("since", cell, type_=sa.types.NullType())
+        is_new = sa.column(column).is_not(None) if cell is None else sa.column(column) > since
         return connection.execute(sa.select(sa.text("*")).select_from(rows).where(is_new))
 
     def _read_query(self, query: Query, result: sa.CursorResult[Any], progress: Progress) -> None:

@@ -8,6 +8,9 @@ import pytest
 
 import tastesim
 from tastesim import ConflictError, InputError
+from tastesim.importing.import_options import LoadOptions
+from tastesim.importing.sync.passes import Follower
+from tastesim.progress import silent
 
 both_sources = pytest.mark.parametrize("source", ["sqlite", "postgresql"])
 
@@ -249,6 +252,14 @@ def test_a_new_product_is_linked_and_a_change_of_stock_makes_no_model_due(db, ap
     assert db.sql("SELECT 1 FROM item_weights JOIN items ON id = target_id WHERE name = '50'")
 
 
+def test_new_descriptions_make_the_model_due(db, app, edit_file):
+    app(f"INSERT INTO products (id, name) VALUES {str([(n, 'Item') for n in range(20, 30)])[1:-1]}")
+    db.sync()
+    assert not db.stats().model_due
+    edit_file("price,", "price, 'Made of clay' AS description,")
+    assert db.sync(train=False).should_train
+
+
 def test_a_first_rating_far_from_the_rest_is_skipped(db, app):
     rows = [(user, item, 1 + (user + item) % 5) for user in range(20, 40) for item in range(4)]
     app(f"INSERT INTO reviews VALUES {str([*rows, (1, 12, 500)])[1:-1]}")
@@ -341,3 +352,14 @@ def test_a_backup_goes_on_following_and_keeps_the_erased_out(db, app):
     with tastesim.connect("copy.db") as copy:
         assert copy.sync_status() == db.sync_status()
         assert not list(copy.sync().changes())
+
+
+@both_sources
+def test_a_quick_pass_reads_no_undated_row(db, app):
+    app("UPDATE orders SET at = NULL; DELETE FROM views")
+    options = LoadOptions.of({"sync": True})
+    follower = Follower(db.store, "tastesim.toml", options)
+    follower.complete_pass(options, silent)
+    app("INSERT INTO orders VALUES (2, 10, 1, '2024-03-09 10:00:00', 'paid')")
+    report = follower.quick_pass(options, silent)
+    assert (report.kinds, report.events.added) == ({"purchase": 1}, 1)
