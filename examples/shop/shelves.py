@@ -21,7 +21,7 @@ def explained(rows: Sequence[Recommendation]) -> Shelf:
 def for_you(db: Database, customer: str) -> Shelf:
     # A new customer is unknown until the next sync. With `ignore_unknown` they get a list too.
     # `shelf` records what was shown, and gives the experiment's control the trending list.
-    rows = db.recommend(customer, shelf="home", n=SHELF, max_per={"type": 2}, ignore_unknown=True)
+    rows = db.recommend(customer, shelf="home", n=SHELF, variety=True, ignore_unknown=True)
     return explained(rows)
 
 
@@ -35,13 +35,13 @@ def new_arrivals(db: Database, customer: str) -> Shelf:
 
 
 def trending(db: Database) -> Shelf:
-    rows = db.trending(days=7, n=SHELF, max_per={"type": 2})
+    rows = db.trending(days=7, n=SHELF, variety=True)
     return {row.item_name: f"number {row.rank} this week" for row in rows}
 
 
 def also_bought(db: Database, product: str) -> Shelf:
-    # Without the cap, a red clock's neighbours would be the same clock in five other colours.
-    rows = db.similar(product, n=SHELF, max_per={"type": 2}, ignore_unknown=True)
+    # Without `variety`, a red clock's neighbours would be the same clock in five other colours.
+    rows = db.similar(product, n=SHELF, variety=True, ignore_unknown=True)
     return {
         row.item_name: f"chosen by {row.shared} of the same customers"
         if row.shared
