@@ -5,9 +5,12 @@ two are in their users and their words. `blend.py` turns it into a weight.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tastesim.model import content
 from tastesim.model.ease import solve_item_weights
@@ -23,6 +26,7 @@ from tastesim.model.matrices import (
     only,
     prefetch_map,
     row_of,
+    row_products,
     scaled,
     sparse,
     tie_breaks,
@@ -43,6 +47,7 @@ from tastesim.recommend.sql.recency_weights import (
 WINDOW = 10  # rows after an item that count as following it
 DECAY = 0.7  # for each row between the two
 SESSION = 1800  # seconds
+_ROWS_AT_ONCE = 150_000
 
 
 def strengths(
@@ -75,23 +80,33 @@ class Transitions(NamedTuple):
 
 
 def transitions(rows: Interactions, liking: Dense) -> Transitions:
-    newer, tied = rows.places
-    place = (newer + (tied - 1) / 2).astype(np.float32)  # rows of one time share their mean place
-    next_ = after = near = session = sparse(*np.zeros((3, 0)), rows.items)
-    for step in range(1, WINDOW + 1):
-        first = np.flatnonzero((rows.later >= step) & (rows.time > UNDATED))
-        second = first + step
-        gap = place[first] - place[second]
-        weight = np.sqrt(liking[first]) * liking[second] * np.float32(DECAY) ** gap
-        cells = rows.item[first], rows.item[second], rows.items
-        after = after + sparse(weight * (gap > 0), *cells)
-        if step == 1:
-            next_ = sparse(weight * (gap == 1), *cells)
-        near = near + sparse(weight, *cells)
-        session = session + sparse(
-            weight * (rows.time[second] - rows.time[first] < SESSION), *cells
-        )
+    starts = range(0, len(rows), _ROWS_AT_ONCE)
+    parts = prefetch_map(partial(_transitions_from, rows, liking), starts)
+    next_, after, near, session = reduce(lambda sums, more: [*map(add, sums, more)], parts)
     return Transitions(next_, after, (near + near.T).tocsr(), (session + session.T).tocsr())
+
+
+def _transitions_from(rows: Interactions, liking: Dense, start: int) -> list[Sparse]:
+    """The sums of `Transitions`, in one direction only, for the pairs that begin in one block."""
+    first = np.arange(start, min(start + _ROWS_AT_ONCE, len(rows)), dtype=np.int32)
+    first = first[rows.time[first] > UNDATED]
+    steps = np.arange(1, WINDOW + 1, dtype=np.int32)
+    second = np.minimum(first[:, None] + steps, len(rows) - 1)
+    newer, tied = rows.places
+    place = (newer + (tied - 1) / 2).astype(np.float32)  # Rows of one time share their mean place.
+    gap = place[first, None] - place[second]
+    is_own = steps <= rows.later[first, None]  # Past a user's last row come the next user's.
+    weight = np.sqrt(liking[first, None]) * liking[second] * np.float32(DECAY) ** abs(gap) * is_own
+    rows_of_item = sparse(np.ones(len(first)), rows.item[first], np.arange(len(first)), rows.items, len(first))
+
+    def summed(is_counted: Any) -> Sparse:
+        ends = np.arange(len(first) + 1, dtype=np.int32) * WINDOW
+        cells = (weight * is_counted).ravel(), followers, ends
+        return (rows_of_item @ csr_array(cells, shape=(len(first), rows.items))).tocsc().tocsr()
+
+    followers = rows.item[second].ravel()
+    is_soon = rows.time[second] - rows.time[first, None] < SESSION
+    return [*map(summed, ((gap == 1) & (steps == 1), gap > 0, True, is_soon))]
 
 
 # On validation rows of two public sets, up to 256 dimensions and other shares did no better.
@@ -249,10 +264,6 @@ class Evidence:
     def _features(self, source: Indices, target: Indices, together: Dense) -> dict[str, Dense]:
         """Counts are taken as logarithms, since an edge's weight is the exponential of a sum."""
 
-        def product(of_source: Dense, of_target: Dense) -> Dense:
-            products: Dense = np.einsum("ij,ij->i", of_source[source], of_target[target])
-            return products
-
         def count(matrix: Sparse, times: float) -> Dense:
             return np.log1p(times * np.maximum(values_at(matrix, source, target), 0))
 
@@ -266,7 +277,7 @@ class Evidence:
         features = {
             "together": np.log1p(5 * together),
             "ease": count(self.ease, 2 / self.usual_ease),
-            "close": product(own, own),
+            "close": row_products(own, source, own, target),
             **both_ends("raters", raters),
         }
         if self.signals.ordered:
@@ -274,8 +285,8 @@ class Evidence:
                 "next": count(self.moves.next, 3),
                 "after": count(self.moves.after, 3),
                 "before": count(self.before, 3),
-                "onward": product(leaving, arriving),
-                "backward": product(arriving, leaving),
+                "onward": row_products(leaving, source, arriving, target),
+                "backward": row_products(arriving, source, leaving, target),
                 "session": count(self.moves.session, 3),
                 **both_ends("lateness", self.lateness),
             }

@@ -182,8 +182,19 @@ def values_at(matrix: Sparse, rows: NDArray[Any], columns: NDArray[Any]) -> Dens
     """The value in each of these cells."""
     if not len(rows) or not matrix.nnz:
         return np.zeros(len(rows), np.float32)
-    matrix.sum_duplicates()  # sorted rows are searched, and others scanned
+    if not matrix.has_sorted_indices and np.prod(matrix.shape) < 20 * matrix.nnz:
+        return matrix.toarray()[rows, columns]  # This is quicker than sorting a full matrix.
+    matrix.sum_duplicates()  # Sorted rows are searched, and others would be scanned.
     return np.asarray(matrix[rows, columns])
+
+
+def row_products(left: Dense, of_left: Indices, right: Dense, of_right: Indices) -> Dense:
+    """The dot product of each pair of rows, in steps that fit in the processor's cache."""
+    products, step = np.zeros(len(of_left), np.float32), 2**17 // max(left.shape[1], 1)
+    for at in range(0, len(products), step):
+        pairs = slice(at, at + step)
+        products[pairs] = np.vecdot(left.take(of_left[pairs], 0), right.take(of_right[pairs], 0))
+    return products
 
 
 def unit_rows(vectors: Dense) -> Dense:
