@@ -107,7 +107,7 @@ class FittedBlend(NamedTuple):
         by_date: Whether its cases were held out by date, and so tell a visit from a return.
         findings: Sentences on which signals were useful.
         weight_unit, factor_unit: What the model's weights and factors were divided by.
-        expires: The count of changes from which on a training fits a new blend.
+        expires: The count of changes from which on a training fits it again, or None once it must.
     """
 
     blend: Blend

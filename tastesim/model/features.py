@@ -5,6 +5,7 @@ two are in their users and their words. `blend.py` turns it into a weight.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -97,7 +98,9 @@ def _transitions_from(rows: Interactions, liking: Dense, start: int) -> list[Spa
     gap = place[first, None] - place[second]
     is_own = steps <= rows.later[first, None]  # Past a user's last row come the next user's.
     weight = np.sqrt(liking[first, None]) * liking[second] * np.float32(DECAY) ** abs(gap) * is_own
-    rows_of_item = sparse(np.ones(len(first)), rows.item[first], np.arange(len(first)), rows.items, len(first))
+    rows_of_item = sparse(
+        np.ones(len(first)), rows.item[first], np.arange(len(first)), rows.items, len(first)
+    )
 
     def summed(is_counted: Any) -> Sparse:
         ends = np.arange(len(first) + 1, dtype=np.int32) * WINDOW
@@ -173,6 +176,7 @@ def _normalised(links: Sparse) -> Sparse:
 
 
 NOMINEES = 45  # targets that each kind of evidence puts forward for a source
+EASE_WEIGHTS = 100  # for a usual source; half as many did 1% worse on validation rows
 POSTINGS = 300  # items searched for one term
 EMBEDDED_TARGETS = 10_000  # Comparing every item's vector with every other's would take too long.
 SAMPLED_SOURCES = 400  # Their pairs give each feature's mean and standard deviation.
@@ -204,20 +208,20 @@ class Evidence:
         liking = (rows.interest**power).astype(np.float32)
         self.raters = np.bincount(rows.item, minlength=rows.items)
         self.lateness = np.log((late_liking(rows, power) + 1) / (all_liking(rows, power) + 3))
-        solved = solve_item_weights(
-            rows.user, rows.item, rows.interest, regularization=regularization
-        )
-        self.ease = sparse(solved.weight, solved.source, solved.target, rows.items)
-        self.usual_ease = float(abs(self.ease.data).sum()) / max(self.ease.nnz, 1) + 1e-12
-        self.moves = transitions(rows if signals.ordered else rows.without_times(), liking)
-        self.before = self.moves.after.T.tocsr()
-
         # A user's pairs grow with the square of their rows, so only the newest are paired.
         newest = liking * (rows.later < MOST_SOURCES)
         self.by_user = sparse(newest, rows.user, rows.item, rows.user[-1] + 1, rows.items)
         by_item = self.by_user.T.tocsr()
         self.by_item = scaled(by_item, columns=(self.by_user.sum(axis=1) + 3) ** -0.5)
-        self.vectors = embed(self.moves.near, self.moves.after, by_item, terms)
+        solve = partial(solve_item_weights, regularization=regularization, keep=EASE_WEIGHTS)
+        with ThreadPoolExecutor(1) as other_core:
+            solving = other_core.submit(solve, rows.user, rows.item, rows.interest)
+            self.moves = transitions(rows if signals.ordered else rows.without_times(), liking)
+            self.before = self.moves.after.T.tocsr()
+            self.vectors = embed(self.moves.near, self.moves.after, by_item, terms)
+        solved = solving.result()
+        self.ease = sparse(solved.weight, solved.source, solved.target, rows.items)
+        self.usual_ease = float(abs(self.ease.data).sum()) / max(self.ease.nnz, 1) + 1e-12
         self.postings = content.top_postings(terms, self.raters, POSTINGS)
         self.preference = (self.raters + 1) ** 0.1 * tie_breaks(rows.items) * (self.raters > 0)
         self.head = np.sort(np.argsort(-self.preference)[:EMBEDDED_TARGETS])

@@ -44,9 +44,9 @@ DENSE_FROM = 100  # raters of the mean item
 FITTED_FROM = 300  # users with two rows or more; fewer are too few cases to fit to
 
 FIRST_ROUND = 1_500  # cases, whose fit chooses the candidates of the second round
-# A source keeps more edges the more raters it has. Keeping all gained 1% on validation rows.
-FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 40, 6, 150
-EDGES_IN_ALL, LEAST_KEPT = 6_000_000, 15  # These bound the memory where items are very many.
+# A source keeps more edges the more raters it has. On validation rows, more gained under 1%.
+FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 15, 6, 80
+EDGES_IN_ALL = 6_000_000  # This bounds the memory where items are very many.
 MOST_OUT = 20  # items that nobody has had, that one source may lead to
 # Behaviour takes over from content by degrees, until the mean known item has this many raters.
 TRUSTED_FROM = 4
@@ -99,11 +99,12 @@ def _blended(
     def evidence_in(some: Interactions) -> Evidence:
         return Evidence(some, profiles, signals, popularity.power, regularization)
 
-    if last and last.problem == problem:
+    last = last if last and last.problem == problem else None
+    if last and last.expires is not None:
         fitted = last._replace(popularity=popularity)
     else:
         progress("Holding out the newest rows", 0.0)
-        fit = _fit(rows, evidence_in, popularity, within(progress, 0.05, 0.65))
+        fit = _fit(rows, evidence_in, popularity, last, within(progress, 0.05, 0.65))
         fitted = FittedBlend(fit[0], popularity, problem, *fit[1:])
     progress("Comparing items", 0.65)
     return _weigh(evidence_in(rows), fitted, popularity.counts(rows), within(progress, 0.75, 1))
@@ -113,6 +114,7 @@ def _fit(
     rows: Interactions,
     evidence_in: Callable[[Interactions], Evidence],
     popularity: Popularity,
+    last: FittedBlend | None,
     progress: Progress,
 ) -> tuple[Blend, list[float], bool, list[str]]:
     """The `blend`, `strengths`, `by_date` and `findings` of a `FittedBlend`."""
@@ -141,13 +143,16 @@ def _fit(
     usual = Blend.usual(evidence.names, strengths.shape[1], cases.popularity.shape[2])
     if by_date and popularity.half_lives:
         usual = usual._replace(**{name: np.array(each, "f") for name, each in BY_DATE.items()})
-    blend = usual = cases.levelled(usual)
+    usual = cases.levelled(usual)
     if not shape[0]:  # Nobody has two items.
-        return blend, [1.0] * strengths.shape[1], False, []
-    for done, count in ((0.3, min(shape[0], FIRST_ROUND)), (0.6, shape[0])):
-        progress("Fitting the blend", done)
-        shortlist = cases.shortlist(blend, count)
-        blend = shortlist.fit(blend, usual)
+        return usual, [1.0] * strengths.shape[1], False, []
+    progress("Fitting the blend", 0.3)
+    earlier = last.blend if last and last.by_date and by_date else None
+    start = earlier or cases.shortlist(usual, min(shape[0], FIRST_ROUND)).fit(usual, usual)
+    shortlist = cases.shortlist(start, shape[0])
+    blend = shortlist.fit(start, usual)
+    if earlier:  # Each fit follows the accidents of its own dates, which the mean of two evens out.
+        blend = blend.from_vector((blend.to_vector() + earlier.to_vector()) / 2)
     sizes = np.sqrt((strengths**2).sum(axis=0) / shape[0] + 1e-6)
     return (
         blend,
@@ -162,7 +167,7 @@ def _weigh(evidence: Evidence, fitted: FittedBlend, counts: Dense, progress: Pro
     blend, count = fitted.blend, len(evidence.raters)
     factor, strengths = blend.factor(counts), np.array(fitted.strengths, "f")
     limits = np.minimum(FEWEST_EDGES + EDGES_PER_RATER * evidence.raters, MOST_EDGES)
-    limits = np.maximum(limits * min(EDGES_IN_ALL / limits.sum(), 1), LEAST_KEPT).astype(int)
+    limits = np.maximum(limits * min(EDGES_IN_ALL / limits.sum(), 1), FEWEST_EDGES).astype(int)
     kept = []
     for pairs in evidence.pairs(np.arange(count, dtype=np.int32)):
         if len(pairs.source):

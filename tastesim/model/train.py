@@ -29,7 +29,7 @@ _NOTHING = Message(
 )
 
 
-REFITTED_FROM = 0.25
+REFITTED_FROM = 0.1
 """A blend is fitted anew once this share of its rows has changed, since seasons change it."""
 _LINKED_AT_ONCE, _KEYED_AT_ONCE = 20, 2_000  # Each takes a small part of a turn at writing.
 _MODEL, _ITEM = tables.models.c, tables.items.c
@@ -74,12 +74,14 @@ def train_now(
     chosen = {**stored._asdict(), **settings}
     old = before.get("items")
     last = FittedBlend.from_json(old.blend) if old and old.blend else None
+    if last and stored.changes >= (last.expires or 0):
+        last = last._replace(expires=None)
     lists = item_model(
         pairs,
         catalog,
         Settings(chosen["regularization"], chosen["recency"]),
         within(progress, 0.1, 0.5 if both else 0.9),
-        last if last and stored.changes < (last.expires or 0) else None,
+        last,
     )
     blend = lists.blend
     if blend and blend.expires is None:
