@@ -23,6 +23,7 @@ from tastesim.importing.sync.passes import SyncReport as SyncReport
 from tastesim.overview.summaries import Counts as Counts
 from tastesim.overview.summaries import Favourite as Favourite
 from tastesim.overview.summaries import LoggedEvent as LoggedEvent
+from tastesim.overview.summaries import ModelStatus as ModelStatus
 from tastesim.overview.summaries import Profile as Profile
 from tastesim.overview.summaries import RatingCount as RatingCount
 from tastesim.overview.summaries import State as State

@@ -57,6 +57,7 @@ def test_every_view_can_be_read(films_file):
         for item in ("i1", "i2", "i3"):
             db.item(item, tag=["tea"])
         db.train(predictor=True)
+        db.recommend("visitor", shelf="home")
     for view in VIEWS:
         with tastesim.connect(films_file) as db:
             assert len(db.sql(f"SELECT * FROM {view} LIMIT 2")) == 2

@@ -33,7 +33,7 @@ def test_a_slow_question_moves_to_a_thread_with_the_same_answer(
     empty_file, serve, on_loop, monkeypatch
 ):
     with tastesim.connect(empty_file) as db:
-        db.import_ratings(clustered_ratings(900, 60, 25))
+        db.import_ratings(clustered_ratings(900, 60, 25), train=False)
         client, path = serve(db), "/api/recommend?user=u1&user=u2"
         monkeypatch.setattr(dispatch, "QUICK_SECONDS", 60)
         for _ in range(SENT_TO_THREADS + 1):  # another test's slow question may still count
