@@ -52,7 +52,7 @@ def _at_least(count: int, rows: Query) -> Expression:
 
 
 @cache
-def is_due() -> Expression:
+def _due_query() -> Query:
     """Whether training now would give clearly better lists."""
     totals, item = tables.user_totals, tables.items.c
     first_users = select(pairs_in(totals).label("pairs")).limit(ENOUGH_USERS).subquery().c
@@ -83,11 +83,11 @@ def is_due() -> Expression:
         else_=False,
     )
     stored = select(of_model).where(_MODEL.name == "items").scalar_subquery()
-    return func.coalesce(stored, has_enough | has_catalog())
+    return select(func.coalesce(stored, has_enough | has_catalog()))
 
 
 def read_due(connection: Connection) -> bool:
-    return bool(connection.scalar(select(is_due())))
+    return bool(fetch(connection, _due_query())[0][0])
 
 
 def train_if_due(store: Store, progress: Progress, *, predictor: bool = False) -> Training:

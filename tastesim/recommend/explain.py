@@ -41,12 +41,15 @@ _NO_TEXT, _NO_RATING = cast(null(), Text), cast(null(), Double)
 def _explanation(subjects: Subjects, scorer: Scorer) -> Query:
     """An item that the method does not speak for is explained by its popularity, if that fills."""
     terms = terms_for(LIVE_STATS, subjects, scorer)
-    parts, is_unscored = [], []
+    parts = []
+    unscored: Expression = ITEM
     if terms is not None:
         outcome = _outcome(scorer, terms)
-        parts, is_unscored = _by_method(scorer, terms, outcome), [~exists().select_from(outcome)]
+        parts = _by_method(scorer, terms, outcome)
+        # With a separate test, SQLite would first read all of a bestseller's fans.
+        unscored = case((~exists().select_from(outcome), ITEM))
     if method_of(scorer).filled:
-        parts.append(_by_people(_popularity_terms(scorer), "popular").where(*is_unscored))
+        parts.append(_by_people(_popularity_terms(scorer, unscored), "popular"))
     every = union_all(*parts).subquery("every_term")
     return select(*list(every.c)[:-1]).order_by(
         comparable(every.c.contribution).desc(), every.c.source_id
@@ -133,7 +136,7 @@ def _by_people(terms: FromClause, method: str) -> Query:
     ).outerjoin_from(groups, users, users.c.id == group.named_id)
 
 
-def _popularity_terms(scorer: Scorer) -> FromClause:
+def _popularity_terms(scorer: Scorer, item_id: Expression) -> FromClause:
     parts = []
     for side in stored_interests(LIVE_STATS, "fan"):
         pair, rows = side.table.c, side.table
@@ -143,7 +146,7 @@ def _popularity_terms(scorer: Scorer) -> FromClause:
             share *= scorer.discovery_factor(item_totals)
         did = side.rating.label("rating"), side.kind.label("event")
         part = select(pair.user_id.label("source_id"), *did, share.label("contribution"))
-        parts.append(part.select_from(rows).where(pair.item_id == ITEM))
+        parts.append(part.select_from(rows).where(pair.item_id == item_id))
     return union_all(*parts).subquery("each_fan")
 
 

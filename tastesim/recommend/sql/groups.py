@@ -99,7 +99,10 @@ def group_recommendations(scorer: Scorer, filters: Filters, scores: Query | None
         ).where(item_id.not_in(select(fits.c.item_id).where(taken)), item_id.not_in(hidden))
         parts.insert(1, fill)
     if filters.caps:
-        parts = [filters.capped(select(union_all(*parts).subquery("parts")), _in_order)]
+        # The first part is capped by itself too, so that a full list never ranks the catalogue.
+        every = filters.capped(select(union_all(*parts).subquery("parts")), _in_order)
+        is_later = every.selected_columns.seen_by + every.selected_columns.filled > 0
+        parts = [filters.capped(parts[0], _in_order), every.where(is_later)]
     # The parts are in the list's order, so the limit spares a fill that is not needed.
     heads = (select(part.subquery("part")) for part in map(_first_rows, parts))
     best = union_all(*heads).limit(LAST).subquery("best")

@@ -40,9 +40,11 @@ def data_now(stats: GlobalStats, days: Expression) -> Expression:
             part = select(time.table.c.user_id, time.label("at")).where(time <= a_day_ahead())
             parts.append(select(part.order_by(time.desc()).limit(limit).subquery()))
         rows = union_all(*parts).subquery("dated").c
-        place = func.row_number().over(order_by=func.max(rows.at).desc())
-        by_user = select(func.max(rows.at).label("at"), place.label("place")).group_by(rows.user_id)
-        people = by_user.subquery("people").c
+        seen = func.max(rows.at).label("at")
+        by_user = select(seen).group_by(rows.user_id).order_by(seen.desc())
+        newest = by_user.limit(ENOUGH_PEOPLE).subquery("newest_people").c
+        place = func.row_number().over(order_by=newest.at.desc())
+        people = select(newest.at, place.label("place")).subquery("people").c
         return select(epoch_seconds(func.min(people.at))).where(people.place <= enough)
 
     quick = reach(_NEWEST_ROWS).having(func.count() >= enough)
