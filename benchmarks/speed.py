@@ -145,6 +145,9 @@ def in_process(
         "Warm": typical(loaded, 7 * runs, "each", "top", sample),
         "Warm, by the `users` method": typical(ours, runs, "each", "top_by_users", few),
         "Warm, from the view": typical(ours, runs, "each", "top_from_view", sample),
+        "Warm, from the view, unprepared": typical(
+            ours, runs, "each", "top_from_view_unprepared", few
+        ),
         "`neighbors`": typical(ours, runs, "each", "neighbors", few),
         "`neighbors`, from the view": typical(ours, runs, "each", "neighbors_from_view", few),
         "Batch": {name: min(each) for name, each in race(loaded, runs, "batch", everyone).items()},
@@ -165,17 +168,16 @@ def print_figures(seconds: Figures, built: Mapping[str, Run]) -> None:
     report.table(["Job", *names, *(["tastesim / the other"] if OTHER in names else [])], rows)
 
     ours = list(seconds["`neighbors`"])
+    compared = {
+        "A top 10": ("Warm, from the view", "Warm"),
+        "A top 10, unprepared": ("Warm, from the view, unprepared", "Warm"),
+        "The closest 10": ("`neighbors`, from the view", "`neighbors`"),
+    }
     report.table(
         ["The view's time over Python's", *ours],
         (
-            [
-                title,
-                *(
-                    report.times(seconds[f"{job}, from the view"][n] / seconds[job][n])
-                    for n in ours
-                ),
-            ]
-            for title, job in (("A top 10", "Warm"), ("The closest 10", "`neighbors`"))
+            [title, *(report.times(seconds[view][n] / seconds[python][n]) for n in ours)]
+            for title, (view, python) in compared.items()
         ),
     )
 
@@ -201,7 +203,8 @@ def speed(
     Batch  A top 10 for everyone, by the library's fastest route. The best run.
     Fresh  A new rating, then a top 10 that reflects it. Only tastesim stores it.
 
-    Views are read on an open connection, for the same users as in Python.
+    Views are read on an open connection, for the same users as in Python. The driver prepares a
+    statement that it sees often. An unprepared one is planned anew each time, as in `psql`.
     """
     report.hardware()
     compile_source()

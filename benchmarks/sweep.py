@@ -56,10 +56,12 @@ class Call:
 def lists(db: tastesim.Database, user: str, other: str) -> Iterator[Call]:
     yield Call(partial(db.recommend, user), (TOP_TEN_VIEW, user))
     yield Call(partial(db.recommend, user, other))
+    yield Call(partial(db.recommend, user, other, variety=True))
     head = [row.item_name for row in db.top(n=1000)]
     choices: list[dict[str, Any]] = [{"method": name} for name in ("nearest", "popular", "users")]
     choices += [{"exclude": head[:10]}, {"recent": head[:3]}, {"only": head}]
-    for options in [*choices, {"again": True}, {"discovery": 0.5}]:
+    choices += [{"again": True}, {"discovery": 0.5}, {"variety": True}]
+    for options in [*choices, {"shelf": "home"}, {"shelf": "home", "rotate": 7}]:
         yield Call(partial(db.recommend, user, **options))
     for listed in db.recommend(user, n=1):
         yield Call(partial(db.explain, user, listed.item_name))
@@ -111,7 +113,7 @@ def calls(db: tastesim.Database) -> Iterator[tuple[str, Call]]:
     """Each with whom it is for. A user or item is compared with the next smaller one."""
     yield "all", Call(partial(db.top), ("SELECT * FROM top_items WHERE rank <= 10",))
     yield "all", Call(partial(db.trending), ("SELECT * FROM trending_items WHERE rank <= 10",))
-    yield "all", Call(partial(db.stats))
+    yield from (("all", Call(partial(each))) for each in (db.stats, db.model_status, db.report))
     sizes = [sizes_of(db, column) for column in ("user_name", "item_name")]
     ranked = [evenly_by_size(each, len(each))[::-1] for each in sizes]
     for whom, share in (("median", 0.5), ("largest", 0)):

@@ -106,6 +106,10 @@ class Tastesim(Library):
     def top_from_view(self, user: int) -> None:
         self.select(TOP_TEN_VIEW, user)
 
+    def top_from_view_unprepared(self, user: int) -> None:
+        # Drivers keep a statement's plan by its text, so this one is never the same.
+        self.select(f"{TOP_TEN_VIEW} -- {time.perf_counter_ns()}", user)
+
     def neighbors_from_view(self, user: int) -> None:
         self.select(CLOSEST_TEN_VIEW, user)
 

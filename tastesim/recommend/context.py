@@ -115,6 +115,12 @@ def _rated_query(subjects: Subjects) -> Query:
     return prepared(select(subjects.rated().exists()))
 
 
+@lru_cache(maxsize=64)
+def _plain_scorer(method: str, discovery: float) -> Scorer:
+    """The same object at each call, since the caches of statements then compare no fields."""
+    return Scorer(method, discovery=discovery)
+
+
 @dataclass(slots=True)
 class QueryContext:
     """One question's transaction, which sees one state of the database."""
@@ -228,7 +234,7 @@ class QueryContext:
             )
         discovery = options.get("discovery") or 0
         if not method.options:
-            return Scorer(method.name, discovery=discovery)
+            return _plain_scorer(method.name, discovery)
         implicit = has_recent or self.compares_events(options.get("metric"))
         return Scorer(
             name,

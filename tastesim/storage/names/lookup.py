@@ -86,6 +86,8 @@ def exact_matches(connection: Connection, table: Table, names: Iterable[str]) ->
     """The rows with exactly these names. "17" also finds a stored "17.0", as pandas writes ids."""
     names = list(names)
     found = _named(connection, table, names)
+    if len(found) == len(names):
+        return found
     numbers = (name for name in names if name not in found and name.removeprefix("-").isdigit())
     with_zero = _named(connection, table, [f"{name}.0" for name in numbers])
     return found | {name.removesuffix(".0"): row for name, row in with_zero.items()}
