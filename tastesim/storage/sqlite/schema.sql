@@ -1568,7 +1568,8 @@ WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS
 CREATE VIEW trending_items AS
 WITH reach AS MATERIALIZED
 (SELECT coalesce((SELECT CAST((strftime('%s', min(people.at)) * 1000 + substr(min(people.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_2
-FROM (SELECT max(dated.at) AS at, row_number() OVER (ORDER BY max(dated.at) DESC) AS place
+FROM (SELECT newest_people.at AS at, row_number() OVER (ORDER BY newest_people.at DESC) AS place
+FROM (SELECT max(dated.at) AS at
 FROM (SELECT anon_3.user_id AS user_id, anon_3.at AS at
 FROM (SELECT ratings.user_id AS user_id, ratings.rated_at AS at
 FROM ratings
@@ -1577,7 +1578,8 @@ WHERE ratings.rated_at <= datetime('now', '+1 day') ORDER BY ratings.rated_at DE
 FROM (SELECT event_interests.user_id AS user_id, event_interests.latest_at AS at
 FROM event_interests
 WHERE event_interests.latest_at <= datetime('now', '+1 day') ORDER BY event_interests.latest_at DESC
- LIMIT 3000 OFFSET 0) AS anon_4) AS dated GROUP BY dated.user_id) AS people
+ LIMIT 3000 OFFSET 0) AS anon_4) AS dated GROUP BY dated.user_id ORDER BY at DESC
+ LIMIT 50 OFFSET 0) AS newest_people) AS people
 WHERE people.place <= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
 FROM (SELECT 1 AS anon_5
 FROM user_totals
@@ -1586,14 +1588,16 @@ HAVING count(*) >= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
 FROM (SELECT 1 AS anon_5
 FROM user_totals
  LIMIT 250 OFFSET 0) AS some_users)), (SELECT CAST((strftime('%s', min(people.at)) * 1000 + substr(min(people.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_6
-FROM (SELECT max(dated.at) AS at, row_number() OVER (ORDER BY max(dated.at) DESC) AS place
+FROM (SELECT newest_people.at AS at, row_number() OVER (ORDER BY newest_people.at DESC) AS place
+FROM (SELECT max(dated.at) AS at
 FROM (SELECT anon_7.user_id AS user_id, anon_7.at AS at
 FROM (SELECT ratings.user_id AS user_id, ratings.rated_at AS at
 FROM ratings
 WHERE ratings.rated_at <= datetime('now', '+1 day') ORDER BY ratings.rated_at DESC) AS anon_7 UNION ALL SELECT anon_8.user_id AS user_id, anon_8.at AS at
 FROM (SELECT event_interests.user_id AS user_id, event_interests.latest_at AS at
 FROM event_interests
-WHERE event_interests.latest_at <= datetime('now', '+1 day') ORDER BY event_interests.latest_at DESC) AS anon_8) AS dated GROUP BY dated.user_id) AS people
+WHERE event_interests.latest_at <= datetime('now', '+1 day') ORDER BY event_interests.latest_at DESC) AS anon_8) AS dated GROUP BY dated.user_id ORDER BY at DESC
+ LIMIT 50 OFFSET 0) AS newest_people) AS people
 WHERE people.place <= (SELECT floor(CAST(count(*) AS DOUBLE) * 0.2e0) AS floor_1
 FROM (SELECT 1 AS anon_5
 FROM user_totals
