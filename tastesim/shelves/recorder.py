@@ -22,6 +22,8 @@ from tastesim.storage.writes import now
 KEPT_DAYS = 90  # for rows with no arm
 WRITE_AFTER = 0.5  # seconds
 MOST_WAITING = 200_000  # rows; with more, a list waits until they are stored
+# These keep each transaction short, also when a mail to everyone is recorded or expires.
+USERS_AT_ONCE, DROPPED_AT_ONCE = 500, 5_000
 
 
 class Visit(NamedTuple):
@@ -97,22 +99,25 @@ class Recorder:
                 self._schedule()
 
     def flush(self) -> None:
-        """Store what is waiting. After an error, it all goes on waiting."""
+        """Store what is waiting. After an error, the rest goes on waiting."""
         if not self._rows:
             return
         with self._writing:
             with self._changing:
-                taken, rows = {name: [*each] for name, each in self._waiting.items()}, self._rows
-            if rows:
-                _store_visits(self._store, [visit for each in taken.values() for visit in each])
-            with self._changing:
-                for name, visits in taken.items():
-                    if later := self._waiting[name][len(visits) :]:
-                        self._waiting[name] = later
-                    else:
-                        del self._waiting[name]
-                self._rows -= rows
-                self._has_failed = False
+                names = list(self._waiting)
+            for start in range(0, len(names), USERS_AT_ONCE):
+                with self._changing:
+                    taken = {n: [*self._waiting[n]] for n in names[start : start + USERS_AT_ONCE]}
+                visits = [visit for each in taken.values() for visit in each]
+                _store_visits(self._store, visits)
+                with self._changing:
+                    for name, stored in taken.items():
+                        if later := self._waiting[name][len(stored) :]:
+                            self._waiting[name] = later
+                        else:
+                            del self._waiting[name]
+                    self._rows -= sum(len(visit.shown) or 1 for visit in visits)
+            self._has_failed = False
 
     def close(self) -> None:
         with self._changing:
@@ -170,8 +175,10 @@ def _insert(store: Store, connection: Connection, visits: list[Visit], new: list
         names = "shelf", "arm", "user_id", "shown_at", "item_id", "rank"
         columns = dict(zip(names, zip(*rows, strict=True), strict=True))
         store.insert_many(connection, impressions, columns)
-    is_old = impressions.c.shown_at < now() - timedelta(KEPT_DAYS)
-    connection.execute(impressions.delete().where(impressions.c.arm.is_(None), is_old))
+    row = impressions.c
+    old = select(row.id).where(row.arm.is_(None), row.shown_at < now() - timedelta(KEPT_DAYS))
+    if ids := connection.scalars(old.limit(DROPPED_AT_ONCE + len(rows))).all():
+        connection.execute(impressions.delete().where(among(impressions.c.id, ids)))
 
 
 def _leave_to_parent() -> None:

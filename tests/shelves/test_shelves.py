@@ -52,6 +52,13 @@ def test_a_shelf_records_and_rotates_until_nothing_else_remains(filled):
     assert len(db.recommend("u1", shelf="home", rotate=7, max_per={"brand": 4})) == 8
 
 
+def test_a_mail_that_is_stored_in_several_parts_has_each_row_once(filled, by_hand, monkeypatch):
+    monkeypatch.setattr(recorder, "USERS_AT_ONCE", 2)
+    db = filled(shop)
+    rows = sorted((row.user_name, row.item_name) for row in db.recommend_all(shelf="mail", n=2))
+    assert (shown(db, "user_name, item_name"), len(rows)) == (rows, 19)
+
+
 @both_stores
 def test_old_rows_rotate_nothing_and_go_unless_they_have_an_arm(filled):
     db = filled(shop)
