@@ -16,7 +16,7 @@ from tastesim.database.base import Base
 from tastesim.errors import OptionError
 from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
 from tastesim.memory import require_room, room_for
-from tastesim.messages import Message, option
+from tastesim.messages import option
 from tastesim.model import upkeep
 from tastesim.progress import Progress, silent, within
 
@@ -122,7 +122,7 @@ class Transfer(Base):
             is_due = upkeep.read_due(connection)
         return replace(report, should_train=is_due, notes=(*report.notes, *filter(None, [learned])))
 
-    def _after_loading(self, train: bool | None, progress: Progress) -> Message | None:
+    def _after_loading(self, train: bool | None, progress: Progress) -> str | None:
         """Train always, never, or with None if that is due. Returns what to say of it."""
         if train is None:
             return upkeep.keep_current(self.store, progress)

@@ -40,7 +40,8 @@ _RATING_OPTIONS += ["kind", "kind_col", "amount_col", "value_col", "baskets"]
 
 @contextmanager
 def open_ratings(source: object, options: ReadOptions) -> Iterator[Reading]:
-    options = replace(options, **dict[str, Any].fromkeys(CATALOG_OPTIONS))
+    unset: dict[str, Any] = dict.fromkeys(CATALOG_OPTIONS)  # they are the catalogue's
+    options = replace(options, **unset)
     with ExitStack() as stack:
         yield _reading_for(Sample(_open(source, options, _RATINGS_FILE, stack), options))
 

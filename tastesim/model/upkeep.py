@@ -108,7 +108,7 @@ def train_if_due(store: Store, progress: Progress, *, predictor: bool = False) -
     return Training(False, 0, 0, 0, False, 0.0, Message("The model is not due for training."))
 
 
-def keep_current(store: Store, progress: Progress = silent) -> Message | None:
+def keep_current(store: Store, progress: Progress = silent) -> str | None:
     """What follows an import or a sync: train if the model is due, unless training is manual.
 
     Nobody asked for that training, so its failure is not raised. The result tells of it, or of what

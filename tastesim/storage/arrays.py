@@ -34,14 +34,14 @@ def is_in(ids: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(ordered.searchsorted(ids, "right") > ordered.searchsorted(ids))
 
 
-def position_finder(ids: NDArray[Any], kind: type = np.intp) -> Callable[[Any], NDArray[Any]]:
+def position_finder(ids: NDArray[Any], kind: Any = np.intp) -> Callable[[Any], NDArray[Any]]:
     """A function that gives where values stand in `ids`. One that is not there gets `len(ids)`."""
     size = int(ids.max(initial=0)) + 2  # Larger values are clipped to the last entry.
     if size <= max(50 * len(ids), 1_000_000):  # A table is ten times quicker than a search.
-        table = np.full(size, len(ids), kind)
+        table: NDArray[Any] = np.full(size, len(ids), kind)
         table[ids] = np.arange(len(ids))
         return partial(table.take, mode="clip")
-    order = np.argsort(ids).astype(kind)
+    order: NDArray[Any] = np.argsort(ids).astype(kind)
     ordered = ids[order]
 
     def search(values: NDArray[Any]) -> NDArray[Any]:
