@@ -86,6 +86,9 @@ def _live() -> GlobalStats:
     counted = sizes.order_by(user_totals.c.user_id).limit(USERS_COUNTED).subquery("counted")
     density = select((func.coalesce(func.avg(counted.c.pairs), 0) < SPARSE_BELOW).label("sparse"))
     rated = as_double(func.nullif(item_totals.c.ratings, 0))
+    means = func.sum(item_totals.c.total) / func.sum(rated), func.avg(rated, type_=Double)
+    # Both read every item, which a statement then does once, however often it uses them.
+    overall = materialized(select(means[0].label("rating"), means[1].label("raters")), "overall").c
     sparse = one(materialized(density, "density").c.sparse)
     newest = (select(func.max(time).label("at")).where(time <= a_day_ahead()) for time in TIMES)
     return GlobalStats(
@@ -93,8 +96,8 @@ def _live() -> GlobalStats:
         has_events=select(events.c.id).correlate(None).exists(),
         low=scale_low(),
         span=scale_span(),
-        mean=one(func.sum(item_totals.c.total) / func.sum(rated)),
-        mean_raters=one(func.avg(rated, type_=Double)),
+        mean=one(overall.rating),
+        mean_raters=one(overall.raters),
         sparse=sparse,
         neighbors=func.coalesce(one(settings.c.neighbors), case((sparse, 200), else_=100)),
         newest=one(epoch_seconds(func.max(union_all(*newest).subquery("newest").c.at))),

@@ -1537,7 +1537,10 @@ WHERE item_attributes.name = 'available' AND lower(CAST(item_attributes.value AS
 
 
 CREATE VIEW top_items AS
-SELECT listed.rank, items.name AS item_name, items.title, listed.score
+WITH overall AS MATERIALIZED
+(SELECT sum(item_totals.total) / (sum(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) + 0.0) AS rating, avg(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) AS raters
+FROM item_totals)
+ SELECT listed.rank, items.name AS item_name, items.title, listed.score
 FROM (SELECT row_number() OVER (ORDER BY round(allowed.score * 1000000000) DESC, allowed.item_id) AS rank, allowed.item_id AS item_id, allowed.score AS score, allowed.ratings AS ratings
 FROM (SELECT scores.item_id AS item_id, scores.score AS score, scores.ratings AS ratings
 FROM (SELECT item_totals.item_id AS item_id, CASE WHEN ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
@@ -1546,10 +1549,10 @@ FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
 FROM tastesim_settings)) THEN coalesce((item_totals.total - CAST(item_totals.ratings AS DOUBLE) * (SELECT coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low) AS coalesce_1
 FROM tastesim_settings)) / ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
-FROM tastesim_settings) + 0.0), CAST(item_totals.ratings AS DOUBLE)) + item_totals.interest ELSE (item_totals.total + (SELECT avg(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) AS avg_1
-FROM item_totals) * (SELECT sum(item_totals.total) / (sum(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) + 0.0) AS anon_1
-FROM item_totals)) / ((CAST(item_totals.ratings AS DOUBLE) + (SELECT avg(CAST(nullif(item_totals.ratings, 0) AS DOUBLE)) AS avg_1
-FROM item_totals)) + 0.0) END AS score, CASE WHEN ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
+FROM tastesim_settings) + 0.0), CAST(item_totals.ratings AS DOUBLE)) + item_totals.interest ELSE (item_totals.total + (SELECT overall.raters
+FROM overall) * (SELECT overall.rating
+FROM overall)) / ((CAST(item_totals.ratings AS DOUBLE) + (SELECT overall.raters
+FROM overall)) + 0.0) END AS score, CASE WHEN ((SELECT nullif(coalesce(tastesim_settings.scale_high, tastesim_settings.auto_high) - coalesce(tastesim_settings.scale_low, tastesim_settings.auto_low), 0) AS nullif_1
 FROM tastesim_settings) IS NULL OR CASE WHEN (EXISTS (SELECT events.id
 FROM events)) THEN coalesce((SELECT sum(item_totals.event_pairs) AS sum_1
 FROM item_totals), 0) ELSE 0 END > (SELECT tastesim_settings.stored_ratings
