@@ -175,7 +175,7 @@ def _normalised(links: Sparse) -> Sparse:
     return scaled(links, *((links.sum(axis=axis) + DAMPING) ** -0.5 for axis in (1, 0)))
 
 
-NOMINEES = 45  # targets that each kind of evidence puts forward for a source
+NOMINEES = 25  # targets that each kind of evidence puts forward for a source; 45 did no better
 EASE_WEIGHTS = 100  # for a usual source; half as many did 1% worse on validation rows
 POSTINGS = 300  # items searched for one term
 EMBEDDED_TARGETS = 10_000  # Comparing every item's vector with every other's would take too long.

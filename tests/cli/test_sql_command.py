@@ -56,6 +56,8 @@ def test_every_view_can_be_read(films_file):
             db.item(item, set={"price": 3})
         for item in ("i1", "i2", "i3"):
             db.item(item, tag=["tea"])
+        for item, colour in (("i4", "red"), ("i5", "green"), ("i6", "pink")):
+            db.item(item, title=f"alarm clock bakelike {colour}")
         db.train(predictor=True)
         db.recommend("visitor", shelf="home")
     for view in VIEWS:

@@ -69,6 +69,7 @@ def freeze_database():
         db.train(predictor=True)
         db.config("method", "nearest")
         db.forget("Gone")
+    Path(f"{target}-train.lock").unlink(missing_ok=True)
     print(f"Wrote {target}")
 
 
