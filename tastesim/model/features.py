@@ -105,7 +105,8 @@ def _transitions_from(rows: Interactions, liking: Dense, start: int) -> list[Spa
     def summed(is_counted: Any) -> Sparse:
         ends = np.arange(len(first) + 1, dtype=np.int32) * WINDOW
         cells = (weight * is_counted).ravel(), followers, ends
-        return (rows_of_item @ csr_array(cells, shape=(len(first), rows.items))).tocsc().tocsr()
+        sums: Sparse = rows_of_item @ csr_array(cells, shape=(len(first), rows.items))
+        return sums.tocsc().tocsr()  # This sorts each row, and is quicker than `sort_indices`.
 
     followers = rows.item[second].ravel()
     is_soon = rows.time[second] - rows.time[first, None] < SESSION

@@ -182,10 +182,8 @@ class Shortlist:
     def loss(self, blend: Blend) -> tuple[float, Blend]:
         """The negative log-likelihood, and its gradient."""
         learned, of_ease = blend.learned(self.features), np.exp(blend.ease)
-        bonuses, logs = (
-            np.vstack(blend.bonuses(self.popularity)),
-            np.log1p(np.vstack(self.popularity)),
-        )
+        bonuses = np.concatenate(blend.bonuses(self.popularity))
+        logs = np.log1p(np.concatenate(self.popularity))
         total = self.totals(learned + self.ease[:, None] * of_ease) + bonuses.sum(axis=1)[self.item]
         root = np.hypot(total, SOFTNESS)
         log_total = np.log((total + root) / 2 + 1e-12)

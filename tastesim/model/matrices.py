@@ -117,6 +117,11 @@ def sparse(values: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any], *sha
     return matrix
 
 
+def sums_by(keys: NDArray[Any], values: NDArray[Any], count: int) -> Values:
+    """The sum of the values that have each key, for the keys below `count`."""
+    return np.asarray(np.bincount(keys, values, count), np.float64)
+
+
 def row_of(matrix: Sparse) -> Indices:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
@@ -183,7 +188,7 @@ def values_at(matrix: Sparse, rows: NDArray[Any], columns: NDArray[Any]) -> Dens
     if not len(rows) or not matrix.nnz:
         return np.zeros(len(rows), np.float32)
     if not matrix.has_sorted_indices and np.prod(matrix.shape) < 20 * matrix.nnz:
-        return matrix.toarray()[rows, columns]  # This is quicker than sorting a full matrix.
+        return np.asarray(matrix.toarray()[rows, columns])  # Sorting a full matrix is slower.
     matrix.sum_duplicates()  # Sorted rows are searched, and others would be scanned.
     return np.asarray(matrix[rows, columns])
 

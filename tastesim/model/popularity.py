@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tastesim.model.interactions import Interactions
-from tastesim.model.matrices import Dense, Values
+from tastesim.model.matrices import Dense, Values, sums_by
 from tastesim.model.signals import Signals
 from tastesim.recommend.sql.interests import LIKED_FROM
 from tastesim.recommend.sql.recency_weights import UNDATED
@@ -47,7 +47,7 @@ class Popularity(NamedTuple):
             liking = dated.interest**self.power
             for half_life in self.half_lives:
                 weight = 0.5 ** np.minimum(age / half_life, 60)
-                columns.append(np.bincount(dated.item, liking * weight, rows.items))
+                columns.append(sums_by(dated.item, liking * weight, rows.items))
         return np.array(columns, np.float32).T
 
 
@@ -59,14 +59,14 @@ def liking_of(raters: Values, interest: Values, power: float) -> Values:
 
 def all_liking(rows: Interactions, power: float) -> Values:
     raters = np.bincount(rows.item, minlength=rows.items).astype(np.float64)
-    return liking_of(raters, np.bincount(rows.item, rows.interest, rows.items), power)
+    return liking_of(raters, sums_by(rows.item, rows.interest, rows.items), power)
 
 
 def late_liking(rows: Interactions, power: float) -> Values:
     """Each item's summed liking, in which a user's last rows count most and their first little."""
     newer, tied = rows.places
     weight = (1 - (newer + tied / 2) / rows.count) ** 2
-    return np.bincount(rows.item, rows.interest**power * weight, rows.items)
+    return sums_by(rows.item, rows.interest**power * weight, rows.items)
 
 
 def last_liked(rows: Interactions) -> Values:

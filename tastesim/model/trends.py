@@ -31,7 +31,7 @@ def renew_trends(store: Store) -> None:
     with store.reading() as connection:
         changes = connection.execute(select(tables.settings.c.changes)).scalar_one()
         model = connection.execute(
-            select(_MODEL["blend", "version", "generation"]).where(
+            select(_MODEL.blend, _MODEL.version, _MODEL.generation).where(
                 _MODEL.name == "items", _MODEL.has_trends
             )
         ).first()
