@@ -71,7 +71,8 @@ SIZE = bindparam("size", type_=Integer)
 
 def blend(lowest: Fit, mean: Fit) -> Fit:
     """The group's score, from the members' lowest fit and their mean fit."""
-    return lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
+    score: Fit = lowest * LEAST_SHARE + mean * (1 - LEAST_SHARE)
+    return score
 
 
 @lru_cache(maxsize=64)

@@ -189,7 +189,9 @@ def candidates(
             cast(null(), c.type).label(c.name) for c in ([] if own is None else evidence(own))
         ]
         parts.append(select(popular, *blanks, literal(1).label("filled")))
-    if filters.caps:
+    if filters.caps and subjects.id is None:
+        parts = [filters.capped(select(union_all(*parts).subquery("above")), _in_order)]
+    elif filters.caps:  # Each part is capped with those above it, so that the limit can stop early.
         capped = []
         for count in range(1, len(parts) + 1):
             above = select(union_all(*parts[:count]).subquery("above"))

@@ -162,3 +162,18 @@ def test_a_trained_group_costs_a_few_lists_and_does_not_grow(films):
     assert before < 5 * steps(films.recommend("u7").sql)
     films.import_ratings(clustered_ratings(USERS * 5, 150, 30), prefix="more ")
     assert steps(statement) < 1.1 * before
+
+
+def test_explaining_a_score_reads_none_of_the_items_other_fans(films):
+    [first] = films.recommend("u7", n=1)
+    statement = films.explain("u7", first.item_name).sql
+    before = steps(statement)
+    films.import_ratings([(f"fan {n}", first.item_name, 5) for n in range(500)], train=False)
+    assert steps(statement) <= before + 1
+
+
+def test_a_groups_full_list_under_variety_reads_no_other_item(films):
+    statement = films.recommend("u7", "u8", n=3, variety=True).sql
+    before = steps(statement)
+    films.import_ratings([("other", f"rare {n}", 5) for n in range(500)], train=False)
+    assert steps(statement) < 1.05 * before
