@@ -1,6 +1,7 @@
 """Experiments on real orders, the report's time, and what recording costs a list."""
 
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -130,19 +131,21 @@ def fill(db: tastesim.Database, rows: int) -> None:
             db.store.insert_many(connection, impressions, columns)
 
 
-def lists(db: tastesim.Database, **options: Any) -> None:
-    for user in range(1_000):
-        db.recommend(str(user), **options)
+def lists(db: tastesim.Database, **options: Any) -> tuple[float, float]:
+    """The seconds that the caller waits, and the processor's until all rows are stored."""
+    started = time.process_time()
+    waited = sum(seconds_of(partial(db.recommend, str(user), **options)) for user in range(3_000))
     db.sql("SELECT 1")  # This first stores the rows that are waiting.
+    return waited, time.process_time() - started
 
 
 @click.command()
 @click.option("--rows", multiple=True, type=int, default=[1_000_000, 10_000_000], show_default=True)
 @postgres_option
 def shelves(rows: tuple[int, ...], postgres: str | None) -> None:
-    """Time `report` on so many impressions, and 1,000 trained lists with and without a shelf.
+    """Time `report` on so many impressions, and 3,000 trained lists with and without a shelf.
 
-    The lists are timed in turns, at the first size, and their time includes storing the rows.
+    The lists are timed in turns, at the first size.
     """
     report.hardware()
     for count in rows:
@@ -154,7 +157,9 @@ def shelves(rows: tuple[int, ...], postgres: str | None) -> None:
             )
             if count == rows[0]:
                 db.train()
-                turns = partial(lists, db), partial(lists, db, shelf="mail")
-                times = [[seconds_of(call) for call in turns] for _ in range(5)]
-                ratio = median(recorded / plain for plain, recorded in times)
-                report.paragraph(f"A recorded list takes {report.times(ratio)} as long.")
+                times = np.array([[lists(db), lists(db, shelf="mail")] for _ in range(5)])
+                waited, worked = map(report.times, np.median(times[:, 1] / times[:, 0], axis=0))
+                report.paragraph(
+                    f"A recorded list takes {waited} as long, and with its storing {worked} this "
+                    "process's processor time."
+                )
