@@ -173,6 +173,12 @@ def test_titles_break_between_words_on_a_phone(visit, empty):
         assert page.evaluate(BROKEN_WORDS, "td .name bdi") == []
 
 
+def test_a_questionnaire_s_terms_are_all_in_sight_on_a_phone(visit, empty):
+    empty.rate_many((user, f"Film {n}", 1 + n % 5) for user in "AB" for n in range(12))
+    table = visit(empty, "/compare?a=A&b=B&metric=agreement", **PHONE).locator("#terms .scroll")
+    assert table.evaluate("(box) => box.scrollHeight - box.clientHeight") == 0
+
+
 def test_search_follows_an_input_method(visit, seeded):
     seeded.rate("Sam", "기생충", 5)
     page = visit(seeded, "/person?user=Hailey")

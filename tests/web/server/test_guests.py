@@ -215,7 +215,7 @@ def test_the_join_screen_gives_an_address_that_phones_can_reach(empty, serve, mo
     host, port = browser_for(server, HOST), server.base_url.port
     for asked, shown in {"": "192.168.1.7", "172.17.0.1": "172.17.0.1", "x": "192.168.1.7"}.items():
         page = host.get("/join", params={"address": f"http://{asked}:{port}/"}).text
-        assert f">http://{shown}:{port}/#token={GUEST}<" in page
+        assert f'"http://{shown}:{port}/#token={GUEST}"' in page
         assert HOST not in page
 
 

@@ -139,7 +139,7 @@ def test_only_a_named_proxy_makes_the_cookie_secure_and_the_link_https(seeded):
                 cookie = via.post("/signin", data={"token": "sesame"}).headers["set-cookie"]
                 assert ("Secure" in cookie) == (scheme == "https")
                 page = via.get("/join", headers={"Authorization": "Bearer sesame"}).text
-                assert f">{scheme}://club.example/#token=" in page
+                assert f'href="{scheme}://club.example/#token=' in page
 
 
 def test_a_proxy_is_named_by_its_address(run):
