@@ -38,7 +38,8 @@ from tastesim.model.matrices import (
 LONGEST_TERM = 100  # characters, which any index can hold
 MOST_TERMS = 200  # of one item, which bounds the cost of a long description
 LONGEST_LABEL = 4  # words; a longer attribute is prose, and counts as part of the description
-APPEAL_DAMPING = 3  # so that a term counts by half once nine items have it
+# A term counts by half once 400 items have it. What rarer terms say, the neighbours say already.
+APPEAL_DAMPING = 20
 # An embedding is found through terms too: the random directions in which it points most.
 DIRECTIONS, DIRECTIONS_KEPT = 1024, 16
 IN_DESCRIPTION, IN_EMBEDDING = "<", ">"  # These start the terms of a field, and no other term.

@@ -36,11 +36,11 @@ SEARCHED = 4_000  # postings that one search reads
 SPARE = 50  # candidates that are compared exactly, beyond those that are wanted
 EDGES_IN_ALL, FEWEST_EDGES, MOST_EDGES = 500_000, 20, 100
 
-# Chosen on validation items of three public sets, with a fifth of their items made new.
+# Chosen on validation items of five public sets, with a fifth of their items made new.
 NEIGHBORS = 150
 RIDGE = 3
-APPEAL = 0.15
-INCOMING = (1, 0.1, 0.3, 1)  # of each channel's usual weight
+APPEAL = 0.75
+INCOMING = (2, 0.1, 0.1, 1)  # of each channel's usual weight
 SIZE = 10  # It turns a weight of the regression into a share of the usual weight.
 
 _AT_ONCE = 500
