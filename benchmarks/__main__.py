@@ -1,10 +1,23 @@
 import click
 
-from benchmarks import asking, future, growth, quality, replay, results, server, speed, sweep, sync
+from benchmarks import (
+    asking,
+    content,
+    future,
+    growth,
+    quality,
+    replay,
+    results,
+    server,
+    speed,
+    sweep,
+    sync,
+)
 
 SPEED = [speed.speed, growth.growth, growth.flatness, sweep.sweep, server.server, results.shelves]
-SPEED += [sync.sync]
+SPEED += [sync.sync, content.descriptions]
 QUALITY = [quality.quality, future.future, replay.replay, asking.asking, results.experiments]
+QUALITY += [content.vectors, content.variety]
 
 main = click.Group(
     commands=[*SPEED, *QUALITY],

@@ -11,7 +11,14 @@ import pandas as pd
 
 import tastesim
 from benchmarks import report
-from benchmarks.logs import Log, data_argument, film_ratings, ordered_likes, shop_orders
+from benchmarks.logs import (
+    Log,
+    data_argument,
+    described_films,
+    film_ratings,
+    ordered_likes,
+    shop_orders,
+)
 from benchmarks.ratings import Lists, Split, lists_of, mean_ndcg, numbered, write_ratings
 from benchmarks.speed import Contestant, peers_option
 from benchmarks.timing import Commands, Run, scratch
@@ -89,6 +96,7 @@ TASKS: dict[str, Callable[[Path], Task]] = {
     "retail-again": lambda data: after_a_date(shop_orders(data / "online-retail"), again=True),
     "beauty-new": lambda data: new_items(ordered_likes(data / "beauty")),
     "movielens-new": lambda data: new_items(film_ratings(data / "ml-latest-small")),
+    "movielens-text-new": lambda data: new_items(described_films(data / "ml-latest-small")),
     "retail-new": lambda data: new_items(shop_orders(data / "online-retail")),
 }
 

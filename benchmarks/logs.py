@@ -2,7 +2,7 @@
 
 import json
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ data_argument = click.argument("data", type=click.Path(True, file_okay=False, pa
 @dataclass(frozen=True)
 class Log:
     rows: pd.DataFrame  # user, item, time, and perhaps rating
-    catalog: pd.DataFrame  # item, title, tags
+    catalog: pd.DataFrame  # item, title, tags, and perhaps description and vector
     import_options: dict[str, Any]
 
     def is_liked(self) -> pd.Series:
@@ -68,6 +68,15 @@ def film_ratings(folder: Path) -> Log:
     rows = read("ratings", ["user", "item", "rating", "time"])
     return _log(
         rows.astype({"rating": float, "time": int}), read("movies", ["item", "title", "tags"])
+    )
+
+
+def described_films(folder: Path) -> Log:
+    """MovieLens, with the plots in overviews.csv."""
+    log = film_ratings(folder)
+    plots = pd.read_csv(folder / "overviews.csv", dtype=str).set_index("movieId")["overview"]
+    return replace(
+        log, catalog=log.catalog.assign(description=log.catalog["item"].map(plots).fillna(""))
     )
 
 

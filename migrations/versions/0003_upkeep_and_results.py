@@ -201,6 +201,12 @@ def _descriptions_and_vectors() -> None:
         ),
     )
     op.create_index("item_content_by_field", "item_content", ["field", "item_id"])
+    keys = ("generation", "source_id", "target_id")
+    op.create_table(
+        "tastesim_content_links",
+        *(sa.Column(name, sa.Integer, primary_key=True, autoincrement=False) for name in keys),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "tastesim_item_groups",
         item(),

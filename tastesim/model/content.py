@@ -188,6 +188,8 @@ class Catalog:
 
     def profiles(self, rarity: Values) -> "Profiles":
         field, parts, lengths = self.fields(), [], []
+        # A title has few terms, so at full strength one rare name would outweigh all its tags.
+        rarity = np.where(field == 0, np.sqrt(rarity), rarity)
         for first in range(0, max(len(self.ids), 1), _ROWS_AT_ONCE):
             counts = self.counts[first : first + _ROWS_AT_ONCE]
             part = scaled(with_values(counts, 1 + np.log(counts.data)), columns=rarity)

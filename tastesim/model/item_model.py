@@ -50,6 +50,7 @@ EDGES_IN_ALL = 6_000_000  # This bounds the memory where items are very many.
 MOST_OUT = 20  # items that nobody has had, that one source may lead to
 # Behaviour takes over from content by degrees, until the mean known item has this many raters.
 TRUSTED_FROM = 4
+POPULAR_FROM = 30  # rows, at which popularity counts by half until then
 
 
 class Model(NamedTuple):
@@ -219,17 +220,24 @@ def item_model(
     new = np.flatnonzero(~is_known & catalog.is_described())
     trust = min(float(raters.sum() / max(is_known.sum(), 1)) / TRUSTED_FROM, 1) ** 3
     trust = trust if len(catalog.terms) else 1
+    by_content = dict.fromkeys(("source_id", "target_id"), np.zeros(0, np.int32))
     if len(new) or trust < 1:
         pool = likeness.Pool(catalog.ids, profiles, raters, factor, appeal)
         usual = np.array([model.curve[name] for name in tables.WEIGHTS], np.float32)
         for name in weights.keys() & tables.WEIGHTS:
             weights[name] *= np.float32(trust)
-        weights = _joined(weights, likeness.link(pool, new, usual, MOST_OUT, trust))
+        for name in ("prior", "trend"):  # The first few rows say little about what is popular.
+            priors[name] *= np.float32(1 - (1 - trust) / (1 + raters.sum() / POPULAR_FROM))
+        links = likeness.link(pool, new, usual, MOST_OUT, trust)
+        if trust < 1:
+            by_content = _unshared(links, weights, catalog.ids[is_known])
+        weights = _joined(weights, links)
         priors = _joined(priors, likeness.priors_of(catalog.ids[new]))
     index = likeness.index_of(profiles.terms, raters)
     rows_of = {
         tables.item_weights: _in_order(weights),
         tables.item_priors: priors,
+        tables.content_links: _in_order(by_content),
         tables.item_terms: likeness.postings_of(index, catalog.ids, catalog.terms, rarity, appeal),
         tables.item_groups: duplicates.groups(catalog, profiles, rarity, 0 * catalog.ids),
     }
@@ -298,9 +306,22 @@ def _strong_weights(learned: _Learned, raters: Ids) -> Dense:
     return strong
 
 
+def _keys(edges: Columns) -> Ids:
+    keys: Ids = edges["source_id"].astype(np.int64) << 32 | edges["target_id"]
+    return keys
+
+
+def _unshared(links: Columns, learned: Columns, known: Ids) -> Columns:
+    """Those links between known items for which behaviour has no user who had both."""
+    ends = {name: links[name] for name in ("source_id", "target_id")}
+    is_kept = np.isin(ends["source_id"], known) & np.isin(ends["target_id"], known)
+    is_kept &= ~np.isin(_keys(links), _keys(learned)[learned["shared"] > 0])
+    return {name: ids[is_kept] for name, ids in ends.items()}
+
+
 def _in_order(weights: Columns) -> Columns:
     """One row for each edge, in the order of their key, in which SQLite stores them fastest."""
-    keys = weights["source_id"].astype(np.int64) << 32 | weights["target_id"]
+    keys = _keys(weights)
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
     is_repeat = keys[1:] == keys[:-1]  # Behaviour and content may both link a pair.

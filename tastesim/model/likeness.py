@@ -2,7 +2,8 @@
 
 A new item leads to the items that are most like it. The edges that lead to it from known items come
 from a ridge regression on the most alike of them, so that ten near copies count for little more
-than one. They are stronger where items with its terms tend to be popular.
+than one. They are stronger where items with its terms tend to be popular, which matters the more
+the less of its content the regression explains.
 """
 
 from collections.abc import Iterator
@@ -36,10 +37,12 @@ SEARCHED = 4_000  # postings that one search reads
 SPARE = 50  # candidates that are compared exactly, beyond those that are wanted
 EDGES_IN_ALL, FEWEST_EDGES, MOST_EDGES = 500_000, 20, 100
 
+FAINTEST = 0.02  # Two texts have a cosine below this if they share only words such as "the".
+
 # Chosen on validation items of five public sets, with a fifth of their items made new.
 NEIGHBORS = 150
 RIDGE = 3
-APPEAL = 0.75
+APPEAL = 1.3
 INCOMING = (2, 0.1, 0.1, 1)  # of each channel's usual weight
 SIZE = 10  # It turns a weight of the regression into a share of the usual weight.
 
@@ -115,7 +118,7 @@ def _alike(pool: Pool, rows: Ids, among: NDArray[np.bool_], count: int) -> Spars
         own[words.indices[cells]] = 0
         best = _best(exact * preference[found], count)
         others.append(found[best])
-        cosines.append(exact[best].clip(0))
+        cosines.append(exact[best] * (exact[best] >= FAINTEST))
     sources = np.repeat(rows, [*map(len, others[1:])])
     return sparse(np.concatenate(cosines), sources, np.concatenate(others), size)
 
@@ -126,7 +129,7 @@ def _kernel(cosines: Dense) -> Dense:
 
 
 def _regressed(profiles: Profiles, neighbors: Sparse) -> Sparse:
-    """The positive weights with which each row's neighbours best make up its content."""
+    """The weights with which each row's neighbours best make up its content."""
     words, weights = profiles.words(), np.zeros(neighbors.nnz, np.float32)
     for row in np.flatnonzero(np.diff(neighbors.indptr)):
         cells = slice(*neighbors.indptr[row : row + 2])
@@ -137,7 +140,7 @@ def _regressed(profiles: Profiles, neighbors: Sparse) -> Sparse:
         among = _kernel((theirs @ theirs.T).toarray() + embedded @ embedded.T)
         among[np.diag_indices_from(among)] += RIDGE
         weights[cells] = np.linalg.solve(among, _kernel(neighbors.data[cells]))
-    return with_values(neighbors, weights.clip(0))
+    return with_values(neighbors, weights)
 
 
 def link(pool: Pool, new: Ids, usual: Dense, most_out: int, trust: float = 1) -> Columns:
@@ -162,7 +165,9 @@ def link(pool: Pool, new: Ids, usual: Dense, most_out: int, trust: float = 1) ->
 
     words = pool.profiles.words()
     appeal = (with_values(words, np.ones(words.nnz, np.int8)) @ pool.appeal).clip(-3, 3)
-    incoming = scaled(_regressed(pool.profiles, neighbors), SIZE * trust * np.exp(APPEAL * appeal))
+    fitted = _regressed(pool.profiles, neighbors)
+    explained = with_values(fitted, fitted.data * _kernel(neighbors.data) / 2).sum(axis=1)
+    incoming = scaled(fitted, SIZE * trust * np.exp(APPEAL * appeal * (1 - explained) ** 2))
     incoming = largest(incoming.T.tocsr(), most_out, np.ones(size))
     back = neighbors.multiply(incoming.T > 0)
     outgoing = csr_array(both_ways.maximum(back))

@@ -56,6 +56,11 @@ def test_behaviour_takes_over_by_degrees(db):
     db.event_many([("Ann", item, "read") for item in ("tea0", "bike0", "star0")])
     db.train()
     assert topics(db.similar("tea0", n=4)) == {"tea"}
+    db.event("Bob", "tea1", "read")
+    db.train()
+    reasons = {row.item_name: row.because for row in db.recommend(recent=["tea0"], n=20)}
+    assert reasons["tea1"] == "about the same things as Posttea0"
+    assert not any("same things" in reasons[name] for name in reasons if "tea" not in name)
     pairs = [("tea0", "bike0"), ("tea1", "star1"), ("bike1", "star2")]
     db.event_many([(f"u{n}", item, "read") for n in range(30) for item in pairs[n % 3]])
     db.train()

@@ -272,7 +272,10 @@ def looks_like_catalog(sample: Sample) -> bool:
     titled = [c for c in sample.columns if is_a("title", c.header)]
     if any(c.role == "user" and c not in titled for c in sample.columns):  # "Name" may be either
         return False
-    is_tagged = any(is_a("tags", c.header) or key(c.header) == "price" for c in sample.columns)
+    is_tagged = any(
+        is_a("tags", c.header) or is_a("description", c.header) or key(c.header) == "price"
+        for c in sample.columns
+    )
     has_ids = any(c.role == "item" or is_a("id", c.header) for c in {*sample.columns} - {*titled})
     return (is_tagged and bool(titled)) or (has_ids and (is_tagged or bool(titled)))
 

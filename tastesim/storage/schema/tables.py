@@ -451,6 +451,11 @@ item_priors = _model_view(
         "item_priors_fallback", "item_id", where=text("unaided = 1"), on_postgresql=text("unaided")
     ),
 )
+# The edges between known items that only their content links. They are apart from the weights,
+# which a batch's reasons would otherwise have to copy.
+content_links = _model_view(
+    "items", "content_links", *map(_key, ("generation", "source_id", "target_id"))
+)
 # The catalogue as an inverted index, by which a new item finds those like it.
 item_terms = _model_view(
     "items",

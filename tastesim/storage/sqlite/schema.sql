@@ -216,6 +216,17 @@ CREATE TABLE ratings (
 ;
 
 
+CREATE TABLE tastesim_content_links (
+	generation INTEGER NOT NULL, 
+	source_id INTEGER NOT NULL, 
+	target_id INTEGER NOT NULL, 
+	PRIMARY KEY (generation, source_id, target_id)
+)
+ WITHOUT ROWID
+
+;
+
+
 CREATE TABLE tastesim_displaced (owner, id);
 
 
@@ -585,6 +596,14 @@ CREATE VIEW item_priors AS
 SELECT tastesim_item_priors.item_id, tastesim_item_priors.prior, tastesim_item_priors.trend, tastesim_item_priors.factor, tastesim_item_priors.unaided, tastesim_item_priors.is_new, tastesim_item_priors.last_liked
 FROM tastesim_item_priors
 WHERE tastesim_item_priors.generation = (SELECT tastesim_models.generation
+FROM tastesim_models
+WHERE tastesim_models.name = 'items');
+
+
+CREATE VIEW content_links AS
+SELECT tastesim_content_links.source_id, tastesim_content_links.target_id
+FROM tastesim_content_links
+WHERE tastesim_content_links.generation = (SELECT tastesim_models.generation
 FROM tastesim_models
 WHERE tastesim_models.name = 'items');
 
@@ -987,7 +1006,9 @@ FROM chosen) AS candidates)
 FROM (SELECT reasons.rank AS rank, reasons.item_id AS item_id, CASE WHEN (abs(reasons.score) < 1000) THEN round(reasons.score * 1000000000000.0e0) / (1000000000000.0e0 + 0.0) ELSE reasons.score END AS score, reasons.method AS method, coalesce(CASE WHEN (reasons.method != 'popular') THEN reasons.because END, reasons.lead_in || coalesce(CAST(its_totals.ratings + its_totals.event_pairs AS VARCHAR) || CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' person' ELSE ' people' END || CASE WHEN (CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END IS NULL) THEN ' showed interest' WHEN stats.likes THEN CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' likes it' ELSE ' like it' END ELSE CASE WHEN (its_totals.ratings + its_totals.event_pairs = 1) THEN ' rated it ' || rtrim(rtrim(printf('%.4f', CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END), '0'), '.') ELSE ' rated it ' || rtrim(rtrim(printf('%.4f', floor(coalesce(CASE WHEN (its_totals.event_pairs = 0) THEN its_totals.total / (CAST(its_totals.ratings AS DOUBLE) + 0.0) END, 0) * 10 + 0.500001e0) / (10.0e0 + 0.0)), '0'), '.') || ' on average' END END, 'new: nobody has tried it yet')) AS because
 FROM (SELECT sourced.rank AS rank, sourced.item_id AS item_id, sourced.score AS score, sourced.method AS method, sourced.strongest AS strongest, sourced.source_id AS source_id, sourced.term AS term, CASE WHEN (NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND (its_model.is_new = 1 OR (EXISTS (SELECT *
 FROM item_priors AS source_model
-WHERE source_model.item_id = sourced.source_id AND source_model.is_new = 1)))) THEN 'about the same things as ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN stats.likes THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend) AND its_model.is_new = 0 OR NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN stats.likes THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) THEN NULL ELSE 'goes with several of your items' END AS because, CASE WHEN (its_model.last_liked > (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_10
+WHERE source_model.item_id = sourced.source_id AND source_model.is_new = 1)) OR (EXISTS (SELECT *
+FROM content_links
+WHERE content_links.source_id = sourced.source_id AND content_links.target_id = sourced.item_id)))) THEN 'about the same things as ' || coalesce(source.title, source.name) || CASE WHEN (its_events.kind = 'recent') THEN '' ELSE CASE WHEN (its_events.kind IS NOT NULL) THEN coalesce(', which you ' || CASE its_events.kind WHEN 'view' THEN 'viewed' WHEN 'click' THEN 'clicked' WHEN 'cart' THEN 'put in the cart' WHEN 'wishlist' THEN 'put on the wishlist' WHEN 'purchase' THEN 'bought' WHEN 'watch' THEN 'watched' WHEN 'play' THEN 'played' WHEN 'read' THEN 'read' WHEN 'like' THEN 'liked' WHEN 'dislike' THEN 'disliked' END, ', from your ' || its_events.kind) WHEN stats.likes THEN ', which you like' ELSE ', which you rated ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END END WHEN (sourced.term >= max(its_model.prior, its_model.trend) AND its_model.is_new = 0 OR NOT (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) AND sourced.term >= (sourced.score / (its_model.factor + 0.0)) * 0.1e0) THEN CASE WHEN (its_events.kind = 'recent') THEN 'goes with ' || coalesce(source.title, source.name) WHEN (its_events.kind IS NOT NULL) THEN coalesce('you' || CASE its_events.kind WHEN 'view' THEN ' viewed ' WHEN 'click' THEN ' clicked ' WHEN 'cart' THEN ' put ' WHEN 'wishlist' THEN ' put ' WHEN 'purchase' THEN ' bought ' WHEN 'watch' THEN ' watched ' WHEN 'play' THEN ' played ' WHEN 'read' THEN ' read ' WHEN 'like' THEN ' liked ' WHEN 'dislike' THEN ' disliked ' END || coalesce(source.title, source.name) || CASE its_events.kind WHEN 'cart' THEN ' in the cart' WHEN 'wishlist' THEN ' on the wishlist' ELSE '' END, 'your ' || its_events.kind || ' of ' || coalesce(source.title, source.name)) WHEN stats.likes THEN 'you like ' || coalesce(source.title, source.name) ELSE 'you rated ' || coalesce(source.title, source.name) || ' ' || rtrim(rtrim(printf('%.4f', its_rating.rating), '0'), '.') END WHEN (sourced.source_id IS NULL OR its_model.prior + its_model.trend > (sourced.score / (its_model.factor + 0.0)) * 0.5e0) THEN NULL ELSE 'goes with several of your items' END AS because, CASE WHEN (its_model.last_liked > (SELECT CAST((strftime('%s', max(newest.at)) * 1000 + substr(max(newest.at), 21, 3)) AS DOUBLE) / (1000.0e0 + 0.0) AS anon_10
 FROM (SELECT max(ratings.rated_at) AS at
 FROM ratings
 WHERE ratings.rated_at <= datetime('now', '+1 day') UNION ALL SELECT max(event_interests.latest_at) AS at

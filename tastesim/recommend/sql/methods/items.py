@@ -11,7 +11,7 @@ from tastesim.recommend.sql.subjects import Subjects
 from tastesim.recommend.sql.terms import Edges, Method, Scorer, ScoreTerms, Weights
 from tastesim.recommend.sql.trending import DAY
 from tastesim.storage.dialects import Expression, Query, constant, greatest, ordered_join
-from tastesim.storage.schema.tables import WEIGHTS, item_priors, item_weights
+from tastesim.storage.schema.tables import WEIGHTS, content_links, item_priors, item_weights
 from tastesim.storage.schema.tables import items as item_names
 
 NAMED_FROM = 0.1  # A reason names an item that gave at least this share of the score.
@@ -50,6 +50,8 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     source, item = own_item(stats, subjects, rows), item_priors.alias("its_model")
     origin = item_priors.alias("source_model")
     is_from_new = exists().where(origin.c.item_id == rows.c.source_id, origin.c.is_new)
+    link = content_links.c
+    is_linked = exists().where(link.source_id == rows.c.source_id, link.target_id == rows.c.item_id)
     whole = rows.c.score / item.c.factor
     is_largest = rows.c.term >= greatest(item.c.prior, item.c.trend)
     is_popularity = rows.c.source_id.is_(None) | (
@@ -60,7 +62,7 @@ def reason(stats: GlobalStats, subjects: Subjects, rows: FromClause) -> Query:
     is_trending &= (item.c.trend > item.c.prior) & (rows.c.method != "popular")
     is_large = ~is_popularity & (rows.c.term >= whole * constant(NAMED_FROM))
     because = case(
-        (~is_popularity & (item.c.is_new | is_from_new), like_what(stats, source)),
+        (~is_popularity & (item.c.is_new | is_from_new | is_linked), like_what(stats, source)),
         ((is_largest & ~item.c.is_new) | is_large, you_did(stats, source)),
         (is_popularity, null()),
         else_="goes with several of your items",
