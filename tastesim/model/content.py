@@ -53,7 +53,9 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(rf"[\w{_MARKS}]+")
 _YEAR = re.compile("(19|20)[0-9][0-9]")
 _MARKUP = re.compile(
-    r"<(script|style)\b.*?(</\1>|$)|<!--.*?(-->|$)|</?[a-z][^<>]*>|https?://[^\s<>]+", re.S | re.I
+    r"<(script|style)\b.*?(</\1>|$)|<!--.*?(-->|$)|</?[a-z][^<>]*>"  # HTML
+    r"|https?://[^\s<>]+|\]\([^\s()]*\)",  # addresses, and the targets of Markdown's links
+    re.S | re.I,
 )
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import literal, select
 from tastesim.messages import command, hint, option
 from tastesim.recommend.context import QueryContext, Subject
 from tastesim.recommend.sql.global_stats import LIVE_STATS
-from tastesim.recommend.sql.methods import method_of
+from tastesim.recommend.sql.methods import is_trained, method_of
 from tastesim.recommend.sql.methods.nearest import nearest
 from tastesim.recommend.sql.metrics import METRICS, Metric
 from tastesim.recommend.sql.neighbors import measured
@@ -17,7 +17,7 @@ from tastesim.recommend.sql.terms import Scorer
 from tastesim.results import Reason
 from tastesim.storage.attributes import is_available
 from tastesim.storage.dialects import Query
-from tastesim.storage.schema.tables import hidden_items, items, users
+from tastesim.storage.schema.tables import hidden_items, item_content, items, users
 
 Why = tuple[Reason, str, *tuple[str, ...]]
 """The reason's code, its cause in words, and any advice."""
@@ -89,7 +89,11 @@ def why_alone(
     )
     if not holds_rows(subjects.interests(LIVE_STATS)):
         what, adding = context.in_words(("ratings", "rate"), ("events or ratings", "event"))
-        return "no-ratings", f"{name} has no {what} yet.", hint("add some with " + command(adding))
+        ways = ["add some with " + command(adding)]
+        if of_items and not context.connection.scalar(select(is_trained("items"))):
+            described = select(item_content).where(item_content.c.item_id == subjects.id)
+            ways += ["run " + command("train") + " to go by its content"] * holds_rows(described)
+        return "no-ratings", f"{name} has no {what} yet.", hint(*ways)
     if not (implicit or holds_rows(subjects.rated())):
         cause = f"{name} has no ratings yet, and {metric.name} does not read events."
         instead = command("similar" if of_items else "recommend", name)

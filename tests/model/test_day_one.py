@@ -67,6 +67,17 @@ def test_behaviour_takes_over_by_degrees(db):
     assert db.similar("tea0")[0].item_name == "bike0"
 
 
+def test_a_few_ratings_do_not_switch_descriptions_off(db):
+    db.import_catalog(POSTS)
+    db.rate_many([(f"u{n}", f"bike{n % 5}", 5) for n in range(20)] + [("Ann", "tea0", 5)])
+    assert topics(db.recommend("Ann", n=4)) == {"tea"}
+
+
+def test_an_untrained_catalogue_says_what_is_missing(db):
+    db.item("tea", description="Steep the leaves")
+    assert "db.train()" in str(db.similar("tea").note)
+
+
 @pytest.mark.both_stores
 def test_a_later_item_is_linked_by_its_description(db):
     db.import_catalog(POSTS)
@@ -96,6 +107,7 @@ def test_vectors_link_items_whatever_they_have_in_common(db):
         ("我喜欢喝绿茶", "绿茶的历史", "自行车修理"),
         ("ชาเขียวร้อน", "ประวัติชาเขียว", "ซ่อมรถ"),
         ("हिन्दी किताब", "किताब घर", "कितना हिना"),
+        ("[Tea](/posts/a.html)", "tea", "[Bikes](/posts/b.html) posts"),
         ("<b>Caf&eacute;</b><script>var tea</script>", "CAFÉ", "<b>var tea script</b>"),
     ],
 )

@@ -111,7 +111,7 @@ item_tags = Table(
     sqlite_with_rowid=False,
 )
 
-# An item's description, and its vector as JSON. Lists never read this table, whose rows are long.
+# An item's description, and its vector as JSON. They are apart from `items` as they are long.
 item_content = Table(
     "item_content",
     metadata,

@@ -698,8 +698,9 @@ FROM event_interests
 FROM ratings
 WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE tastesim_models.name = 'items' AND (tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item OR (EXISTS (SELECT item_content.item_id
+FROM item_content)))))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
@@ -722,8 +723,9 @@ FROM event_interests
 FROM ratings
 WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE tastesim_models.name = 'items' AND (tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item OR (EXISTS (SELECT item_content.item_id
+FROM item_content)))))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
@@ -1135,8 +1137,9 @@ FROM event_interests
 FROM ratings
 WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE tastesim_models.name = 'items' AND (tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item OR (EXISTS (SELECT item_content.item_id
+FROM item_content)))))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
@@ -1159,8 +1162,9 @@ FROM event_interests
 FROM ratings
 WHERE ratings.user_id = subject.id)) AND NOT (EXISTS (SELECT *
 FROM tastesim_models
-WHERE tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
-FROM tastesim_settings) < tastesim_models.last_item))) THEN 'nearest' WHEN ((EXISTS (SELECT *
+WHERE tastesim_models.name = 'items' AND (tastesim_models.has_catalog = 1 AND (SELECT tastesim_settings.stored_ratings
+FROM tastesim_settings) < tastesim_models.last_item OR (EXISTS (SELECT item_content.item_id
+FROM item_content)))))) THEN 'nearest' WHEN ((EXISTS (SELECT *
 FROM tastesim_models
 WHERE tastesim_models.name = 'items')) AND NOT (EXISTS (SELECT *
 FROM tastesim_models

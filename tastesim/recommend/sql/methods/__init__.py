@@ -61,14 +61,13 @@ def automatic_method(has_ratings: Expression) -> Expression:
     event_pairs = select(func.count()).select_from(first).scalar_subquery()
     rated = select(row.stored_ratings).correlate(None).scalar_subquery()
     is_small = (rated < NEAREST_BELOW) & (rated + event_pairs < NEAREST_BELOW)
+    # Descriptions, or a catalogue that is mostly unrated, say more than one person's few ratings.
+    is_described = select(tables.item_content.c.item_id).correlate(None).exists()
+    has_content = exists().where(
+        tables.models.c.name == "items", _rests_on_content(rated) | is_described
+    )
     by_data = case(
-        (
-            is_small
-            & (rated >= event_pairs)
-            & has_ratings
-            & ~exists().where(_rests_on_content(rated)),
-            "nearest",
-        ),
+        (is_small & (rated >= event_pairs) & has_ratings & ~has_content, "nearest"),
         (is_trained("items") & ~is_outdated(), "items"),
         else_="users",
     )
