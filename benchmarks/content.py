@@ -60,7 +60,7 @@ def descriptions(items: int) -> None:
         ]
         with tastesim.connect(places[0]) as small, tastesim.connect(places[1]) as large:
             adding = [*medians({"s": partial(add, small), "l": partial(add, large)}).values()]
-    rows = [
+    rows: list[list[object]] = [
         ["`import --catalog`, which trains", *runs, times(runs[1].seconds / runs[0].seconds)],
         ["Adding one item", *map(duration, adding), times(adding[1] / adding[0])],
     ]

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import click
@@ -73,16 +72,17 @@ def experiments(data: Path, splits: int) -> None:
 
     arms = pd.Series(np.where(treated[0], "treatment", "control"), orders["user"].unique())
     row = reported(orders[orders["time"] <= LOOKS[-1]], arms)
-    np.testing.assert_allclose([row.lift, row.low, row.high], equal[0][-1][:3], atol=1e-6)
+    ours, plain = np.array([(row.lift, row.low, row.high), equal[0][-1][:3]], float)
+    np.testing.assert_allclose(ours, plain, atol=1e-6)
 
     false = np.mean([any(look.sign for look in looks) for looks in equal])
-    halves = [(looks[-1].high - looks[-1].low) / 2 for looks in equal]
+    halves = np.diff(np.array([looks[-1][1:3] for looks in equal], float)) / 2
     found = np.mean([each.sign > 0 for each in raised])
     report.table(
         [f"{len(earlier):,} customers, {splits:,} splits", "Measured", "Target"],
         [
             ["No difference, and a range ever leaves out 0", f"{false:.1%}", "At most 5%"],
-            ["Half of the last range, median", f"±{median(halves):.1%}", "Within ±15%"],
+            ["Half of the last range, median", f"±{np.median(halves):.1%}", "Within ±15%"],
             [
                 "Spending raised by 30%, and the last verdict is better",
                 f"{found:.1%}",
@@ -121,7 +121,7 @@ def fill(db: tastesim.Database, rows: int) -> None:
     with db.store.writing() as connection, db.store.without_triggers(connection):
         for visit, day in enumerate(days):
             items = shown[:, 10 * visit : 10 * visit + 10].ravel().tolist()
-            columns = {
+            columns: dict[str, list[Any]] = {
                 "shelf": ["home"] * len(items),
                 "arm": (["treatment"] * 10 + ["control"] * 10) * (users // 2),
                 "user_id": np.repeat(np.arange(1, users + 1), 10).tolist(),

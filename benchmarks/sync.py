@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -55,7 +55,7 @@ def beside_writes(db: tastesim.Database, job: Callable[[], object]) -> list[obje
     waits = [0.0]
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(job)
-        while not time.sleep(0.05) and not running.done():
+        while not wait([running], 0.05).done:
             waits.append(seconds_of(db.rate, "visitor", "22423", 1 + len(waits) % 5))
     return [running.result(), report.duration(max(waits))]
 
@@ -78,7 +78,7 @@ def one_row(db: tastesim.Database, tables: Tables, customer: int) -> float:
 
 @contextmanager
 def watching(commands: Commands) -> Iterator[None]:
-    words = [Path(sys.executable).with_name("tastesim"), "sync", QUERIES, "--watch"]
+    words = [str(Path(sys.executable).with_name("tastesim")), "sync", str(QUERIES), "--watch"]
     with subprocess.Popen(words, stderr=subprocess.PIPE, env=os.environ | commands.env) as watcher:
         try:
             next(line for line in watcher.stderr or () if b"Read " in line)

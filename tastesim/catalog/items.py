@@ -63,8 +63,9 @@ class CatalogChanges:
     content: dict[str, dict[str, str | None]] = field(default_factory=dict)  # by field
 
     def __len__(self) -> int:
-        values = *self.attributes.values(), *self.marks.values(), *self.content.values()
-        return len(self.titles) + len(self.tags) + sum(map(len, values))
+        groups = self.attributes, self.marks, self.content
+        values = sum(len(changes) for group in groups for changes in group.values())
+        return len(self.titles) + len(self.tags) + values
 
     def names(self) -> set[str]:
         return {*self.titles, *self.tags}.union(*self.attributes.values(), *self.content.values())

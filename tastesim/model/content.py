@@ -171,7 +171,7 @@ class Catalog:
         order = np.argsort(names)
         place = np.argsort(order).astype(np.int32)[np.asarray(columns, np.int32)]
         cells = np.asarray(times, np.float32), place, np.array(ends, np.int32)
-        counts = csr_array(cells, shape=(len(ids), len(names)))
+        counts: Sparse = csr_array(cells, shape=(len(ids), len(names)), dtype=np.float32)
         counts.sort_indices()
         return cls(np.array(ids, np.int64), names[order], counts, embeddings)
 

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from tastesim.model import content
 from tastesim.model.content import Catalog, Profiles
 from tastesim.model.matrices import (
+    Dense,
     Ids,
     Indices,
     Sparse,
@@ -55,7 +56,7 @@ def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse
     one, other = _candidates(weighted)
     is_near = np.ones(len(one), bool)
     for matrix, share in ((titles, 0.5), (weighted, TITLE_SHARE)):
-        whole = matrix.power(2).sum(axis=1)
+        whole: Dense = matrix.power(2).sum(axis=1)
         is_near &= content.cosines(matrix, one, other) > share * np.maximum(
             whole[one], whole[other]
         )

@@ -133,7 +133,8 @@ def _regressed(profiles: Profiles, neighbors: Sparse) -> Sparse:
     words, weights = profiles.words(), np.zeros(neighbors.nnz, np.float32)
     for row in np.flatnonzero(np.diff(neighbors.indptr)):
         cells = slice(*neighbors.indptr[row : row + 2])
-        theirs, embedded = (each[neighbors.indices[cells]] for each in (words, profiles.embeddings))
+        others = neighbors.indices[cells]
+        theirs, embedded = words[others], profiles.embeddings[others]
         # Without the columns that none of them has, the cost does not grow with the vocabulary.
         used, columns = np.unique(theirs.indices, return_inverse=True)
         theirs = csr_array((theirs.data, columns, theirs.indptr), (len(embedded), len(used)))
@@ -164,9 +165,9 @@ def link(pool: Pool, new: Ids, usual: Dense, most_out: int, trust: float = 1) ->
     both_ways = scaled(alike.maximum(alike.T), np.where(is_known, 1 - trust, 1))
 
     words = pool.profiles.words()
-    appeal = (with_values(words, np.ones(words.nnz, np.int8)) @ pool.appeal).clip(-3, 3)
+    appeal = np.asarray(with_values(words, np.ones(words.nnz, np.int8)) @ pool.appeal).clip(-3, 3)
     fitted = _regressed(pool.profiles, neighbors)
-    explained = with_values(fitted, fitted.data * _kernel(neighbors.data) / 2).sum(axis=1)
+    explained: Dense = with_values(fitted, fitted.data * _kernel(neighbors.data) / 2).sum(axis=1)
     incoming = scaled(fitted, SIZE * trust * np.exp(APPEAL * appeal * (1 - explained) ** 2))
     incoming = largest(incoming.T.tocsr(), most_out, np.ones(size))
     back = neighbors.multiply(incoming.T > 0)

@@ -165,12 +165,12 @@ def _insert(store: Store, connection: Connection, visits: list[Visit], new: list
     user_ids = [visit.user_id or added.get(visit.user_name, 0) for visit in visits]
     stored = set(connection.scalars(select(users.c.id).where(among(users.c.id, set(user_ids)))))
     found = exact_matches(connection, items, {name for visit in visits for name, _ in visit.shown})
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for visit, user_id in zip(visits, user_ids, strict=True):
         if user_id in stored:
             shown = [(found[name].id, rank) for name, rank in visit.shown if name in found]
             whose = visit.shelf, visit.arm, user_id, visit.shown_at
-            rows += [(*whose, *item) for item in shown or [(None, None)]]
+            rows += [(*whose, *item) for item in shown] or [(*whose, None, None)]
     if rows:
         names = "shelf", "arm", "user_id", "shown_at", "item_id", "rank"
         columns = dict(zip(names, zip(*rows, strict=True), strict=True))

@@ -126,8 +126,11 @@ def _gains(viewers: CTE, has_values: bool) -> CTE:
     who, at = viewers.c, _EVENT.occurred_at
     is_since = (at >= who.first_at) & (who.ends_at.is_(None) | (at <= who.ends_at))
     is_before = at.is_(None) | (at < who.first_at)
+    is_useful: Expression
+    part: Expression
+    total: Expression
     if has_values:
-        is_useful: Expression = _EVENT.value.is_not(None)
+        is_useful = _EVENT.value.is_not(None)
         part, total = case((is_since, at)), func.sum(_WORTH)
     else:
         is_useful = _EVENT.kind.in_(select(_KIND.kind).where(_CONSUMES).correlate(None))

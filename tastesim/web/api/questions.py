@@ -113,9 +113,10 @@ def recommend(db: TheDatabase, query: Annotated[Recommend, Query()]) -> Response
 @router.post("/recommend", response_model=Listed)
 def recommend_from_json(db: TheDatabase, visitor: TheVisitor, body: RecommendBody) -> Response:  # type: ignore[valid-type]
     """The same from JSON, for long lists of names. Only with `shelf` does it store anything."""
-    if dict(body)["shelf"] is not None and not visitor.is_host:
+    asked: Any = body  # Its type is made as the program runs, so mypy cannot see its fields.
+    if asked.shelf is not None and not visitor.is_host:
         raise HTTPException(403, "Only the host may record a list. Leave out `shelf`.")
-    return _recommended(db, body)
+    return _recommended(db, asked)
 
 
 _LIST, _PAGE = options(list_options.ListOptions), options(list_options.PageOptions)
