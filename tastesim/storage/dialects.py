@@ -36,7 +36,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from tastesim.text import printable
@@ -58,10 +58,18 @@ Expression = ColumnElement[Any]
 Query = Select[*tuple[Any, ...]]
 
 
+class _QuoteEveryName(IdentifierPreparer):
+    """Each version of DuckDB reserves more words, such as `at`, so no list of them would last."""
+
+    def quote(self, ident: str, force: Any = None) -> str:
+        return self.quote_identifier(ident)
+
+
 class DuckDB(DefaultDialect):
     """Enough of a dialect to print statements for DuckDB, which runs them as text."""
 
     name = "duckdb"
+    preparer = _QuoteEveryName
     supports_native_boolean = True
     supports_statement_cache = True
     div_is_floordiv = False
