@@ -185,13 +185,17 @@ class Catalog:
         signs = {IN_DESCRIPTION: 1, IN_EMBEDDING: 2}
         return np.array([signs.get(term[0], 0) for term in self.terms], np.int8)
 
+    def is_title_word(self) -> NDArray[np.bool_]:
+        """Each other term is marked, as a tag is by # and an attribute by =."""
+        return np.array([not (term[0] in "#<>" or "=" in term) for term in self.terms], bool)
+
     def is_described(self) -> NDArray[np.bool_]:
         return np.diff(self.counts.indptr) > 0
 
     def profiles(self, rarity: Values) -> "Profiles":
         field, parts, lengths = self.fields(), [], []
-        # A title has few terms, so at full strength one rare name would outweigh all its tags.
-        rarity = np.where(field == 0, np.sqrt(rarity), rarity)
+        # A title has few words, so at full strength one rare name would outweigh all the tags.
+        rarity = np.where(self.is_title_word(), np.sqrt(rarity), rarity)
         for first in range(0, max(len(self.ids), 1), _ROWS_AT_ONCE):
             counts = self.counts[first : first + _ROWS_AT_ONCE]
             part = scaled(with_values(counts, 1 + np.log(counts.data)), columns=rarity)

@@ -47,10 +47,7 @@ def groups(catalog: Catalog, profiles: Profiles, rarity: Values, settled: Ids) -
 def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse:
     """Items by items, and symmetric."""
     size = len(catalog.ids)
-    is_title_word = np.array(
-        [not (term[0] in "#<>" or "=" in term) for term in catalog.terms], bool
-    )
-    titles = only(catalog.counts, is_title_word[catalog.counts.indices])
+    titles = only(catalog.counts, catalog.is_title_word()[catalog.counts.indices])
     weighted = with_values(titles, np.sqrt(rarity, dtype=np.float32)[titles.indices])
 
     one, other = _candidates(weighted)

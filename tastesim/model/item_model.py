@@ -44,9 +44,9 @@ DENSE_FROM = 100  # raters of the mean item
 FITTED_FROM = 300  # users with two rows or more; fewer are too few cases to fit to
 
 FIRST_ROUND = 1_500  # cases, whose fit chooses the candidates of the second round
-# A source keeps more edges the more raters it has. On validation rows, more gained under 1%.
-FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 15, 6, 80
-EDGES_IN_ALL = 6_000_000  # This bounds the memory where items are very many.
+# A source keeps more edges the more raters it has. Half as many lost 1% on validation rows.
+FEWEST_EDGES, EDGES_PER_RATER, MOST_EDGES = 40, 6, 150
+EDGES_IN_ALL, LEAST_KEPT = 6_000_000, 15  # These bound the memory where items are very many.
 MOST_OUT = 20  # items that nobody has had, that one source may lead to
 # Behaviour takes over from content by degrees, until the mean known item has this many raters.
 TRUSTED_FROM = 4
@@ -168,7 +168,7 @@ def _weigh(evidence: Evidence, fitted: FittedBlend, counts: Dense, progress: Pro
     blend, count = fitted.blend, len(evidence.raters)
     factor, strengths = blend.factor(counts), np.array(fitted.strengths, "f")
     limits = np.minimum(FEWEST_EDGES + EDGES_PER_RATER * evidence.raters, MOST_EDGES)
-    limits = np.maximum(limits * min(EDGES_IN_ALL / limits.sum(), 1), FEWEST_EDGES).astype(int)
+    limits = np.maximum(limits * min(EDGES_IN_ALL / limits.sum(), 1), LEAST_KEPT).astype(int)
     kept = []
     for pairs in evidence.pairs(np.arange(count, dtype=np.int32)):
         if len(pairs.source):
