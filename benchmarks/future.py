@@ -90,6 +90,8 @@ def new_items(log: Log) -> Task:
 TASKS: dict[str, Callable[[Path], Task]] = {
     "beauty-next": lambda data: last_one(ordered_likes(data / "beauty")),
     "lastfm-next": lambda data: last_one(ordered_likes(data / "lastfm")),
+    "toys-next": lambda data: last_one(ordered_likes(data / "toys")),
+    "sports-next": lambda data: last_one(ordered_likes(data / "sports")),
     "movielens-next": lambda data: last_five(film_ratings(data / "ml-latest-small")),
     "movietweetings-date": lambda data: after_a_date(film_ratings(data / "movietweetings")),
     "retail-date": lambda data: after_a_date(shop_orders(data / "online-retail")),
@@ -149,8 +151,9 @@ def measure(name: str, task: Task, peers: Path | None) -> list[object]:
 def future(data: Path, tasks: tuple[str, ...], peers: Path | None) -> None:
     """Score how well lists predict what people did next.
 
-    DATA holds the folders beauty, lastfm, ml-latest-small, movietweetings and online-retail. A task
-    is a set and a kind, such as retail-date, and all are run unless some are named.
+    DATA holds the folders beauty, toys, sports, lastfm, ml-latest-small, movietweetings and
+    online-retail. A task is a set and a kind, such as retail-date. All are run unless some are
+    named.
 
     \b
     next   Each user's last item, or in MovieLens their last five.

@@ -47,7 +47,7 @@ def _log(rows: pd.DataFrame, catalog: pd.DataFrame, **import_options: Any) -> Lo
 
 
 def ordered_likes(folder: Path) -> Log:
-    """Beauty or LastFM as S³-Rec prepared them. They have an order, and no dates."""
+    """An Amazon set or LastFM, as S³-Rec prepared them. They have an order, and no dates."""
     lines = pd.Series((folder / "sequences.txt").read_text().splitlines()).str.split()
     rows = pd.DataFrame({"user": lines.str[0], "item": lines.str[1:]}).explode("item")
     rows["time"] = 1_400_000_000 + rows.groupby("user").cumcount()
