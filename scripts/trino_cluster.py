@@ -152,7 +152,7 @@ def _configure(
         lines = (f"{key}={json.dumps(str(value))[1:-1]}\n" for key, value in settings.items())
         (node / f"etc/{name}.properties").write_text("".join(lines))
     (node / "etc/jvm.config").write_text(
-        f"-Xmx{memory}G\n-XX:+UseG1GC\n-XX:+ExitOnOutOfMemoryError\n"
+        f"-Xmx{memory}G\n-XX:+UseG1GC\n-XX:ReservedCodeCacheSize=512M\n-XX:+ExitOnOutOfMemoryError\n"
         "-Djdk.attach.allowAttachSelf=true\n"
     )
 

@@ -153,6 +153,8 @@ class Cluster:
             auth=auth.BasicAuthentication(user, url.password) if url.password else None,
             verify=url.query.get("verify", True),
             timezone="UTC",
+            # Each filter adds stages, and a trained list is near the usual limit of 150 with none.
+            session_properties={"query_max_stage_count": "500"},
         )
         cursor = connection.cursor()
         try:

@@ -11,6 +11,7 @@ def test_an_item_is_written_and_read(client):
     body = {"name": "mug", "title": "Red mug", "tag": ["Kitchen"], "set": values}
     assert rows(client.post("/api/item", json=body))[0]["added"]
     item = {"name": "mug", "title": "Red mug", "tags": ["Kitchen"], "attributes": values}
+    item |= {"description": None, "vector": None}
     assert rows(client.get("/api/items", params={"name": "red mug"})) == [item]
     assert {"name": "price", "kind": "number"} in rows(client.get("/api/attributes"))
     wrong = client.post("/api/item", json={"name": "jug", "set": {"price": "cheap"}})

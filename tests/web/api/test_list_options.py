@@ -39,6 +39,7 @@ EVERY_FILTER = {
     "exclude": ["i1", "nothing"],
     "only": [f"i{n}" for n in range(36)],
     "max_per": ["brand=2"],
+    "variety": True,
     "ignore_unknown": True,
     "n": 4,
     "offset": 1,
