@@ -139,13 +139,14 @@ def test_a_write_costs_the_same_however_many_rows_are_stored():
             db.event_many([(f"u{n}", "sold", "purchase") for n in range(count)])
             db.event_many([("u1", "song", "play", 1, n) for n in range(count)])
         with closing(sqlite3.connect(f"{count}.db")) as raw:
+            # The times are given, since "now" is rewritten whenever it falls on a whole second.
             single = [
-                "INSERT INTO named_ratings VALUES ('new', 'hit', 3.7, NULL)",
+                "INSERT INTO named_ratings VALUES ('new', 'hit', 3.7, 9)",
                 "INSERT OR REPLACE INTO ratings VALUES (1, 1, 2, NULL)",
                 "DELETE FROM ratings WHERE user_id = 2",
-                "INSERT INTO named_events VALUES ('new', 'sold', 'purchase', 1, NULL, 5)",
-                "INSERT INTO named_events VALUES ('u1', 'song', 'play', 1, NULL, 5)",
-                "INSERT INTO named_ratings VALUES ('u3', 'sold', 4, NULL)",
+                "INSERT INTO named_events VALUES ('new', 'sold', 'purchase', 1, 9, 5)",
+                "INSERT INTO named_events VALUES ('u1', 'song', 'play', 1, 9, 5)",
+                "INSERT INTO named_ratings VALUES ('u3', 'sold', 4, 9)",
                 "DELETE FROM users WHERE name = 'u7'",
             ]
             whole = [
@@ -170,7 +171,7 @@ def test_a_write_reads_no_other_rating_where_no_scale_is_stored(kind):
             db.import_ratings([(f"u{n}", "hit", 1) for n in range(count)], likes=kind == "likes")
         with closing(sqlite3.connect(f"{count}.db")) as raw:
             writes = (
-                "INSERT INTO named_ratings VALUES ('new', 'hit', 1, NULL)",
+                "INSERT INTO named_ratings VALUES ('new', 'hit', 1, 9)",
                 "DELETE FROM ratings WHERE user_id = 2",
             )
             costs.append([steps_of(raw, each) for each in writes])
