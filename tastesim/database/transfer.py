@@ -18,6 +18,7 @@ from tastesim.importing.import_options import IMPORT_OPTIONS, LoadOptions
 from tastesim.memory import require_room, room_for
 from tastesim.messages import option
 from tastesim.model import upkeep
+from tastesim.model.head_start import HeadStart
 from tastesim.progress import Progress, silent, within
 
 if TYPE_CHECKING:
@@ -105,10 +106,16 @@ class Transfer(Base):
         from tastesim.importing.pipeline import load
 
         checked = LoadOptions.of(options | {"expect": expect, "undoable": undoable})
-        return self._loaded(partial(load, self.store, sources, catalog, checked), checked, progress)
+        with HeadStart(only_if_automatic=checked.train is None) as head_start:
+            loading = partial(load, self.store, sources, catalog, checked, head_start)
+            return self._loaded(loading, checked, progress, head_start)
 
     def _loaded(
-        self, load: Callable[[Progress], Report], options: LoadOptions, progress: Progress
+        self,
+        load: Callable[[Progress], Report],
+        options: LoadOptions,
+        progress: Progress,
+        head_start: HeadStart | None = None,
     ) -> Report:
         """Run an import or a sync, and then the training that it calls for."""
         if options.dry_run:
@@ -117,20 +124,24 @@ class Transfer(Base):
             require_room("scipy")
         share = 1 if options.train is False else 0.5
         report = load(within(progress, 0, share))
-        learned = self._after_loading(options.train, within(progress, share, 1))
+        learned = self._after_loading(options.train, within(progress, share, 1), head_start)
         with self.store.reading() as connection:
             is_due = upkeep.read_due(connection)
         return replace(report, should_train=is_due, notes=(*report.notes, *filter(None, [learned])))
 
-    def _after_loading(self, train: bool | None, progress: Progress) -> str | None:
+    def _after_loading(
+        self, train: bool | None, progress: Progress, head_start: HeadStart | None
+    ) -> str | None:
         """Train always, never, or with None if that is due. Returns what to say of it."""
         if train is None:
-            return upkeep.keep_current(self.store, progress)
+            return upkeep.keep_current(self.store, progress, head_start)
         if train:
             with room_for():
                 from tastesim.model import train as training
 
-                return training.train(self.store, predictor=False, progress=progress).message
+                return training.train(
+                    self.store, predictor=False, progress=progress, head_start=head_start
+                ).message
         upkeep.renew_if_due(self.store)
         return None
 

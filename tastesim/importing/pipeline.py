@@ -22,6 +22,7 @@ from tastesim.importing.load.request import ImportRequest, Source
 from tastesim.importing.load.stored import StoredRows, read_kinds
 from tastesim.importing.read_options import CATALOG_OPTIONS, ReadOptions
 from tastesim.messages import hint, option
+from tastesim.model.head_start import HeadStart
 from tastesim.progress import Progress, silent, within
 from tastesim.storage.bulk_writes import loading
 from tastesim.storage.events import BUILT_IN
@@ -39,12 +40,14 @@ def load(
     sources: Sequence[object],
     catalog: object | None,
     options: LoadOptions,
+    head_start: HeadStart,
     progress: Progress,
 ) -> ImportReport:
     from tastesim.importing.sources import read_catalog  # the readers are slow to import
 
     _check(sources, catalog, options)
     with closing(ImportRequest(options)) as request:
+        request.head_start = None if options.train is False else head_start
         kinds = BUILT_IN
         if is_there(store, options):  # a wrong database should not wait for a long read
             with store.reading() as connection:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, Table, func, select
 
 from tastesim.messages import Message, Placeholder, command, hint
 from tastesim.model.blend import FittedBlend
+from tastesim.model.head_start import HeadStart
 from tastesim.model.item_model import Settings, item_model
 from tastesim.model.new_items import link_new_items, new_version
 from tastesim.model.reading import read_catalog, read_pairs
@@ -42,17 +43,26 @@ class _Learned(NamedTuple):
 
 
 def train(
-    store: Store, *, predictor: bool, progress: Progress, settings: Mapping[str, Any] | None = None
+    store: Store,
+    *,
+    predictor: bool,
+    progress: Progress,
+    settings: Mapping[str, Any] | None = None,
+    head_start: HeadStart | None = None,
 ) -> Training:
     """Wait for any other training to end, then train. New `settings` are stored with the model."""
     store.require_writable()
     store.open()
     with store.exclusively("train"):
-        return train_now(store, predictor, progress, settings or {})
+        return train_now(store, predictor, progress, settings or {}, head_start)
 
 
 def train_now(
-    store: Store, predictor: bool, progress: Progress, settings: Mapping[str, Any]
+    store: Store,
+    predictor: bool,
+    progress: Progress,
+    settings: Mapping[str, Any],
+    head_start: HeadStart | None,
 ) -> Training:
     """`train`, for a caller who holds its lock."""
     started = time.perf_counter()
@@ -63,8 +73,11 @@ def train_now(
         before = {row.name: row for row in connection.execute(select(tables.models))}
         newest_item = select(func.coalesce(func.max(_ITEM.id), 0)).scalar_subquery()
         last_item, is_catalogued = connection.execute(select(newest_item, has_catalog())).one()
-        pairs, ratings = read_pairs(store, connection)
-        catalog = read_catalog(connection, pairs["item_id"])
+        begun = head_start if head_start and head_start.is_current(connection) else None
+        pairs, ratings = (
+            (begun.pairs, stored.stored_ratings) if begun else read_pairs(store, connection)
+        )
+        catalog = begun.catalog if begun else read_catalog(connection, pairs["item_id"])
         both = predictor and ratings > 0 and not stored.likes
         rated = read_ratings(store, connection) if both else None
     count = len(pairs["interest"])
@@ -76,13 +89,9 @@ def train_now(
     last = FittedBlend.from_json(old.blend) if old and old.blend else None
     if last and stored.changes >= (last.expires or 0):
         last = last._replace(expires=None)
-    lists = item_model(
-        pairs,
-        catalog,
-        Settings(chosen["regularization"], chosen["recency"]),
-        within(progress, 0.1, 0.5 if both else 0.9),
-        last,
-    )
+    wanted = Settings(chosen["regularization"], chosen["recency"])
+    solving = within(progress, 0.1, 0.5 if both else 0.9)
+    lists = begun.model(solving) if begun else item_model(pairs, catalog, wanted, solving, last)
     blend = lists.blend
     if blend and blend.expires is None:
         blend = blend._replace(expires=stored.changes + round(REFITTED_FROM * count))

@@ -13,7 +13,8 @@ from sqlalchemy import Connection, case, exists, func, literal, or_, select
 from tastesim.errors import TastesimError
 from tastesim.memory import room_for
 from tastesim.messages import Message
-from tastesim.progress import Progress, silent
+from tastesim.model.head_start import HeadStart
+from tastesim.progress import Progress
 from tastesim.recommend.sql.interests import pairs_in
 from tastesim.results import Training
 from tastesim.storage.dialects import Expression, Query, constant
@@ -90,7 +91,13 @@ def read_due(connection: Connection) -> bool:
     return bool(fetch(connection, _due_query())[0][0])
 
 
-def train_if_due(store: Store, progress: Progress, *, predictor: bool = False) -> Training:
+def train_if_due(
+    store: Store,
+    progress: Progress,
+    *,
+    predictor: bool = False,
+    head_start: HeadStart | None = None,
+) -> Training:
     """Train if the model is due, and otherwise renew its trends if they are."""
 
     def is_wanted() -> bool:
@@ -103,12 +110,12 @@ def train_if_due(store: Store, progress: Progress, *, predictor: bool = False) -
             from tastesim.model.train import train_now
 
             if is_wanted():  # A training that this one waited for may have done its work.
-                return train_now(store, predictor, progress, {})
+                return train_now(store, predictor, progress, {}, head_start)
     renew_if_due(store)
     return Training(False, 0, 0, 0, False, 0.0, Message("The model is not due for training."))
 
 
-def keep_current(store: Store, progress: Progress = silent) -> str | None:
+def keep_current(store: Store, progress: Progress, head_start: HeadStart | None) -> str | None:
     """What follows an import or a sync: train if the model is due, unless training is manual.
 
     Nobody asked for that training, so its failure is not raised. The result tells of it, or of what
@@ -118,7 +125,7 @@ def keep_current(store: Store, progress: Progress = silent) -> str | None:
         with store.reading() as connection:
             is_manual = connection.scalar(select(tables.settings.c.training))
         if not is_manual:
-            done = train_if_due(store, progress)
+            done = train_if_due(store, progress, head_start=head_start)
             return done.message if done.trained else None
     except Exception as error:
         cause = error.message if isinstance(error, TastesimError) else repr(error)

@@ -16,6 +16,7 @@ from tastesim.importing.load.plan import ImportPlan, PlannedIds
 from tastesim.importing.load.records import NO_TIME, Records, Spool
 from tastesim.importing.load.stored import StoredState
 from tastesim.model.new_items import link_new_items
+from tastesim.model.upkeep import ENOUGH_PAIRS
 from tastesim.progress import Progress, silent, within
 from tastesim.storage import bulk_writes
 from tastesim.storage.names import lookup
@@ -50,8 +51,28 @@ def carry_out(
         write_catalog(store, connection, details, ids | plan.catalog.absent)
         if not plan.request.is_application:  # a sync links them later, in short transactions
             link_new_items(store, connection, [ids[name] for name in details.described()])
+        _begin_training(connection, plan, writer)
         writer.write(list(plan.request.kinds), progress)
     return writer
+
+
+def _begin_training(connection: Connection, plan: ImportPlan, writer: "RowWriter") -> None:
+    """Give the training a head start, if these are the first ratings and enough to make it due.
+
+    With times or events, solving takes so much longer than storing that little would be gained.
+    """
+    head_start, scale, added = plan.request.head_start, plan.fit.scale.range, plan.ratings.inserted
+    is_all = not (plan.stored.ratings or plan.stored.last_event or plan.events.changed)
+    if head_start and scale and is_all and len(added) >= ENOUGH_PAIRS and not _is_dated(added):
+        parts = list(added)
+        rated = {"rating": np.concatenate([rows["value"] for rows in parts])}
+        for side in _SIDES:
+            rated[f"{side}_id"] = np.concatenate([writer.real(side, rows[side]) for rows in parts])
+        head_start.begin(connection, rated, scale)
+
+
+def _is_dated(spool: Spool) -> bool:
+    return any((rows["time"] != NO_TIME).any() for rows in spool)
 
 
 class RowWriter:
@@ -125,12 +146,11 @@ class RowWriter:
             gone = (pairs for _, pairs in self.parts(changes.deleted))
             bulk_writes.remove_ratings(store, connection, gone)
         added, stored = len(changes.inserted), self._stored.ratings
-        is_dated = any((rows["time"] != NO_TIME).any() for rows in changes.inserted)
         with bulk_writes.indexed_afterwards(
             connection,
             stored=stored,
             added=added * self._in_bulk,
-            unaffected=() if is_dated else [ratings_by_time],
+            unaffected=() if _is_dated(changes.inserted) else [ratings_by_time],
         ):
             storing = within(progress, 0, 0.5)
             for rows, pairs in self.parts(changes.inserted, "Storing the ratings", storing):

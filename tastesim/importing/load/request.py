@@ -14,6 +14,7 @@ from tastesim.importing.import_options import LoadOptions
 from tastesim.importing.load.records import NO_TIME, RECORD, SECOND, Codes, UserSpool
 from tastesim.importing.load.stored import SyncBaseline
 from tastesim.importing.rows import Catalog, EventBatch, RatingBatch, SourceReport, Work
+from tastesim.model.head_start import HeadStart
 from tastesim.storage.events import unknown_kind
 
 UnreadKey = tuple[str, str | None, str, int | None]
@@ -55,6 +56,7 @@ class ImportRequest:
         self.unread_rows: set[UnreadKey] = set()
         self.unread_items: set[str] = set()
         self.leaving: set[str] = set()  # users whom the caller erases, rows and all
+        self.head_start: HeadStart | None = None  # for the training that may follow
         # Only a file's reader has the rest to give.
         self.understood: list[SourceReport] = []
         self.works: dict[str, Work] = {}  # by item name

@@ -57,12 +57,15 @@ def _seconds(time: Expression) -> Expression:
     return case((time <= a_day_ahead(), epoch_seconds(time)))
 
 
-def of_ratings(stats: GlobalStats, table: FromClause) -> Interests:
-    z = stats.z(table.c.rating)
+def interest_in(stats: GlobalStats, rating: Expression) -> Expression:
     # An upgraded database may hold a rating outside its scale.
-    interest = least(greatest(z, constant(0)), constant(1))
-    at = _seconds(table.c.rated_at)
-    return Interests(table, interest, z, table.c.rating, cast(null(), Text), true(), at)
+    return least(greatest(stats.z(rating), constant(0)), constant(1))
+
+
+def of_ratings(stats: GlobalStats, table: FromClause) -> Interests:
+    rating, at = table.c.rating, _seconds(table.c.rated_at)
+    interest = interest_in(stats, rating)
+    return Interests(table, interest, stats.z(rating), rating, cast(null(), Text), true(), at)
 
 
 def of_events(table: FromClause) -> Interests:
