@@ -20,6 +20,12 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+def pytest_collection_modifyitems(items):
+    """The files with slow servers go first, or one worker would still be at them in the end."""
+    slow = {item.path for item in items if {"cluster", "browser"} & {*item.fixturenames}}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 def pytest_collection_finish():
     """Building statements makes many objects, and each collection would search every module."""
     gc.freeze()
