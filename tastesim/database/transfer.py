@@ -130,7 +130,7 @@ class Transfer(Base):
         return replace(report, should_train=is_due, notes=(*report.notes, *filter(None, [learned])))
 
     def _after_loading(
-        self, train: bool | None, progress: Progress, head_start: HeadStart | None
+        self, train: bool | None, progress: Progress, head_start: HeadStart | None = None
     ) -> str | None:
         """Train always, never, or with None if that is due. Returns what to say of it."""
         if train is None:

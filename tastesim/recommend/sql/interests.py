@@ -54,7 +54,8 @@ def is_liked(interest: Expression) -> Expression:
 
 
 def _seconds(time: Expression) -> Expression:
-    return case((time <= a_day_ahead(), epoch_seconds(time)))
+    seconds: Expression = case((time <= a_day_ahead(), epoch_seconds(time)))
+    return seconds
 
 
 def interest_in(stats: GlobalStats, rating: Expression) -> Expression:
