@@ -122,7 +122,9 @@ class UserText(TypeDecorator[str]):
         return spell
 
 
-def sql_function(name: str, result: Any, default: str, **by_dialect: str) -> Any:
+def sql_function(
+    name: str, result: Any, default: str, **by_dialect: str
+) -> type[FunctionElement[Any]]:
     """A SQL function from a template for each dialect; `{}` stands for the arguments."""
     element = type(name, (FunctionElement,), {"name": name, "type": result, "inherit_cache": True})
 

@@ -54,8 +54,7 @@ def is_liked(interest: Expression) -> Expression:
 
 
 def _seconds(time: Expression) -> Expression:
-    seconds: Expression = case((time <= a_day_ahead(), epoch_seconds(time)))
-    return seconds
+    return case((time <= a_day_ahead(), epoch_seconds(time)))
 
 
 def interest_in(stats: GlobalStats, rating: Expression) -> Expression:
