@@ -70,6 +70,11 @@ def strongest(terms: Sparse) -> Sparse:
     return largest(terms, INDEXED_TERMS, np.ones(terms.shape[1]))
 
 
+def edges_for_each(items: int) -> int:
+    """How many alike items each of so many gets an edge to."""
+    return int(np.clip(EDGES_IN_ALL // max(items, 1), FEWEST_EDGES, MOST_EDGES))
+
+
 def search(
     queries: Sparse, index: Sparse, count: int, raters: NDArray[Any]
 ) -> Iterator[NDArray[Any]]:
@@ -159,7 +164,7 @@ def link(pool: Pool, new: Ids, usual: Dense, most_out: int, trust: float = 1) ->
     """
     size, is_known = len(pool.ids), pool.raters > 0
     rows = new if trust == 1 else np.arange(size)
-    count = int(np.clip(EDGES_IN_ALL // max(len(rows), 1), FEWEST_EDGES, MOST_EDGES))
+    count = edges_for_each(len(rows))
     neighbors = _alike(pool, new, is_known, min(3 * count, NEIGHBORS))
     alike = _alike(pool, rows, np.ones(size, bool), count)
     both_ways = scaled(alike.maximum(alike.T), np.where(is_known, 1 - trust, 1))

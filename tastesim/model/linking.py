@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Column, Connection, Table, Text, bindparam, case, func, select
+from sqlalchemy import Column, Connection, Integer, Table, Text, bindparam, case, func, select
 
 from tastesim.model import content, duplicates, likeness
 from tastesim.model.content import Catalog
@@ -13,6 +13,7 @@ from tastesim.model.reading import read_items
 from tastesim.recommend.filters import group_of
 from tastesim.recommend.sql.interests import pairs_in
 from tastesim.storage.arrays import Columns, as_columns, read_columns
+from tastesim.storage.dialects import Expression
 from tastesim.storage.row_batches import among, in_chunks, json_table
 from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
@@ -27,11 +28,15 @@ def rows_for_new_items(
     new = read_items(connection, ids)
     if not (new_ids := new.ids[new.is_described()]).size:
         return {}
-    own = new.profiles(_term_figures(connection, new)[0]).terms
-    candidates, posted = _candidates(store, connection, new, own)
+    # The largest id stands for the number of items, which would take a scan to count.
+    in_all = connection.execute(select(func.max(tables.items.c.id))).scalar_one()
+    own = new.profiles(_rarities(connection, new, in_all)).terms
+    candidates, posted = _candidates(store, connection, new, own, likeness.edges_for_each(in_all))
 
     catalog = read_items(connection, {*new_ids.tolist(), *candidates.tolist()})
-    rarity, appeal = _term_figures(connection, catalog)
+    rarity, appeal = _rarities(connection, catalog, in_all), np.zeros(len(catalog.terms))
+    own_appeal = _stored_figures(connection, _TERM.appeal, new)  # Only a new item's own counts.
+    appeal[np.searchsorted(catalog.terms, new.terms)] = np.nan_to_num(own_appeal)
     stored = _item_figures(store, connection, catalog.ids)
     at, size = positions(catalog.ids, stored["item_id"]), len(catalog.ids)
     raters, factor, group = np.zeros(size), np.ones(size, np.float32), np.zeros(size, np.int64)
@@ -51,26 +56,24 @@ def rows_for_new_items(
     }
 
 
-def _term_figures(connection: Connection, catalog: Catalog) -> tuple[Values, Values]:
-    """Each term's rarity and appeal, as of the training. A term that is new since then is rare."""
-    # The largest id stands for the number of items, which would take a scan to count.
-    size = connection.execute(select(func.max(tables.items.c.id))).scalar_one()
-    rarity, appeal = catalog.rarities(size), np.zeros(len(catalog.terms))
-    terms = json_table(bindparam("terms", type_=Text), Column("term", Text)).subquery("wanted")
-    of_term = (
-        select(figure).where(_TERM.term == terms.c.term).limit(1).scalar_subquery()
-        for figure in (_TERM.rarity, _TERM.appeal)
-    )
-    given = {"terms": json.dumps([[term] for term in catalog.terms], ensure_ascii=False)}
-    place = {term: at for at, term in enumerate(catalog.terms)}
-    for term, *figures in connection.execute(select(terms.c.term, *of_term), given):
-        if None not in figures:
-            rarity[place[term]], appeal[place[term]] = figures
-    return rarity, appeal
+def _rarities(connection: Connection, catalog: Catalog, in_all: int) -> Values:
+    """Each term's rarity as of the training. A term that is new since then is rare."""
+    stored = _stored_figures(connection, _TERM.rarity, catalog)
+    return np.where(np.isnan(stored), catalog.rarities(in_all), stored)
+
+
+def _stored_figures(connection: Connection, figure: Expression, catalog: Catalog) -> Values:
+    """A column of `item_terms` for each of the catalogue's terms, or NaN if it has no row."""
+    columns = Column("place", Integer), Column("term", Text)
+    terms = json_table(bindparam("terms", type_=Text), *columns).subquery("wanted")
+    of_term = select(figure).where(_TERM.term == terms.c.term).limit(1).scalar_subquery()
+    given = {"terms": json.dumps([*enumerate(catalog.terms)], ensure_ascii=False)}
+    query = select(of_term).select_from(terms).order_by(terms.c.place)
+    return np.array(connection.scalars(query, given).all(), float)
 
 
 def _candidates(
-    store: Store, connection: Connection, new: Catalog, own: Sparse
+    store: Store, connection: Connection, new: Catalog, own: Sparse, edges: int
 ) -> tuple[Ids, dict[str, int]]:
     """The stored items that may be like the new ones, and how many rows each searched term has."""
     searched = new.terms[np.unique(likeness.strongest(own).indices)]
@@ -84,7 +87,7 @@ def _candidates(
     stored, raters = _item_figures(store, connection, ids), np.zeros(len(ids))
     raters[positions(ids, stored["item_id"])] = stored["raters"]
     index, is_chosen = sparse(rows["weight"], term, place, len(new.terms), len(ids)), raters < 0
-    for among_them, count in ((raters > 0, likeness.NEIGHBORS), (raters == 0, likeness.MOST_EDGES)):
+    for among_them, count in ((raters > 0, likeness.NEIGHBORS), (raters == 0, edges)):
         theirs = only(index, among_them[index.indices])
         for best in likeness.search(own, theirs, count + likeness.SPARE, raters):
             is_chosen[best] = True
