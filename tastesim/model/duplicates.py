@@ -30,42 +30,54 @@ _TERMS, _POSTINGS, _CANDIDATES, _AT_ONCE = 8, 100, 30, 5_000
 def groups(catalog: Catalog, profiles: Profiles, rarity: Values, settled: Ids) -> Columns:
     """Rows of `item_groups`. `settled` has the group of each item that has one already, or 0.
 
-    The item with the most near copies takes them into its group, and so on. Joining every chain
-    of near copies would put half of a shop into one group.
+    Each item stays with its closest copy, and such a family is never split. The item with the most
+    near copies takes their families into its group, and so on. Joining every chain of near copies
+    would put half of a shop into one group.
     """
     pairs = _near_copies(catalog, profiles, rarity)
-    group, copies = settled.copy(), np.diff(pairs.indptr)
+    if not pairs.nnz:
+        return dict.fromkeys(("item_id", "group_id"), catalog.ids[:0])
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
+    families, family = connected_components(largest(pairs, 1, np.ones(len(settled))))
+    group_of, copies = np.zeros(families, np.int64), np.diff(pairs.indptr)
+    group_of[family[settled > 0]] = settled[settled > 0]
     for item in np.argsort(-copies, kind="stable")[: np.count_nonzero(copies)]:
-        if not group[item]:
+        if not group_of[family[item]]:
             others = pairs.indices[slice(*pairs.indptr[item : item + 2])]
-            group[item] = next(filter(None, settled[others]), catalog.ids[item])
-            group[others[group[others] == 0]] = group[item]
+            free = family[others][group_of[family[others]] == 0]
+            group_of[free] = next(filter(None, settled[others]), catalog.ids[item])
+    group = group_of[family]
     is_member = (settled == 0) & (group > 0) & (group != catalog.ids)
     return {"item_id": catalog.ids[is_member], "group_id": group[is_member]}
 
 
 def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse:
-    """Items by items, and symmetric."""
+    """Items by items, and symmetric: how close each two near copies are, up to 1."""
     size = len(catalog.ids)
     titles = only(catalog.counts, catalog.is_title_word()[catalog.counts.indices])
     weighted = with_values(titles, np.sqrt(rarity, dtype=np.float32)[titles.indices])
 
     one, other = _candidates(weighted)
-    is_near = np.ones(len(one), bool)
-    for matrix, share in ((titles, 0.5), (weighted, TITLE_SHARE)):
-        whole: Dense = matrix.power(2).sum(axis=1)
-        is_near &= content.cosines(matrix, one, other) > share * np.maximum(
-            whole[one], whole[other]
-        )
-    one, other = one[is_near], other[is_near]
+    share = _shares(weighted, one, other)
+    is_near = (share > TITLE_SHARE) & (_shares(titles, one, other) > 0.5)
+    one, other, share = one[is_near], other[is_near], share[is_near]
     beyond_title = only(profiles.terms, (catalog.fields() > 0)[profiles.terms.indices])
     has_more = np.diff(beyond_title.indptr) > 0
     is_related = ~(has_more[one] & has_more[other]) | (profiles.cosines(one, other) >= RELATED_FROM)
-    by_title = sparse(is_related, one, other, size)
+    by_title = sparse(share * is_related, one, other, size)
 
     one, other = _candidates(beyond_title, 0.3)
-    both = by_title + sparse(profiles.cosines(one, other) >= SAME_FROM, one, other, size)
-    return csr_array(both + both.T)
+    cosine = profiles.cosines(one, other)
+    both = by_title.maximum(sparse(cosine * (cosine >= SAME_FROM), one, other, size))
+    return csr_array(both.maximum(both.T))
+
+
+def _shares(titles: Sparse, one: Indices, other: Indices) -> Dense:
+    """How much of the longer title of each pair the other has too."""
+    whole: Dense = titles.power(2).sum(axis=1)
+    longer: Dense = np.maximum(whole[one], whole[other])
+    return np.divide(content.cosines(titles, one, other), longer, out=longer)
 
 
 def _candidates(items: Sparse, least: float = 0) -> tuple[Indices, Indices]:

@@ -145,3 +145,13 @@ def test_a_shared_description_makes_near_copies_and_a_shared_title_alone_does_no
     assert db.similar("tea0")[0].item_name == "copy"
     assert "copy" not in names(db.similar("tea0", variety=True))
     assert "star0" in names(db.similar("bike0", variety=True, n=20))
+
+
+def test_variety_never_parts_an_item_from_its_closest_copy(db):
+    # The plain mug has the most copies. The small enamel mug is one of them, and the large is not.
+    mugs = ["tin camp mug", "tin camp cup", "tin beer mug", "oak camp mug"]
+    twins = ["tin camp mug enamel small", "tin camp enamel small large"]
+    others = [f"thing{n}" for n in range(100)]
+    db.import_catalog([{"item": title, "title": title} for title in (*mugs, *twins, *others)])
+    assert db.similar(twins[1])[0].item_name == twins[0]
+    assert twins[0] not in names(db.similar(twins[1], variety=True))
