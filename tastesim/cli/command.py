@@ -217,6 +217,8 @@ def _interruptible() -> Iterator[None]:
 
 def main() -> None:
     gc.set_threshold(500_000)  # collect seldom, since imports make many objects that stay
+    # NumPy's idle threads would spin for a tenth of a second, and take a core from the database.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # They now wait for 2**18 cycles.
     if memory.is_limited():
         sys.meta_path.insert(0, memory.RoomCheck)
     for name in ("stdin", "stdout", "stderr"):

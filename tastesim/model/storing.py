@@ -18,7 +18,7 @@ from tastesim.storage.schema import tables
 from tastesim.storage.store import Store
 
 ROWS_AT_ONCE = 10_000
-TURN_SECONDS = 0.15
+TURN_SECONDS = 0.2
 PAUSE_SECONDS = 0.05  # A SQLite client that has waited for one turn tries again this often.
 
 
