@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, exists, false, func, literal, select, true
 
 from tastesim.catalog.items import CatalogChanges, write_catalog
+from tastesim.storage.row_batches import among
 from tastesim.storage.schema import AVAILABLE
 from tastesim.storage.schema.tables import (
     item_attributes,
@@ -38,7 +39,7 @@ def descriptions(connection: Connection, *ids: int) -> dict[int, Description]:
         ("content", select(item_content)),
         ("mark", select(item_marks)),
     ):
-        wanted = query.selected_columns[0].in_(ids) if ids else true()
+        wanted = among(query.selected_columns[0], ids) if ids else true()
         for row in connection.execute(query.where(wanted)):
             found[row[0]][f"{group}:{row[1]}"] = row[-1]
     return found

@@ -36,9 +36,10 @@ class ShortWrites(ExitStack):
             if self._connection is not None:
                 self.close()
                 self._commits += 1
-                # After 0.23 s of waiting, SQLite's own handler tries only every 0.1 s.
-                is_late = time.monotonic() - self._ends > PAUSE_SECONDS
-                time.sleep(PAUSE_SECONDS * (2.2 if is_late else 1))
+                if self.store.engine.dialect.name == "sqlite":  # PostgreSQL's writers queue up.
+                    # After 0.23 s of waiting, SQLite's own handler tries only every 0.1 s.
+                    is_late = time.monotonic() - self._ends > PAUSE_SECONDS
+                    time.sleep(PAUSE_SECONDS * (2.2 if is_late else 1))
             self._connection = self.enter_context(self.store.writing())
             self._ends = time.monotonic() + TURN_SECONDS
         return self._connection

@@ -260,12 +260,15 @@ class PostgresStore(Store):
         ):
             for row in zip(*columns.values(), strict=True):
                 copy.write_row(row)
-        # The transaction's next statements need statistics. Renew them whenever the load doubles.
+        # The transaction's next statements need statistics. Renew them whenever the load doubles,
+        # unless it is small beside what the table holds.
         loaded = connection.info[_LOADED]
         before = loaded[table.name]
         loaded[table.name] += len(next(iter(columns.values())))
         if (loaded[table.name] // _BULK_FROM).bit_length() > (before // _BULK_FROM).bit_length():
-            run_text(connection, f"ANALYZE (SKIP_LOCKED) {name}")
+            size = text("SELECT reltuples FROM pg_class WHERE oid = CAST(:name AS regclass)")
+            if connection.execute(size, {"name": name}).scalar_one() < 2 * loaded[table.name]:
+                run_text(connection, f"ANALYZE (SKIP_LOCKED) {name}")
 
     def stream(self, connection: Connection, query: ClauseElement) -> Iterator[tuple[Any, ...]]:
         with driver(connection).cursor(f"tastesim_{os.urandom(4).hex()}", binary=True) as cursor:
