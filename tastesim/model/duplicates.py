@@ -24,6 +24,9 @@ SAME_FROM = 0.8
 # So are two that share most words of their titles, if those words are not merely common ones.
 TITLE_SHARE = 0.4  # of the words' summed rarity
 RELATED_FROM = 0.5  # With descriptions they also need this cosine: week 2's notes are not week 1's.
+# Two items are no copies if each has a much closer one. A small rose mug goes with the large one,
+# and not with the small rose teapot.
+OF_BEST = 0.75
 _TERMS, _POSTINGS, _CANDIDATES, _AT_ONCE = 8, 100, 30, 5_000
 
 
@@ -70,7 +73,10 @@ def _near_copies(catalog: Catalog, profiles: Profiles, rarity: Values) -> Sparse
     one, other = _candidates(beyond_title, 0.3)
     cosine = profiles.cosines(one, other)
     both = by_title.maximum(sparse(cosine * (cosine >= SAME_FROM), one, other, size))
-    return csr_array(both.maximum(both.T))
+    pairs = csr_array(both.maximum(both.T))
+    best = np.zeros(size, np.float32)
+    np.maximum.at(best, pairs.indices, pairs.data)
+    return only(pairs, pairs.data >= OF_BEST * np.minimum(best[row_of(pairs)], best[pairs.indices]))
 
 
 def _shares(titles: Sparse, one: Indices, other: Indices) -> Dense:

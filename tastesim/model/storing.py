@@ -29,6 +29,8 @@ class ShortWrites(ExitStack):
         super().__init__()
         self.store, self._ends, self._commits = store, 0.0, 0
         self._connection: Connection | None = None
+        # PostgreSQL's writers wait in a queue, so they get their turn without a pause.
+        self._pause = PAUSE_SECONDS if store.engine.dialect.name == "sqlite" else 0
 
     def turn(self) -> Connection:
         """The transaction for the next small step. One whose time is up is committed first."""
@@ -36,10 +38,9 @@ class ShortWrites(ExitStack):
             if self._connection is not None:
                 self.close()
                 self._commits += 1
-                if self.store.engine.dialect.name == "sqlite":  # PostgreSQL's writers queue up.
-                    # After 0.23 s of waiting, SQLite's own handler tries only every 0.1 s.
-                    is_late = time.monotonic() - self._ends > PAUSE_SECONDS
-                    time.sleep(PAUSE_SECONDS * (2.2 if is_late else 1))
+                # After 0.23 s of waiting, SQLite's own handler tries only every 0.1 s.
+                is_late = time.monotonic() - self._ends > PAUSE_SECONDS
+                time.sleep(self._pause * (2.2 if is_late else 1))
             self._connection = self.enter_context(self.store.writing())
             self._ends = time.monotonic() + TURN_SECONDS
         return self._connection

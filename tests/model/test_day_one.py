@@ -1,5 +1,7 @@
 """A catalogue alone gives lists, and `variety` thins out what is nearly the same."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -155,3 +157,13 @@ def test_variety_never_parts_an_item_from_its_closest_copy(db):
     db.import_catalog([{"item": title, "title": title} for title in (*mugs, *twins, *others)])
     assert db.similar(twins[1])[0].item_name == twins[0]
     assert twins[0] not in names(db.similar(twins[1], variety=True))
+
+
+def test_in_a_range_of_patterns_and_kinds_only_the_sizes_are_copies(db):
+    patterns, kinds = "rose fern dot oak sea tin elm ash", "mug pot bowl tray cup jug vase jar"
+    goods = product(patterns.split(), ("small", "large"), kinds.split())
+    db.import_catalog([{"item": "-".join(each), "title": " ".join(each)} for each in goods])
+    listed = names(db.similar("rose-small-mug", variety=True, n=200))
+    assert sorted(name.split("-")[::2] for name in listed) == sorted(
+        [*each] for each in product(patterns.split(), kinds.split()) if each != ("rose", "mug")
+    )
