@@ -1,6 +1,6 @@
 """Solving for a first import's ratings in a thread, while the database is still storing them.
 
-Each of the two takes about as long as the other, so this saves a third of such an import's time.
+Each of the two leaves a core mostly idle, so together they end sooner than one after the other.
 The training that follows uses the result only if the database then holds what was solved for.
 """
 
